@@ -1,0 +1,82 @@
+//! Errors and warnings as data. They are drawn only at the edge.
+
+use crate::source::Span;
+
+/// Names a kind of mistake. The letter tells the stop that finds it: `S` syntax, `N` names and
+/// declarations, `T` types, `G` guards, `R` rules and effects, `P` packs, `D` data, `X` tests, `W` warnings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Code(pub &'static str);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    pub span: Span,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub code: Code,
+    /// One line that stands alone, since the short format shows nothing else.
+    pub message: String,
+    /// The first label is the place of the mistake.
+    pub labels: Vec<Label>,
+    /// What to write instead.
+    pub mends: Vec<String>,
+}
+
+impl Diagnostic {
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, code, message: message.into(), labels: vec![], mends: vec![] }
+    }
+
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, message) }
+    }
+
+    pub fn label(mut self, span: Span, text: impl Into<String>) -> Self {
+        self.labels.push(Label { span, text: text.into() });
+        self
+    }
+
+    pub fn mend(mut self, text: impl Into<String>) -> Self {
+        self.mends.push(text.into());
+        self
+    }
+
+    /// Ends the message with the candidate nearest to `wrong`, if one is near.
+    pub fn did_you_mean<'a>(mut self, wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        if let Some(name) = nearest(wrong, candidates) {
+            self.message += &format!("; did you mean `{name}`?");
+        }
+        self
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        self.labels.first().map(|label| label.span)
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// The candidate that `wrong` is most likely a slip for. The first of equals wins.
+pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let folded = wrong.to_lowercase();
+    let length = folded.chars().count();
+    let allowed = (length / 3).clamp(1, 4);
+    candidates
+        .into_iter()
+        .filter(|&name| name != wrong && name.chars().count().abs_diff(length) <= allowed)
+        .map(|name| (strsim::osa_distance(&folded, &name.to_lowercase()), name))
+        .filter(|&(distance, _)| distance <= allowed && distance < length)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, name)| name)
+}

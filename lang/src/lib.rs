@@ -1,0 +1,6 @@
+//! The Fief compiler: text, tokens, syntax, checked program, bytecode.
+//!
+//! It runs nothing and opens no file.
+
+pub mod diagnostic;
+pub mod source;
