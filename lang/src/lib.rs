@@ -3,4 +3,6 @@
 //! It runs nothing and opens no file.
 
 pub mod diagnostic;
+pub mod parse;
 pub mod source;
+pub mod syntax;
