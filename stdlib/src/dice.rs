@@ -1,0 +1,148 @@
+//! The dice. Saves and goldens depend on every bit of this file's results, so they never change.
+//!
+//! A roll is a hash of two words. The *key* is the same for a whole column: the seed, the date and the place
+//! in the script. The *roller* is the same for a whole day: the try, the entity and the members of the
+//! enclosing loops. Both are well mixed beforehand, so joining them takes only two 32-bit multiplications,
+//! eight lanes at a time, which is what a day of many rare events spends its time on.
+
+use crate::Vectors;
+use crate::arithmetic::rank;
+
+/// The finaliser of SplitMix64.
+#[inline(always)]
+fn mix(x: u64) -> u64 {
+    let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ x >> 31
+}
+
+/// Adds one more part to a hash. A chain of parts starts from 0.
+#[inline(always)]
+pub fn fold(hash: u64, part: u64) -> u64 {
+    mix((hash.rotate_left(32) ^ part).wrapping_add(0x9e37_79b9_7f4a_7c15))
+}
+
+/// What a key, an enum member or a text counts as.
+pub fn of_name(name: &str) -> u64 {
+    twox_hash::XxHash3_64::oneshot(name.as_bytes())
+}
+
+/// What a relation's row counts as, given what its ends do.
+pub fn of_pair(from: u64, to: u64, symmetric: bool) -> u64 {
+    if symmetric && to < from { fold(fold(0, to), from) } else { fold(fold(0, from), to) }
+}
+
+/// Names what rolls, as in `["rule", "Pop", "growth"]`. Fold in the roll's place to get its site.
+pub fn of_body(names: &[&str]) -> u64 {
+    names.iter().fold(0, |hash, name| fold(hash, of_name(name)))
+}
+
+/// Fold in a site to get a key.
+pub fn of_day(seed: u64, date: u64) -> u64 {
+    fold(fold(0, seed), date)
+}
+
+#[inline(always)]
+fn join(first: u32, second: u32, multipliers: [u32; 2]) -> u32 {
+    let x = (first ^ first >> 16).wrapping_mul(multipliers[0]) ^ second;
+    (x ^ x >> 15).wrapping_mul(multipliers[1])
+}
+
+#[inline(always)]
+pub fn halves(word: u64) -> [u32; 2] {
+    [word as u32, (word >> 32) as u32]
+}
+
+/// The high half of a roll.
+#[inline(always)]
+fn high_roll(key: [u32; 2], roller: [u32; 2]) -> u32 {
+    join(roller[0].wrapping_add(key[0]), roller[1] ^ key[1], [0x21f0_aaad, 0x735a_2d97])
+}
+
+#[inline(always)]
+pub fn roll(key: u64, roller: u64) -> u64 {
+    let (key, roller) = (halves(key), halves(roller));
+    let low = join(roller[1].wrapping_add(key[1]), roller[0] ^ key[0], [0x7feb_352d, 0x846c_a68b]);
+    u64::from(high_roll(key, roller)) << 32 | u64::from(low)
+}
+
+/// A roll as a number with 0 <= r < 1.
+#[inline(always)]
+pub fn unit(roll: u64) -> f64 {
+    f64::from_bits(1.0_f64.to_bits() | roll >> 12) - 1.0
+}
+
+/// A roll as a number with 0 < r < 1.
+fn open_unit(roll: u64) -> f64 {
+    unit(roll) + f64::EPSILON / 2.0
+}
+
+/// A candidate's score in a weighted draw, where the highest wins. The weight is above 0.
+pub fn score(roll: u64, weight: f64) -> i64 {
+    rank(libm::log(open_unit(roll)) / weight)
+}
+
+/// Gives `found` the position of each roller for which `chance` may come up, and of next to no others.
+/// The rollers come as their low and high halves.
+pub fn sieve(
+    vectors: Vectors,
+    key: u64,
+    chance: f64,
+    [low, high]: [&[u32]; 2],
+    mut found: impl FnMut(usize),
+) {
+    const RUN: usize = 64;
+    let (key, bound) = (halves(key), (chance * 4_294_967_296.0) as u32);
+    vectors.run(
+        #[inline(always)]
+        || {
+            let ((low_runs, _), (high_runs, _)) = (low.as_chunks::<RUN>(), high.as_chunks::<RUN>());
+            for (run, (low, high)) in low_runs.iter().zip(high_runs).enumerate() {
+                let mut rolls = [0; RUN];
+                for index in 0..RUN {
+                    rolls[index] = high_roll(key, [low[index], high[index]]);
+                }
+                if rolls.iter().fold(u32::MAX, |least, &roll| least.min(roll)) <= bound {
+                    let mut hits = (0..RUN).fold(0, |hits, i| hits | u64::from(rolls[i] <= bound) << i);
+                    while hits != 0 {
+                        found(run * RUN + hits.trailing_zeros() as usize);
+                        hits &= hits - 1;
+                    }
+                }
+            }
+            for index in low_runs.len() * RUN..low.len() {
+                if high_roll(key, [low[index], high[index]]) <= bound {
+                    found(index);
+                }
+            }
+        },
+    );
+}
+
+fn between(roll: u64, low: i64, high: i64) -> i64 {
+    let faces = u128::from(high.max(low).abs_diff(low)) + 1;
+    low.wrapping_add(((u128::from(roll) * faces) >> 64) as i64)
+}
+
+/// The Box-Muller transform.
+fn standard_normal(roll: u64) -> f64 {
+    (-2.0 * libm::log(open_unit(roll))).sqrt() * libm::cos(std::f64::consts::TAU * unit(mix(roll)))
+}
+
+operations! {
+    FOLD "dice.fold" (hash: u64, part: u64) -> u64 = vector fold(hash, part);
+    ROLL "dice.roll" (key: u64, roller: u64) -> u64 = vector roll(key, roller);
+    RANDOM "random" (roll: u64) -> f64 = vector unit(roll);
+    RANDOM_BETWEEN "random.between" (roll: u64, a: f64, b: f64) -> f64 = vector a + (b - a) * unit(roll);
+    ROLL_BETWEEN "roll" (roll: u64, low: i64, high: i64) -> i64 = scalar between(roll, low, high), quick {
+        let span = high.wrapping_sub(low) as u64;
+        let ([below, above], faces) = (halves(roll).map(u64::from), u64::from((span as u32).wrapping_add(1)));
+        let face = (above * faces + ((below * faces) >> 32)) >> 32;
+        (low.wrapping_add(face as i64), span >> 31 | u64::from(high < low))
+    };
+    CHANCE "chance" (roll: u64, p: f64) -> bool = vector unit(roll) < p;
+    NORMAL "normal" (roll: u64, mean: f64, sd: f64) -> f64 = scalar mean + sd * standard_normal(roll);
+    SCORE "dice.score" (roll: u64, weight: f64) -> i64 = scalar score(roll, weight);
+    /// Orders candidates as [`SCORE`] does with equal weights, without the logarithm.
+    EVEN_SCORE "dice.even_score" (roll: u64) -> i64 = vector (roll >> 12) as i64;
+}

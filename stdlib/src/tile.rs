@@ -1,0 +1,219 @@
+//! A tile is the run of rows that one instruction works on. Each of its rows is a lane.
+
+use std::ops::{BitAnd, BitOr, Range};
+
+use fief_store::Word;
+
+/// A few registers of this many words stay in the first-level cache.
+pub const TILE: usize = 512;
+
+const MASK_WORDS: usize = TILE / 64;
+
+/// A value for each lane.
+#[derive(Clone, Copy, Debug)]
+pub enum Lanes<'a> {
+    /// The same in every lane.
+    One(Word),
+    Many(&'a [Word]),
+}
+
+impl<'a> Lanes<'a> {
+    #[inline(always)]
+    pub fn get(self, lane: usize) -> Word {
+        match self {
+            Lanes::One(word) => word,
+            Lanes::Many(words) => words[lane],
+        }
+    }
+
+    /// The lanes as a slice, for which a single value is spread over `spare`.
+    #[inline(always)]
+    pub fn spread(self, spare: &'a mut [Word]) -> &'a [Word] {
+        match self {
+            Lanes::One(word) => {
+                spare.fill(word);
+                spare
+            }
+            Lanes::Many(words) => &words[..spare.len()],
+        }
+    }
+}
+
+/// A bit for each lane. Bits past the tile's last lane mean nothing, except in a mask of live lanes,
+/// where they are 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mask(pub [u64; MASK_WORDS]);
+
+impl Mask {
+    pub const NONE: Mask = Mask([0; MASK_WORDS]);
+    pub const ALL: Mask = Mask([!0; MASK_WORDS]);
+
+    #[inline]
+    pub fn splat(set: bool) -> Mask {
+        Mask([u64::from(set).wrapping_neg(); MASK_WORDS])
+    }
+
+    /// The first `lanes` lanes.
+    #[inline]
+    pub fn first(lanes: usize) -> Mask {
+        Mask(std::array::from_fn(|word| match lanes.saturating_sub(word * 64) {
+            bits @ ..64 => (1 << bits) - 1,
+            _ => !0,
+        }))
+    }
+
+    /// The bits of a longer set, from `start` on.
+    #[inline]
+    pub fn window(bits: &[u64], start: usize) -> Mask {
+        let word = |index: usize| u128::from(bits.get(start / 64 + index).copied().unwrap_or(0));
+        Mask(std::array::from_fn(|index| ((word(index + 1) << 64 | word(index)) >> (start % 64)) as u64))
+    }
+
+    #[inline]
+    pub fn from_fn(lanes: usize, mut test: impl FnMut(usize) -> bool) -> Mask {
+        let mut mask = Mask::NONE;
+        for lane in 0..lanes {
+            mask.0[lane / 64] |= u64::from(test(lane)) << (lane % 64);
+        }
+        mask
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> bool {
+        self.0[lane / 64] >> (lane % 64) & 1 != 0
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, value: bool) {
+        let word = &mut self.0[lane / 64];
+        *word = *word & !(1 << (lane % 64)) | u64::from(value) << (lane % 64);
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().fold(0, |any, word| any | word) == 0
+    }
+
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    #[inline(always)]
+    pub fn without(self, other: Mask) -> Mask {
+        Mask(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+
+    /// The set lanes, in order.
+    #[inline]
+    pub fn lanes(&self) -> SetLanes<'_> {
+        self.lanes_in(0..TILE)
+    }
+
+    #[inline]
+    pub fn lanes_in(&self, range: Range<usize>) -> SetLanes<'_> {
+        let word = range.start / 64;
+        let bits = self.0.get(word).map_or(0, |bits| bits & !0 << (range.start % 64));
+        SetLanes { mask: self, word, bits, end: range.end }
+    }
+
+    #[inline(always)]
+    pub fn count_in(&self, range: Range<usize>) -> usize {
+        let below =
+            |lane: usize| self.0.get(lane / 64).map_or(0, |w| (w & !(!0 << (lane % 64))).count_ones());
+        let whole: u32 = self.0[range.start / 64..range.end / 64].iter().map(|w| w.count_ones()).sum();
+        (whole + below(range.end) - below(range.start)) as usize
+    }
+}
+
+impl BitAnd for Mask {
+    type Output = Mask;
+    #[inline(always)]
+    fn bitand(self, other: Mask) -> Mask {
+        Mask(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl BitOr for Mask {
+    type Output = Mask;
+    #[inline(always)]
+    fn bitor(self, other: Mask) -> Mask {
+        Mask(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+pub struct SetLanes<'a> {
+    mask: &'a Mask,
+    word: usize,
+    bits: u64,
+    end: usize,
+}
+
+impl Iterator for SetLanes<'_> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.bits == 0 {
+            self.word += 1;
+            if self.word * 64 >= self.end {
+                return None;
+            }
+            self.bits = self.mask.0[self.word];
+        }
+        let lane = self.word * 64 + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        (lane < self.end).then_some(lane)
+    }
+}
+
+/// The lanes in which `test` holds of a pair of slices. Written so that it vectorises.
+#[inline(always)]
+pub fn pack<A: Copy, B: Copy>(left: &[A], right: &[B], test: impl Fn(A, B) -> bool) -> Mask {
+    let mut mask = Mask::NONE;
+    for ((bits, left), right) in mask.0.iter_mut().zip(left.chunks(64)).zip(right.chunks(64)) {
+        for (lane, (&a, &b)) in left.iter().zip(right).enumerate() {
+            *bits |= u64::from(test(a, b)) << lane;
+        }
+    }
+    mask
+}
+
+/// Sets each lane of `out` from what it holds, from `values`, and from its bit of the mask, given as
+/// all ones or all zeros. Written so that it vectorises.
+#[inline(always)]
+pub fn merge<T: Copy>(out: &mut [T], values: &[Word], mask: &Mask, mut pick: impl FnMut(T, Word, Word) -> T) {
+    for ((out, values), bits) in out.chunks_mut(64).zip(values.chunks(64)).zip(mask.0) {
+        for (lane, (out, &value)) in out.iter_mut().zip(values).enumerate() {
+            *out = pick(*out, value, (bits >> lane & 1).wrapping_neg());
+        }
+    }
+}
+
+/// `new` where `chosen` is all ones, and `old` where it is all zeros.
+#[inline(always)]
+pub fn blend(old: Word, new: Word, chosen: Word) -> Word {
+    old & !chosen | new & chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_of_a_mask_agree_with_its_single_bits() {
+        let mask = Mask::from_fn(TILE, |lane| lane % 7 == 0 || (130..200).contains(&lane));
+        for range in [0..0, 0..1, 5..64, 63..65, 64..128, 100..TILE, 511..TILE, TILE..TILE] {
+            let expected: Vec<usize> = range.clone().filter(|&lane| mask.get(lane)).collect();
+            assert_eq!(mask.lanes_in(range.clone()).collect::<Vec<_>>(), expected);
+            assert_eq!(mask.count_in(range), expected.len());
+        }
+    }
+
+    #[test]
+    fn a_window_starts_at_any_bit_and_is_empty_past_the_end() {
+        let window = Mask::window(&[1 << 63 | 1, 0b10], 63);
+        assert_eq!(window.lanes().collect::<Vec<_>>(), [0, 2]);
+        assert_eq!(Mask::first(65).count(), 65);
+    }
+}
