@@ -4,5 +4,6 @@
 
 pub mod diagnostic;
 pub mod parse;
+pub mod program;
 pub mod source;
 pub mod syntax;
