@@ -3,6 +3,7 @@
 //! It runs nothing and opens no file.
 
 pub mod diagnostic;
+pub mod lex;
 pub mod parse;
 pub mod program;
 pub mod source;

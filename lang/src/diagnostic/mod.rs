@@ -1,5 +1,7 @@
 //! Errors and warnings as data. They are drawn only at the edge.
 
+mod draw;
+
 use crate::source::Span;
 
 /// Names a kind of mistake. The letter tells the stop that finds it: `S` syntax, `N` names and

@@ -3,6 +3,7 @@
 //! Parsing always gives a tree. An `Error` node stands where something could not be read, and has
 //! always been reported. No tree is deeper than [`MAX_DEPTH`], so passes over it may recurse.
 
+pub mod codes;
 mod declaration;
 mod expression;
 mod statement;

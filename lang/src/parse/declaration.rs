@@ -1,0 +1,295 @@
+//! The grammar of declarations.
+
+use super::clause::{clauses, params};
+use super::expression::{arithmetic, characters, expression, fields, path, type_name};
+use super::input::*;
+use super::recover::{List, braced, head, items};
+use super::statement::{block, statement};
+use super::traits::{self, Traits};
+use crate::diagnostic::Diagnostic;
+use crate::lex::{Kind, kind_at};
+use crate::syntax::*;
+use chumsky::prelude::*;
+
+/// A declaration after its `override`, or nothing if its head was broken.
+type Declaration<'a> = Part<'a, Option<DeclKind>>;
+
+pub fn declarations<'a>() -> Part<'a, Vec<Decl>> {
+    let expr = expression(false);
+    let count = path(expr.clone(), false);
+    let statement = statement(false);
+    let body = block(statement.clone());
+    let clauses = clauses(expr.clone(), statement);
+    let column = column(expr.clone());
+    let columns = columns(column.clone());
+    let rule = rule(count.clone(), body.clone());
+    let any = choice([
+        event(count.clone(), clauses.clone()),
+        rule.clone(),
+        table(count, columns.clone()),
+        relation(columns.clone()),
+        enumeration().map(|declared| Some(DeclKind::Enum(declared))).boxed(),
+        constant(expr.clone()),
+        template(expr.clone()),
+        variable(column),
+        function(expr, body),
+        stage(rule),
+        extension(columns, clauses),
+        disabling(),
+        test(),
+    ]);
+    items(List::Declarations, declaration(any.boxed()), broken_declaration)
+}
+
+fn declaration<'a>(kind: Declaration<'a>) -> Part<'a, Decl> {
+    (word("override").or_not().then(kind.labelled(Want::Other("what to override"))))
+        .map_with(|(overrides, kind), matched| {
+            let Some(kind) = kind else { return broken_declaration(matched.slice()) };
+            let span = span(matched);
+            let mut overrides = overrides.map(|word| word.span);
+            use DeclKind::{Const, Event, Fn, Rule, Template};
+            if let Some(place) =
+                overrides.take_if(|_| !matches!(kind, Rule(_) | Event(_) | Fn(_) | Const(_) | Template(_)))
+            {
+                let message = "only a rule, event, function, constant or template can be overridden";
+                let error = Diagnostic::error(codes::MISPLACED, message).label(place, "not allowed here");
+                matched.state().errors.push(error.mend("To add to a table or an enum, write `extend`."));
+            }
+            Decl { doc: matched.state().doc(span), overrides, kind, span }
+        })
+        .boxed()
+}
+
+/// Keeps the kind and name of a broken declaration, so that its uses draw no more errors.
+fn broken_declaration(broken: Tokens) -> Decl {
+    let span = span_over(broken);
+    let overrides = broken[0].is_word("override").then_some(broken[0].span);
+    let kind = match unfinished(&broken[usize::from(overrides.is_some())..]) {
+        Some(Unfinished { kind: NameKind::Const, name, .. }) => {
+            DeclKind::Const(Const { name, value: error_expr(span) })
+        }
+        other => DeclKind::Error(other),
+    };
+    Decl { doc: None, overrides, kind, span }
+}
+
+fn unfinished(broken: Tokens) -> Option<Unfinished> {
+    const KINDS: [(&str, NameKind); 10] = [
+        ("table", NameKind::Table),
+        ("relation", NameKind::Relation),
+        ("enum", NameKind::Enum),
+        ("const", NameKind::Const),
+        ("template", NameKind::Template),
+        ("var", NameKind::Var),
+        ("fn", NameKind::Fn),
+        ("rule", NameKind::Rule),
+        ("stage", NameKind::Stage),
+        ("event", NameKind::Event),
+    ];
+    let written = broken.first()?.text;
+    let known = |word: &str| KINDS.iter().find(|(known, _)| *known == word).map(|&(_, kind)| kind);
+    let kind =
+        known(written).or_else(|| known(crate::diagnostic::nearest(written, super::words::DECLARATIONS)?))?;
+    let name_at = |index| (kind_at(broken, index) == Kind::Name).then(|| name_of(&broken[index]));
+    Some(match kind_at(broken, 2) {
+        Kind::Dot if matches!(kind, NameKind::Var | NameKind::Fn) => {
+            Unfinished { kind, owner: name_at(1), name: name_at(3)? }
+        }
+        _ => Unfinished { kind, owner: None, name: name_at(1)? },
+    })
+}
+
+fn named_head<'a>(
+    what: &'static str,
+    traits: Part<'a, Box<Traits>>,
+) -> Part<'a, Option<(Name, Box<Traits>)>> {
+    head(List::Declarations, name(what).then(traits).boxed())
+}
+
+fn column<'a>(expr: Part<'a, Expr>) -> Part<'a, Column> {
+    group((
+        name("a name").then_ignore(need(Kind::Colon, "`:` and a type")),
+        type_name(),
+        traits::of_column(arithmetic(expr.clone(), false)),
+        after(token(Kind::Assign), expr),
+    ))
+    .map_with(|(name, ty, traits, default), matched| {
+        let Traits { bounds, policy, collection, was, .. } = *traits;
+        let span = span(matched);
+        Column { doc: matched.state().doc(span), name, ty, bounds, policy, collection, was, default, span }
+    })
+    .boxed()
+}
+
+fn sort_out<T>(items: Vec<Result<T, Broken>>) -> (Vec<T>, Broken) {
+    let mut broken = vec![];
+    let sound =
+        items.into_iter().filter_map(|item| item.map_err(|names| broken.extend(names)).ok()).collect();
+    (sound, broken)
+}
+
+fn names_in(tokens: Tokens) -> Broken {
+    tokens.iter().filter(|token| token.kind == Kind::Name || token.kind.is_reserved()).map(name_of).collect()
+}
+
+fn columns<'a>(column: Part<'a, Column>) -> Part<'a, (Vec<Column>, Broken)> {
+    braced(List::Columns, column.map(Ok).boxed(), |broken| Err(names_in(&broken[..1]))).map(sort_out).boxed()
+}
+
+fn table<'a>(count: Part<'a, Expr>, columns: Part<'a, (Vec<Column>, Broken)>) -> Declaration<'a> {
+    (word("table").ignore_then(named_head("the table's name", traits::of_table(count))).then(columns))
+        .map(|(head, (columns, broken))| {
+            let (name, traits) = head?;
+            let Traits { keyed, dynamic, archived, grouped_by, rows, .. } = *traits;
+            Some(DeclKind::Table(Table { name, keyed, dynamic, archived, grouped_by, rows, columns, broken }))
+        })
+        .boxed()
+}
+
+fn relation<'a>(columns: Part<'a, (Vec<Column>, Broken)>) -> Declaration<'a> {
+    let end = name("the name of a table").then(after(word("as"), name("a name for the collection")));
+    let end = end.map(|(table, collection)| End { table, collection }).boxed();
+    let between = word("between").ignore_then(end.clone()).map(Ends::Between);
+    let directed = (need_word("from", "`from` or `between`").ignore_then(end.clone()))
+        .then(need_word("to", "`to` and the table at the other end").ignore_then(end))
+        .map(|(from, to)| Ends::Directed { from, to });
+    group((
+        word("relation").ignore_then(name("the relation's name")),
+        word("fixed").map(|word| word.span).or_not(),
+        between.or(directed).boxed(),
+        look(|rest| kind_at(rest, 0) == Kind::OpenBrace).ignore_then(columns).or_not(),
+    ))
+    .map(|(name, fixed, ends, columns)| {
+        let (columns, broken) = columns.unwrap_or_default();
+        Some(DeclKind::Relation(Relation { name, fixed, ends, columns, broken }))
+    })
+    .boxed()
+}
+
+fn enumeration<'a>() -> Part<'a, Enum> {
+    let members =
+        braced(List::Members, name("the name of a member").map(Ok).boxed(), |broken| Err(names_in(broken)));
+    (word("enum").ignore_then(name("the enum's name")).then(members.map(sort_out)))
+        .map(|(name, (members, broken))| Enum { name, members, broken })
+        .boxed()
+}
+
+fn constant<'a>(expr: Part<'a, Expr>) -> Declaration<'a> {
+    (word("const")
+        .ignore_then(name("the constant's name"))
+        .then_ignore(need(Kind::Assign, "`=` and a value")))
+    .then(expr)
+    .map(|(name, value)| Some(DeclKind::Const(Const { name, value })))
+    .boxed()
+}
+
+fn template<'a>(expr: Part<'a, Expr>) -> Declaration<'a> {
+    group((
+        word("template").ignore_then(name("the template's name")),
+        need(Kind::For, "`for` and a table").ignore_then(name("the name of a table")),
+        fields(expr),
+    ))
+    .map(|(name, table, fields)| Some(DeclKind::Template(Template { name, table, fields })))
+    .boxed()
+}
+
+/// The `T.` before the name of an entity's variable or function.
+fn owner<'a>() -> Part<'a, Option<Name>> {
+    token(Kind::Name).map(name_of).then_ignore(token(Kind::Dot)).or_not().boxed()
+}
+
+fn variable<'a>(column: Part<'a, Column>) -> Declaration<'a> {
+    (word("var").ignore_then(owner()).then(column))
+        .map(|(owner, column)| Some(DeclKind::Var(Var { owner, column })))
+        .boxed()
+}
+
+fn function<'a>(expr: Part<'a, Expr>, block: Part<'a, Block>) -> Declaration<'a> {
+    let signature =
+        group((owner(), name("the function's name"), params(), after(token(Kind::Arrow), type_name())))
+            .boxed();
+    let body = token(Kind::Assign).ignore_then(expr).map(Body::Value).or(block.map(Body::Block));
+    (word("fn").ignore_then(signature).then(body.labelled(Want::Other("`=` or `{`"))))
+        .map(|((owner, name, params, returns), body)| {
+            Some(DeclKind::Fn(Function { owner, name, params, returns, body }))
+        })
+        .boxed()
+}
+
+fn rule<'a>(count: Part<'a, Expr>, block: Part<'a, Block>) -> Declaration<'a> {
+    (word("rule").ignore_then(named_head("the rule's name", traits::of_rule(count))).then(block))
+        .map(|(head, body)| {
+            let (name, traits) = head?;
+            let Traits { table, timing, priority, reads, writes, .. } = *traits;
+            Some(DeclKind::Rule(Rule { name, table, timing, priority, reads, writes, body }))
+        })
+        .boxed()
+}
+
+fn stage<'a>(rule: Declaration<'a>) -> Declaration<'a> {
+    let rules = braced(List::Rules, declaration(rule), |broken| {
+        let unfinished = unfinished(broken).filter(|unfinished| unfinished.kind == NameKind::Rule);
+        Decl { doc: None, overrides: None, kind: DeclKind::Error(unfinished), span: span_over(broken) }
+    });
+    (word("stage").ignore_then(named_head("the stage's name", traits::of_stage())).then(rules))
+        .map(|(head, rules)| {
+            head.map(|(name, traits)| DeclKind::Stage(Stage { name, priority: traits.priority, rules }))
+        })
+        .boxed()
+}
+
+fn event<'a>(count: Part<'a, Expr>, clauses: Part<'a, Vec<Clause>>) -> Declaration<'a> {
+    let signature = group((name("the event's name"), params(), traits::of_event(count))).boxed();
+    (word("event").ignore_then(head(List::Declarations, signature)).then(clauses))
+        .map(|(head, clauses)| {
+            let (name, params, traits) = head?;
+            let Traits { table, timing, priority, .. } = *traits;
+            Some(DeclKind::Event(Event { name, params, table, timing, priority, clauses }))
+        })
+        .boxed()
+}
+
+fn extension<'a>(
+    columns: Part<'a, (Vec<Column>, Broken)>,
+    clauses: Part<'a, Vec<Clause>>,
+) -> Declaration<'a> {
+    let table = word("table").ignore_then(name("the name of a table")).then(columns);
+    let event = word("event").ignore_then(name("the name of an event")).then(clauses);
+    let extended = choice([
+        table.map(|(name, (columns, broken))| DeclKind::ExtendTable { name, columns, broken }).boxed(),
+        enumeration().map(DeclKind::ExtendEnum).boxed(),
+        event.map(|(name, clauses)| DeclKind::ExtendEvent { name, clauses }).boxed(),
+    ]);
+    word("extend").ignore_then(extended.labelled(Want::Other("`table`, `enum` or `event`"))).map(Some).boxed()
+}
+
+fn disabling<'a>() -> Declaration<'a> {
+    let rule = word("rule").ignore_then(name("the name of a rule")).map(DeclKind::DisableRule);
+    let event = need_word("event", "`rule` or `event`")
+        .ignore_then(name("the name of an event"))
+        .map(DeclKind::DisableEvent);
+    word("disable").ignore_then(rule.or(event)).map(Some).boxed()
+}
+
+fn test<'a>() -> Declaration<'a> {
+    let open = need(Kind::OpenText, "the test's name in quotes");
+    let close = need(Kind::CloseText, "a plain name (write `\\{` for a brace)");
+    let title = (characters().or_not().delimited_by(open, close))
+        .map_with(|text, matched| Name { text: text.unwrap_or_default(), span: span(matched) });
+    group((
+        word("test").or(word("golden")),
+        head(List::Declarations, title.then(traits::of_test()).boxed()),
+        block(statement(true)),
+    ))
+    .map(|(word, head, body)| {
+        let (name, traits) = head?;
+        Some(DeclKind::Test(Test {
+            golden: word.text == "golden",
+            name,
+            seed: traits.seed,
+            only: traits.only,
+            body,
+        }))
+    })
+    .boxed()
+}

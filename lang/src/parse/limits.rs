@@ -1,0 +1,118 @@
+//! The bounds on nesting that make it safe to recurse over a script.
+
+use crate::diagnostic::Diagnostic;
+use crate::lex::{Kind, Token};
+use crate::source::Span;
+use crate::syntax::{Expr, ExprKind, MAX_DEPTH, Order, TextPart, codes};
+
+/// The most brackets, braces and holes that may be open at once.
+pub const MAX_NESTING: usize = 128;
+
+/// The most conditions in one chain of `else if`.
+pub const MAX_ARMS: usize = 1000;
+
+/// The most operators that may make the parser recurse in one expression. It is far more than fit in a
+/// tree, and only spares the parser the descent.
+const MAX_PENDING: usize = 2 * MAX_ARMS;
+
+/// Gives each token its depth, and finds the first that is nested too deeply.
+pub fn check_nesting(tokens: &mut [Token]) -> Option<Diagnostic> {
+    let mut pending_outside = vec![];
+    let (mut pending, mut braces, mut last) = (0, 0u8, Kind::LineBreak);
+    for token in tokens {
+        token.depth = braces;
+        match token.kind {
+            Kind::Not | Kind::Fallback => pending += 1,
+            Kind::If if last != Kind::Else => pending += 1,
+            Kind::Minus if last == Kind::Minus => pending += 1,
+            Kind::OpenBrace => braces = braces.saturating_add(1),
+            Kind::CloseBrace => braces = braces.saturating_sub(1),
+            Kind::LineBreak | Kind::Semicolon | Kind::Comma => {
+                pending = pending_outside.last().copied().unwrap_or(0);
+            }
+            _ => {}
+        }
+        if token.kind.opens() {
+            pending_outside.push(pending);
+        } else if token.kind.closes() {
+            pending = pending_outside.pop().unwrap_or(0);
+        }
+        if pending_outside.len().max(braces.into()) > MAX_NESTING {
+            let message = format!("brackets and blocks are nested more than {MAX_NESTING} deep");
+            let error = Diagnostic::error(codes::TOO_DEEP, message).label(token.span, "one too many");
+            return Some(error.mend("Move the inner part into a `let` or a function."));
+        }
+        if pending > MAX_PENDING {
+            return Some(too_tall(token.span));
+        }
+        last = token.kind;
+    }
+    None
+}
+
+pub fn too_tall(place: Span) -> Diagnostic {
+    Diagnostic::error(codes::TOO_DEEP, "this expression is too long or too deeply nested")
+        .label(place, format!("here it is over {MAX_DEPTH} steps deep, with the blocks around it"))
+        .mend("Work it out in parts, each in a `let` of its own.")
+}
+
+pub fn too_many_arms(place: Span) -> Diagnostic {
+    Diagnostic::error(codes::TOO_DEEP, format!("this chain of `else if` has more than {MAX_ARMS} conditions"))
+        .label(place, "one too many")
+        .mend("Put the cases in a table, and look them up.")
+}
+
+/// The number of expressions on the longest way down from this one. It does not recurse, since it runs
+/// at the bottom of the parser's own recursion.
+pub fn height(expr: &Expr) -> usize {
+    let (mut level, mut below, mut height) = (vec![expr], vec![], 0);
+    while !level.is_empty() {
+        level.drain(..).for_each(|expr| add_operands(expr, &mut below));
+        std::mem::swap(&mut level, &mut below);
+        height += 1;
+    }
+    height
+}
+
+fn add_operands<'a>(expr: &'a Expr, out: &mut Vec<&'a Expr>) {
+    match &expr.kind {
+        ExprKind::Int(_)
+        | ExprKind::Num(_)
+        | ExprKind::Flag(_)
+        | ExprKind::Date(_)
+        | ExprKind::Text(_)
+        | ExprKind::Nobody
+        | ExprKind::This
+        | ExprKind::Name(_)
+        | ExprKind::Error => {}
+        ExprKind::Format(parts) => out.extend(parts.iter().filter_map(|part| match part {
+            TextPart::Hole { value, .. } => Some(value),
+            TextPart::Literal(_) => None,
+        })),
+        ExprKind::List(members) => out.extend(members),
+        ExprKind::Member { base: only, .. }
+        | ExprKind::Duration { count: only, .. }
+        | ExprKind::Unary { operand: only, .. } => out.push(only),
+        ExprKind::Index { base: left, index: right } | ExprKind::Binary { left, right, .. } => {
+            out.extend([&**left, &**right]);
+        }
+        ExprKind::Call { receiver, args, .. } => out.extend(args.iter().chain(receiver.as_deref())),
+        ExprKind::Select { selection, value, .. } => {
+            out.push(&selection.source);
+            out.extend(selection.filter.iter().chain(&selection.limit).chain(value.as_deref()));
+            match &selection.order {
+                Some(Order::By(keys)) => out.extend(keys.iter().map(|key| &key.value)),
+                Some(Order::Randomly { weight, .. }) => out.extend(weight),
+                None => {}
+            }
+        }
+        ExprKind::If { arms, otherwise } => {
+            out.extend(arms.iter().flat_map(|(condition, value)| [condition, value]));
+            out.push(otherwise);
+        }
+        ExprKind::Spawn(spawn) => out.extend(spawn.fields.iter().map(|field| &field.value)),
+        ExprKind::Can(call) | ExprKind::Fired(call) => {
+            out.extend(call.args.iter().map(|field| &field.value).chain(&call.target));
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The traits that follow a name, such as `keyed` or `every month`. They come in any order, each once.
+
+use super::input::*;
+use super::literal;
+use crate::diagnostic::Diagnostic;
+use crate::lex::Kind;
+use crate::source::Span;
+use crate::syntax::*;
+use chumsky::prelude::{IterParser, Parser, choice};
+use std::mem::discriminant;
+
+#[derive(Clone)]
+pub enum Trait {
+    Keyed,
+    Dynamic,
+    Archived,
+    GroupedBy(Name),
+    Rows(Expr),
+    Bounds(Option<Expr>, Option<Expr>),
+    Policy(Policy),
+    Collection(Name),
+    Was(Name),
+    Table(Name),
+    Timing(Timing),
+    Priority(i64),
+    Reads(Vec<Name>),
+    Writes(Vec<Name>),
+    Seed(i64),
+    Only(Vec<Name>),
+}
+
+#[derive(Default)]
+pub struct Traits {
+    pub keyed: Option<Span>,
+    pub dynamic: Option<Span>,
+    pub archived: Option<Span>,
+    pub grouped_by: Option<Name>,
+    pub rows: Option<Expr>,
+    pub bounds: Option<Bounds>,
+    pub policy: Option<Spanned<Policy>>,
+    pub collection: Option<Name>,
+    pub was: Option<Name>,
+    pub table: Option<Name>,
+    pub timing: Option<Spanned<Timing>>,
+    pub priority: Option<Spanned<i64>>,
+    pub reads: Option<Vec<Name>>,
+    pub writes: Option<Vec<Name>>,
+    pub seed: Option<Spanned<u64>>,
+    pub only: Option<Vec<Name>>,
+}
+
+impl Traits {
+    fn set(&mut self, given: Trait, span: Span) {
+        match given {
+            Trait::Keyed => self.keyed = Some(span),
+            Trait::Dynamic => self.dynamic = Some(span),
+            Trait::Archived => self.archived = Some(span),
+            Trait::GroupedBy(link) => self.grouped_by = Some(link),
+            Trait::Rows(count) => self.rows = Some(count),
+            Trait::Bounds(low, high) => self.bounds = Some(Bounds { low, high, span }),
+            Trait::Policy(value) => self.policy = Some(Spanned { value, span }),
+            Trait::Collection(name) => self.collection = Some(name),
+            Trait::Was(name) => self.was = Some(name),
+            Trait::Table(name) => self.table = Some(name),
+            Trait::Timing(value) => self.timing = Some(Spanned { value, span }),
+            Trait::Priority(value) => self.priority = Some(Spanned { value, span }),
+            Trait::Reads(tables) => self.reads = Some(tables),
+            Trait::Writes(tables) => self.writes = Some(tables),
+            Trait::Seed(seed) => self.seed = Some(Spanned { value: seed.unsigned_abs(), span }),
+            Trait::Only(names) => self.only = Some(names),
+        }
+    }
+}
+
+fn any_of<'a>(allowed: Vec<Part<'a, Trait>>) -> Part<'a, Box<Traits>> {
+    (choice(allowed).map_with(|given, matched| (given, span(matched))).repeated().collect::<Vec<_>>())
+        .map_with(|all, matched| {
+            let mut traits = Box::<Traits>::default();
+            let mut seen = vec![];
+            for (given, span) in all {
+                if let Some(&(_, first)) = seen.iter().find(|&&(kind, _)| kind == discriminant(&given)) {
+                    let error = Diagnostic::error(
+                        codes::REPEATED,
+                        "this repeats or contradicts what stands before it",
+                    );
+                    let error =
+                        error.label(span, "the second").label(first, "the first").mend("Keep one of them.");
+                    matched.state().errors.push(error);
+                } else {
+                    seen.push((discriminant(&given), span));
+                    traits.set(given, span);
+                }
+            }
+            traits
+        })
+        .boxed()
+}
+
+fn flag<'a>(text: &'static str, given: Trait) -> Part<'a, Trait> {
+    word(text).to(given).boxed()
+}
+
+fn named<'a>(text: &'static str, what: &'static str, given: fn(Name) -> Trait) -> Part<'a, Trait> {
+    word(text).ignore_then(name(what)).map(given).boxed()
+}
+
+fn listed<'a>(text: &'static str, what: &'static str, given: fn(Vec<Name>) -> Trait) -> Part<'a, Trait> {
+    word(text).ignore_then(commas(name(what))).map(given).boxed()
+}
+
+fn whole_number<'a>() -> Part<'a, i64> {
+    need(Kind::Int, "a whole number")
+        .map_with(|token, matched| matched.state().report(literal::int(token)).unwrap_or(0))
+        .boxed()
+}
+
+pub fn of_table<'a>(count: Part<'a, Expr>) -> Part<'a, Box<Traits>> {
+    let grouped = word("grouped").then(need_word("by", "`by`")).ignore_then(name("the name of a link"));
+    any_of(vec![
+        flag("keyed", Trait::Keyed),
+        flag("dynamic", Trait::Dynamic),
+        flag("archived", Trait::Archived),
+        grouped.map(Trait::GroupedBy).boxed(),
+        word("rows").ignore_then(count).map(Trait::Rows).boxed(),
+    ])
+}
+
+pub fn of_column<'a>(bound: Part<'a, Expr>) -> Part<'a, Box<Traits>> {
+    // In `in 0.. was money`, `was` is not the upper end.
+    let starts_bound = look(|rest| {
+        let [first, second, ..] = rest else { return false };
+        first.kind.starts_value() && !(first.is_word("was") && second.kind == Kind::Name)
+    });
+    let end = starts_bound.ignore_then(bound).or_not().boxed();
+    let bounds = token(Kind::In)
+        .ignore_then(end.clone())
+        .then_ignore(need(Kind::DotDot, "a range, as in `0..100`"))
+        .then(end);
+    any_of(vec![
+        bounds.map(|(low, high)| Trait::Bounds(low, high)).boxed(),
+        flag("cascade", Trait::Policy(Policy::Cascade)),
+        flag("clear", Trait::Policy(Policy::Clear)),
+        flag("keep", Trait::Policy(Policy::Keep)),
+        named("as", "a name for the collection", Trait::Collection),
+        named("was", "the column's former name", Trait::Was),
+    ])
+}
+
+fn priority<'a>() -> Part<'a, Trait> {
+    (word("priority").ignore_then(token(Kind::Minus).or_not()).then(whole_number()))
+        .map(|(minus, value)| Trait::Priority(if minus.is_some() { -value } else { value }))
+        .boxed()
+}
+
+fn schedule<'a>(count: Part<'a, Expr>) -> Vec<Part<'a, Trait>> {
+    let period = take(None, |token| match (token.kind, token.text) {
+        (Kind::Name, "day") => Some(Timing::EveryDay),
+        (Kind::Name, "month") => Some(Timing::EveryMonth),
+        (Kind::Name, "year") => Some(Timing::EveryYear),
+        _ => None,
+    });
+    let unit =
+        need_word("days", "`days` (the periods are `day`, `month`, `year` and `N days`)").or(word("day"));
+    let every = period.or(count.then_ignore(unit).map(Timing::EveryDays));
+    let every = every.labelled(Want::Other("`day`, `month`, `year` or a number of days"));
+    let occasion =
+        take(Some(Want::Other("`start`, `spawn`, `remove`, `demand` or an event's name")), |token| {
+            match (token.kind, token.text) {
+                (Kind::Spawn, _) => Some(Timing::OnSpawn),
+                (Kind::Remove, _) => Some(Timing::OnRemove),
+                (Kind::Name, "start") => Some(Timing::OnStart),
+                (Kind::Name, "demand") => Some(Timing::OnDemand),
+                (Kind::Name, _) => Some(Timing::OnEvent(name_of(token))),
+                _ => None,
+            }
+        });
+    vec![
+        token(Kind::For).ignore_then(name("the name of a table")).map(Trait::Table).boxed(),
+        word("every").ignore_then(every).map(Trait::Timing).boxed(),
+        word("on").ignore_then(occasion).map(Trait::Timing).boxed(),
+        priority(),
+    ]
+}
+
+pub fn of_event<'a>(count: Part<'a, Expr>) -> Part<'a, Box<Traits>> {
+    any_of(schedule(count))
+}
+
+pub fn of_rule<'a>(count: Part<'a, Expr>) -> Part<'a, Box<Traits>> {
+    let mut allowed = schedule(count);
+    allowed.push(listed("reads", "the name of a table", Trait::Reads));
+    allowed.push(listed("writes", "the name of a table", Trait::Writes));
+    any_of(allowed)
+}
+
+pub fn of_stage<'a>() -> Part<'a, Box<Traits>> {
+    any_of(vec![priority()])
+}
+
+pub fn of_test<'a>() -> Part<'a, Box<Traits>> {
+    any_of(vec![
+        word("seed").ignore_then(whole_number()).map(Trait::Seed).boxed(),
+        listed("only", "the name of a rule, event or stage", Trait::Only),
+    ])
+}

@@ -1,0 +1,88 @@
+//! The words that start a line in each part of a script, and an example of each form for error messages.
+
+pub const DECLARATIONS: [&str; 15] = [
+    "table", "relation", "enum", "const", "template", "var", "fn", "rule", "stage", "event", "extend",
+    "override", "disable", "test", "golden",
+];
+
+pub const CLAUSES: [&str; 14] = [
+    "when",
+    "let",
+    "chance",
+    "mean_time",
+    "once",
+    "cooldown",
+    "weight",
+    "do",
+    "title",
+    "text",
+    "option",
+    "asks",
+    "timeout",
+    "otherwise",
+];
+
+pub const STATEMENTS: [&str; 17] = [
+    "let", "if", "for", "return", "spawn", "remove", "fire", "one_of", "log", "when", "advance", "expect",
+    "show", "control", "choose", "why", "preview",
+];
+
+/// The words that may follow the name of a declaration that starts with `word`.
+pub fn in_head_of(word: &str) -> &'static [&'static str] {
+    match word {
+        "table" => &["keyed", "dynamic", "archived", "grouped", "rows"],
+        "relation" => &["fixed", "from", "to", "between", "as"],
+        "rule" => &["for", "every", "on", "priority", "reads", "writes", "day", "month", "year"],
+        "event" => &["for", "every", "on", "priority", "day", "month", "year"],
+        "stage" => &["priority"],
+        "test" | "golden" => &["seed", "only"],
+        _ => &[],
+    }
+}
+
+/// A well formed line that starts with `word`.
+pub fn example(word: &str) -> Option<&'static str> {
+    Some(match word {
+        "table" => "table Town keyed dynamic { food: num }",
+        "relation" => "relation Vassalage from Country as vassals to Country as lieges",
+        "enum" => "enum Culture { french, norse }",
+        "const" => "const TRUCE = 5 years",
+        "template" => "template militia for Army { size: 1000 }",
+        "var" => "var Country.crusading: flag",
+        "fn" => "fn percent(part: num, whole: num) = 100 * part / whole",
+        "rule" => "rule growth for Pop every month { … }",
+        "stage" => "stage economy priority 20 { … }",
+        "event" => "event famine for Town every month { … }",
+        "extend" => "extend table Country { piety: int }",
+        "override" => "override const TAX = 20",
+        "disable" => "disable event plague",
+        "test" => "test \"relief costs gold\" { … }",
+        "golden" => "golden \"the first year\" { … }",
+        "when" => "when gold >= 50",
+        "chance" => "chance 5%",
+        "mean_time" => "mean_time 2 years",
+        "cooldown" => "cooldown 1 year",
+        "weight" => "weight 3",
+        "do" => "do { gold += 10 }",
+        "title" => "title \"Famine in {name}\"",
+        "text" => "text \"The granaries are empty.\"",
+        "option" => "option relief \"Open the granaries\" { … }",
+        "asks" => "asks owner",
+        "timeout" => "timeout 30 days",
+        "otherwise" => "otherwise { … }",
+        "let" => "let tax = wealth * 5%",
+        "if" => "if gold > 0 { … } else { … }",
+        "for" => "for p in pops where p.people > 0 { … }",
+        "spawn" => "spawn Army { size: 1000 }",
+        "fire" => "fire revolt(against: lord) on self after 30 days",
+        "one_of" => "one_of { 3 => { … }, 1 => { … } }",
+        "log" => "log \"{name} has {gold}\"",
+        "advance" => "advance 1 year` or `advance until gold > 0 within 1 year",
+        "expect" => "expect gold == 50, \"relief costs 50\"",
+        "show" => "show c in Country: c.name, c.gold",
+        "choose" => "choose famine.relief",
+        "why" => "why famine on Town.cairo",
+        "preview" => "preview famine on Town.cairo",
+        _ => return None,
+    })
+}
