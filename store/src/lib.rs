@@ -1,12 +1,45 @@
 //! A world in memory: tables of columns, their links, and variables.
 //!
-//! It knows nothing of scripts.
+//! It knows nothing of scripts. No word given as an entity makes it panic: one that is stale, empty or
+//! garbage does not resolve. No result depends on hash order or on the order in which texts were interned.
 
+mod agenda;
+mod bits;
+mod cells;
+mod changes;
+mod difference;
 mod entity;
+mod error;
+mod groups;
+mod index;
+mod lifetime;
+mod links;
+mod ordered;
+mod pass;
+#[allow(unsafe_code)]
+mod region;
+mod relations;
 mod schema;
+mod seats;
+mod shuffle;
+mod side;
+mod store;
+mod text;
+mod variables;
+mod verify;
 
+pub use agenda::{Agenda, Entry, Lane, Ticket};
+pub use cells::{Cells, CellsMut};
+pub use changes::CHUNK_ROWS;
+pub use difference::Difference;
 pub use entity::{Entity, Row, Seat};
+pub use error::StoreError;
+pub use links::Members;
+pub use pass::{Claim, Lease, Pass};
 pub use schema::*;
+pub use seats::{MAX_ROWS, Seats};
+pub use store::{Seating, Store};
+pub use variables::Timer;
 
 /// Any value, as 64 bits whose meaning its [`ValueType`] gives. Every type's zero value is 0.
 pub type Word = u64;

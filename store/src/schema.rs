@@ -102,7 +102,9 @@ pub enum TableKind {
     Relation(Relation),
     /// Copies of removed rows, in order of removal, each named by the entity that it was.
     /// Its columns are those of the original, in the same order, and then the date of removal.
-    Archive { of: TableId },
+    Archive {
+        of: TableId,
+    },
 }
 
 /// A table with at most one row for a pair.

@@ -1,0 +1,66 @@
+//! Putting a grouped table's rows in order.
+
+use crate::cells::with_slice;
+use crate::index::{ALL_BUCKETS, Index};
+use crate::{CellsMut, ColumnId, Seat, Store, TableId};
+
+impl Store {
+    /// Of a tidy grouped table: group `g` is the rows `starts[g]..starts[g + 1]`, where 0 is nobody's and
+    /// any other is its link's seat plus one. It may stop short of the target's last seats.
+    #[inline]
+    pub fn group_starts(&self, table: TableId) -> &[u32] {
+        self.grouping(table).map_or(&[], |(_, groups)| groups.starts())
+    }
+
+    /// Folds the spawns, moves and holes of every grouped table into its rows.
+    pub fn tidy(&mut self) {
+        self.relink_all();
+        for table in self.schema.table_ids() {
+            let Some((link, groups)) = self.grouping(table) else { continue };
+            let rows = self.seats(table).rows();
+            if groups.is_crowded(rows) {
+                self.sort_groups(table);
+            } else if groups.overlay_size() > 0 || groups.span(ALL_BUCKETS).end != rows {
+                self.patch_groups(table, link);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn grouping(&self, table: TableId) -> Option<(ColumnId, &Index)> {
+        let link = self.schema[table].grouped_by?;
+        Some((link, self.index(link)?))
+    }
+
+    pub(crate) fn sort_groups(&mut self, table: TableId) {
+        let Some((link, _)) = self.grouping(table) else { return };
+        self.scratch.shuffle.clear();
+        self.build_index(link, |seats| (0..seats.seat_count()).map(|seat| seats.row_at(Seat(seat))));
+        self.shuffle_rows(table);
+    }
+
+    fn patch_groups(&mut self, table: TableId, link: ColumnId) {
+        let group_count = self.targets(link).map_or(0, |targets| targets.seat_count()) + 1;
+        self.scratch.shuffle.clear();
+        if let Some(groups) = &mut self.columns[link.index()].index {
+            groups.patch(&self.tables[table.index()].seats, group_count, &mut self.scratch.shuffle);
+        }
+        self.shuffle_rows(table);
+    }
+
+    /// Moves the rows to where their groups now say that they are.
+    fn shuffle_rows(&mut self, table: TableId) {
+        let rows = self.group_starts(table).last().copied().unwrap_or(0);
+        let (state, shuffle) = (&mut self.tables[table.index()], &mut self.scratch.shuffle);
+        let dropped = rows..state.seats.rows();
+        for &column in &self.schema[table].columns {
+            with_slice!(CellsMut, self.region.cells_mut(column), cells => shuffle.apply(cells));
+            let changed = &mut self.columns[column.index()].changed;
+            shuffle.destinations().chain([dropped.clone()]).for_each(|rows| changed.set_chunks(rows));
+        }
+        shuffle.apply_to_marks(&mut state.changed);
+        state.changed.write(dropped, |_| 0);
+        state.seats.shuffle(shuffle, rows, &mut self.scratch.seats);
+        self.fit_columns(table);
+    }
+}

@@ -1,0 +1,183 @@
+//! How rows come and go: spawning, leaving, cascading, archiving and removal.
+
+use crate::index::ALL_BUCKETS;
+use crate::links::Leaving;
+use crate::store::too_large;
+use crate::{ColumnId, Entity, MAX_ROWS, OnRemoval, Row, Store, StoreError, TableId, Word};
+
+impl Store {
+    /// Seats a new row on the lowest free seat. Cells that are not given hold their zero value, clamped.
+    /// A relation's ends are given, and its pair is absent or leaving.
+    pub fn spawn(&mut self, table: TableId, cells: &[(ColumnId, Word)]) -> Result<Entity, StoreError> {
+        if !self.schema[table].dynamic {
+            return Err(StoreError::NotDynamic { table: self.schema[table].name.clone() });
+        }
+        self.relink_all();
+        let (seat, row) = self.seats(table).next_place(self.schema[table].grouped_by.is_some());
+        if seat.0 >= MAX_ROWS {
+            return Err(too_large(&self.schema, table, u64::from(seat.0) + 1));
+        }
+        self.reserve(table, row.0 + 1)?;
+        if let Some(archive) = self.schema[table].archive {
+            // Room for every live row's copy is made now, so that a removal cannot fail.
+            self.reserve(archive, self.seats(archive).rows() + self.seats(table).rows() + 1)?;
+        }
+
+        let state = &mut self.tables[table.index()];
+        let entity = state.seats.take(seat, row);
+        state.last_spawn = entity;
+        state.changed.set(row.0);
+        self.fit_columns(table);
+        self.fill_row(table, row, |store, column| store.schema[column].bounds.clamp(0));
+        for &(column, value) in cells {
+            if self.schema[column].table == table {
+                self.write(column, row, self.admit(column, value));
+            }
+        }
+        self.orient(table, row);
+        self.for_each_index(table, row, |_, index, bucket, member| index.file(bucket, member));
+        self.add_pair(table, row);
+        self.repack_crowded(table);
+        Ok(entity)
+    }
+
+    /// Undoes the table's last spawn, so that the next one gives the same entity. The caller must not have
+    /// stored it outside its own row.
+    pub fn cancel_spawn(&mut self, table: TableId, entity: Entity) {
+        if std::mem::take(&mut self.tables[table.index()].last_spawn) != entity {
+            return;
+        }
+        self.relink_all();
+        let Some(row) = self.unseat(table, entity) else { return };
+        let was_appended = match self.grouping(table) {
+            Some((_, groups)) => row.0 >= groups.span(ALL_BUCKETS).end,
+            None => entity.generation() == 0,
+        };
+        let seats = &mut self.tables[table.index()].seats;
+        seats.give_back(entity.seat());
+        if was_appended {
+            seats.drop_last_row();
+            self.fit_columns(table);
+        }
+    }
+
+    /// False for nobody, for a row that is leaving already, and for one that cannot be removed.
+    pub fn start_leaving(&mut self, table: TableId, entity: Entity) -> bool {
+        self.relink_all();
+        let seats = self.seats(table);
+        let row = seats.row_of(entity).filter(|&row| self.schema[table].dynamic && seats.row_is_present(row));
+        let Some(row) = row else { return false };
+        self.for_each_index(table, row, |_, index, bucket, _| index.count_out(bucket));
+        self.drop_pair(table, row);
+        self.tables[table.index()].seats.start_leaving(row);
+        true
+    }
+
+    /// Appends the rows that cascade from this one and are not yet leaving: by link, then in row order.
+    /// A row with two such links to it comes once for each.
+    pub fn cascading(&self, table: TableId, entity: Entity, out: &mut Vec<(TableId, Entity)>) {
+        for &link in &self.tables[table.index()].incoming {
+            let cascades = self.schema[link].on_removal() == Some(OnRemoval::Cascade);
+            let Some(index) = self.index(link).filter(|_| cascades && self.linked_count(link, entity) > 0)
+            else {
+                continue;
+            };
+            let (source, bucket) = (self.schema[link].table, entity.seat().0 + 1);
+            let (seats, start) = (self.seats(source), out.len());
+            let rows =
+                index.stayed(bucket..bucket + 1, seats).chain(index.arrived(bucket..bucket + 1, seats));
+            out.extend(
+                rows.filter(|&row| seats.row_is_present(row)).map(|row| (source, seats.entity_at(row))),
+            );
+            if index.overlay_size() > 0 {
+                out[start..]
+                    .sort_unstable_by_key(|&(_, member)| self.rank(source, seats.row_at(member.seat())));
+            }
+        }
+    }
+
+    /// Archives these rows in this order, then clears the links to them, drops their variables and frees
+    /// their seats. Rows that cascade from them are the caller's to list.
+    pub fn remove(&mut self, leaving: &[(TableId, Entity)], today: Word) {
+        if leaving.is_empty() {
+            return;
+        }
+        self.relink_all();
+        for &(table, entity) in leaving {
+            self.archive(table, entity, today);
+        }
+        for &(table, entity) in leaving {
+            if self.unseat(table, entity).is_some() {
+                self.tables[table.index()].seats.release(entity.seat());
+            }
+        }
+        self.schema.table_ids().for_each(|table| self.repack_crowded(table));
+    }
+
+    fn fill_row(&mut self, table: TableId, row: Row, value: impl Fn(&Store, ColumnId) -> Word) {
+        for place in 0..self.schema[table].columns.len() {
+            let column = self.schema[table].columns[place];
+            self.write(column, row, value(self, column));
+        }
+    }
+
+    fn orient(&mut self, table: TableId, row: Row) {
+        let Some(relation) = self.schema[table].relation().filter(|relation| relation.symmetric) else {
+            return;
+        };
+        let [from, to] = [relation.from, relation.to].map(|end| Entity(self.cells(end).get(row)));
+        if from.seat() > to.seat() {
+            self.write(relation.from, row, to.0);
+            self.write(relation.to, row, from.0);
+        }
+    }
+
+    fn archive(&mut self, table: TableId, entity: Entity, today: Word) {
+        let (Some(archive), Some(row)) = (self.schema[table].archive, self.seats(table).row_of(entity))
+        else {
+            return;
+        };
+        let Some(copy) = self.tables[archive.index()].seats.archive(entity) else { return };
+        self.fit_columns(archive);
+        for place in 0..self.schema[archive].columns.len() {
+            let value =
+                self.schema[table].columns.get(place).map_or(today, |&column| self.cells(column).get(row));
+            self.write(self.schema[archive].columns[place], copy, value);
+        }
+    }
+
+    /// Turns the entity's row into a hole, which it gives, and drops all that depends on it.
+    fn unseat(&mut self, table: TableId, entity: Entity) -> Option<Row> {
+        let row = self.seats(table).row_of(entity).filter(|_| self.schema[table].dynamic)?;
+        self.start_leaving(table, entity);
+        self.for_each_index(table, row, |_, index, bucket, member| index.unfile(bucket, member));
+        // A hole holds zeros, so that a column's bytes do not depend on who was there.
+        self.fill_row(table, row, |_, _| 0);
+        self.tables[table.index()].seats.vacate(entity.seat(), row);
+        self.side.drop_owner(table, entity.seat());
+        for place in 0..self.tables[table.index()].incoming.len() {
+            self.orphan(self.tables[table.index()].incoming[place], entity.seat().0 + 1);
+        }
+        Some(row)
+    }
+
+    /// Hands the rows in a removed entity's bucket to nobody, before another takes its seat.
+    fn orphan(&mut self, link: ColumnId, bucket: u32) {
+        let table = self.schema[link].table;
+        let mut rows = std::mem::take(&mut self.scratch.rows);
+        rows.clear();
+        if let Some(index) = self.index(link) {
+            self.list(table, index, bucket..bucket + 1, Leaving::Included, &mut rows);
+        }
+        for &row in &rows {
+            if self.is_relation_end(link) {
+                self.drop_pair(table, row);
+            }
+            if self.schema[link].on_removal() == Some(OnRemoval::Clear) {
+                self.write(link, row, 0);
+            }
+            self.refile(link, row, bucket);
+        }
+        self.scratch.rows = rows;
+    }
+}

@@ -1,0 +1,201 @@
+//! A relation's pairs, searched from either end.
+
+use crate::changes::Flag;
+use crate::ordered::{Ordered, starting_with};
+use crate::{ColumnId, End, Entity, Relation, Row, Seat, Store, TableId, Word};
+
+/// The pairs that are not leaving and whose ends both resolve.
+#[derive(Clone)]
+pub(crate) struct Pairs {
+    /// By [`End`]. A symmetric relation has each pair both ways round in the first.
+    sides: [Side; 2],
+    pub verified: Flag,
+}
+
+/// From a seat at the near end and one at the far end to the pair's own seat.
+#[derive(Clone)]
+enum Side {
+    /// Compressed sparse rows, for a fixed relation. `far` holds entities, ready to copy out.
+    Packed {
+        starts: Vec<u32>,
+        far: Vec<u32>,
+        pairs: Vec<Seat>,
+    },
+    Changing(Ordered<(u32, u32), Seat>),
+}
+
+/// One way round of a pair.
+#[derive(Clone, Copy)]
+struct Edge {
+    side: usize,
+    near: u32,
+    far: u32,
+    pair: Seat,
+}
+
+impl Side {
+    fn packed(edges: impl Iterator<Item = Edge>) -> Side {
+        let mut edges: Vec<_> = edges.map(|edge| (edge.near, edge.far, edge.pair)).collect();
+        edges.sort_unstable();
+        let mut starts = Vec::new();
+        for (place, &(near, ..)) in (0..).zip(&edges) {
+            starts.resize(near as usize + 1, place);
+        }
+        starts.push(edges.len() as u32);
+        let (far, pairs) = edges.into_iter().map(|(_, far, pair)| (far + 1, pair)).unzip();
+        Side::Packed { starts, far, pairs }
+    }
+
+    #[inline]
+    fn find(&self, near: u32, far_seat: u32) -> Option<Seat> {
+        match self {
+            Side::Packed { starts, far, pairs } => {
+                let span = span(starts, near);
+                Some(pairs[span.start + far[span].binary_search(&(far_seat + 1)).ok()?])
+            }
+            Side::Changing(edges) => edges.get((near, far_seat)).copied(),
+        }
+    }
+
+    fn len(&self) -> usize {
+        match self {
+            Side::Packed { far, .. } => far.len(),
+            Side::Changing(edges) => edges.len(),
+        }
+    }
+}
+
+#[inline]
+fn span(starts: &[u32], near: u32) -> std::ops::Range<usize> {
+    match starts.get(near as usize..near as usize + 2) {
+        Some(&[start, end]) => start as usize..end as usize,
+        _ => 0..0,
+    }
+}
+
+impl Store {
+    /// Appends the entities at the other end from `entity`, in seat order, without leaving pairs or
+    /// leaving entities.
+    #[inline]
+    pub fn related(&self, table: TableId, end: End, entity: Entity, out: &mut Vec<Word>) {
+        let Some((relation, pairs)) = self.pairs(table) else { return };
+        let (side, near, far) = match end {
+            End::To if !relation.symmetric => (1, relation.to, relation.from),
+            _ => (0, relation.from, relation.to),
+        };
+        let (Some(near), Some(far_seats)) = (self.end_seat(near, entity), self.targets(far)) else { return };
+        match &pairs.sides[side] {
+            Side::Packed { starts, far, .. } => {
+                out.extend(far[span(starts, near)].iter().map(|&far| Word::from(far)))
+            }
+            Side::Changing(edges) => {
+                let others =
+                    edges.range(starting_with(near)).map(|&((_, far), _)| far_seats.occupant(Seat(far)));
+                out.extend(others.filter(|&other| far_seats.is_present(other)).map(|other| other.0));
+            }
+        }
+    }
+
+    /// The relation's row for these ends, in either order if it is symmetric. Never a leaving pair.
+    #[inline]
+    pub fn pair(&self, table: TableId, from: Entity, to: Entity) -> Entity {
+        let seat = self.pairs(table).and_then(|(relation, pairs)| {
+            pairs.sides[0].find(self.end_seat(relation.from, from)?, self.end_seat(relation.to, to)?)
+        });
+        seat.map_or(Entity::EMPTY, |seat| self.seats(table).occupant(seat))
+    }
+
+    pub(crate) fn is_relation_end(&self, column: ColumnId) -> bool {
+        let relation = self.schema[self.schema[column].table].relation();
+        relation.is_some_and(|relation| column == relation.from || column == relation.to)
+    }
+
+    pub(crate) fn add_pair(&mut self, table: TableId, row: Row) {
+        if self.is_paired(table, row) {
+            self.change_edges(table, row, |edges, edge| {
+                edges.insert((edge.near, edge.far), edge.pair);
+            });
+        }
+    }
+
+    /// Leaves alone a newer row for the same ends.
+    pub(crate) fn drop_pair(&mut self, table: TableId, row: Row) {
+        self.change_edges(table, row, |edges, edge| {
+            if edges.get((edge.near, edge.far)) == Some(&edge.pair) {
+                edges.remove((edge.near, edge.far));
+            }
+        });
+    }
+
+    pub(crate) fn rebuild_pairs(&mut self, table: TableId) {
+        if self.schema[table].relation().is_none() {
+            return;
+        }
+        let sides = [0, 1].map(|side| {
+            let edges = self.all_edges(table).filter(|edge| edge.side == side);
+            if !self.schema[table].dynamic {
+                return Side::packed(edges);
+            }
+            let mut changing = Ordered::default();
+            for edge in edges {
+                changing.insert((edge.near, edge.far), edge.pair);
+            }
+            Side::Changing(changing)
+        });
+        self.tables[table.index()].pairs = Some(Box::new(Pairs { sides, verified: Flag::default() }));
+    }
+
+    /// Whether the pairs that can be found are just those that the columns hold.
+    pub(crate) fn pairs_agree(&self, table: TableId, pairs: &Pairs) -> bool {
+        self.all_edges(table).all(|edge| pairs.sides[edge.side].find(edge.near, edge.far) == Some(edge.pair))
+            && self.all_edges(table).count() == pairs.sides.iter().map(Side::len).sum()
+    }
+
+    #[inline]
+    fn pairs(&self, table: TableId) -> Option<(Relation, &Pairs)> {
+        Some((self.schema[table].relation()?, self.tables[table.index()].pairs.as_deref()?))
+    }
+
+    #[inline]
+    fn end_seat(&self, end: ColumnId, entity: Entity) -> Option<u32> {
+        self.targets(end)?.row_of(entity).map(|_| entity.seat().0)
+    }
+
+    fn is_paired(&self, table: TableId, row: Row) -> bool {
+        let resolves = |end| self.end_seat(end, Entity(self.cells(end).get(row))).is_some();
+        self.schema[table].relation().is_some_and(|relation| resolves(relation.from) && resolves(relation.to))
+            && self.seats(table).row_is_present(row)
+    }
+
+    fn all_edges(&self, table: TableId) -> impl Iterator<Item = Edge> {
+        let rows = self.seats(table).live_rows().filter(move |&row| self.is_paired(table, row));
+        rows.flat_map(move |row| self.edges(table, row)).flatten()
+    }
+
+    fn edges(&self, table: TableId, row: Row) -> [Option<Edge>; 2] {
+        let Some(relation) = self.schema[table].relation() else { return [None; 2] };
+        let [from, to] = [relation.from, relation.to].map(|end| Entity(self.cells(end).get(row)).seat().0);
+        let pair = self.seats(table).seat_at(row);
+        let back = Edge { side: usize::from(!relation.symmetric), near: to, far: from, pair };
+        [
+            Some(Edge { side: 0, near: from, far: to, pair }),
+            (!relation.symmetric || from != to).then_some(back),
+        ]
+    }
+
+    fn change_edges(
+        &mut self,
+        table: TableId,
+        row: Row,
+        change: impl Fn(&mut Ordered<(u32, u32), Seat>, Edge),
+    ) {
+        let edges = self.edges(table, row);
+        let Some(pairs) = &mut self.tables[table.index()].pairs else { return };
+        pairs.verified.lower();
+        for edge in edges.into_iter().flatten() {
+            if let Side::Changing(side) = &mut pairs.sides[edge.side] {
+                change(side, edge);
+            }
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! The store itself: how it is made and grows, and its single cells.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use crate::cells::Width;
+use crate::changes::Marks;
+use crate::index::Index;
+use crate::region::Region;
+use crate::relations::Pairs;
+use crate::shuffle::Shuffle;
+use crate::side::SideStore;
+use crate::text::{Keys, Texts};
+use crate::{
+    Agenda, CHUNK_ROWS, Cells, CellsMut, ColumnId, Entity, MAX_ROWS, OnRemoval, Row, Schema, Seat, Seats,
+    StoreError, TableId, TableKind, Word,
+};
+
+/// The least room that a table which can grow starts with.
+const LEAST_CAPACITY: u32 = 64;
+
+/// A table's starting rows.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Seating {
+    pub rows: u32,
+    /// By seat, with `""` for a row without one. It may stop short.
+    pub keys: Vec<SmolStr>,
+}
+
+/// Everything that a world holds.
+#[derive(Clone)]
+pub struct Store {
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) region: Region,
+    pub(crate) tables: Vec<TableState>,
+    pub(crate) columns: Vec<ColumnState>,
+    pub(crate) texts: Texts,
+    pub(crate) side: SideStore,
+    pub(crate) agendas: [Agenda; 2],
+    /// Indexed links that were open to raw writes and have not been relinked.
+    pub(crate) unlinked: Vec<ColumnId>,
+    pub(crate) scratch: Scratch,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct TableState {
+    pub seats: Seats,
+    pub capacity: u32,
+    pub keys: Keys,
+    pub changed: Marks,
+    /// Its links that have an index.
+    pub outgoing: Vec<ColumnId>,
+    /// The links to it that have an index, by id.
+    pub incoming: Vec<ColumnId>,
+    pub pairs: Option<Box<Pairs>>,
+    pub last_spawn: Entity,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct ColumnState {
+    pub changed: Marks,
+    pub index: Option<Box<Index>>,
+}
+
+/// Buffers that are kept for their capacity alone.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub rows: Vec<Row>,
+    pub seats: Vec<Seat>,
+    pub words: Vec<Word>,
+    pub shuffle: Shuffle,
+}
+
+impl Clone for Scratch {
+    fn clone(&self) -> Scratch {
+        Scratch::default()
+    }
+}
+
+impl Store {
+    /// A store to load: every cell is 0, each row is its seat, and no index is kept until
+    /// [`Store::finish_loading`]. `seating` goes by table. Tables past its end, and archives, start empty.
+    pub fn new(schema: Arc<Schema>, seating: &[Seating]) -> Result<Store, StoreError> {
+        let starting_rows = |table: TableId| seating.get(table.index()).map_or(0, |seating| seating.rows);
+        let room_to_grow = |table| starting_rows(table).saturating_mul(2).clamp(LEAST_CAPACITY, MAX_ROWS);
+        let no_room = |table| too_large(&schema, table, starting_rows(table).into());
+
+        let mut texts = Texts::new();
+        let mut tables = Vec::new();
+        for table in schema.table_ids() {
+            let (rows, capacity) = match schema[table].kind {
+                TableKind::Archive { of } => (0, room_to_grow(of)),
+                _ if schema[table].dynamic => (starting_rows(table), room_to_grow(table)),
+                _ => (starting_rows(table), starting_rows(table)),
+            };
+            let seats = (rows <= MAX_ROWS).then(|| Seats::new(&schema[table], rows)).flatten();
+            let keys = seating.get(table.index()).map_or(&[][..], |seating| &seating.keys);
+            tables.push(TableState {
+                seats: seats.ok_or_else(|| no_room(table))?,
+                capacity,
+                keys: Keys::new(&keys[..keys.len().min(rows as usize)], &mut texts),
+                ..TableState::default()
+            });
+        }
+
+        let capacity = |table: TableId| tables[table.index()].capacity;
+        let strips = schema.columns.iter().map(|column| (Width::of(column, &schema), capacity(column.table)));
+        let region = Region::new(strips).ok_or_else(|| {
+            let cell_count =
+                |&table: &TableId| u64::from(starting_rows(table)) * schema[table].columns.len() as u64;
+            no_room(schema.table_ids().max_by_key(cell_count).unwrap_or(TableId(0)))
+        })?;
+
+        let mut store = Store {
+            schema: Arc::clone(&schema),
+            region,
+            tables,
+            columns: vec![ColumnState::default(); schema.columns.len()],
+            texts,
+            side: SideStore::new(&schema),
+            agendas: Default::default(),
+            unlinked: Vec::new(),
+            scratch: Scratch::default(),
+        };
+        for table in schema.table_ids() {
+            store.grow_marks(table, store.tables[table.index()].capacity).ok_or_else(|| no_room(table))?;
+            store.fit_columns(table);
+        }
+        Ok(store)
+    }
+
+    /// Groups and indexes the rows that were loaded. None of them counts as changed.
+    pub fn finish_loading(&mut self) {
+        self.build_indexes();
+        self.scratch = Scratch::default();
+        self.clear_changed_rows();
+        self.clear_changed_chunks();
+    }
+
+    #[inline]
+    pub fn schema(&self) -> &Arc<Schema> {
+        &self.schema
+    }
+
+    #[inline]
+    pub fn seats(&self, table: TableId) -> &Seats {
+        &self.tables[table.index()].seats
+    }
+
+    /// By row.
+    #[inline]
+    pub fn cells(&self, column: ColumnId) -> Cells<'_> {
+        self.region.cells(column)
+    }
+
+    /// Marks the whole column as changed. [`Store::relink`] follows writes to a link.
+    pub fn cells_mut(&mut self, column: ColumnId) -> CellsMut<'_> {
+        let table = &mut self.tables[self.schema[column].table.index()];
+        let rows = 0..table.seats.rows();
+        table.changed.write(rows.clone(), |_| u64::MAX);
+        self.columns[column.index()].changed.set_chunks(rows);
+        self.note_raw_writes(column);
+        self.region.cells_mut(column)
+    }
+
+    /// 0 for nobody. A leaving row can be read.
+    #[inline]
+    pub fn get(&self, column: ColumnId, entity: Entity) -> Word {
+        self.seats(self.schema[column].table).row_of(entity).map_or(0, |row| self.cells(column).get(row))
+    }
+
+    /// Clamps the value, marks the row and keeps indexes current. Does nothing for nobody, nor to the ends
+    /// of a loaded relation.
+    #[inline]
+    pub fn set(&mut self, column: ColumnId, entity: Entity, value: Word) {
+        let value = self.admit(column, value);
+        if self.columns[column.index()].index.is_some() {
+            self.set_indexed(column, entity, Entity(value));
+        } else if let Some(row) = self.seats(self.schema[column].table).row_of(entity) {
+            self.write(column, row, value);
+        }
+    }
+
+    /// What a column holds once `value` is written to it.
+    #[inline]
+    pub(crate) fn admit(&self, column: ColumnId, value: Word) -> Word {
+        let column = &self.schema[column];
+        let Some(target) = column.target() else { return column.bounds.clamp(value) };
+        let admitted = match column.on_removal() {
+            Some(OnRemoval::Clear) => self.seats(target).row_of(Entity(value)).is_some(),
+            _ => self.seats(target).has_held(Entity(value)),
+        };
+        if admitted { value } else { 0 }
+    }
+
+    /// Stores and marks a cell, whatever its index says.
+    #[inline]
+    pub(crate) fn write(&mut self, column: ColumnId, row: Row, value: Word) {
+        self.region.cells_mut(column).set(row.index(), value);
+        self.columns[column.index()].changed.set(row.0 / CHUNK_ROWS);
+        self.tables[self.schema[column].table.index()].changed.set(row.0);
+    }
+
+    /// Makes the table's columns as long as its seats say.
+    pub(crate) fn fit_columns(&mut self, table: TableId) {
+        let rows = self.seats(table).rows();
+        for &column in &self.schema[table].columns {
+            self.region.set_rows(column, rows);
+        }
+    }
+
+    /// Doubles the table if it has no room for this many rows.
+    pub(crate) fn reserve(&mut self, table: TableId, rows: u32) -> Result<(), StoreError> {
+        let capacity = self.tables[table.index()].capacity;
+        if rows > capacity {
+            let capacity = (capacity * 2).max(rows).min(MAX_ROWS);
+            let grown = rows <= capacity
+                && self.region.grow(&self.schema[table].columns, capacity).is_some()
+                && self.grow_marks(table, capacity).is_some();
+            if !grown {
+                return Err(too_large(&self.schema, table, rows.into()));
+            }
+            self.tables[table.index()].capacity = capacity;
+        }
+        Ok(())
+    }
+
+    fn grow_marks(&mut self, table: TableId, capacity: u32) -> Option<()> {
+        for column in &self.schema[table].columns {
+            self.columns[column.index()].changed.grow(capacity.div_ceil(CHUNK_ROWS))?;
+        }
+        self.tables[table.index()].changed.grow(capacity)
+    }
+}
+
+pub(crate) fn too_large(schema: &Schema, table: TableId, rows: u64) -> StoreError {
+    let name = schema.tables.get(table.index()).map(|table| table.name.clone());
+    StoreError::TooLarge { table: name.unwrap_or_default(), rows }
+}

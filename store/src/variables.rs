@@ -1,0 +1,177 @@
+//! Variables, lists and maps, which cost memory only where they are set.
+//!
+//! [`Entity::WORLD`] owns the world's. Reading for nobody gives zero or nothing, and writing does nothing.
+
+use std::ops::Range;
+
+use crate::side::Slot;
+use crate::{Entity, Seat, Shape, Store, ValueType, VariableId, Word};
+
+/// What a write does to a variable's timer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timer {
+    Keep,
+    End,
+    /// It is unset at the start of this date.
+    Until(Word),
+}
+
+impl Store {
+    #[inline]
+    pub fn variable(&self, variable: VariableId, owner: Entity) -> Word {
+        let held = self.slot(variable, owner).and_then(|slot| self.side.singles(variable)?.get(slot.seat));
+        held.copied().unwrap_or(0)
+    }
+
+    /// Clamps the value. A zero unsets the variable and ends its timer.
+    pub fn set_variable(&mut self, variable: VariableId, owner: Entity, value: Word, timer: Timer) {
+        let (Some(slot), Shape::Single(ty)) = (self.slot(variable, owner), self.schema[variable].shape)
+        else {
+            return;
+        };
+        let Some(value) = self.worth_holding(variable, ty, value) else { return self.side.clear(slot) };
+        self.side.set(slot, value);
+        match timer {
+            Timer::Keep => {}
+            Timer::End => self.side.set_timer(slot, None),
+            Timer::Until(date) => self.side.set_timer(slot, Some(date)),
+        }
+    }
+
+    /// The date on which the variable runs out.
+    pub fn timer(&self, variable: VariableId, owner: Entity) -> Option<Word> {
+        self.side.timer(self.slot(variable, owner)?)
+    }
+
+    /// The values of a single-valued variable that are set among these seats, in seat order.
+    #[inline]
+    pub fn holders(&self, variable: VariableId, seats: Range<u32>) -> impl Iterator<Item = (Seat, Word)> {
+        let held = self.side.singles(variable).map(|values| values.range(seats));
+        held.into_iter().flatten().map(|&(seat, value)| (Seat(seat), value))
+    }
+
+    /// How many owners have it set. For a list or map they are counted one by one.
+    #[inline]
+    pub fn holder_count(&self, variable: VariableId) -> usize {
+        self.side.singles(variable).map_or_else(|| self.side.owners(variable).count(), |values| values.len())
+    }
+
+    /// Unsets the variables whose timers run out by `today`.
+    pub fn expire(&mut self, today: Word) {
+        self.side.expire(today);
+    }
+
+    /// Appends a list's entities in the order added, or a map's keys in order. Removed and leaving
+    /// entities are among them.
+    pub fn members(&self, variable: VariableId, owner: Entity, out: &mut Vec<Word>) {
+        let Some(slot) = self.slot(variable, owner) else { return };
+        let start = out.len();
+        self.side.members(slot, out);
+        if let Shape::Map { key, .. } = self.schema[variable].shape {
+            let keys = &mut out[start..];
+            match key {
+                ValueType::Text => keys.sort_unstable_by_key(|&key| self.text(key)),
+                ValueType::Entity(_) => keys.sort_unstable_by_key(|&key| (Entity(key).seat(), key)),
+                _ => keys.sort_unstable_by_key(|&key| key as i64),
+            }
+        }
+    }
+
+    /// Whether a list has this member or a map this key. False for a removed entity, but not a leaving one.
+    #[inline]
+    pub fn contains(&self, variable: VariableId, owner: Entity, member: Word) -> bool {
+        self.find_entry(variable, owner, member).is_some()
+    }
+
+    /// A map's value. Zero for a removed entity as key.
+    #[inline]
+    pub fn entry(&self, variable: VariableId, owner: Entity, key: Word) -> Word {
+        let is_map = matches!(self.schema[variable].shape, Shape::Map { .. });
+        self.find_entry(variable, owner, key).filter(|_| is_map).unwrap_or(0)
+    }
+
+    /// Clamps the value. A zero drops the entry. Does nothing for nobody as key.
+    pub fn set_entry(&mut self, variable: VariableId, owner: Entity, key: Word, value: Word) {
+        if let (Some(slot), Shape::Map { value: ty, .. }) =
+            (self.slot(variable, owner), self.schema[variable].shape)
+            && !self.is_nobody(variable, key)
+        {
+            match self.worth_holding(variable, ty, value) {
+                Some(value) => self.side.set_entry(slot, key, value),
+                None => self.side.delete(slot, key),
+            }
+        }
+    }
+
+    /// Adds to the end of a list, unless the member is in it or is nobody.
+    pub fn insert(&mut self, variable: VariableId, owner: Entity, member: Entity) {
+        if let Some(slot) = self.slot(variable, owner).filter(|_| !self.is_nobody(variable, member.0)) {
+            self.side.append(slot, member.0);
+        }
+    }
+
+    /// Drops a list's member or a map's key. Nobody sweeps out all removed entities.
+    pub fn delete(&mut self, variable: VariableId, owner: Entity, member: Word) {
+        let Some(slot) = self.slot(variable, owner) else { return };
+        if !self.is_nobody(variable, member) {
+            return self.side.delete(slot, member);
+        }
+        let mut members = std::mem::take(&mut self.scratch.words);
+        self.side.members(slot, &mut members);
+        for member in members.drain(..) {
+            if self.is_nobody(variable, member) {
+                self.side.delete(slot, member);
+            }
+        }
+        self.scratch.words = members;
+    }
+
+    /// Unsets a variable of any shape.
+    pub fn clear(&mut self, variable: VariableId, owner: Entity) {
+        if let Some(slot) = self.slot(variable, owner) {
+            self.side.clear(slot);
+        }
+    }
+
+    /// Roughly the heap that variables take, with the buffers that they keep for reuse.
+    pub fn variable_bytes(&self) -> usize {
+        self.side.heap_bytes()
+    }
+
+    #[inline]
+    fn slot(&self, variable: VariableId, owner: Entity) -> Option<Slot> {
+        let resolves = match self.schema[variable].owner {
+            Some(table) => self.seats(table).row_of(owner).is_some(),
+            None => owner == Entity::WORLD,
+        };
+        resolves.then_some(Slot { variable, seat: owner.seat().0 })
+    }
+
+    #[inline]
+    fn find_entry(&self, variable: VariableId, owner: Entity, key: Word) -> Option<Word> {
+        let slot = self.slot(variable, owner).filter(|_| !self.is_nobody(variable, key))?;
+        self.side.entries(variable)?.get((slot.seat, key)).copied()
+    }
+
+    /// Whether a list's member or a map's key is an entity that does not resolve.
+    #[inline]
+    fn is_nobody(&self, variable: VariableId, member: Word) -> bool {
+        match self.schema[variable].shape {
+            Shape::List(table) | Shape::Map { key: ValueType::Entity(table), .. } => {
+                self.seats(table).row_of(Entity(member)).is_none()
+            }
+            _ => false,
+        }
+    }
+
+    /// The clamped value, unless it is zero.
+    fn worth_holding(&self, variable: VariableId, ty: ValueType, value: Word) -> Option<Word> {
+        let value = self.schema[variable].bounds.clamp(value);
+        let is_zero = match ty {
+            ValueType::Num => f64::from_bits(value) == 0.0,
+            ValueType::Entity(table) => !self.seats(table).has_held(Entity(value)),
+            _ => value == 0,
+        };
+        (!is_zero).then_some(value)
+    }
+}
