@@ -261,7 +261,7 @@ impl Seats {
         leaving.clear();
         leaving.extend(ones(absent).map(|row| self.seat_at(Row(row))));
         let mut in_order = true;
-        if shuffle.destinations().next().is_some() {
+        if !shuffle.is_empty() {
             self.start_mapping();
             shuffle.apply(&mut self.seat_by_row);
             for row in shuffle.destinations().flatten() {

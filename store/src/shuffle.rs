@@ -36,6 +36,10 @@ impl Shuffle {
         self.jumps.clear();
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.shifts.is_empty() && self.jumps.is_empty()
+    }
+
     pub fn shift(&mut self, rows: Range<u32>, to: u32) {
         if rows.start != to && !rows.is_empty() {
             self.shifts.push(Shift { from: rows.start, to, length: rows.end - rows.start });
@@ -73,11 +77,11 @@ impl Shuffle {
     }
 
     pub fn apply_to_marks(&mut self, marks: &mut Marks) {
-        self.held.clear();
-        self.held.extend(marks.words());
-        if self.held.is_empty() {
+        if self.is_empty() || marks.words().next().is_none() {
             return;
         }
+        self.held.clear();
+        self.held.extend(marks.words());
         let word = |index: u32| u128::from(self.held.get(index as usize).copied().unwrap_or(0));
         let bits_from = |bit: u32| ((word(bit / 64 + 1) << 64 | word(bit / 64)) >> (bit % 64)) as u64;
         let sources =
