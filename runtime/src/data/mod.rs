@@ -1,0 +1,136 @@
+//! Reads the packs' data files into starting rows.
+//!
+//! It accepts whatever a spreadsheet makes of a clean file, and never guesses: a cell that could
+//! mean two things is an error.
+
+mod cell;
+mod fill;
+mod header;
+mod mistakes;
+mod naming;
+mod number;
+mod rows;
+mod sheet;
+mod survey;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use fief_lang::diagnostic::Diagnostic;
+use fief_lang::program::{Outline, PackId, StartingRows};
+use fief_lang::source::Sources;
+use fief_store::{ColumnId, Word};
+use indexmap::IndexSet;
+use smol_str::SmolStr;
+
+use crate::pack::{DataContent, LoadedPack, add_source};
+pub(crate) use cell::parse_date;
+use mistakes::Mistakes;
+use sheet::Sheet;
+use table::Draft;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StartingData {
+    /// Each text once. The first is the empty one.
+    pub texts: Vec<SmolStr>,
+    /// By `TableId`.
+    pub tables: Vec<TableData>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TableData {
+    pub rows: u32,
+    /// By seat, with `""` for a row without one. Empty if no row has a key.
+    pub keys: Vec<SmolStr>,
+    pub starting: StartingRows,
+    /// Those with a cell given, in the order declared.
+    pub columns: Vec<ColumnData>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ColumnData {
+    pub column: ColumnId,
+    /// By seat, within the column's bounds. A text is an index into `texts`, and a link has generation 0.
+    pub cells: Vec<Word>,
+    /// A bit for each seat, lowest first. Where it is 0 the default applies.
+    pub given: Vec<u64>,
+}
+
+impl ColumnData {
+    /// The cell of a seat, if one was given.
+    pub fn get(&self, seat: usize) -> Option<Word> {
+        self.given.get(seat / 64).filter(|&bits| bits >> (seat % 64) & 1 == 1).map(|_| self.cells[seat])
+    }
+
+    fn set(&mut self, seat: usize, value: Word) {
+        self.cells[seat] = value;
+        self.given[seat / 64] |= 1 << (seat % 64);
+    }
+
+    fn grow_to(&mut self, rows: usize) {
+        self.cells.resize(rows, 0);
+        self.given.resize(rows.div_ceil(64), 0);
+    }
+
+    fn empty(column: ColumnId, rows: usize) -> ColumnData {
+        ColumnData { column, cells: vec![0; rows], given: vec![0; rows.div_ceil(64)] }
+    }
+}
+
+/// The starting rows so far, as one pack after another is read.
+struct Reading<'a> {
+    outline: &'a Outline,
+    packs: &'a [LoadedPack],
+    most_rows: u32,
+    /// By `TableId`.
+    drafts: Vec<Draft>,
+    texts: IndexSet<SmolStr>,
+    mistakes: Mistakes,
+}
+
+/// The starting rows of every table. They are fit for a world only if no diagnostic is an error.
+pub(crate) fn read(
+    outline: &Outline,
+    packs: &[LoadedPack],
+    most_rows: u32,
+    sources: &mut Sources,
+) -> (StartingData, Vec<Diagnostic>) {
+    let mut mistakes = Mistakes::default();
+    let drafts =
+        outline.schema.table_ids().map(|id| Draft::new(outline, id, most_rows, &mut mistakes)).collect();
+    let texts = IndexSet::from([SmolStr::default()]);
+    let mut reading = Reading { outline, packs, most_rows, drafts, texts, mistakes };
+    for pack in (0..packs.len()).map(PackId::new) {
+        reading.read_pack(pack, sources);
+    }
+    let Reading { drafts, texts, mut mistakes, .. } = reading;
+    let tables = drafts.into_iter().map(|draft| draft.finish(outline, most_rows, &mut mistakes)).collect();
+    (StartingData { texts: texts.into_iter().collect(), tables }, mistakes.finish())
+}
+
+impl Reading<'_> {
+    /// Seats all of a pack's rows before it reads any cell, so that a link may point forward.
+    fn read_pack(&mut self, pack: PackId, sources: &mut Sources) {
+        let mut files = vec![];
+        for (table, data) in self.files_by_table(pack, sources) {
+            let file = match &data.content {
+                DataContent::Bytes(bytes) => {
+                    add_source(&data.path, bytes, sources).map_err(|error| self.mistakes.add(error)).ok()
+                }
+                _ => None,
+            };
+            files.push((table, file));
+        }
+        let mut surveyed = vec![];
+        for (table, file) in files {
+            let sheet = file.and_then(|file| Sheet::open(self, table, pack, file, &sources.file(file).text));
+            match sheet.and_then(|sheet| Some((self.survey(&sheet, pack)?, sheet))) {
+                Some(both) => surveyed.push(both),
+                None => self.drafts[table.index()].incomplete = true,
+            }
+        }
+        for (survey, sheet) in surveyed {
+            self.fill(&sheet, &survey);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Which table each of a pack's data files is for.
+
+use fief_lang::diagnostic::{Diagnostic, nearest};
+use fief_lang::program::PackId;
+use fief_lang::source::{Sources, Span};
+use fief_store::{TableId, TableKind};
+
+use super::Reading;
+use super::mistakes::{DECLARED_LATER, MISPLACED_FILE, NO_SUCH_TABLE, TWO_FILES};
+use crate::pack::{DataContent, DataFile, about_file};
+
+/// A name without the letter case, spaces and hyphens that people add.
+pub(super) fn folded(name: &str) -> String {
+    let words: Vec<_> =
+        name.split(|c: char| c.is_whitespace() || c == '-').filter(|w| !w.is_empty()).collect();
+    words.join("_").to_lowercase()
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn files_by_table(
+        &mut self,
+        pack: PackId,
+        sources: &mut Sources,
+    ) -> Vec<(TableId, &'a DataFile)> {
+        let is_misplaced =
+            |file: &&DataFile| matches!(file.content, DataContent::Buried | DataContent::Stray);
+        let (misplaced, placed): (Vec<_>, Vec<_>) =
+            self.packs[pack.index()].data.iter().partition(is_misplaced);
+        let mut chosen: Vec<(TableId, &DataFile)> = vec![];
+        for file in placed {
+            let mistake = match self.table_for(&file.stem, pack) {
+                Ok(table) if self.outline.tables[table.index()].pack > pack => {
+                    let declared = &self.outline.tables[table.index()];
+                    let what = format!("the table `{}`", self.outline.schema[table].name);
+                    let here = Span { file: sources.add(&file.path, ""), start: 0, end: 0 };
+                    self.mistakes.add(self.declared_later(&what, here, declared.pack, declared.span));
+                    continue;
+                }
+                Ok(table) => match chosen.iter().find(|(taken, _)| *taken == table) {
+                    Some((_, first)) => {
+                        let message = format!("`{}` and `{}` are for the same table", first.path, file.path);
+                        Diagnostic::error(TWO_FILES, message).mend("keep the rows in one file")
+                    }
+                    None => {
+                        chosen.push((table, file));
+                        continue;
+                    }
+                },
+                Err(mistake) => mistake,
+            };
+            self.mistakes.add(about_file(mistake, &file.path, sources));
+        }
+        for file in misplaced {
+            // A workbook beside the file that is saved from it is no mistake.
+            let meant = self.table_for(file.stem.split('.').next().unwrap_or_default(), pack).ok();
+            let unfilled = meant.filter(|&table| chosen.iter().all(|(taken, _)| *taken != table));
+            if unfilled.is_some() || matches!(file.content, DataContent::Buried) {
+                let table = meant.map_or("<Table>", |table| &self.outline.schema[table].name);
+                let warning = Diagnostic::warning(MISPLACED_FILE, format!("`{}` is not read", file.path))
+                    .mend(format!("starting rows are read only from `data/{table}.csv`"));
+                self.mistakes.add(about_file(warning, &file.path, sources));
+            }
+        }
+        chosen
+    }
+
+    pub(super) fn declared_later(&self, what: &str, here: Span, pack: PackId, declared: Span) -> Diagnostic {
+        let name = self.packs.get(pack.index()).map_or("", |pack| &pack.name);
+        Diagnostic::error(DECLARED_LATER, format!("{what} belongs to the pack `{name}`, which loads later"))
+            .label(here, "used here")
+            .label(declared, "declared here")
+            .mend(format!("move this data to `{name}`, or name that pack in `depends`"))
+    }
+
+    fn table_for(&self, stem: &str, pack: PackId) -> Result<TableId, Diagnostic> {
+        let schema = &self.outline.schema;
+        let tables =
+            || schema.table_ids().filter(|&id| !matches!(schema[id].kind, TableKind::Archive { .. }));
+        if let Some(table) = tables().find(|&table| schema[table].name == stem) {
+            return Ok(table);
+        }
+        let wanted = folded(stem);
+        let mut alike: Vec<_> = tables().filter(|&table| folded(&schema[table].name) == wanted).collect();
+        // A later pack's names do not change what an earlier one's files mean.
+        let is_known = |table: &TableId| self.outline.tables[table.index()].pack <= pack;
+        if alike.iter().any(is_known) {
+            alike.retain(is_known);
+        }
+        let error = |message| Diagnostic::error(NO_SUCH_TABLE, message);
+        let is_variable = |name: &str| schema.variables.iter().any(|variable| folded(&variable.name) == name);
+        match alike[..] {
+            [table] => Ok(table),
+            [a, b, ..] => {
+                Err(error(format!("`{stem}` could be `{}` or `{}`", schema[a].name, schema[b].name))
+                    .mend("write the file's name in the same letter case as its table's"))
+            }
+            [] if schema.table_named(stem).is_some() => {
+                Err(error(format!("`{stem}` is an archive, and archives start empty"))
+                    .mend("remove the file"))
+            }
+            [] if is_variable(wanted.rsplit('.').next().unwrap_or_default()) => {
+                Err(error(format!("`{stem}` is a variable, and variables have no data files"))
+                    .mend("set it in an `on start` event, or make it a column"))
+            }
+            [] => {
+                let names = || tables().map(|table| schema[table].name.as_str());
+                let singular = wanted.strip_suffix("ies").map(|root| format!("{root}y"));
+                let message = format!("there is no table `{stem}` for this file to fill");
+                // A near name is a slip. Any other may be a file that is kept for some other use.
+                Err(match nearest(singular.as_deref().unwrap_or(stem), names()) {
+                    Some(name) => error(format!("{message}; did you mean `{name}`?"))
+                        .mend(format!("name the file `{name}.csv`, or move it out of `data/`")),
+                    None => Diagnostic::warning(NO_SUCH_TABLE, message)
+                        .mend("name the file after its table, or move it out of `data/`"),
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! From a file's bytes to its text, whichever editor or spreadsheet saved it.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use fief_lang::diagnostic::Diagnostic;
+use fief_lang::source::{FileId, Sources, Span};
+
+use super::{BAD_ENCODING, about_file};
+
+/// How the files of Excel and LibreOffice begin.
+const WORKBOOK_MARKS: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+const SAVE_AS_TEXT: &str = "save it as plain text in UTF-8; a spreadsheet calls that \"CSV UTF-8\"";
+
+/// Decodes a file and adds it to the sources, with `\n` for every line end.
+pub(crate) fn add_source(path: &str, bytes: &[u8], sources: &mut Sources) -> Result<FileId, Diagnostic> {
+    let error = |message| Diagnostic::error(BAD_ENCODING, message);
+    if WORKBOOK_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
+        let workbook = error(format!("`{path}` is a workbook or an archive, not text"));
+        return Err(about_file(workbook.mend(SAVE_AS_TEXT), path, sources));
+    }
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
+    let (decoded, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    // Tools that join or pad files leave second marks in front, and end-of-file marks behind.
+    let text = decoded.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
+    if text.contains('\0') {
+        let binary = error(format!("`{path}` is not text in UTF-8, UTF-16 or Windows-1252"));
+        return Err(about_file(binary.mend(SAVE_AS_TEXT), path, sources));
+    }
+    let text = if text.contains('\r') { with_plain_line_ends(text) } else { text.to_owned() };
+    let damage = damaged.then(|| text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0) as u32);
+    let file = sources.add(path, text);
+    match damage {
+        None => Ok(file),
+        Some(start) => Err(error(format!("the file is in {}, but this character is not", encoding.name()))
+            .label(Span { file, start, end: start + 3 }, "damaged, or in another encoding")
+            .mend("type the character again, and save the file as UTF-8")),
+    }
+}
+
+fn with_plain_line_ends(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        // A file that is converted twice ends its lines in `\r\r\n`.
+        let body = line.strip_suffix('\n').map(|body| body.trim_end_matches('\r'));
+        for part in body.unwrap_or(line).split('\r') {
+            plain.extend([part, "\n"]);
+        }
+        if body.is_none() {
+            plain.pop();
+        }
+    }
+    plain
+}
+
+/// The encoding of a file without a byte-order mark.
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    let head = &bytes[..bytes.len().min(1024)];
+    let pairs =
+        |zero: usize| head.chunks_exact(2).filter(|pair| pair[zero] == 0 && pair[1 - zero] != 0).count();
+    let (little, big) = (pairs(1), pairs(0));
+    if little.max(big) > (head.len() / 8).max(1) {
+        return if little >= big { UTF_16LE } else { UTF_16BE };
+    }
+    if str::from_utf8(bytes).is_ok() || is_damaged_utf8(bytes) { UTF_8 } else { WINDOWS_1252 }
+}
+
+/// Any bytes are valid Windows-1252, so one stray byte would silently garble each accent of a UTF-8 file.
+fn is_damaged_utf8(bytes: &[u8]) -> bool {
+    let (mut sound, mut stray) = (0, 0);
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars().filter(|character| !character.is_ascii()) {
+            // These are `Ã` and a symbol in Windows-1252, which no language writes.
+            if ('À'..='ÿ').contains(&character) {
+                return true;
+            }
+            sound += 1;
+        }
+        stray += usize::from(!chunk.invalid().is_empty());
+    }
+    sound > stray
+}

@@ -1,0 +1,180 @@
+//! `pack.toml`.
+
+use std::ops::Range;
+
+use fief_lang::diagnostic::Diagnostic;
+use fief_lang::source::{FileId, Sources, Span};
+use fief_stdlib::calendar::Date;
+use smol_str::SmolStr;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{BAD_SETTING, BAD_TOML, UNKNOWN_SETTING, add_source};
+use crate::data::parse_date;
+
+const SETTINGS: [&str; 6] = ["name", "version", "start", "seed", "depends", "keys"];
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+#[derive(Default)]
+pub(super) struct Manifest {
+    pub name: Option<SmolStr>,
+    pub start: Option<Date>,
+    pub seed: Option<u64>,
+    pub depends: Vec<(String, Span)>,
+}
+
+impl Manifest {
+    pub fn read(path: &str, bytes: &[u8], sources: &mut Sources, found: &mut Vec<Diagnostic>) -> Manifest {
+        match add_source(path, bytes, sources) {
+            Ok(file) => Reader { file, text: &sources.file(file).text, found }.manifest(),
+            Err(error) => {
+                found.push(error);
+                Manifest::default()
+            }
+        }
+    }
+}
+
+struct Reader<'a> {
+    file: FileId,
+    text: &'a str,
+    found: &'a mut Vec<Diagnostic>,
+}
+
+impl Reader<'_> {
+    fn manifest(&mut self) -> Manifest {
+        let mut manifest = Manifest::default();
+        let table = match DeTable::parse(self.text) {
+            Ok(table) => table.into_inner(),
+            Err(error) => {
+                self.not_toml(&error);
+                return manifest;
+            }
+        };
+        for (key, value) in table.iter() {
+            match key.get_ref().as_ref() {
+                "name" => manifest.name = self.name(value),
+                "version" => self.version(value),
+                "start" => manifest.start = self.start(value),
+                "seed" => manifest.seed = self.seed(value),
+                "depends" => manifest.depends = self.texts(value, "depends", "paths", r#"["../base"]"#),
+                "keys" => self.keys(value),
+                other => self.unknown(other, key.span(), value, &SETTINGS),
+            }
+        }
+        manifest
+    }
+
+    fn span(&self, range: Range<usize>) -> Span {
+        let offset = |at| self.text.floor_char_boundary(at) as u32;
+        Span { file: self.file, start: offset(range.start), end: offset(range.end) }
+    }
+
+    fn not_toml(&mut self, error: &toml::de::Error) {
+        let span = self.span(error.span().unwrap_or_default());
+        let line_start = self.text[..span.start as usize].rfind('\n').map_or(0, |at| at + 1);
+        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        let mend = if line.contains(['“', '”', '‘', '’', '„']) {
+            "use straight quotes, as in `name = \"base\"`"
+        } else if line.contains('\\') {
+            "write paths with `/`, as in `depends = [\"../base\"]`"
+        } else if line.trim_start().starts_with("start") {
+            "write a day of the calendar, as in `start = 1444-11-11`"
+        } else {
+            "write each setting once, on a line of its own, with text in quotes: `name = \"base\"`"
+        };
+        let message = format!("this is not valid TOML: {}", error.message().replace('\n', "; "));
+        self.found.push(Diagnostic::error(BAD_TOML, message).label(span, "here").mend(mend));
+    }
+
+    fn wrong(&mut self, value: &Value, message: String, example: &str) {
+        let error = Diagnostic::error(BAD_SETTING, message).label(self.span(value.span()), "this value");
+        self.found.push(error.mend(format!("write it as in `{example}`")));
+    }
+
+    fn unknown(&mut self, name: &str, at: Range<usize>, value: &Value, known: &[&'static str]) {
+        let warning = Diagnostic::warning(UNKNOWN_SETTING, format!("there is no setting `{name}` here"))
+            .did_you_mean(name, known.iter().copied())
+            .label(self.span(at), "this has no effect");
+        self.found.push(if SETTINGS.contains(&name) || value.get_ref().is_table() {
+            warning.mend("a pack's own settings go at the top, above any `[heading]`")
+        } else {
+            warning.mend(format!("the settings here are: {}", known.join(", ")))
+        });
+    }
+
+    fn name(&mut self, value: &Value) -> Option<SmolStr> {
+        let name = value.get_ref().as_str().map(str::trim).filter(|name| !name.is_empty());
+        if name.is_none() {
+            self.wrong(value, "`name` must be a name in quotes".into(), "name = \"base\"");
+        }
+        name.map(SmolStr::new)
+    }
+
+    fn version(&mut self, value: &Value) {
+        if !matches!(value.get_ref(), DeValue::String(_) | DeValue::Integer(_) | DeValue::Float(_)) {
+            self.wrong(value, "`version` must be text or a number".into(), "version = \"1.2.0\"");
+        }
+    }
+
+    fn start(&mut self, value: &Value) -> Option<Date> {
+        let written = value.get_ref().as_str().or(self.text.get(value.span())).unwrap_or_default().trim();
+        let date = parse_date(written);
+        if let Err(fault) = &date {
+            let message = format!("`{written}` in `start` {}", fault.complaint);
+            self.wrong(value, message, "start = 1444-11-11");
+        }
+        date.ok()
+    }
+
+    fn seed(&mut self, value: &Value) -> Option<u64> {
+        let seed = match value.get_ref() {
+            DeValue::Integer(integer) => u64::from_str_radix(integer.as_str(), integer.radix()).ok(),
+            DeValue::String(digits) => digits.trim().parse().ok(),
+            _ => None,
+        };
+        if seed.is_none() {
+            self.wrong(value, format!("`seed` must be a whole number from 0 to {}", u64::MAX), "seed = 7");
+        }
+        seed
+    }
+
+    fn texts(&mut self, value: &Value, setting: &str, what: &str, example: &str) -> Vec<(String, Span)> {
+        let mut texts = vec![];
+        // One text alone can only mean a list of one.
+        for item in value.get_ref().as_array().map_or(std::slice::from_ref(value), |items| items) {
+            match item.get_ref().as_str().map(str::trim).filter(|text| !text.is_empty()) {
+                Some(text) => texts.push((text.to_owned(), self.span(item.span()))),
+                None => {
+                    let message = format!("`{setting}` must be a list of {what} in quotes");
+                    self.wrong(item, message, &format!("{setting} = {example}"));
+                }
+            }
+        }
+        texts
+    }
+
+    fn section<'v, 't>(&mut self, value: &'v Value<'t>) -> Option<&'v DeTable<'t>> {
+        let table = value.get_ref().as_table();
+        if table.is_none() {
+            self.wrong(value, "`keys` must have a heading for each table".into(), "[keys.Location]");
+        }
+        table
+    }
+
+    fn keys(&mut self, value: &Value) {
+        const CENTRE: &str = r#"["lon", "lat"]"#;
+        for table in self.section(value).into_iter().flat_map(DeTable::values) {
+            for (key, value) in self.section(table).into_iter().flatten() {
+                if key.get_ref() != "centre" {
+                    self.unknown(key.get_ref(), key.span(), value, &["centre"]);
+                } else if value.get_ref().as_array().is_some_and(|columns| columns.is_empty()) {
+                    self.wrong(value, "`centre` must name a column".into(), &format!("centre = {CENTRE}"));
+                } else {
+                    self.texts(value, "centre", "column names", CENTRE);
+                }
+            }
+        }
+    }
+}
