@@ -41,8 +41,15 @@ struct Parts<'a> {
 
 impl Evidence {
     pub fn note(&mut self, text: &str) {
-        // Some games' files have `223.` whatever their decimal mark is.
-        if text.bytes().any(|byte| matches!(byte, b'.' | b',')) && !text.ends_with('.') {
+        let count = |mark| text.bytes().filter(|&byte| byte == mark).count();
+        let is_news = match (count(b'.'), count(b',')) {
+            (0, 0) => false,
+            // Some games' files have `223.` whatever their decimal mark is.
+            (1, 0) => !self.point && !text.ends_with('.'),
+            (0, 1) => !self.comma,
+            _ => true,
+        };
+        if is_news {
             match (Parts::of(text, '.'), Parts::of(text, ',')) {
                 (Some(_), None) => self.point = true,
                 (None, Some(_)) => self.comma = true,

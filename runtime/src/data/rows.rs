@@ -121,6 +121,11 @@ impl<'a> Row<'a> {
         let (grid, mut offset) = (self.grid, self.offset);
         self.record.iter().map(move |field| {
             let start = offset;
+            // Nearly every cell is bare, and this spares it the decoding of characters.
+            if let (Some(b'#'..=b'~'), Some(b'!'..=b'~')) = (grid.bytes.get(start), field.as_bytes().last()) {
+                offset += field.len() + 1;
+                return Cell { text: field, in_quotes: None, span: grid.span(start, start + field.len()) };
+            }
             let text = field.trim_matches(is_blank);
             if grid.bytes.get(start) != Some(&b'"') {
                 offset += field.len() + 1;

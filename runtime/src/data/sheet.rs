@@ -31,7 +31,7 @@ pub(super) struct Heading {
 #[derive(PartialEq)]
 pub(super) enum RowKind {
     Data,
-    /// Blank, a comment, or the header again.
+    /// Blank, a comment, the header again, or the fence of text that was copied from Markdown.
     Nothing,
     /// It begins with `#`, and could be a comment or a row.
     Doubtful,
@@ -154,6 +154,9 @@ impl<'a> Sheet<'a> {
         let mut filled =
             row.cells().enumerate().filter(|(at, cell)| !cell.text.is_empty() && !is_filler(*at));
         let Some((index, first)) = filled.next() else { return RowKind::Nothing };
+        if first.text == "```" && filled.next().is_none() {
+            return RowKind::Nothing;
+        }
         if index == 0
             && let Some(rest) = first.text.strip_prefix('#')
         {

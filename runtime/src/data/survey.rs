@@ -36,12 +36,14 @@ impl Reading<'_> {
         let mut evidence = vec![Evidence::default(); sheet.headings.len()];
         let mut warned = vec![false; sheet.headings.len()];
         let (mut seats, mut keyed, mut misshapen) = (vec![], vec![], vec![]);
-        let mut origins = vec![];
+        let (mut origins, mut last_total) = (vec![], None);
         sheet.each_row(|row, kind| {
             if kind != RowKind::Data {
                 return report_if_doubtful(row, kind, mistakes);
             }
             let (index, mut key) = (seats.len(), None);
+            let first = row.filled_cells().next();
+            last_total = first.and_then(|cell| Some((total_label(cell.text)?, cell.span)));
             for (at, cell) in row.cells().enumerate().filter(|(_, cell)| !cell.text.is_empty()) {
                 match sheet.headings.get(at).map(|heading| heading.field) {
                     Some(Field::Key) => key = Some(cell),
@@ -61,7 +63,7 @@ impl Reading<'_> {
             }
             if !table.keyed {
                 seats.push(Some(draft.rows() + index as u32));
-                origins.push(row.span());
+                origins.push(first.map_or_else(|| row.span(), |cell| cell.span));
                 return;
             }
             seats.push(None);
@@ -69,6 +71,10 @@ impl Reading<'_> {
                 keyed.push(KeyedRow { key: cell.text.into(), span: cell.span, index: index as u32 });
             }
         });
+
+        if let Some((label, span)) = last_total {
+            mistakes.add(looks_like_totals(label, span));
+        }
 
         keyed.sort_unstable_by(|a, b| a.key.cmp(&b.key).then(a.index.cmp(&b.index)));
         draft.keys.reserve(keyed.len());
@@ -136,6 +142,21 @@ fn report_if_doubtful(row: &Row, kind: RowKind, mistakes: &mut Mistakes) {
                 .mend("for text that starts with `#`, put the cell in quotes, or another column first")
         });
     }
+}
+
+/// The word that a spreadsheet puts in front of a row of sums, if the cell is one.
+fn total_label(text: &str) -> Option<&'static str> {
+    let labels = ["Total", "TOTAL", "Totals", "Total:", "Grand Total", "Grand total", "Sum", "SUM"];
+    labels.into_iter().find(|&label| label == text)
+}
+
+fn looks_like_totals(label: &str, span: Span) -> Diagnostic {
+    Diagnostic::error(
+        DOUBTFUL_ROW,
+        format!("the last row starts with `{label}`, and looks like a row of sums"),
+    )
+    .label(span, "this row")
+    .mend("remove it, or start it with `# `; if it is a row like any other, move it up")
 }
 
 fn under_no_heading(cell: Cell) -> Diagnostic {

@@ -21,17 +21,20 @@ pub(crate) fn add_source(path: &str, bytes: &[u8], sources: &mut Sources) -> Res
     let (decoded, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
     // Tools that join or pad files leave second marks in front, and end-of-file marks behind.
     let text = decoded.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
-    if text.contains('\0') {
-        let binary = error(format!("`{path}` is not text in UTF-8, UTF-16 or Windows-1252"));
-        return Err(about_file(binary.mend(SAVE_AS_TEXT), path, sources));
-    }
     let text = if text.contains('\r') { with_plain_line_ends(text) } else { text.to_owned() };
-    let damage = damaged.then(|| text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0) as u32);
     let file = sources.add(path, text);
-    match damage {
+    let place_of = |character: char| {
+        let start = sources.file(file).text.find(character)? as u32;
+        Some(Span { file, start, end: start + character.len_utf8() as u32 })
+    };
+    if let Some(span) = place_of('\0') {
+        let message = "the file has a zero byte, so it is not text in UTF-8, UTF-16 or Windows-1252";
+        return Err(error(message.into()).label(span, "the first one").mend(SAVE_AS_TEXT));
+    }
+    match damaged.then(|| place_of(char::REPLACEMENT_CHARACTER)).flatten() {
         None => Ok(file),
-        Some(start) => Err(error(format!("the file is in {}, but this character is not", encoding.name()))
-            .label(Span { file, start, end: start + 3 }, "damaged, or in another encoding")
+        Some(span) => Err(error(format!("the file is in {}, but this character is not", encoding.name()))
+            .label(span, "damaged, or in another encoding")
             .mend("type the character again, and save the file as UTF-8")),
     }
 }

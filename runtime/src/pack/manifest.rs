@@ -77,6 +77,8 @@ impl Reader<'_> {
         let line = self.text[line_start..].lines().next().unwrap_or_default();
         let mend = if line.contains(['“', '”', '‘', '’', '„']) {
             "use straight quotes, as in `name = \"base\"`"
+        } else if line.contains(['\u{a0}', '\u{200b}', '\u{202f}']) {
+            "this line has a no-break or invisible space, as copied text often does; type it again"
         } else if line.contains('\\') {
             "write paths with `/`, as in `depends = [\"../base\"]`"
         } else if line.trim_start().starts_with("start") {

@@ -32,6 +32,7 @@ fn every_layout_gives_the_same_row() {
         "key\tname\tpeople\ttax_rate\tport\r\r\nleon\tLeón\t12 000\t50%\tTRUE\r\r\n",
         "PORT,Tax Rate,People,Name,KEY\n1,\"0,5\",\"12.000\",León,leon\n",
         "key,name,people,toll,port\nleon,León,\"12,000\",.5,yes\n",
+        "```csv\nkey,name,people,tax_rate,port\nleon,León,12000,0.5,yes\n```\n",
         "sep=;\nkey;name;people;tax_rate;port\nleon;León;12000.;0,5;yes\n",
         "Towns, by name;;;;\n;;;;\nkey;name;people;tax_rate;port\n\n;;;;\nleon;León;12000;0,5;yes\n  \n",
         "# key,name\nkey,name,people,tax_rate,port\n# a,\"b\n\"# c, d\",,\n#rome,Rome,1\nleon,León,12000,0.5,yes\n",
@@ -84,6 +85,14 @@ fn a_misshapen_file_is_refused_with_the_place() {
         ("name,key\n#1,a\n", "2:1: error[D009]: `#1` could start a comment or a row"),
         ("name,key\n\n\"é\"\"\n\",a\nB, a\n", "5:4: error[D013]: `a` in column `key` is given twice"),
         ("key,name\n,A\n", "2:2: error[D013]: this row has nothing in column `key`"),
+        (
+            "key,people\na,1\nTotal,1\n",
+            "3:1: error[D009]: the last row starts with `Total`, and looks like a row of sums",
+        ),
+        (
+            "key\na\0b\n",
+            "2:2: error[P004]: the file has a zero byte, so it is not text in UTF-8, UTF-16 or Windows-1252",
+        ),
         ("key\nnobody\n", "2:1: error[D013]: `nobody` in column `key` cannot be a key"),
         ("PK\x03\x04", "1:1: error[P004]: `base/data/T.csv` is a workbook or an archive, not text"),
     ] {
