@@ -159,10 +159,12 @@ impl<'a> Names<'a> {
             let is_numbered =
                 splits.iter().any(|line| line.cells.first().is_some_and(|(text, _)| text == "#"));
             let is_comment = splits.iter().all(Line::is_comment) || (!is_numbered && splits[0].is_comment());
-            if !is_comment && splits.iter().all(|line| line.filled() > 0) {
-                tried.push(splits);
+            if is_comment || splits.iter().any(|line| line.filled() == 0) {
+                continue;
             }
-            if tried.len() == MOST_LINES_TRIED {
+            let is_certain = splits.iter().any(|line| self.named_by(line) == line.filled().max(2));
+            tried.push(splits);
+            if is_certain || tried.len() == MOST_LINES_TRIED {
                 break;
             }
         }
