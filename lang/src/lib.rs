@@ -2,6 +2,8 @@
 //!
 //! It runs nothing and opens no file.
 
+pub mod check;
+pub mod declare;
 pub mod diagnostic;
 pub mod lex;
 pub mod parse;

@@ -18,6 +18,9 @@ pub struct Event {
     /// it as optional.
     pub params: usize,
     pub locals: Vec<Local>,
+    /// The parameters and `let`s that are known to be a `T` after `do`, by their type or by a guard.
+    /// A waiting choice is dropped if one of them is leaving or removed.
+    pub required: Vec<LocalId>,
     pub head: Vec<HeadClause>,
     /// The chance for each check, as a `num`; from `mean_time` too.
     pub chance: Option<Expr>,

@@ -59,6 +59,8 @@ pub struct StartingRows {
     pub count: u32,
     /// Each key, with the pack that first gave it.
     pub keys: indexmap::IndexMap<SmolStr, PackId>,
+    /// Keys that no row has any more, and none may have again.
+    pub retired: indexmap::IndexSet<SmolStr>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -99,7 +99,7 @@ impl Draft {
         TableData {
             rows,
             keys,
-            starting: StartingRows { count: rows, keys: self.keys },
+            starting: StartingRows { count: rows, keys: self.keys, retired: Default::default() },
             columns: self.columns,
         }
     }

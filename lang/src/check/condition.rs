@@ -1,0 +1,85 @@
+//! Conditions, and what each outcome proves.
+
+use super::body::Body;
+use super::guard::{Guard, proved_by};
+use super::term::{Term, node};
+use super::with_stack;
+use crate::program::{Condition, Expr, ExprKind, Property, Type};
+use crate::syntax::{self, BinaryOp, ExprKind as Syntax, UnaryOp};
+
+/// The guards are there even where the test has a mistake.
+pub struct Outcomes {
+    pub test: Option<Expr>,
+    pub if_true: Vec<Guard>,
+    pub if_false: Vec<Guard>,
+}
+
+pub fn negated(test: Expr) -> Expr {
+    let span = test.span;
+    node(ExprKind::Not(Box::new(test)), Type::FLAG, span)
+}
+
+/// Whether a condition that has a mistake may have been meant as a guard.
+fn looks_like_guard(expr: &syntax::Expr) -> bool {
+    match &expr.kind {
+        Syntax::Error | Syntax::Name(_) | Syntax::Member { .. } => true,
+        Syntax::Call { receiver, args, .. } => receiver.is_none() && args.len() == 1,
+        Syntax::Binary { left, right, .. } => left.kind == Syntax::Nobody || right.kind == Syntax::Nobody,
+        _ => false,
+    }
+}
+
+impl Body<'_> {
+    pub fn condition(&mut self, expr: &syntax::Expr) -> Outcomes {
+        let flag = |kind| node(kind, Type::FLAG, expr.span);
+        match &expr.kind {
+            Syntax::Unary { op: UnaryOp::Not, operand } => {
+                let inner = with_stack(|| self.condition(operand));
+                let test = inner.test.map(|test| flag(ExprKind::Not(Box::new(test))));
+                Outcomes { test, if_true: inner.if_false, if_false: inner.if_true }
+            }
+            Syntax::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), left, right, .. } => {
+                let left = with_stack(|| self.condition(left));
+                let is_and = *op == BinaryOp::And;
+                let mut proved = if is_and { left.if_true } else { left.if_false };
+                let right = self.assuming(&proved, |body| body.condition(right));
+                let sides = left.test.zip(right.test).map(|sides| Box::new(sides.into()));
+                if is_and {
+                    proved.extend(right.if_true);
+                    Outcomes { test: sides.map(ExprKind::And).map(flag), if_true: proved, if_false: vec![] }
+                } else {
+                    proved.extend(right.if_false);
+                    Outcomes { test: sides.map(ExprKind::Or).map(flag), if_true: vec![], if_false: proved }
+                }
+            }
+            _ => self.plain_condition(expr),
+        }
+    }
+
+    fn plain_condition(&mut self, expr: &syntax::Expr) -> Outcomes {
+        let term = self.term(expr);
+        let is_plain_value = matches!(&term, Some(Term::Value(value)) if value.ty.table().is_none());
+        let test = term.and_then(|term| self.coerce(term, Type::FLAG, "a condition"));
+        let exists = |test: &Expr| match &test.kind {
+            ExprKind::Property(Property::Exists, value) => proved_by(value),
+            _ => vec![],
+        };
+        let (if_true, if_false) = match &test {
+            Some(Expr { kind: ExprKind::Not(inner), .. }) => (vec![], exists(inner)),
+            Some(test) => (exists(test), vec![]),
+            None if looks_like_guard(expr) && !is_plain_value => (vec![Guard::Unsure], vec![Guard::Unsure]),
+            None => (vec![], vec![]),
+        };
+        Outcomes { test, if_true, if_false }
+    }
+
+    /// Checks a `when`, whose guards hold from here on.
+    pub fn when(&mut self, when: &syntax::When) -> Option<Condition> {
+        let outcomes = self.condition(&when.condition);
+        let reason = self.assuming(&outcomes.if_false, |body| {
+            body.maybe(when.reason.as_ref(), |body, reason| body.typed(reason, Type::TEXT, "the reason"))
+        });
+        self.flow.assume(&outcomes.if_true);
+        Some(Condition { test: outcomes.test?, reason: reason? })
+    }
+}

@@ -1,0 +1,169 @@
+//! Functions, each checked when it is first called.
+
+use super::body::{Body, Setting};
+use super::built_text::TextUse;
+use super::statement::always_leaves;
+use super::summary::Summary;
+use super::{Checker, Needed, codes};
+use crate::declare::{Definition, Written};
+use crate::diagnostic::Diagnostic;
+use crate::program::{Block, Function, FunctionId, Stmt, StmtKind, Type};
+use crate::source::Span;
+use crate::syntax;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Returns {
+    Nothing,
+    Value(Type),
+    /// A mistake hides it.
+    Unknown,
+}
+
+/// What a caller must know of a function.
+#[derive(Debug)]
+pub struct Callee {
+    pub returns: Returns,
+    pub rolls: u32,
+    pub summary: Summary,
+    pub text: TextUse,
+    /// If not, the summary may lack what the statements with mistakes do.
+    is_whole: bool,
+}
+
+impl Callee {
+    /// Whether a call makes sense as a statement.
+    pub fn may_stand_alone(&self) -> bool {
+        self.summary.is_effect || self.returns == Returns::Nothing || !self.is_whole
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn functions(&self) -> Vec<Function> {
+        for (position, definition) in self.declared.functions.iter().enumerate() {
+            self.callee(FunctionId::new(position), definition.original.syntax.name.span);
+        }
+        let mut functions = self.functions.take();
+        functions.sort_by_key(|(id, _)| *id);
+        functions.into_iter().map(|(_, function)| function).collect()
+    }
+
+    /// `None` where the call at `called_at` is recursive.
+    pub(super) fn callee(&self, id: FunctionId, called_at: Span) -> Option<&'a Callee> {
+        self.on_demand(Needed::Function(id), &self.known.functions[id.index()], called_at, || {
+            let definition = &self.declared.functions[id.index()];
+            let (original, current) = (&definition.original, definition.current());
+            let kept = definition.replacement.as_ref().map(|_| match self.stated_result(original) {
+                Some(returns) => returns,
+                None => self.function(definition, original, None).1.returns,
+            });
+            let returns = match (self.stated_result(current), kept) {
+                (Some(own), Some(kept))
+                    if own != kept && own != Returns::Unknown && kept != Returns::Unknown =>
+                {
+                    let name = &current.syntax.name;
+                    let message = format!("an override of `{}` must keep the type of its result", name.text);
+                    self.report(
+                        Diagnostic::error(codes::CHANGED_SIGNATURE, message)
+                            .label(name.span, "this gives another type")
+                            .label(original.syntax.name.span, "than the original"),
+                    );
+                    Some(Returns::Unknown)
+                }
+                (own, kept) => own.or(kept),
+            };
+            let (function, callee) = self.function(definition, current, returns);
+            self.functions.borrow_mut().push((id, function));
+            callee
+        })
+    }
+
+    /// `None` where the result is to be inferred.
+    fn stated_result(&self, written: &Written<syntax::Function>) -> Option<Returns> {
+        match (&written.syntax.returns, &written.syntax.body) {
+            (Some(ty), _) => Some(
+                self.accept(self.names.value_type(ty, written.pack)).map_or(Returns::Unknown, Returns::Value),
+            ),
+            (None, syntax::Body::Block(_)) => Some(Returns::Nothing),
+            (None, syntax::Body::Value(_)) => None,
+        }
+    }
+
+    fn function(
+        &self,
+        definition: &Definition<syntax::Function>,
+        Written { pack, syntax }: &Written<syntax::Function>,
+        returns: Option<Returns>,
+    ) -> (Function, Callee) {
+        let mut body =
+            Body::new(self, Setting::Function(returns.unwrap_or(Returns::Unknown)), *pack, definition.table);
+        body.parameters(&syntax.params, &definition.params);
+        let block = match &syntax.body {
+            syntax::Body::Value(value) => {
+                body.formula_body(&syntax.name, value, returns).into_iter().collect()
+            }
+            syntax::Body::Block(block) => body.block_body(&syntax.name, block),
+        };
+        body.finish();
+        let returns = if let Setting::Function(returns) = body.setting { returns } else { Returns::Unknown };
+        let function = Function {
+            name: syntax.name.text.clone(),
+            span: syntax.name.span,
+            receiver: definition.table,
+            params: body.params,
+            locals: body.locals,
+            result: if let Returns::Value(ty) = returns { Some(ty) } else { None },
+            body: block,
+            is_effect: body.summary.is_effect,
+            rolls: body.rolls,
+        };
+        let (text, is_whole) = (body.text.summary(body.params), body.failures == 0);
+        (function, Callee { returns, rolls: body.rolls, summary: body.summary, text, is_whole })
+    }
+}
+
+impl Body<'_> {
+    /// The body of `fn name = value`.
+    fn formula_body(
+        &mut self,
+        name: &syntax::Name,
+        value: &syntax::Expr,
+        returns: Option<Returns>,
+    ) -> Option<Stmt> {
+        let (what, span) = (&format!("the result of `{}`", name.text), value.span);
+        let term = self.term(value);
+        // An effect in it is a mistake already, which its callers do not repeat.
+        self.summary.is_effect = false;
+        let value = match returns {
+            None => self.single(term?, what)?,
+            Some(Returns::Value(ty)) => self.coerce(term?, ty, what)?,
+            Some(Returns::Unknown) => return None,
+            Some(Returns::Nothing) => {
+                let message =
+                    format!("an override of `{}` must give no result, like the original", name.text);
+                return self.fail(
+                    Diagnostic::error(codes::CHANGED_SIGNATURE, message).label(span, "this is a result"),
+                );
+            }
+        };
+        self.setting = Setting::Function(returns.unwrap_or(Returns::Value(value.ty)));
+        self.return_text(&value);
+        Some(Stmt { kind: StmtKind::Return(Some(value)), span })
+    }
+
+    fn block_body(&mut self, name: &syntax::Name, block: &syntax::Block) -> Block {
+        let checked = self.block(block);
+        if let Setting::Function(Returns::Value(ty)) = self.setting
+            && !always_leaves(block)
+            && self.failures == 0
+        {
+            let message =
+                format!("`{}` must give {}, but can end without a `return`", name.text, self.a(ty.value));
+            self.report(
+                Diagnostic::error(codes::BAD_RETURN, message)
+                    .label(name.span, "not every way through this returns")
+                    .mend("end it with a `return`"),
+            );
+        }
+        checked
+    }
+}

@@ -1,0 +1,348 @@
+//! What a bare name, `a.b` and `a[b]` mean.
+
+use fief_stdlib::registry;
+use fief_store::{ColumnId, End, EnumId, Shape, TableId, TableKind, ValueType, VariableId, Word};
+
+use super::body::Body;
+use super::call::{self, Standing};
+use super::codes;
+use super::term::{Term, apply, constant, entity, node, or_nobody};
+use crate::declare::{Global, Member};
+use crate::diagnostic::Diagnostic;
+use crate::program::{Expr, ExprKind, Property, Source, SourceKind, Type};
+use crate::source::Span;
+use crate::syntax::{self, Name};
+
+impl<'a> Body<'a> {
+    pub fn this(&mut self, span: Span) -> Option<Expr> {
+        match self.this {
+            Some(table) => Some(node(ExprKind::This, entity(table, false), span)),
+            None => self.fail(
+                Diagnostic::error(codes::UNKNOWN_NAME, "there is no `self` here")
+                    .label(span, "this belongs to no table")
+                    .mend(
+                        "write `for Table` after a rule's or event's name, or `Table.` before a function's",
+                    ),
+            ),
+        }
+    }
+
+    pub fn bare_name(&mut self, name: &Name, standing: Standing) -> Option<Term> {
+        let span = name.span;
+        if let Some(binding) = self.scope.iter_mut().rev().find(|binding| binding.name == name.text) {
+            binding.used = true;
+            return Some(Term::Value(node(ExprKind::Local(binding.local), binding.ty?, span)));
+        }
+        let own = self.this.and_then(|table| self.declared_member(table, &name.text));
+        match (own, self.names.world.get(&name.text, self.pack)) {
+            (Some(member), None | Some(Global::Table(_) | Global::Enum(_))) => {
+                let this = self.this(span)?;
+                self.member_of(this, member, name, span, standing)
+            }
+            (Some(_), Some(_)) => self.ambiguous(name),
+            (None, Some(global)) => self.global(global, name, standing),
+            (None, None) => match self.this.and_then(|table| self.property(table, &name.text)) {
+                Some((property, ty)) => Some(Term::Value(node(
+                    ExprKind::Property(property, Box::new(self.this(span)?)),
+                    ty,
+                    span,
+                ))),
+                None if call::needs_no_arguments(&name.text) => self.built_in(name, &[], span),
+                None => self.unknown_name(name),
+            },
+        }
+    }
+
+    pub fn ambiguous<T>(&mut self, name: &Name) -> Option<T> {
+        let (table, word) = (self.this?, &name.text);
+        let message = format!("`{word}` could be the `{}`'s or the world's", self.schema[table].name);
+        self.fail(
+            Diagnostic::error(codes::AMBIGUOUS_NAME, message)
+                .label(name.span, "which is meant?")
+                .label(self.names.members[table.index()].span(word)?, "the entity's")
+                .label(self.names.world.span(word)?, "the world's")
+                .mend(format!("write `self.{word}` for the entity's, or rename one of them")),
+        )
+    }
+
+    fn unknown_name<T>(&mut self, name: &Name) -> Option<T> {
+        let (names, pack, word) = (self.names, self.pack, &name.text);
+        let locals = self.scope.iter().rev().map(|binding| &*binding.name);
+        let members = self.this.map(|table| self.member_names(table)).unwrap_or_default();
+        let candidates = locals.chain(members).chain(names.world.names(pack)).chain(["today", "start_date"]);
+        let message = match self.this {
+            Some(table) => {
+                format!("`{}` has no `{word}`, and nothing else here has that name", self.schema[table].name)
+            }
+            None => format!("nothing here is called `{word}`"),
+        };
+        let error = match self.this.map(|table| &names.members[table.index()]) {
+            Some(members) if members.span(word).is_some() => {
+                names.unknown_in(members, name, pack, message, candidates)
+            }
+            _ => names.unknown_in(&names.world, name, pack, message, candidates),
+        };
+        let owning_enum = names.enum_members.iter().position(|members| members.get(word, pack).is_some());
+        let mend = if let Some(position) = owning_enum {
+            Some(format!("for the enum's member, write `{}.{word}`", self.schema.enums[position].name))
+        } else if self.locals.iter().any(|local| local.name == *word) {
+            Some(format!(
+                "the `{word}` declared above cannot be seen from here: a name lasts to the end of its block"
+            ))
+        } else {
+            call::built_in_names()
+                .any(|known| known == word)
+                .then(|| format!("to call the built-in, write `{word}(…)`"))
+        };
+        self.accept(Err(error.map(|error| mend.into_iter().fold(error, Diagnostic::mend))))
+    }
+
+    fn global(&mut self, global: Global, name: &Name, standing: Standing) -> Option<Term> {
+        let source = |kind, member| Some(Term::Source(Source { kind, member, span: name.span }));
+        match global {
+            Global::Table(table) => source(SourceKind::Table(table), ValueType::Entity(table)),
+            Global::Enum(id) => source(SourceKind::Enum(id), ValueType::Enum(id)),
+            Global::Variable(variable) => Some(self.variable(variable, None, name.span)),
+            Global::Constant(id) => self.use_constant(id, name.span),
+            Global::Function(function) => self.call_function(function, None, name, &[], name.span, standing),
+        }
+    }
+
+    /// An archive's copy has only its original's columns, and the date of its removal.
+    fn declared_member(&self, table: TableId, name: &str) -> Option<Member> {
+        let TableKind::Archive { of } = self.schema[table].kind else {
+            return self.names.members[table.index()].get(name, self.pack);
+        };
+        let copies = &self.schema[table].columns;
+        let position = match self.declared_member(of, name) {
+            Some(Member::Column(original)) => self.schema[of].columns.binary_search(&original).ok()?,
+            _ if name == "removed_on" => copies.len() - 1,
+            _ => return None,
+        };
+        Some(Member::Column(copies[position]))
+    }
+
+    fn property(&self, table: TableId, name: &str) -> Option<(Property, Type)> {
+        match name {
+            "seat" => Some((Property::Seat, Type::INT)),
+            "key" if self.schema[table].keyed => Some((Property::Key, Type::TEXT)),
+            _ => None,
+        }
+    }
+
+    pub fn member_names(&self, table: TableId) -> Vec<&'a str> {
+        let columns = self.schema[table].columns.iter().map(|&column| &*self.schema[column].name);
+        let declared = self.names.members[table.index()].names(self.pack);
+        let mut names: Vec<_> = columns.filter(|name| self.declared_member(table, name).is_some()).collect();
+        names.extend(
+            declared.chain(["seat", "key"].into_iter().filter(|name| self.property(table, name).is_some())),
+        );
+        names
+    }
+
+    pub fn member(
+        &mut self,
+        base: &syntax::Expr,
+        name: &Name,
+        span: Span,
+        standing: Standing,
+    ) -> Option<Term> {
+        let mut base = self.resolve(base)?;
+        match base {
+            Term::Source(Source { kind: SourceKind::Enum(id), .. }) => {
+                return self.enum_member(id, name, span);
+            }
+            Term::Source(Source { kind: SourceKind::Table(table), .. }) if !self.is_archive(table) => {
+                return self.keyed(table, name, span).map(Term::Value);
+            }
+            _ => self.observe(&mut base),
+        }
+        let what = format!("`.{}`", name.text);
+        let Term::Value(owner) = base else { return self.fail(self.mismatch(&base, &what, "one entity")) };
+        let Some(table) = owner.ty.table() else {
+            return match (owner.ty.value, registry::find(registry::DATE_PARTS, &name.text)) {
+                (ValueType::Date, Some(part)) => {
+                    Some(Term::Value(apply(part.overloads[0], vec![owner], span)))
+                }
+                (ValueType::Date, None) => {
+                    let parts = registry::DATE_PARTS.iter().map(|part| part.name);
+                    let message =
+                        format!("a date has a `year`, a `month` and a `day`, but no `{}`", name.text);
+                    self.accept(Err(self.names.unknown(name, message, parts)))
+                }
+                (_, Some(_)) => self.fail(self.mismatch(&Term::Value(owner), &what, "a date")),
+                (_, None) => self.fail(self.mismatch(&Term::Value(owner), &what, "an entity")),
+            };
+        };
+        if let Some(member) = self.declared_member(table, &name.text) {
+            return self.member_of(owner, member, name, span, standing);
+        }
+        let Some((property, ty)) = self.property(table, &name.text) else {
+            return self.unknown_member(table, name);
+        };
+        Some(Term::Value(node(ExprKind::Property(property, Box::new(self.require(owner))), ty, span)))
+    }
+
+    pub fn unknown_member<T>(&mut self, table: TableId, name: &Name) -> Option<T> {
+        let message = format!("`{}` has no `{}`", self.schema[table].name, name.text);
+        let members = &self.names.members[table.index()];
+        let error = self.names.unknown_in(members, name, self.pack, message, self.member_names(table));
+        self.accept(Err(error.map(|error| match self.is_archive(table) {
+            true => {
+                error.mend("an archive's copy has only columns, and no collections, variables or functions")
+            }
+            false => error,
+        })))
+    }
+
+    pub fn is_archive(&self, table: TableId) -> bool {
+        matches!(self.schema[table].kind, TableKind::Archive { .. })
+    }
+
+    fn member_of(
+        &mut self,
+        owner: Expr,
+        member: Member,
+        name: &Name,
+        span: Span,
+        standing: Standing,
+    ) -> Option<Term> {
+        let source =
+            |kind, table| Some(Term::Source(Source { kind, member: ValueType::Entity(table), span }));
+        match member {
+            Member::Column(column) => Some(Term::Value(self.column(column, owner, span))),
+            Member::Variable(variable) => Some(self.variable(variable, Some(owner), span)),
+            Member::Function(function) => {
+                self.call_function(function, Some(owner), name, &[], span, standing)
+            }
+            Member::Linked(link) => source(SourceKind::Linked(link, owner), self.schema[link].table),
+            Member::Related(relation, end) => {
+                let ends = self.schema[relation].relation()?;
+                let other = if end == End::From { ends.to } else { ends.from };
+                source(SourceKind::Related(relation, end, owner), self.schema[other].target()?)
+            }
+        }
+    }
+
+    pub fn column_type(&self, column: ColumnId) -> Type {
+        let column = &self.schema[column];
+        Type { value: column.ty, optional: column.link.as_ref().is_some_and(|link| link.optional) }
+    }
+
+    pub fn column(&mut self, column: ColumnId, mut owner: Expr, span: Span) -> Expr {
+        let mut ty = self.column_type(column);
+        match ty.table() {
+            Some(_) => ty.optional |= owner.ty.optional,
+            None => owner = self.require(owner),
+        }
+        node(ExprKind::Column(column, Box::new(owner)), ty, span)
+    }
+
+    fn variable(&mut self, variable: VariableId, owner: Option<Expr>, span: Span) -> Term {
+        let member = match self.schema[variable].shape {
+            Shape::Single(value) => {
+                let ty = or_nobody(value);
+                let owner =
+                    owner.map(|owner| Box::new(if ty.optional { owner } else { self.require(owner) }));
+                return Term::Value(node(ExprKind::Variable(variable, owner), ty, span));
+            }
+            Shape::List(table) => ValueType::Entity(table),
+            Shape::Map { key, .. } => key,
+        };
+        Term::Source(Source { kind: SourceKind::Variable(variable, owner), member, span })
+    }
+
+    fn enum_member(&mut self, id: EnumId, name: &Name, span: Span) -> Option<Term> {
+        let members = &self.names.enum_members[id.index()];
+        let position = self.accept(members.get(&name.text, self.pack).ok_or_else(|| {
+            let message = format!("`{}` has no member `{}`", self.schema[id].name, name.text);
+            self.names.unknown_in(members, name, self.pack, message, members.names(self.pack))
+        }))?;
+        Some(Term::Value(constant(position as Word, Type::of(ValueType::Enum(id)), span)))
+    }
+
+    fn keyed(&mut self, table: TableId, key: &Name, span: Span) -> Option<Expr> {
+        let (declared, word, pack) = (&self.schema[table], &key.text, self.pack);
+        let rows = self.checker.rows.and_then(|rows| rows.get(table.index()));
+        let is_known = rows.is_none_or(|rows| rows.keys.get(word).is_some_and(|&from| from <= pack));
+        if declared.keyed && is_known {
+            return Some(node(ExprKind::Key(table, word.clone()), entity(table, declared.dynamic), span));
+        }
+        let name = &declared.name;
+        let error =
+            |message| Diagnostic::error(codes::UNKNOWN_KEY, message).label(key.span, "no row has this key");
+        self.fail(match rows.filter(|_| declared.keyed) {
+            _ if self.declared_member(table, word).is_some() => error(format!(
+                "`{word}` belongs to one `{name}`, but `{name}` is the whole table"
+            ))
+            .mend(format!("say which, as in `{name}[0].{word}`, or go through all with `x in {name}`")),
+            None => error(format!("`{name}` is not keyed, so it has no row called `{word}`"))
+                .mend(format!("declare `table {name} keyed`, or name a seat: `{name}[0]`")),
+            Some(rows) if rows.retired.contains(word) => {
+                error(format!("the key `{word}` of `{name}` was retired"))
+                    .mend("its row is gone for good: name another")
+            }
+            Some(rows) if rows.keys.contains_key(word) => error(format!(
+                "the key `{word}` of `{name}` comes from a pack that loads later"
+            ))
+            .mend("a pack sees only itself and the packs before it: move this, or add to its `depends`"),
+            Some(rows) => {
+                let visible = rows.keys.iter().filter(|&(_, &from)| from <= pack).map(|(key, _)| &**key);
+                error(format!("`{name}` has no row with the key `{word}`"))
+                    .did_you_mean(word, visible)
+                    .mend(format!("the keys are in `data/{name}.csv`"))
+            }
+        })
+    }
+
+    pub fn index(&mut self, base: &syntax::Expr, index: &syntax::Expr, span: Span) -> Option<Expr> {
+        let (base, index) = (self.resolve(base), self.term(index));
+        match base? {
+            Term::Source(Source { kind: SourceKind::Table(table), .. }) if !self.is_archive(table) => {
+                self.row(table, index?, span)
+            }
+            Term::Source(Source { kind: SourceKind::Variable(map, owner), .. })
+                if let Shape::Map { key, value } = self.schema[map].shape =>
+            {
+                let key =
+                    self.coerce(index?, or_nobody(key), &format!("a key of `{}`", self.schema[map].name))?;
+                let entry = ExprKind::Entry { map, owner: owner.map(Box::new), key: Box::new(key) };
+                Some(node(entry, Type::of(value), span))
+            }
+            other => self.fail(self.mismatch(&other, "`[…]`", "a table or a map")),
+        }
+    }
+
+    fn row(&mut self, table: TableId, index: Term, span: Span) -> Option<Expr> {
+        let (name, dynamic) = (&self.schema[table].name, self.schema[table].dynamic);
+        let seat = match index {
+            Term::Value(Expr { kind: ExprKind::Text(text), span: key_span, .. }) => {
+                return self.keyed(table, &Name { text, span: key_span }, span);
+            }
+            Term::Value(key) if key.ty == Type::TEXT => {
+                return self.fail(
+                    Diagnostic::error(
+                        codes::NOT_CONSTANT,
+                        format!("a key of `{name}` must be a constant text"),
+                    )
+                    .label(key.span, "this is known only in play")
+                    .mend(format!("search for it: `first(x in {name} where x.key == …)`")),
+                );
+            }
+            other => self.coerce(other, Type::INT, &format!("a seat of `{name}`"))?,
+        };
+        let is_empty =
+            self.checker.rows.and_then(|rows| rows.get(table.index())).is_some_and(|rows| rows.count == 0);
+        if is_empty && !dynamic && !self.checker.declared.uncounted.contains(&table) {
+            return self.fail(
+                Diagnostic::error(
+                    codes::EMPTY_TABLE,
+                    format!("`{name}` has no rows, so it has no seat to name"),
+                )
+                .label(span, "nothing is there")
+                .mend(format!("write `rows N` after the table's name, or fill `data/{name}.csv`")),
+            );
+        }
+        Some(node(ExprKind::AtSeat(table, Box::new(seat)), entity(table, dynamic), span))
+    }
+}

@@ -1,0 +1,230 @@
+//! Blocks and the flow of control.
+
+use super::body::{Binder, Body, Setting};
+use super::call::Standing;
+use super::condition::negated;
+use super::function::Returns;
+use super::guard::{Facts, Guard};
+use super::term::Term;
+use super::{codes, with_stack};
+use crate::diagnostic::Diagnostic;
+use crate::program::{Block, Expr, ExprKind, LocalId, Stmt, StmtKind, Trial, Type};
+use crate::source::Span;
+use crate::syntax::{self, StmtKind as Syntax};
+
+/// Whether every way through a block ends in `return`, `break` or `continue`.
+pub fn always_leaves(block: &syntax::Block) -> bool {
+    block.stmts.iter().any(|stmt| match &stmt.kind {
+        Syntax::Return(_) | Syntax::Break | Syntax::Continue => true,
+        Syntax::If { arms, otherwise: Some(otherwise) } => {
+            arms.iter().all(|(_, arm)| always_leaves(arm)) && always_leaves(otherwise)
+        }
+        _ => false,
+    })
+}
+
+pub fn misplaced(span: Span, message: &str, mend: &str) -> Diagnostic {
+    Diagnostic::error(codes::MISPLACED_STATEMENT, message).label(span, "this cannot stand here").mend(mend)
+}
+
+impl Body<'_> {
+    pub fn block(&mut self, block: &syntax::Block) -> Block {
+        self.scoped(|body| with_stack(|| body.statements(block)))
+    }
+
+    /// Checks statements whose `let`s stay in scope.
+    pub fn statements(&mut self, block: &syntax::Block) -> Block {
+        block.stmts.iter().filter_map(|stmt| self.statement(stmt)).collect()
+    }
+
+    pub fn statement(&mut self, stmt: &syntax::Stmt) -> Option<Stmt> {
+        let span = stmt.span;
+        let kind = match &stmt.kind {
+            Syntax::Let(binding) => {
+                let (local, value) = self.binding(binding, Standing::Let)?;
+                StmtKind::Let(local, value)
+            }
+            Syntax::Assign { place, op, value, duration } => {
+                self.assignment(place, *op, value, duration.as_ref(), span)?
+            }
+            Syntax::If { arms, otherwise } => self.branches(arms, otherwise.as_ref())?,
+            Syntax::For { selection, body } => self.for_loop(selection, body)?,
+            Syntax::Break | Syntax::Continue if self.loops == 0 => {
+                let message = format!("`{}` belongs in a `for` loop", self.quote(span));
+                return self.fail(misplaced(span, &message, "to stop here, write `return`"));
+            }
+            Syntax::Break => StmtKind::Break,
+            Syntax::Continue => StmtKind::Continue,
+            Syntax::Return(value) => StmtKind::Return(self.returned(value.as_ref(), span)?),
+            Syntax::Remove(entity) => self.remove(entity, span)?,
+            Syntax::Fire { call, after, choose } => self.fire(call, after.as_ref(), choose.as_ref(), span)?,
+            Syntax::OneOf(arms) => self.one_of(arms)?,
+            Syntax::Log(text) => {
+                self.summary.is_effect = true;
+                StmtKind::Log(self.typed(text, Type::TEXT, "`log`")?)
+            }
+            Syntax::Expr(expr) => self.alone(expr)?,
+            Syntax::When(when) => self.slice(when)?,
+            Syntax::Test(test) => StmtKind::Trial(Box::new(self.trial(test, span)?)),
+            Syntax::Error => return self.unreadable(),
+        };
+        Some(Stmt { kind, span })
+    }
+
+    /// What could not be read may have been a guard, or the use of a name.
+    pub fn unreadable<T>(&mut self) -> Option<T> {
+        self.flow.assume(&[Guard::Unsure]);
+        self.accept(Err(None))
+    }
+
+    pub fn binding(&mut self, binding: &syntax::Let, standing: Standing) -> Option<(LocalId, Expr)> {
+        let what = &format!("`{}`", binding.name.text);
+        let written = binding.ty.as_ref().map(|ty| self.accept(self.names.value_type(ty, self.pack)));
+        let value = self.action(&binding.value, standing).and_then(|term| match written {
+            Some(ty) => self.coerce(term, ty?, what),
+            None => self.single(term, what),
+        });
+        let ty = written.unwrap_or(value.as_ref().map(|value| value.ty));
+        let local = self.bind(&binding.name, Binder::Let, ty);
+        let value = value?;
+        if let ExprKind::Spawn(_) = value.kind {
+            self.summary.spawn_handle.get_or_insert((value.span, value.span));
+        }
+        self.hold_text(local, &value);
+        Some((local, value))
+    }
+
+    /// Checks one branch, and adds what is known at its end to `after` unless it never gets there.
+    fn branch(&mut self, block: &syntax::Block, guards: &[Guard], after: &mut Option<Facts>) -> Block {
+        let before = self.flow.facts.clone();
+        self.flow.assume(guards);
+        let checked = self.block(block);
+        let at_end = std::mem::replace(&mut self.flow.facts, before);
+        if !always_leaves(block) {
+            *after = after.take().into_iter().chain([at_end]).reduce(Facts::join);
+        }
+        checked
+    }
+
+    fn branches(
+        &mut self,
+        arms: &[(syntax::Expr, syntax::Block)],
+        otherwise: Option<&syntax::Block>,
+    ) -> Option<StmtKind> {
+        let mut after = None;
+        let arms = self.each(arms, |body, (condition, block)| {
+            let outcomes = body.condition(condition);
+            let block = body.branch(block, &outcomes.if_true, &mut after);
+            body.flow.assume(&outcomes.if_false);
+            Some((outcomes.test?, block))
+        });
+        let otherwise = self.branch(otherwise.unwrap_or(&syntax::Block::default()), &[], &mut after);
+        if let Some(after) = after {
+            self.flow.facts = after;
+        }
+        Some(StmtKind::If(arms?, otherwise))
+    }
+
+    fn one_of(&mut self, arms: &[(syntax::Expr, syntax::Block)]) -> Option<StmtKind> {
+        // With no weight above 0, no arm is taken.
+        let mut after = Some(self.flow.facts.clone());
+        let arms = self.each(arms, |body, (weight, block)| {
+            let (roll, weight) = (body.take_rolls(1), body.weight(weight));
+            let block = body.branch(block, &[], &mut after);
+            Some((roll, weight?, block))
+        });
+        self.flow.facts = after?;
+        Some(StmtKind::OneOf(arms?))
+    }
+
+    fn for_loop(&mut self, selection: &syntax::Selection, block: &syntax::Block) -> Option<StmtKind> {
+        let before = self.flow.facts.clone();
+        let checked =
+            self.select(selection, |body, _| Some(body.turns(selection.span, |body| body.block(block))));
+        self.flow.facts = std::mem::take(&mut self.flow.facts).join(before);
+        checked.map(|(selection, block)| StmtKind::For(Box::new(selection), block))
+    }
+
+    fn returned(&mut self, value: Option<&syntax::Expr>, span: Span) -> Option<Option<Expr>> {
+        let error = |message: &str| Diagnostic::error(codes::BAD_RETURN, message);
+        match (self.setting, value) {
+            (Setting::Function(Returns::Value(ty)), Some(value)) => {
+                let value = self.typed(value, ty, "the result")?;
+                self.return_text(&value);
+                Some(Some(value))
+            }
+            (Setting::Function(Returns::Unknown), Some(value)) => self.term(value).and(None),
+            (Setting::Function(Returns::Value(ty)), None) => self.fail(
+                error(&format!("this `return` needs {}, which the function gives", self.a(ty.value)))
+                    .label(span, "no value follows"),
+            ),
+            (Setting::Function(Returns::Nothing), Some(value)) => {
+                // Further `return`s, and the callers, have no mistake of their own.
+                self.setting = Setting::Function(Returns::Unknown);
+                self.fail(
+                    error("a function can `return` a value only if it names the type")
+                        .label(value.span, "of which type?")
+                        .mend("write the type before the `{`, as in `-> num`"),
+                )
+            }
+            (_, Some(value)) => self.fail(
+                error("only a function can `return` a value")
+                    .label(value.span, "nothing takes this")
+                    .mend("write `return` alone"),
+            ),
+            (_, None) => Some(None),
+        }
+    }
+
+    /// An expression as a statement.
+    fn alone(&mut self, expr: &syntax::Expr) -> Option<StmtKind> {
+        let term = match self.action(expr, Standing::Alone)? {
+            Term::Value(Expr { kind: ExprKind::Spawn(spawn), .. }) => return Some(StmtKind::Spawn(spawn)),
+            Term::Value(Expr { kind: ExprKind::Call(call), .. })
+                if self
+                    .checker
+                    .callee(call.function, expr.span)
+                    .is_some_and(|callee| callee.may_stand_alone()) =>
+            {
+                return Some(StmtKind::Call(call));
+            }
+            other => other,
+        };
+        if self.setting == Setting::Line {
+            return Some(StmtKind::Trial(Box::new(Trial::Show(vec![self.printable(term)?]))));
+        }
+        let quoted = self.quote(expr.span);
+        let mend = match (&expr.kind, self.setting) {
+            (_, Setting::Test) => "write `expect` or `show` before it",
+            (syntax::ExprKind::Binary { op: syntax::BinaryOp::Equal, .. }, _) => "to assign, write `=`",
+            (_, Setting::Function(Returns::Value(_))) => "to give it as the result, write `return` before it",
+            _ => "assign it to something, or take it out",
+        };
+        self.fail(
+            Diagnostic::error(
+                codes::NO_EFFECT,
+                format!("`{quoted}` is worked out, but nothing is done with it"),
+            )
+            .label(expr.span, "this changes nothing")
+            .mend(mend),
+        )
+    }
+
+    /// A `when` between statements.
+    fn slice(&mut self, when: &syntax::When) -> Option<StmtKind> {
+        let (span, condition) = (when.span, self.when(when)?);
+        if self.setting != Setting::Rule {
+            let message = "`when` belongs in a rule, or at the start of an event or an option";
+            return self.fail(misplaced(span, message, "write `if not … { return }`"));
+        }
+        if let Some(reason) = condition.reason {
+            return self.fail(misplaced(
+                reason.span,
+                "a rule's `when` takes no reason",
+                "take out `else` and the text",
+            ));
+        }
+        let stop = vec![Stmt { kind: StmtKind::Return(None), span }];
+        Some(StmtKind::If(vec![(negated(condition.test), stop)], vec![]))
+    }
+}

@@ -1,0 +1,286 @@
+//! Tables, relations, enums and archives.
+
+use fief_store::{
+    Bounds, Column, ColumnId, End, Enum, EnumId, Link, OnRemoval, Relation, Table, TableId, TableKind,
+    ValueType,
+};
+use smol_str::format_smolstr;
+
+use super::{Declarer, Global, Member};
+use crate::check::codes;
+use crate::diagnostic::Diagnostic;
+use crate::program::{ColumnOutline, TableOutline};
+use crate::syntax::{self, Decl, DeclKind, Ends, Name};
+
+fn plain_table(name: &str) -> Table {
+    Table {
+        name: name.into(),
+        kind: TableKind::Plain,
+        columns: vec![],
+        keyed: false,
+        dynamic: false,
+        grouped_by: None,
+        archive: None,
+    }
+}
+
+impl Declarer {
+    /// Declares a pack's part of the schema. Every type is named before any column asks for one.
+    pub(super) fn schema(&mut self, decls: &[Decl]) {
+        let tables: Vec<_> = decls.iter().map(|decl| self.name_type(&decl.kind)).collect();
+        for (decl, &id) in decls.iter().zip(&tables) {
+            match &decl.kind {
+                DeclKind::Table(table) => self.columns(id, &table.columns, &table.broken),
+                DeclKind::Relation(relation) => {
+                    self.relation_ends(id, relation);
+                    self.columns(id, &relation.columns, &relation.broken);
+                }
+                _ => {}
+            }
+        }
+        for decl in decls {
+            match &decl.kind {
+                DeclKind::ExtendTable { name, columns, broken } => {
+                    let table = self.table_named(name);
+                    self.columns(table, columns, broken);
+                }
+                DeclKind::ExtendEnum(added) => {
+                    let names = &self.declared.names;
+                    let found = names.global("enum", &added.name, self.pack(), &[], |global| match global {
+                        Global::Enum(id) => Some(id),
+                        _ => None,
+                    });
+                    let id = self.accept(found);
+                    self.enum_members(id, added);
+                }
+                DeclKind::Var(variable) => self.variable(variable),
+                _ => {}
+            }
+        }
+        for (decl, &id) in decls.iter().zip(&tables) {
+            if let (DeclKind::Table(syntax::Table { grouped_by: Some(link), .. }), Some(id)) =
+                (&decl.kind, id)
+            {
+                self.group(id, link);
+            }
+        }
+    }
+
+    fn name_type(&mut self, decl: &DeclKind) -> Option<TableId> {
+        match decl {
+            DeclKind::Table(table) => self.table(table),
+            DeclKind::Relation(relation) => {
+                let dynamic = relation.fixed.is_none();
+                self.name_table(&relation.name, Table { dynamic, ..plain_table(&relation.name.text) })
+            }
+            DeclKind::Enum(declared) => {
+                self.enumeration(declared);
+                None
+            }
+            DeclKind::Error(unfinished) => {
+                self.give_up_on(unfinished.iter().map(|unfinished| &unfinished.name));
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn table(&mut self, table: &syntax::Table) -> Option<TableId> {
+        let name = &table.name.text;
+        let (keyed, dynamic) = (table.keyed.is_some(), table.dynamic.is_some());
+        let id = self.name_table(&table.name, Table { keyed, dynamic, ..plain_table(name) })?;
+        if let Some(span) = table.archived {
+            self.archived.push(id);
+            if !dynamic {
+                let message = format!("`{name}` is not dynamic, so it has no removed rows to be archived");
+                self.report(
+                    Diagnostic::error(codes::BAD_TABLE, message)
+                        .label(span, "nothing would ever be kept")
+                        .mend("write `dynamic archived`, or take out `archived`"),
+                );
+            }
+        }
+        if let Some(rows) = &table.rows {
+            self.numbers.rows.push((id, self.written(rows.clone())));
+        }
+        Some(id)
+    }
+
+    fn name_table(&mut self, name: &Name, table: Table) -> Option<TableId> {
+        let (id, pack) = (TableId::new(self.declared.outline.tables.len()), self.pack());
+        let named = self.declared.names.world.insert(name, pack, Global::Table(id));
+        self.accept(named)?;
+        Some(self.push_table(table, TableOutline { span: name.span, pack, rows: 0 }))
+    }
+
+    fn push_table(&mut self, table: Table, outline: TableOutline) -> TableId {
+        self.declared.outline.schema.tables.push(table);
+        self.declared.outline.tables.push(outline);
+        self.declared.names.members.push(Default::default());
+        TableId::new(self.declared.outline.tables.len() - 1)
+    }
+
+    fn enumeration(&mut self, declared: &syntax::Enum) {
+        let (id, pack) = (EnumId::new(self.declared.outline.schema.enums.len()), self.pack());
+        let named = self.declared.names.world.insert(&declared.name, pack, Global::Enum(id));
+        let id = self.accept(named).map(|()| {
+            self.declared
+                .outline
+                .schema
+                .enums
+                .push(Enum { name: declared.name.text.clone(), members: vec![] });
+            self.declared.names.enum_members.push(Default::default());
+            id
+        });
+        if declared.members.is_empty() && declared.broken.is_empty() {
+            self.report(
+                Diagnostic::error(
+                    codes::BAD_TYPE,
+                    format!("the enum `{}` has no members", declared.name.text),
+                )
+                .label(declared.name.span, "its first member would be its zero value")
+                .mend("give it at least one"),
+            );
+        }
+        self.enum_members(id, declared);
+    }
+
+    fn enum_members(&mut self, id: Option<EnumId>, declared: &syntax::Enum) {
+        self.give_up_on(&declared.broken);
+        let Some(id) = id else { return self.give_up_on(&declared.members) };
+        for member in &declared.members {
+            let (position, pack) = (self.declared.outline.schema[id].members.len(), self.pack());
+            let named = self.declared.names.enum_members[id.index()].insert(member, pack, position);
+            if self.accept(named).is_some() {
+                self.declared.outline.schema[id].members.push(member.text.clone());
+            }
+        }
+    }
+
+    /// A relation with an unknown end stays a plain table, and is marked as unreadable.
+    fn relation_ends(&mut self, id: Option<TableId>, relation: &syntax::Relation) {
+        let (from, to) = match &relation.ends {
+            Ends::Directed { from, to } => (from, Some(to)),
+            Ends::Between(both) => (both, None),
+        };
+        let from_table = self.table_named(&from.table);
+        let to_table = match to {
+            Some(to) if to.table.text != from.table.text => self.table_named(&to.table),
+            _ => from_table,
+        };
+        let (Some(id), Some(from_table), Some(to_table)) = (id, from_table, to_table) else {
+            self.give_up_on(from.collection.iter().chain(to.and_then(|to| to.collection.as_ref())));
+            self.declared.names.unreadable.extend([relation.name.text.clone(), "from".into(), "to".into()]);
+            return;
+        };
+        let schema = &self.declared.outline.schema;
+        let dynamic_end = [from_table, to_table].into_iter().find(|&end| schema[end].dynamic);
+        if let (Some(span), Some(end)) = (relation.fixed, dynamic_end) {
+            let message =
+                format!("`{}` cannot be fixed, since `{}` is dynamic", relation.name.text, schema[end].name);
+            self.report(
+                Diagnostic::error(codes::BAD_TABLE, message)
+                    .label(span, "a pair goes when one of its ends does")
+                    .mend("take out `fixed`"),
+            );
+        }
+        let ends = Relation {
+            from: self.end_column(id, "from", from, from_table),
+            to: self.end_column(id, "to", to.unwrap_or(from), to_table),
+            symmetric: to.is_none(),
+        };
+        self.declared.outline.schema[id].kind = TableKind::Relation(ends);
+        for (end, table, side) in [(Some(from), from_table, End::From), (to, to_table, End::To)] {
+            if let Some(collection) = end.and_then(|end| end.collection.as_ref()) {
+                self.name_member(table, collection, Member::Related(id, side));
+            }
+        }
+    }
+
+    fn end_column(&mut self, relation: TableId, name: &str, end: &syntax::End, target: TableId) -> ColumnId {
+        let link = Link {
+            optional: false,
+            on_removal: self.declared.outline.schema[target].dynamic.then_some(OnRemoval::Cascade),
+            collection: end.collection.as_ref().map(|name| name.text.clone()),
+            indexed: end.collection.is_some(),
+        };
+        let column = Column {
+            name: name.into(),
+            table: relation,
+            ty: ValueType::Entity(target),
+            bounds: Bounds::None,
+            link: Some(link),
+            was: None,
+        };
+        let span = end.table.span;
+        let id = self.push_column(column, ColumnOutline { span, pack: self.pack(), has_default: false });
+        self.name_member(relation, &Name { text: name.into(), span }, Member::Column(id));
+        id
+    }
+
+    fn group(&mut self, table: TableId, link: &Name) {
+        let (schema, names) = (&self.declared.outline.schema, &self.declared.names);
+        let members = &names.members[table.index()];
+        let (owner, name) = (&schema[table].name, &link.text);
+        let error = match members.get(name, self.pack()) {
+            Some(Member::Column(column)) if schema[column].link.is_some() => {
+                self.declared.outline.schema[table].grouped_by = Some(column);
+                return;
+            }
+            Some(_) => Some(
+                Diagnostic::error(codes::BAD_TABLE, format!("`{owner}` cannot be grouped by `{name}`"))
+                    .label(link.span, "this is not a link")
+                    .mend("name a column that holds an entity"),
+            ),
+            None => {
+                names.unknown(link, format!("`{owner}` has no link `{name}`"), members.names(self.pack()))
+            }
+        };
+        self.diagnostics.extend(error);
+    }
+
+    /// Comes after the last pack, so that a copy has the columns that mods add.
+    pub(super) fn archives(&mut self) {
+        for of in std::mem::take(&mut self.archived) {
+            let original = self.declared.outline.schema[of].clone();
+            let outline = TableOutline { rows: 0, ..self.declared.outline.tables[of.index()] };
+            let name = format_smolstr!("archived {}", original.name);
+            let archive =
+                Table { kind: TableKind::Archive { of }, keyed: original.keyed, ..plain_table(&name) };
+            let table = self.push_table(archive, outline.clone());
+            self.declared.outline.schema[of].archive = Some(table);
+            for id in original.columns {
+                let column = self.declared.outline.schema[id].clone();
+                let written =
+                    ColumnOutline { has_default: false, ..self.declared.outline.columns[id.index()] };
+                if column.name == "removed_on" {
+                    let message = format!("`removed_on` is taken: the archive of `{}` has it", original.name);
+                    self.report(
+                        Diagnostic::error(codes::DECLARED_TWICE, message)
+                            .label(written.span, "declared again here")
+                            .mend("rename this column"),
+                    );
+                }
+                let link = column.link.as_ref().map(|link| Link {
+                    optional: link.optional || link.on_removal.is_some(),
+                    on_removal: link.on_removal.map(|_| OnRemoval::Keep),
+                    collection: None,
+                    indexed: false,
+                });
+                self.push_column(Column { table, link, ..column }, written);
+            }
+            let removed_on = Column {
+                name: "removed_on".into(),
+                table,
+                ty: ValueType::Date,
+                bounds: Bounds::None,
+                link: None,
+                was: None,
+            };
+            self.push_column(
+                removed_on,
+                ColumnOutline { span: outline.span, pack: outline.pack, has_default: false },
+            );
+        }
+    }
+}

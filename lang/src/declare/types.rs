@@ -1,0 +1,104 @@
+//! What a written type means.
+
+use fief_store::{Shape, ValueType};
+
+use super::{Found, Global, Names};
+use crate::check::codes;
+use crate::diagnostic::Diagnostic;
+use crate::program::{PackId, Type};
+use crate::syntax::{self, Name, TypeKind};
+
+const PLAIN: [(&str, ValueType); 5] = [
+    ("int", ValueType::Int),
+    ("num", ValueType::Num),
+    ("flag", ValueType::Flag),
+    ("date", ValueType::Date),
+    ("text", ValueType::Text),
+];
+
+/// What other languages call the plain types.
+const FOREIGN: [(&str, &str); 9] = [
+    ("integer", "int"),
+    ("float", "num"),
+    ("double", "num"),
+    ("number", "num"),
+    ("real", "num"),
+    ("bool", "flag"),
+    ("boolean", "flag"),
+    ("string", "text"),
+    ("str", "text"),
+];
+
+fn bad_type<T>(ty: &syntax::Type, message: &str, mend: &str) -> Found<T> {
+    Err(Some(Diagnostic::error(codes::BAD_TYPE, message).label(ty.span, "this type").mend(mend)))
+}
+
+impl Names {
+    fn named_type(&self, name: &Name, pack: PackId) -> Found<ValueType> {
+        let of_global = |global| match global {
+            Global::Table(table) => Some(ValueType::Entity(table)),
+            Global::Enum(id) => Some(ValueType::Enum(id)),
+            _ => None,
+        };
+        let plain = || PLAIN.iter().find(|(word, _)| name.text == *word).map(|&(_, ty)| ty);
+        if let Some(ty) = self.world.get(&name.text, pack).and_then(of_global).or_else(plain) {
+            return Ok(ty);
+        }
+        self.global("type", name, pack, &PLAIN.map(|(word, _)| word), of_global).map_err(
+            |error| match FOREIGN.iter().find(|(word, _)| name.text.eq_ignore_ascii_case(word)) {
+                Some((_, ours)) => Some(error?.mend(format!("write `{ours}`"))),
+                None => error,
+            },
+        )
+    }
+
+    /// The type of a column, parameter, result or `let`.
+    pub fn value_type(&self, ty: &syntax::Type, pack: PackId) -> Found<Type> {
+        match &ty.kind {
+            TypeKind::Named(name) => self.named_type(name, pack).map(Type::of),
+            TypeKind::Optional(name) => match self.named_type(name, pack)? {
+                value @ ValueType::Entity(_) => Ok(Type { value, optional: true }),
+                _ => bad_type(
+                    ty,
+                    &format!("only an entity can be nobody, so `{}` takes no `?`", name.text),
+                    "take out the `?`",
+                ),
+            },
+            TypeKind::List(_) | TypeKind::Map(..) => bad_type(
+                ty,
+                "only a variable can be a list or a map",
+                "declare it with `var`, as in `var Country.rivals: list<Country>`",
+            ),
+        }
+    }
+
+    pub(super) fn shape(&self, ty: &syntax::Type, pack: PackId) -> Found<Shape> {
+        let inner = |inner: &syntax::Type| match &inner.kind {
+            TypeKind::Named(name) => self.named_type(name, pack),
+            TypeKind::Optional(name) => {
+                bad_type(inner, "a list or map never holds nobody", &format!("write `{}`", name.text))
+            }
+            _ => bad_type(inner, "a list or map cannot hold another", "use a relation or a table"),
+        };
+        match &ty.kind {
+            TypeKind::List(member) => match inner(member)? {
+                ValueType::Entity(table) => Ok(Shape::List(table)),
+                _ => {
+                    bad_type(member, "a list holds only entities", "for a set of values, use `map<K, flag>`")
+                }
+            },
+            TypeKind::Map(key, value) => match (inner(key)?, inner(value)?) {
+                (ValueType::Num | ValueType::Flag | ValueType::Date, _) => bad_type(
+                    key,
+                    "a map's keys are entities, enum members, ints or texts",
+                    "use one of those",
+                ),
+                (_, ValueType::Entity(_)) => {
+                    bad_type(value, "a map's values cannot be entities", "use a link, or a relation")
+                }
+                (key, value) => Ok(Shape::Map { key, value }),
+            },
+            _ => Ok(Shape::Single(self.value_type(ty, pack)?.value)),
+        }
+    }
+}
