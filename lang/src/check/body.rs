@@ -62,6 +62,8 @@ pub struct Body<'a> {
     /// Where the innermost block's names start in `scope`.
     pub block_start: usize,
     pub loops: usize,
+    /// How much deeper the expression being checked lies than it is written.
+    pub links: usize,
     /// Whether a `??` stands ready for a value that is missing here.
     pub covered: bool,
     pub flow: Flow,
@@ -73,6 +75,8 @@ pub struct Body<'a> {
     pub size: usize,
     /// How many checks have failed, with or without a diagnostic.
     pub failures: usize,
+    /// The words of statements that could not be read, any of which may have been a `let`'s name.
+    pub skipped: HashSet<&'a str>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -90,6 +94,7 @@ impl<'a> Body<'a> {
             scope: vec![],
             block_start: 0,
             loops: 0,
+            links: 0,
             covered: false,
             flow: Flow::default(),
             summary: Summary::default(),
@@ -97,6 +102,7 @@ impl<'a> Body<'a> {
             rolls: 0,
             size: 0,
             failures: 0,
+            skipped: HashSet::new(),
             diagnostics: vec![],
         }
     }

@@ -239,13 +239,9 @@ impl Body<'_> {
         span: Span,
     ) -> Option<Expr> {
         let roll = builtin.rolls().then(|| node(ExprKind::Roll(self.take_rolls(1)), Type::INT, span));
-        let mut terms = self.each(args, Self::term)?;
-        self.limit_chain(terms.len(), "arguments", span)?;
-        let further = terms.split_off(if matches!(builtin.name, "min" | "max") {
-            args.len().min(2)
-        } else {
-            args.len()
-        });
+        let links = if matches!(builtin.name, "min" | "max") { args.len().saturating_sub(2) } else { 0 };
+        let mut terms = self.chained(links, name.span, |body| body.each(args, Self::term))?;
+        let further = terms.split_off(args.len() - links);
         let mut value = self.overloaded(builtin, name, roll, terms, span)?;
         for term in further {
             value = self.overloaded(builtin, name, None, vec![Term::Value(value), term], span)?;

@@ -4,6 +4,7 @@ use super::body::Body;
 use super::guard::{Guard, proved_by};
 use super::term::{Term, node};
 use super::with_stack;
+use crate::diagnostic::nearest;
 use crate::program::{Condition, Expr, ExprKind, Property, Type};
 use crate::syntax::{self, BinaryOp, ExprKind as Syntax, UnaryOp};
 
@@ -19,12 +20,20 @@ pub fn negated(test: Expr) -> Expr {
     node(ExprKind::Not(Box::new(test)), Type::FLAG, span)
 }
 
-/// Whether a condition that has a mistake may have been meant as a guard.
+/// Whether a condition that could not be checked may have been meant as a guard.
 fn looks_like_guard(expr: &syntax::Expr) -> bool {
     match &expr.kind {
-        Syntax::Error | Syntax::Name(_) | Syntax::Member { .. } => true,
-        Syntax::Call { receiver, args, .. } => receiver.is_none() && args.len() == 1,
-        Syntax::Binary { left, right, .. } => left.kind == Syntax::Nobody || right.kind == Syntax::Nobody,
+        Syntax::Error => true,
+        Syntax::Call { name, .. } => name.text == "exists" || nearest(&name.text, ["exists"]).is_some(),
+        Syntax::Binary { op: BinaryOp::Equal | BinaryOp::NotEqual, left, right, .. } => {
+            [left, right].iter().any(|side| match &side.kind {
+                Syntax::Name(name) => {
+                    ["null", "nil", "none"].contains(&&*name.text)
+                        || nearest(&name.text, ["nobody"]).is_some()
+                }
+                other => matches!(other, Syntax::Nobody | Syntax::Error),
+            })
+        }
         _ => false,
     }
 }
@@ -58,7 +67,7 @@ impl Body<'_> {
 
     fn plain_condition(&mut self, expr: &syntax::Expr) -> Outcomes {
         let term = self.term(expr);
-        let is_plain_value = matches!(&term, Some(Term::Value(value)) if value.ty.table().is_none());
+        let is_entity = matches!(&term, Some(Term::Value(value)) if value.ty.table().is_some());
         let test = term.and_then(|term| self.coerce(term, Type::FLAG, "a condition"));
         let exists = |test: &Expr| match &test.kind {
             ExprKind::Property(Property::Exists, value) => proved_by(value),
@@ -67,7 +76,7 @@ impl Body<'_> {
         let (if_true, if_false) = match &test {
             Some(Expr { kind: ExprKind::Not(inner), .. }) => (vec![], exists(inner)),
             Some(test) => (exists(test), vec![]),
-            None if looks_like_guard(expr) && !is_plain_value => (vec![Guard::Unsure], vec![Guard::Unsure]),
+            None if is_entity || looks_like_guard(expr) => (vec![Guard::Unsure], vec![Guard::Unsure]),
             None => (vec![], vec![]),
         };
         Outcomes { test, if_true, if_false }

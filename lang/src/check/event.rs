@@ -200,7 +200,8 @@ impl<'a> Draft<'a> {
                     effects.map_or(event.span, |it| Span { end: it.span.start + 2, ..it.span }),
                 );
                 let is_sure = |local, ty: Type| {
-                    ty.table().is_some() && (!ty.optional || body.flow.is_local_guarded(local))
+                    ty.table().is_some_and(|table| body.schema[table].dynamic)
+                        && (!ty.optional || body.flow.is_local_guarded(local))
                 };
                 let sure = body.scope.iter().filter(|it| it.ty.is_some_and(|ty| is_sure(it.local, ty)));
                 event.required = sure.map(|binding| binding.local).collect();
@@ -253,7 +254,7 @@ impl<'a> Draft<'a> {
             ClauseKind::Timeout(wait) => event.timeout = body.due_date(wait, "`timeout`"),
             ClauseKind::Otherwise(block) => event.otherwise = Some(body.block(block)),
             ClauseKind::Option(_) => {}
-            ClauseKind::Error => body.unreadable()?,
+            ClauseKind::Error => body.unreadable(clause.span)?,
         }
         Some(())
     }

@@ -12,7 +12,8 @@ use crate::program::{Expr, ExprKind, Printed, Source, SourceKind, TextPart, Type
 use crate::source::Span;
 use crate::syntax::{self, BinaryOp, ExprKind as Syntax, UnaryOp};
 
-/// The most arms of an `if … then`, or arguments of `min` and `max`. Each nests in the one before.
+/// How much deeper a checked expression may be than its syntax. Each further arm of an `if … then`, and
+/// each further argument of `min` or `max`, nests in the one before.
 const LONGEST_CHAIN: usize = 500;
 
 impl Body<'_> {
@@ -84,7 +85,10 @@ impl Body<'_> {
             Syntax::Binary { op, op_span, left, right } => {
                 return self.binary(*op, *op_span, left, right, span);
             }
-            Syntax::If { arms, otherwise } => return self.choice(arms, otherwise, span),
+            Syntax::If { arms, otherwise } => {
+                return self
+                    .chained(arms.len().saturating_sub(1), span, |body| body.choice(arms, otherwise, span));
+            }
             Syntax::Spawn(spawn) => {
                 self.spawn(spawn, span)?;
                 return self.fail(self.misplaced_effect("spawn", span, Standing::Inside));
@@ -96,18 +100,25 @@ impl Body<'_> {
         Some(Term::Value(value))
     }
 
-    pub fn limit_chain(&mut self, length: usize, what: &str, span: Span) -> Option<()> {
-        if length <= LONGEST_CHAIN {
-            return Some(());
+    /// Checks the parts of an expression that nests `links` deeper than it is written.
+    pub fn chained<T>(
+        &mut self,
+        links: usize,
+        span: Span,
+        check: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
+        if self.links + links > LONGEST_CHAIN {
+            let message = format!("an expression can chain at most {LONGEST_CHAIN} arms or arguments");
+            return self.fail(
+                Diagnostic::error(codes::TOO_LARGE, message)
+                    .label(span, "too many here")
+                    .mend("put the values in a table or a map"),
+            );
         }
-        self.fail(
-            Diagnostic::error(
-                codes::TOO_LARGE,
-                format!("this has {length} {what}, and the most is {LONGEST_CHAIN}"),
-            )
-            .label(span, "too long")
-            .mend("put the values in a table or a map"),
-        )
+        self.links += links;
+        let checked = check(self);
+        self.links -= links;
+        checked
     }
 
     fn text_part(&mut self, part: &syntax::TextPart) -> Option<TextPart> {
@@ -160,7 +171,6 @@ impl Body<'_> {
         otherwise: &syntax::Expr,
         span: Span,
     ) -> Option<Term> {
-        self.limit_chain(arms.len(), "arms", span)?;
         let (mut tests, mut sides) = (vec![], vec![]);
         self.assuming(&[], |body| {
             for (condition, side) in arms {

@@ -67,6 +67,9 @@ impl<'a> Body<'a> {
 
     fn unknown_name<T>(&mut self, name: &Name) -> Option<T> {
         let (names, pack, word) = (self.names, self.pack, &name.text);
+        if self.skipped.contains(&**word) {
+            return None;
+        }
         let locals = self.scope.iter().rev().map(|binding| &*binding.name);
         let members = self.this.map(|table| self.member_names(table)).unwrap_or_default();
         let candidates = locals.chain(members).chain(names.world.names(pack)).chain(["today", "start_date"]);

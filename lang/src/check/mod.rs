@@ -27,6 +27,9 @@ mod term;
 mod timing;
 mod trial;
 
+#[cfg(test)]
+mod tests;
+
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::sync::OnceLock;

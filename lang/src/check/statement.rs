@@ -7,6 +7,7 @@ use super::function::Returns;
 use super::guard::{Facts, Guard};
 use super::term::Term;
 use super::{codes, with_stack};
+use crate::declare::words;
 use crate::diagnostic::Diagnostic;
 use crate::program::{Block, Expr, ExprKind, LocalId, Stmt, StmtKind, Trial, Type};
 use crate::source::Span;
@@ -66,13 +67,14 @@ impl Body<'_> {
             Syntax::Expr(expr) => self.alone(expr)?,
             Syntax::When(when) => self.slice(when)?,
             Syntax::Test(test) => StmtKind::Trial(Box::new(self.trial(test, span)?)),
-            Syntax::Error => return self.unreadable(),
+            Syntax::Error => return self.unreadable(span),
         };
         Some(Stmt { kind, span })
     }
 
-    /// What could not be read may have been a guard, or the use of a name.
-    pub fn unreadable<T>(&mut self) -> Option<T> {
+    /// What could not be read may have been a guard, a `let`, or the use of a name.
+    pub fn unreadable<T>(&mut self, span: Span) -> Option<T> {
+        self.skipped.extend(words(self.checker.sources.text(span)));
         self.flow.assume(&[Guard::Unsure]);
         self.accept(Err(None))
     }

@@ -8,7 +8,7 @@ use super::body::{Binder, Binding, Body, Setting};
 use super::guard::{Facts, Overwrite};
 use super::term::{Term, node};
 use super::{Checker, Line, codes};
-use crate::declare::Written;
+use crate::declare::{Written, words};
 use crate::diagnostic::Diagnostic;
 use crate::program::{
     Expr, ExprKind, Local, Only, PackId, Printed, Script, Selection, Test, TextPart, Trial, Type,
@@ -87,8 +87,7 @@ impl Body<'_> {
 
     pub fn trial(&mut self, stmt: &TestStmt, span: Span) -> Option<Trial> {
         if !self.is_trial() {
-            let quoted = self.quote(span);
-            let word = quoted.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
+            let word = words(self.checker.sources.text(span)).next().unwrap_or_default();
             return self.fail(
                 Diagnostic::error(
                     codes::ONLY_IN_TESTS,

@@ -17,12 +17,12 @@ use smol_str::SmolStr;
 
 pub(crate) use columns::must_be_given;
 pub(crate) use definitions::{DeclaredStage, Definition};
-pub(crate) use names::{ConstantId, Found, Global, Member, Names, declared_twice};
+pub(crate) use names::{ConstantId, Found, Global, Member, Names, declared_twice, words};
 
 use crate::diagnostic::Diagnostic;
 use crate::program::{EventId, Outline, PackId};
-use crate::source::Sources;
-use crate::syntax::{self, Decl};
+use crate::source::{Sources, Span};
+use crate::syntax::{self, Decl, DeclKind};
 
 pub struct PackSyntax {
     pub name: SmolStr,
@@ -82,6 +82,7 @@ pub fn declare(packs: Vec<PackSyntax>, sources: &Sources) -> (Declarations, Vec<
     for pack in packs {
         declarer.packs.push((pack.name, pack.depends));
         let decls: Vec<Decl> = pack.files.into_iter().flat_map(|file| file.decls).collect();
+        decls.iter().for_each(|decl| declarer.note_skipped(decl, sources));
         declarer.schema(&decls);
         declarer.definitions(decls);
     }
@@ -110,6 +111,23 @@ impl Declarer {
 
     fn give_up_on<'a>(&mut self, names: impl IntoIterator<Item = &'a syntax::Name>) {
         self.declared.names.unreadable.extend(names.into_iter().map(|name| name.text.clone()));
+    }
+
+    fn note_skipped(&mut self, decl: &Decl, sources: &Sources) {
+        let broken = match &decl.kind {
+            DeclKind::Error(_) => {
+                return self.declared.names.skipped.extend(words(sources.text(decl.span)).map(Into::into));
+            }
+            DeclKind::Table(syntax::Table { broken, .. })
+            | DeclKind::Relation(syntax::Relation { broken, .. })
+            | DeclKind::ExtendTable { broken, .. } => broken,
+            _ => return,
+        };
+        for column in broken {
+            // A column that is cut short takes the next line with it.
+            let lines = sources.text(Span { end: decl.span.end, ..column.span }).lines().take(2);
+            self.declared.names.skipped.extend(lines.flat_map(words).map(Into::into));
+        }
     }
 
     fn table_named(&mut self, name: &syntax::Name) -> Option<TableId> {

@@ -90,6 +90,11 @@ impl<T: Copy> Namespace<T> {
     }
 }
 
+/// The runs of letters, digits and underscores in a text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}
+
 pub fn declared_twice(name: &str, first: Span, second: Span) -> Diagnostic {
     Diagnostic::error(codes::DECLARED_TWICE, format!("`{name}` is declared twice"))
         .label(second, "declared again here")
@@ -111,6 +116,8 @@ pub struct Names {
     pub events: Namespace<EventId>,
     /// Names whose declarations have a mistake.
     pub unreadable: HashSet<SmolStr>,
+    /// Every word of the text that could not be read, since any of them may have been declared there.
+    pub skipped: HashSet<SmolStr>,
 }
 
 impl Names {
@@ -121,7 +128,7 @@ impl Names {
         message: String,
         candidates: impl IntoIterator<Item = &'a str>,
     ) -> Option<Diagnostic> {
-        (!self.unreadable.contains(&name.text)).then(|| {
+        (!self.unreadable.contains(&name.text) && !self.skipped.contains(&name.text)).then(|| {
             Diagnostic::error(codes::UNKNOWN_NAME, message)
                 .did_you_mean(&name.text, candidates)
                 .label(name.span, "unknown name")

@@ -2,6 +2,7 @@
 
 use fief_stdlib::calendar::Date;
 use fief_store::{Bounds, ColumnId, TableId, ValueType, VariableId};
+use smol_str::SmolStr;
 
 use super::{Declarer, Written, must_be_given};
 use crate::check::{Calculator, codes};
@@ -21,14 +22,14 @@ pub enum Ranged {
 #[derive(Default)]
 pub struct Pending {
     pub rows: Vec<(TableId, Written<syntax::Expr>)>,
-    ranges: Vec<(Ranged, ValueType, Written<syntax::Bounds>)>,
+    ranges: Vec<(Ranged, ValueType, Written<syntax::Bounds>, SmolStr)>,
 }
 
 impl Declarer {
     pub(super) fn range(&mut self, place: Ranged, held: Option<ValueType>, column: &syntax::Column) {
         let Some(bounds) = &column.bounds else { return };
         if let Some(ty @ (ValueType::Int | ValueType::Num | ValueType::Date)) = held {
-            self.numbers.ranges.push((place, ty, self.written(bounds.clone())));
+            self.numbers.ranges.push((place, ty, self.written(bounds.clone()), column.name.text.clone()));
         } else {
             self.report(
                 Diagnostic::error(codes::BAD_RANGE, format!("`{}` cannot have a range", column.name.text))
@@ -47,7 +48,7 @@ impl Declarer {
             .collect();
         let ranges: Vec<_> = ranges
             .iter()
-            .map(|(place, ty, written)| (*place, bounds(&mut calculator, *ty, written)))
+            .map(|(place, ty, written, name)| (*place, bounds(&mut calculator, *ty, written, name)))
             .collect();
         self.diagnostics.extend(calculator.diagnostics);
 
@@ -95,14 +96,19 @@ impl Declarer {
     }
 }
 
-fn bounds(calculator: &mut Calculator, ty: ValueType, written: &Written<syntax::Bounds>) -> Option<Bounds> {
+fn bounds(
+    calculator: &mut Calculator,
+    ty: ValueType,
+    written: &Written<syntax::Bounds>,
+    name: &str,
+) -> Option<Bounds> {
     let (lowest, highest) = match ty {
         ValueType::Num => (f64::NEG_INFINITY.to_bits(), f64::INFINITY.to_bits()),
         ValueType::Date => (Date::FIRST.word(), Date::LAST.word()),
         _ => (i64::MIN.cast_unsigned(), i64::MAX.cast_unsigned()),
     };
     let mut end = |end: &Option<syntax::Expr>, open| match end {
-        Some(end) => calculator.value(end, written.pack, ty, "an end of this range"),
+        Some(end) => calculator.value(end, written.pack, ty, &format!("the range of `{name}`")),
         None => Some(open),
     };
     let (low, high) = (end(&written.syntax.low, lowest), end(&written.syntax.high, highest));
@@ -115,9 +121,12 @@ fn bounds(calculator: &mut Calculator, ty: ValueType, written: &Written<syntax::
         Bounds::Int(low, high) if low <= high => Some(bounds),
         _ => {
             calculator.diagnostics.push(
-                Diagnostic::error(codes::BAD_RANGE, "this range is empty, so no value would fit")
-                    .label(written.syntax.span, "it starts above its end")
-                    .mend("write the lower end first"),
+                Diagnostic::error(
+                    codes::BAD_RANGE,
+                    format!("the range of `{name}` is empty, so no value would fit"),
+                )
+                .label(written.syntax.span, "it starts above its end")
+                .mend("write the lower end first"),
             );
             None
         }

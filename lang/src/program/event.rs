@@ -18,7 +18,7 @@ pub struct Event {
     /// it as optional.
     pub params: usize,
     pub locals: Vec<Local>,
-    /// The parameters and `let`s that are known to be a `T` after `do`, by their type or by a guard.
+    /// The parameters and `let`s that are known after `do` to be a `T` of a dynamic table, by type or by guard.
     /// A waiting choice is dropped if one of them is leaving or removed.
     pub required: Vec<LocalId>,
     pub head: Vec<HeadClause>,
