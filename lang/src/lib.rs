@@ -2,11 +2,14 @@
 //!
 //! It runs nothing and opens no file.
 
+pub mod bytecode;
 pub mod check;
 pub mod declare;
 pub mod diagnostic;
+mod emit;
 pub mod lex;
 pub mod parse;
+pub mod plan;
 pub mod program;
 pub mod source;
 pub mod syntax;

@@ -172,20 +172,75 @@ impl Iterator for SetLanes<'_> {
 pub fn pack<A: Copy, B: Copy>(left: &[A], right: &[B], test: impl Fn(A, B) -> bool) -> Mask {
     let mut mask = Mask::NONE;
     for ((bits, left), right) in mask.0.iter_mut().zip(left.chunks(64)).zip(right.chunks(64)) {
-        for (lane, (&a, &b)) in left.iter().zip(right).enumerate() {
-            *bits |= u64::from(test(a, b)) << lane;
+        for ((&a, &b), &bit) in left.iter().zip(right).zip(&LANE_BITS) {
+            *bits |= Word::from(test(a, b)).wrapping_neg() & bit;
         }
     }
     mask
 }
 
-/// Sets each lane of `out` from what it holds, from `values`, and from its bit of the mask, given as
-/// all ones or all zeros. Written so that it vectorises.
+/// Lanes in runs of 64, one for each word of a mask, so that one loop serves a single value and a slice.
+struct Runs<'a> {
+    lanes: Lanes<'a>,
+    repeated: [Word; 64],
+}
+
+impl<'a> Runs<'a> {
+    #[inline(always)]
+    fn new(lanes: Lanes<'a>) -> Self {
+        Runs { lanes, repeated: [if let Lanes::One(word) = lanes { word } else { 0 }; 64] }
+    }
+
+    #[inline(always)]
+    fn get(&self, run: usize) -> &[Word] {
+        match self.lanes {
+            Lanes::One(_) => &self.repeated,
+            Lanes::Many(words) => &words[run * 64..],
+        }
+    }
+}
+
+/// Each lane's bit of a mask's word.
+const LANE_BITS: [u64; 64] = {
+    let mut bits = [0; 64];
+    let mut lane = 0;
+    while lane < 64 {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
+
 #[inline(always)]
-pub fn merge<T: Copy>(out: &mut [T], values: &[Word], mask: &Mask, mut pick: impl FnMut(T, Word, Word) -> T) {
-    for ((out, values), bits) in out.chunks_mut(64).zip(values.chunks(64)).zip(mask.0) {
-        for (lane, (out, &value)) in out.iter_mut().zip(values).enumerate() {
-            *out = pick(*out, value, (bits >> lane & 1).wrapping_neg());
+fn widen_bit(bits: u64, bit: u64) -> Word {
+    Word::from(bits & bit != 0).wrapping_neg()
+}
+
+/// Sets each lane of `out` from what it holds, from `values`, and from its bit of the mask, given as
+/// all ones or all zeros. Where the bit is 0, `pick` must give what the lane holds.
+#[inline(always)]
+pub fn merge<T: Copy>(out: &mut [T], values: Lanes, mask: &Mask, mut pick: impl FnMut(T, Word, Word) -> T) {
+    let values = Runs::new(values);
+    for (run, (out, bits)) in out.chunks_mut(64).zip(mask.0).enumerate() {
+        if bits == !0 {
+            for (out, &value) in out.iter_mut().zip(values.get(run)) {
+                *out = pick(*out, value, !0);
+            }
+        } else if bits != 0 {
+            for ((out, &value), &bit) in out.iter_mut().zip(values.get(run)).zip(&LANE_BITS) {
+                *out = pick(*out, value, widen_bit(bits, bit));
+            }
+        }
+    }
+}
+
+/// Fills `out` with `yes` where the mask is set, and `no` elsewhere.
+#[inline(always)]
+pub fn select(out: &mut [Word], mask: &Mask, yes: Lanes, no: Lanes) {
+    let (yes, no) = (Runs::new(yes), Runs::new(no));
+    for (run, (out, bits)) in out.chunks_mut(64).zip(mask.0).enumerate() {
+        for (((out, &yes), &no), &bit) in out.iter_mut().zip(yes.get(run)).zip(no.get(run)).zip(&LANE_BITS) {
+            *out = blend(no, yes, widen_bit(bits, bit));
         }
     }
 }

@@ -49,7 +49,7 @@ pub enum Trial {
     /// `show a, b`, or a bare expression at the REPL.
     Show(Vec<Printed>),
     /// `show SEL: e, …`, with each column's heading. Where none are written, these are all of the member's.
-    ShowTable(Selection, Vec<(SmolStr, Expr)>),
+    ShowTable(Box<Selection>, Vec<(SmolStr, Expr)>),
     /// A `fire` without `after`, written in the test itself, with the position of the option to choose.
     FireNow(Occasion, Option<usize>),
     /// The entity may be optional.

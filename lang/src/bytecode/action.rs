@@ -1,0 +1,299 @@
+//! What an instruction does. Its arguments are listed in square brackets.
+
+use std::sync::Arc;
+
+use fief_stdlib::compare::Comparison;
+use fief_stdlib::{FaultKind, Op};
+use fief_store::{ColumnId, End, EnumId, TableId, ValueType, VariableId, id};
+use smol_str::SmolStr;
+
+use super::{Address, Effect, Register, SymbolId, Target};
+use crate::program::{EventId, Step};
+
+id!(
+    /// A column of values worked out before a sweep, with an entry for nobody and then one for each seat.
+    HoistedId
+);
+id!(
+    /// A buffer for the members that one [`Fold::Collect`] gathers.
+    ListId
+);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    /// The lanes that the tile starts with.
+    Lanes,
+    /// Hands its arguments, and its live lanes, to what runs this code.
+    Yield,
+    Given(Given),
+    /// Reads from the rows that the lanes stand for.
+    Row(RowRead),
+    Query(Query),
+    Apply(Op),
+    Compare(Comparison),
+    And,
+    Or,
+    /// `[a, b]`: `a and not b`.
+    Without,
+    /// `[flag, yes, no]`.
+    Select,
+    /// `[position, items…]`.
+    Nth,
+    /// Sets every lane.
+    Copy,
+    /// Sets the live lanes.
+    Move,
+    /// Builds a text, with an argument for each piece that is a value.
+    Format(Arc<[Piece]>),
+
+    /// Jumps to `end` if no lane is live. If few are, it may run its range on those alone.
+    Guard(Box<Guard>),
+    Jump(Address),
+    /// Runs its range over the members of each lane's source, and folds what it yields.
+    Reduce(Box<Reduction>),
+    /// The lanes for which the last reduction had a member.
+    Found,
+    /// `[low, high]`: how many turns a loop over this range may run.
+    Turns,
+    /// `[list]`.
+    Length,
+    /// `[list, position]`.
+    Item(ListId),
+
+    Fault(FaultKind),
+    /// Faults from here on are held back, since the code runs before a lane is known to need it.
+    Hold,
+    /// Ends that, and gives each lane a ticket for its faults, or 0.
+    Held,
+    /// `[ticket]`: the faults count now.
+    Blame,
+
+    /// `[value]`: writes an own column.
+    Store(ColumnId),
+    /// `[owner, amount]`: a message that can be summed with its like. By group it has no owner argument.
+    Add(Addition),
+    /// A message or a request.
+    Send(Effect),
+    /// Takes effect at once. Only in a kernel of one lane.
+    Do(Effect),
+    /// `[value]`: sets one of a routine's values. A text is interned first.
+    Output(u32, ValueType),
+}
+
+/// A value that is the same in every lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Given {
+    Symbol(SymbolId),
+    Today,
+    StartDate,
+    /// The hash of the seed and the date.
+    DiceOfDay,
+    /// How many statements of this test or REPL have run.
+    Statements,
+    /// One of a routine's values.
+    Input(u32),
+    Hoisted(HoistedId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RowRead {
+    /// The row's entity, or the member of a source that is not rows.
+    Subject,
+    /// In a sweep's own rows, with the writes so far.
+    Own(ColumnId),
+    Column(ColumnId),
+    Variable(VariableId),
+    Group(ByGroup),
+}
+
+/// A value that all rows of a group share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ByGroup {
+    Link,
+    Hoisted(HoistedId),
+}
+
+/// A look-up for each lane. Unless it says otherwise, its argument is `[entity]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Query {
+    Column(ColumnId),
+    Hoisted(HoistedId),
+    Variable(VariableId),
+    /// `[owner, key]`.
+    Entry(VariableId),
+    /// `[owner, member]`.
+    Contains(VariableId),
+    Exists(TableId),
+    /// It exists and is not leaving.
+    Present(TableId),
+    Leaving(TableId),
+    Key(TableId),
+    /// `[seat]`: who sits there, or nobody.
+    Occupant(TableId),
+    /// `[seat]`: in a fixed table, where a seat outside it is a fault.
+    NearestOccupant(TableId),
+    /// `[from, to]`.
+    Pair(TableId),
+    /// `[]`.
+    Count(TableId),
+    LinkedCount(ColumnId),
+    /// What the dice count an entity as.
+    Identity(TableId),
+    /// `[member]`.
+    MemberIdentity(EnumId),
+    /// `[text]`.
+    TextIdentity,
+    /// `[text, text]`.
+    SameText,
+    /// `[text, text]`.
+    TextBefore,
+    /// How often an event has run for the entity, or for anyone.
+    Fired(EventId, bool),
+    /// The number that an event's next try for the entity will have.
+    NextTry(EventId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Piece {
+    Plain(SmolStr),
+    /// An entity prints as a script would name it.
+    Value {
+        ty: ValueType,
+        decimals: Option<u8>,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Guard {
+    pub end: u32,
+    /// With fewer live lanes than this many in 256, packing them together is worth it.
+    pub narrow_below: u32,
+    /// The registers from before that its range uses.
+    pub inputs: Vec<Register>,
+    /// Those of them that it changes, and that are read afterwards.
+    pub outputs: Vec<Register>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Reduction {
+    pub source: Source,
+    pub fold: Fold,
+    pub end: u32,
+    /// The registers from before that its range uses.
+    pub inputs: Vec<Register>,
+    /// Whether its range has a loop or a reduction.
+    pub nested: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Table(TableId),
+    /// `[target]`.
+    Linked(ColumnId),
+    /// `[entity]`.
+    Related(TableId, End),
+    /// `[owner]`.
+    Variable(VariableId),
+    /// `[low, high]`.
+    Range,
+    /// `[start]`.
+    Chain(Step, TableId),
+    /// `[list]`.
+    List(ListId),
+}
+
+/// Unless it says otherwise, the body yields `[value]`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Fold {
+    /// Yields nothing.
+    Count,
+    Sum(Number),
+    Avg(Number),
+    Min(Number),
+    Max(Number),
+    First,
+    /// Yields `[value, score]`, and keeps the first value with the highest score, an int.
+    Best,
+    /// Yields `[value, keys…]`, and gives a list of the values in the order of their keys.
+    /// The reduction's last argument is the limit.
+    Collect(ListId, Arc<[KeyKind]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    Int,
+    Num,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum KeyKind {
+    /// Ascending. The planner turns any other key but a text into one.
+    Int,
+    Text {
+        descending: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Addition {
+    pub target: Target,
+    pub number: Number,
+    pub subtracts: bool,
+    /// The owner, where a whole group has the same one.
+    pub by_group: Option<ByGroup>,
+}
+
+impl Query {
+    pub fn gives_flag(self) -> bool {
+        use Query::*;
+        matches!(self, Contains(_) | Exists(_) | Present(_) | Leaving(_) | SameText | TextBefore)
+    }
+}
+
+impl Fold {
+    /// Whether a lane can be decided before its last member, so that later ones must not fault.
+    pub fn stops_early(&self) -> bool {
+        match self {
+            Fold::First => true,
+            Fold::Collect(_, keys) => keys.is_empty(),
+            _ => false,
+        }
+    }
+}
+
+impl Action {
+    pub fn can_fault(&self) -> bool {
+        match self {
+            Action::Apply(op) => op.can_fault,
+            Action::Query(query) => matches!(query, Query::NearestOccupant(_)),
+            Action::Format(_) | Action::Reduce(_) | Action::Turns | Action::Fault(_) | Action::Blame => true,
+            other => other.changes_world(),
+        }
+    }
+
+    pub fn changes_world(&self) -> bool {
+        matches!(
+            self,
+            Action::Store(_) | Action::Add(_) | Action::Send(_) | Action::Do(_) | Action::Output(..)
+        )
+    }
+
+    /// Roughly its time for a full tile, in passes of one vector operation.
+    pub fn cost(&self) -> u32 {
+        match self {
+            Action::Lanes | Action::Yield | Action::Given(_) | Action::Guard(_) | Action::Jump(_) => 0,
+            Action::And | Action::Or | Action::Without | Action::Found => 0,
+            Action::Apply(op) if op.is_slow() => 4,
+            Action::Query(_) | Action::Add(_) | Action::Nth | Action::Item(_) => 4,
+            Action::Reduce(_) | Action::Format(_) | Action::Send(_) | Action::Do(_) | Action::Turns => 8,
+            _ => 1,
+        }
+    }
+}
+
+impl Source {
+    /// Whether its members are rows of a table, whose columns can be read in place.
+    pub fn is_rows(self) -> bool {
+        matches!(self, Source::Table(_) | Source::Linked(_))
+    }
+}

@@ -1,0 +1,196 @@
+//! All the code of a program, as the runtime takes it. None of it depends on one world.
+
+use std::sync::Arc;
+
+use fief_store::{Claim, ColumnId, Schema, TableId, TopicId, VariableId, Word, id};
+use indexmap::IndexSet;
+use smol_str::SmolStr;
+
+use super::Kernel;
+use crate::program::{EventId, LocalId, RuleId};
+
+id!(SymbolId);
+
+/// A value that each world has its own bits for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Text(SmolStr),
+    Key(TableId, SmolStr),
+}
+
+/// In the order of their ids.
+pub type Symbols = IndexSet<Symbol>;
+
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The program's, with the engine's own variables, topics and indexes.
+    pub schema: Arc<Schema>,
+    pub symbols: Symbols,
+    pub marks: Marks,
+    /// Sweeps that give the starting rows their defaults, in the order in which they must run.
+    pub loading: Vec<(ColumnId, Sweep)>,
+    pub starting_values: Kernel,
+    /// By `TableId`.
+    pub makers: Vec<Maker>,
+    /// By `TemplateId`.
+    pub templates: Vec<Maker>,
+    pub rules: Vec<RuleCode>,
+    pub events: Vec<EventCode>,
+    /// By position in the program's tests.
+    pub tests: Vec<Kernel>,
+}
+
+/// The variables in which the engine keeps what it must remember of entities.
+#[derive(Clone, Debug, Default)]
+pub struct Marks {
+    /// By `TableId`.
+    pub controlled: Vec<VariableId>,
+    /// By `EventId`.
+    pub once: Vec<Option<VariableId>>,
+    /// By `EventId`.
+    pub cooldown: Vec<Option<VariableId>>,
+}
+
+/// How a spawn fills the columns that it is not given, in order. Those that start at 0 are left out.
+#[derive(Clone, Debug, Default)]
+pub struct Maker {
+    pub fills: Vec<(ColumnId, Fill)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fill {
+    Value(Word),
+    Symbol(SymbolId),
+    /// Takes the new entity as its first value, and writes the column.
+    Routine(Kernel),
+}
+
+/// A kernel that runs over every row of a table.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    pub table: TableId,
+    /// Run first, in order. Each fills the next [`Hoisted::COLUMNS`] hoisted columns.
+    pub hoisted: Vec<Hoisted>,
+    pub kernel: Kernel,
+    /// The own columns that it writes.
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hoisted {
+    /// Its subjects are nobody and each seat's occupant. Without a table it runs once.
+    pub over: Option<TableId>,
+    pub kernel: Kernel,
+}
+
+impl Hoisted {
+    /// It yields a value, a ticket for its faults, and whether a reduction found a member.
+    pub const COLUMNS: usize = 3;
+}
+
+#[derive(Clone, Debug)]
+pub enum RuleCode {
+    Rows(Sweep),
+    Once(Kernel),
+}
+
+/// An event's routines all work on one list of values: these slots, and then the locals that it keeps.
+pub mod slot {
+    pub const SUBJECT: u32 = 0;
+    /// Which try this is today. A poll is try 0.
+    pub const TRY: u32 = 1;
+    /// Whether to roll the event's chance after its head.
+    pub const ROLLS_CHANCE: u32 = 2;
+    /// Whether to say why a condition fails.
+    pub const EXPLAINS: u32 = 3;
+    /// A [`Verdict`](super::Verdict).
+    pub const VERDICT: u32 = 4;
+    /// Where a head or an option was stopped: the position of the clause.
+    pub const CLAUSE: u32 = 5;
+    pub const WEIGHT: u32 = 6;
+    /// Whether the one who is asked is under a player's control.
+    pub const WAITS: u32 = 7;
+    pub const ASKED: u32 = 8;
+    pub const TIMEOUT: u32 = 9;
+    pub const KEPT: u32 = 10;
+}
+
+/// How far one of an event's routines got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Finished,
+    RanOnce,
+    CoolingDown,
+    Stopped,
+    Unlucky,
+    Returned,
+}
+
+impl Verdict {
+    pub fn from_word(word: Word) -> Verdict {
+        use Verdict::*;
+        [Finished, RanOnce, CoolingDown, Stopped, Unlucky, Returned][word as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct EventCode {
+    /// The parameters, and the `let`s that clauses after `do` can see.
+    pub kept: Vec<LocalId>,
+    pub scheduled: TopicId,
+    /// Its fields are the try, the one who is asked, and the kept locals.
+    pub waiting: Option<TopicId>,
+    pub poll: Option<Poll>,
+    /// The head, the chance and `do`.
+    pub run: Kernel,
+    /// The head, the chance and the weight alone, for a listener that is drawn or a polled event of the world.
+    pub check: Option<Kernel>,
+    /// The site of a listener's roll in the draw.
+    pub draw_site: u64,
+    /// Says the title, empty if there is none, and then each text.
+    pub story: Kernel,
+    pub options: Vec<OptionCode>,
+    pub otherwise: Option<Kernel>,
+}
+
+/// The head of an event with a table and a cadence.
+#[derive(Clone, Debug)]
+pub struct Poll {
+    /// Yields a flag for the rows that pass.
+    pub sweep: Sweep,
+    /// The site and the chance of a roll that rules out most rows before the sweep looks at them.
+    pub sieve: Option<(u64, f64)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OptionCode {
+    /// Its conditions and its weight.
+    pub gate: Kernel,
+    pub draw_site: u64,
+    /// Says its label.
+    pub label: Kernel,
+    pub body: Kernel,
+}
+
+impl std::ops::Index<RuleId> for Compiled {
+    type Output = RuleCode;
+    fn index(&self, id: RuleId) -> &RuleCode {
+        &self.rules[id.index()]
+    }
+}
+
+impl std::ops::Index<EventId> for Compiled {
+    type Output = EventCode;
+    fn index(&self, id: EventId) -> &EventCode {
+        &self.events[id.index()]
+    }
+}
+
+impl RuleCode {
+    pub fn kernel(&self) -> &Kernel {
+        match self {
+            RuleCode::Rows(sweep) => &sweep.kernel,
+            RuleCode::Once(kernel) => kernel,
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Changes to the world. Their arguments are listed in square brackets.
+
+use std::sync::Arc;
+
+use fief_stdlib::Op;
+use fief_store::{ColumnId, Schema, Shape, TableId, ValueType, VariableId};
+use smol_str::SmolStr;
+
+use crate::program::{EventId, TemplateId};
+
+/// Where single values are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target {
+    Column(ColumnId),
+    Variable(VariableId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Effect {
+    /// `[owner, value]`, and then the date on which it runs out, if it is timed.
+    Write {
+        target: Target,
+        combine: Option<Op>,
+    },
+    /// `[owner, key, value]`.
+    WriteEntry {
+        map: VariableId,
+        combine: Option<Op>,
+    },
+    /// `[owner, member]`.
+    Insert(VariableId),
+    /// `[owner, member]`.
+    Delete(VariableId),
+    /// `[owner]`.
+    Clear(VariableId),
+    /// A value for each of `columns`. It gives the entity, or nobody if it is cancelled.
+    Spawn {
+        table: TableId,
+        template: Option<TemplateId>,
+        columns: Arc<[ColumnId]>,
+    },
+    /// `[entity]`.
+    Remove(TableId),
+    /// `[from, to]`.
+    Unpair(TableId),
+    /// `[entity, due, parameters…]`.
+    Fire(EventId),
+    /// `[text]`.
+    Log,
+    /// `[entity]`: an event's head has passed, and its `do` starts.
+    Begin(EventId),
+    /// `[text]`: hands a text to the code that runs the routine.
+    Say,
+    Command(Command),
+}
+
+/// What only a test or the REPL does.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Command {
+    /// A top-level statement is over: the queue is emptied, and the world settles.
+    Settle,
+    Day,
+    /// `[text]`: the value of the expression at this place, for the next failure or clause.
+    Witness,
+    /// An `expect` has failed, with `[message]` if it has one.
+    FailExpect,
+    FailAdvance,
+    /// `[text]`.
+    Show,
+    /// A text for each cell.
+    ShowRow,
+    /// Prints the rows so far under these headings.
+    ShowTable(Arc<[SmolStr]>),
+    /// `[entity, parameters…]`, with the position of the option to choose.
+    FireNow(EventId, Option<usize>),
+    Choose(EventId, usize),
+    /// `[entity, parameters…]`.
+    Preview(EventId),
+    /// `[entity]`: `why` starts.
+    Why(EventId),
+    /// `[holds]`: `why` has judged the clause at this place.
+    WhyClause,
+    /// `why` has worked out the `let` or chance at this place.
+    WhyValue(SmolStr),
+    /// `[passes]`: `why` ends, with the reason said if there is one.
+    WhyVerdict,
+}
+
+impl Target {
+    pub fn owner(self, schema: &Schema) -> Option<TableId> {
+        match self {
+            Target::Column(column) => Some(schema[column].table),
+            Target::Variable(variable) => schema[variable].owner,
+        }
+    }
+
+    /// For a list, the type of its members; for a map, that of its values.
+    pub fn ty(self, schema: &Schema) -> ValueType {
+        match self {
+            Target::Column(column) => schema[column].ty,
+            Target::Variable(variable) => match schema[variable].shape {
+                Shape::Single(value) | Shape::Map { value, .. } => value,
+                Shape::List(table) => ValueType::Entity(table),
+            },
+        }
+    }
+
+    pub fn path(self, schema: &Schema) -> String {
+        match self {
+            Target::Column(column) => schema.column_path(column),
+            Target::Variable(variable) => schema.variable_path(variable),
+        }
+    }
+}
+
+impl Effect {
+    /// Whether a rule's wait for the day's last rule, and not just for the end of the stage.
+    pub fn is_request(&self, schema: &Schema) -> bool {
+        match *self {
+            Effect::Write { target: Target::Column(column), .. } => {
+                schema[schema[column].table].grouped_by == Some(column)
+            }
+            Effect::Write { .. } | Effect::WriteEntry { .. } => false,
+            Effect::Insert(_) | Effect::Delete(_) | Effect::Clear(_) => false,
+            _ => true,
+        }
+    }
+}

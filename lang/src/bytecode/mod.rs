@@ -1,0 +1,66 @@
+//! Register bytecode. Each instruction works on every lane of a tile.
+//!
+//! Code is flat. A [`Action::Guard`] or [`Action::Reduce`] covers the instructions after it up to its `end`,
+//! and these ranges nest. A register that is first written inside a range is never read after it.
+
+mod action;
+mod compiled;
+mod effect;
+mod text;
+
+use fief_store::{Word, id};
+
+pub use action::*;
+pub use compiled::*;
+pub use effect::*;
+pub use text::Listing;
+
+use crate::source::Span;
+
+id!(
+    /// A place in a kernel's code.
+    Address
+);
+
+/// Words and flags are numbered apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Register {
+    Word(u32),
+    Flag(u32),
+}
+
+impl Register {
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        let (Register::Word(index) | Register::Flag(index)) = self;
+        index as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Register(Register),
+    /// As a flag, 0 or 1.
+    Constant(Word),
+}
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub action: Action,
+    /// A word register is never both this and an argument.
+    pub result: Option<Register>,
+    pub args: Box<[Operand]>,
+    /// The lanes that count. Others may be worked on, but never fault or change the world.
+    pub live: Register,
+    pub span: Span,
+}
+
+/// It starts with [`Action::Lanes`] and ends with [`Action::Yield`], as the body of a reduction does.
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    pub code: Vec<Instruction>,
+    pub words: usize,
+    pub flags: usize,
+    /// Whether it has a loop or a reduction.
+    pub loops: bool,
+}

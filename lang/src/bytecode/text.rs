@@ -1,0 +1,212 @@
+//! The text form of bytecode, for `fief explain` and snapshots.
+
+use std::fmt::Write;
+
+use fief_stdlib::calendar::Date;
+use fief_stdlib::{Kind, Op};
+use fief_store::{Schema, ValueType, Word};
+
+use super::*;
+use crate::program::{Program, Step};
+
+/// Has the names that a listing needs.
+pub struct Listing<'a> {
+    pub program: &'a Program,
+    pub compiled: &'a Compiled,
+}
+
+impl Listing<'_> {
+    pub fn sweep(&self, sweep: &Sweep) -> String {
+        let schema = self.schema();
+        let mut out = String::new();
+        for (index, hoisted) in sweep.hoisted.iter().enumerate() {
+            let over = hoisted.over.map_or("once".into(), |table| format!("for each {}", schema[table].name));
+            let _ = write!(out, "h{}, {over}:\n{}", Hoisted::COLUMNS * index, self.kernel(&hoisted.kernel));
+        }
+        let shadows = sweep.claims.iter().filter(|claim| claim.shadow);
+        let shadows: String =
+            shadows.map(|claim| format!(", shadowing {}", schema[claim.column].name)).collect();
+        let _ =
+            write!(out, "for each {}{shadows}:\n{}", schema[sweep.table].name, self.kernel(&sweep.kernel));
+        out
+    }
+
+    pub fn kernel(&self, kernel: &Kernel) -> String {
+        let mut out = String::new();
+        let mut open: Vec<u32> = vec![];
+        for (address, instruction) in kernel.code.iter().enumerate() {
+            open.retain(|&end| end as usize > address);
+            let indent = "  ".repeat(open.len().min(20));
+            let _ = writeln!(out, "{address:5}  {indent}{}", self.instruction(instruction));
+            match &instruction.action {
+                Action::Guard(guard) => open.push(guard.end),
+                Action::Reduce(reduction) => open.push(reduction.end),
+                _ => {}
+            }
+        }
+        out
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.compiled.schema
+    }
+
+    fn instruction(&self, instruction: &Instruction) -> String {
+        let Instruction { action, result, args, live, .. } = instruction;
+        let mut line = result.map_or(String::new(), |result| format!("{} = ", register(result)));
+        line += &self.action(action);
+        for (position, arg) in args.iter().enumerate() {
+            line += if position == 0 { " " } else { ", " };
+            line += &match *arg {
+                Operand::Register(name) => register(name),
+                Operand::Constant(word) => constant(word, self.kind_of(action, position)),
+            };
+        }
+        if action.can_fault() || matches!(action, Action::Move | Action::Guard(_) | Action::Yield) {
+            let _ = write!(line, " if {}", register(*live));
+        }
+        line
+    }
+
+    fn kind_of(&self, action: &Action, position: usize) -> Option<Kind> {
+        match action {
+            Action::Apply(op) => Some(op.params[position]),
+            Action::Compare(comparison) if comparison.takes_nums() => Some(Kind::Num),
+            Action::Store(column) if self.schema()[*column].ty == ValueType::Date => Some(Kind::Date),
+            _ => None,
+        }
+    }
+
+    fn action(&self, action: &Action) -> String {
+        let schema = self.schema();
+        match action {
+            Action::Given(Given::Symbol(id)) => match &self.compiled.symbols[id.index()] {
+                Symbol::Text(text) => format!("{text:?}"),
+                Symbol::Key(table, key) => format!("{}.{key}", schema[*table].name),
+            },
+            Action::Given(Given::Input(slot)) => format!("input {slot}"),
+            Action::Given(Given::Hoisted(id)) => format!("h{}", id.0),
+            Action::Given(given) => variant(given),
+            Action::Row(RowRead::Subject) => "subject".into(),
+            Action::Row(RowRead::Own(column)) => format!("own {}", schema[*column].name),
+            Action::Row(RowRead::Column(column)) => format!("load {}", schema.column_path(*column)),
+            Action::Row(RowRead::Variable(variable)) => format!("load {}", schema.variable_path(*variable)),
+            Action::Row(RowRead::Group(group)) => by_group(*group),
+            Action::Query(query) => self.query(*query),
+            Action::Apply(op) => op.name.into(),
+            Action::Compare(comparison) => comparison.name().into(),
+            Action::Format(pieces) => {
+                let piece = |piece: &Piece| match piece {
+                    Piece::Plain(text) => text.to_string(),
+                    Piece::Value { .. } => "{}".into(),
+                };
+                format!("format {:?}", pieces.iter().map(piece).collect::<String>())
+            }
+            Action::Jump(address) => format!("jump {}", address.0),
+            Action::Reduce(reduction) => self.reduction(reduction),
+            Action::Fault(kind) => format!("fault {}", variant(kind)),
+            Action::Store(column) => format!("store {}", schema[*column].name),
+            Action::Add(addition) => {
+                let verb = if addition.subtracts { "subtract from" } else { "add to" };
+                let owner =
+                    addition.by_group.map_or(String::new(), |group| format!(" of {},", by_group(group)));
+                format!("{verb} {}{owner}", addition.target.path(schema))
+            }
+            Action::Send(effect) => format!("send {}", self.effect(effect)),
+            Action::Do(effect) => format!("do {}", self.effect(effect)),
+            Action::Output(slot, _) => format!("output {slot},"),
+            other => variant(other),
+        }
+    }
+
+    fn query(&self, query: Query) -> String {
+        use Query::*;
+        let schema = self.schema();
+        let of = match query {
+            Column(column) | LinkedCount(column) => schema.column_path(column),
+            Variable(variable) | Entry(variable) | Contains(variable) => schema.variable_path(variable),
+            Exists(table)
+            | Present(table)
+            | Leaving(table)
+            | Key(table)
+            | Occupant(table)
+            | NearestOccupant(table)
+            | Pair(table)
+            | Count(table)
+            | Identity(table) => schema[table].name.to_string(),
+            Fired(event, _) | NextTry(event) => self.program[event].name.to_string(),
+            Hoisted(id) => format!("h{}", id.0),
+            MemberIdentity(_) | TextIdentity | SameText | TextBefore => return variant(&query),
+        };
+        format!("{} {of}", variant(&query))
+    }
+
+    fn reduction(&self, reduction: &Reduction) -> String {
+        let schema = self.schema();
+        let of = match reduction.source {
+            Source::Table(table) | Source::Related(table, _) => format!(" {}", schema[table].name),
+            Source::Linked(link) | Source::Chain(Step::Column(link), _) => {
+                format!(" {}", schema.column_path(link))
+            }
+            Source::Variable(variable) | Source::Chain(Step::Variable(variable), _) => {
+                format!(" {}", schema.variable_path(variable))
+            }
+            Source::Range | Source::List(_) => String::new(),
+        };
+        format!("{} over {}{of}", variant(&reduction.fold), variant(&reduction.source))
+    }
+
+    fn effect(&self, effect: &Effect) -> String {
+        let schema = self.schema();
+        let by = |combine: &Option<Op>| combine.map_or(String::new(), |op| format!(" by {}", op.name));
+        let of = match effect {
+            Effect::Write { target, combine } => target.path(schema) + &by(combine),
+            Effect::WriteEntry { map, combine } => schema.variable_path(*map) + &by(combine),
+            Effect::Insert(id) | Effect::Delete(id) | Effect::Clear(id) => schema.variable_path(*id),
+            Effect::Spawn { table, .. } | Effect::Remove(table) | Effect::Unpair(table) => {
+                schema[*table].name.to_string()
+            }
+            Effect::Fire(event) | Effect::Begin(event) => self.program[*event].name.to_string(),
+            Effect::Command(command) => return variant(command),
+            Effect::Log | Effect::Say => return variant(effect),
+        };
+        format!("{} {of}", variant(effect))
+    }
+}
+
+fn by_group(group: ByGroup) -> String {
+    match group {
+        ByGroup::Link => "the group".into(),
+        ByGroup::Hoisted(id) => format!("the group's h{}", id.0),
+    }
+}
+
+fn register(register: Register) -> String {
+    match register {
+        Register::Word(index) => format!("w{index}"),
+        Register::Flag(index) => format!("f{index}"),
+    }
+}
+
+fn constant(word: Word, kind: Option<Kind>) -> String {
+    // Where the instruction does not tell, bits far beyond any likely int are taken for a num.
+    let looks_like_num = (word as i64).unsigned_abs() >> 60 != 0 && f64::from_bits(word).is_finite();
+    match kind {
+        Some(Kind::Date) => Date::from_word(word).to_string(),
+        Some(Kind::Bits) => format!("{word:#x}"),
+        _ if kind.map_or(looks_like_num, |kind| kind == Kind::Num) => format!("{:?}", f64::from_bits(word)),
+        _ => (word as i64).to_string(),
+    }
+}
+
+/// The name of an enum's variant, in snake case.
+fn variant(value: &impl std::fmt::Debug) -> String {
+    let mut name = String::new();
+    for letter in format!("{value:?}").chars().take_while(char::is_ascii_alphabetic) {
+        if letter.is_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
+}

@@ -1,0 +1,360 @@
+//! Turns the planner's tree into bytecode. Branches become masks of live lanes.
+
+mod registers;
+mod shared;
+
+use std::collections::{HashMap, HashSet};
+
+use fief_store::ColumnId;
+
+use crate::bytecode::{Action, Address, Instruction, Kernel, Operand, Reduction, Register, RowRead};
+use crate::plan::Optimisations;
+use crate::plan::node::{Class, Kind, Label, Level, Node, deeper};
+use crate::source::Span;
+use shared::Shared;
+
+/// Skipping less work than this saves less than the test costs.
+const WORTH_A_GUARD: u32 = 4;
+
+/// The tree's value is a `Yield`. `written` are the own columns that it stores to.
+pub(crate) fn emit(root: &Node, written: &[ColumnId], optimisations: Optimisations) -> Kernel {
+    let mut used_labels = HashSet::new();
+    root.walk(&mut |node| {
+        if let Kind::Exit(label) = node.kind {
+            used_labels.insert(label);
+        }
+    });
+    let mut emitter = Emitter {
+        code: vec![],
+        registers: 0,
+        vars: HashMap::new(),
+        changing: HashSet::new(),
+        masks: vec![],
+        shared: Shared::new(optimisations.share),
+        used_labels,
+        written,
+    };
+    emitter.open_lanes(root, Level::ROOT);
+    emitter.value(root);
+    registers::allocate(emitter.code, optimisations.narrow)
+}
+
+struct Emitter<'a> {
+    code: Vec<Instruction>,
+    registers: u32,
+    vars: HashMap<u32, Operand>,
+    /// Registers whose value may change, so that a `let` must copy them.
+    changing: HashSet<Register>,
+    /// The live lanes of each enclosing branch and scope, innermost last.
+    masks: Vec<(Register, Option<Label>)>,
+    shared: Shared,
+    used_labels: HashSet<Label>,
+    written: &'a [ColumnId],
+}
+
+impl Emitter<'_> {
+    fn live(&self) -> Register {
+        self.masks.last().map_or(Register::Flag(0), |&(mask, _)| mask)
+    }
+
+    fn register(&mut self, class: Class) -> Register {
+        self.registers += 1;
+        if class == Class::Flag { Register::Flag(self.registers) } else { Register::Word(self.registers) }
+    }
+
+    fn push(&mut self, action: Action, result: Option<Register>, args: &[Operand], span: Span) {
+        self.code.push(Instruction { action, result, args: args.into(), live: self.live(), span });
+    }
+
+    fn fresh(&mut self, action: Action, class: Class, args: &[Operand]) -> Register {
+        let result = self.register(class);
+        self.push(action, Some(result), args, Span::default());
+        result
+    }
+
+    fn logic(&mut self, action: Action, left: Operand, right: Operand) -> Operand {
+        Operand::Register(self.fresh(action, Class::Flag, &[left, right]))
+    }
+
+    /// Starts the code of a kernel or a reduction. The subject is read first, before lanes can be packed.
+    fn open_lanes(&mut self, body: &Node, level: Level) {
+        let lanes = self.register(Class::Flag);
+        self.masks.push((lanes, None));
+        self.push(Action::Lanes, Some(lanes), &[], Span::default());
+        if matches!(body.kind, Kind::Reduce { source, .. } if source.is_rows()) {
+            return;
+        }
+        let mut wants_subject = false;
+        body.walk(&mut |node| wants_subject |= node.subject_of() == Some(level));
+        if wants_subject {
+            let subject = self.fresh(Action::Row(RowRead::Subject), Class::Word, &[]);
+            self.vars.insert(level.0, Operand::Register(subject));
+        }
+    }
+
+    /// Emits a node. One that gives nothing gives 0.
+    fn value(&mut self, node: &Node) -> Operand {
+        deeper(|| match &node.kind {
+            Kind::Constant(word) => Operand::Constant(*word),
+            Kind::Var(var) => self.vars[&var.id],
+            Kind::Row(level, RowRead::Subject) if self.vars.contains_key(&level.0) => self.vars[&level.0],
+            Kind::Row(_, read) => self.act(&Action::Row(*read), node),
+            Kind::Act(action) => self.act(action, node),
+            Kind::Sequence if node.class != Class::Nothing => {
+                node.args.iter().fold(Operand::Constant(0), |_, arg| self.value(arg))
+            }
+            Kind::If if node.class != Class::Nothing => self.choice(node),
+            Kind::Reduce { .. } => self.reduction(node),
+            _ => {
+                self.statement(node);
+                Operand::Constant(0)
+            }
+        })
+    }
+
+    fn statement(&mut self, node: &Node) {
+        match node.kind {
+            Kind::Let(var) => {
+                let mut value = self.value(&node.args[0]);
+                if var.mutable || self.may_change(value) {
+                    let copy = self.fresh(Action::Copy, var.class, &[value]);
+                    self.changing.extend(var.mutable.then_some(copy));
+                    value = Operand::Register(copy);
+                }
+                self.vars.insert(var.id, value);
+            }
+            Kind::Assign(var) => {
+                let value = self.value(&node.args[0]);
+                if let place @ Operand::Register(register) = self.vars[&var.id]
+                    && place != value
+                {
+                    self.push(Action::Move, Some(register), &[value], node.span);
+                    self.shared.forget_uses_of(register);
+                }
+            }
+            Kind::Sequence => self.block(&node.args),
+            Kind::If => self.branch(&node.args[0], &node.args[1], &node.args[2]),
+            Kind::Scope(label) if self.used_labels.contains(&label) => {
+                let mask = self.fresh(Action::Copy, Class::Flag, &[Operand::Register(self.live())]);
+                self.under(mask, Some(label), |emitter| emitter.value(&node.args[0]));
+            }
+            Kind::Scope(_) => _ = self.value(&node.args[0]),
+            Kind::Exit(label) => self.exit(label, self.live()),
+            _ => self.repeat(&node.args[0]),
+        }
+    }
+
+    fn may_change(&self, operand: Operand) -> bool {
+        matches!(operand, Operand::Register(register) if self.changing.contains(&register))
+    }
+
+    fn act(&mut self, action: &Action, node: &Node) -> Operand {
+        let args: Vec<Operand> = node.args.iter().map(|arg| self.value(arg)).collect();
+        if let Some(known) = self.shared.find(action, &args) {
+            return Operand::Register(known);
+        }
+        let gives = node.class != Class::Nothing && *action != Action::Yield;
+        let result = gives.then(|| self.register(node.class));
+        self.push(action.clone(), result, &args, node.span);
+        // An own column is read in place, so its register follows later stores.
+        if matches!(action, Action::Row(RowRead::Own(column)) if self.written.contains(column)) {
+            self.changing.extend(result);
+        }
+        self.shared.note(action, args, result);
+        result.map_or(Operand::Constant(0), Operand::Register)
+    }
+
+    /// After a statement that lanes may leave by, the rest is guarded.
+    fn block(&mut self, statements: &[Node]) {
+        let (mut guards, mark) = (vec![], self.shared.mark());
+        for (position, statement) in statements.iter().enumerate() {
+            let (start, live) = (self.code.len(), Some(self.live()));
+            self.value(statement);
+            let may_leave = self.code[start..].iter().any(|instruction| instruction.result == live);
+            if may_leave && is_costly(&statements[position + 1..]) {
+                guards.push(self.open_guard());
+            }
+        }
+        if !guards.is_empty() {
+            self.shared.forget_since(mark);
+        }
+        guards.into_iter().for_each(|guard| self.close(guard));
+    }
+
+    fn open_guard(&mut self) -> usize {
+        self.push(Action::Guard(Box::default()), None, &[], Span::default());
+        self.code.len() - 1
+    }
+
+    fn close(&mut self, opener: usize) {
+        let here = self.code.len() as u32;
+        match &mut self.code[opener].action {
+            Action::Guard(guard) => guard.end = here,
+            Action::Reduce(reduction) => reduction.end = here,
+            _ => unreachable!("only guards and reductions cover a range"),
+        }
+    }
+
+    /// Emits code for some of the live lanes. What it works out is not known for the others.
+    fn under<R>(&mut self, mask: Register, label: Option<Label>, emit: impl FnOnce(&mut Self) -> R) -> R {
+        let mark = self.shared.mark();
+        self.masks.push((mask, label));
+        let result = emit(self);
+        self.masks.pop();
+        self.shared.forget_since(mark);
+        result
+    }
+
+    /// Takes lanes out of every mask from the innermost to the label's.
+    fn exit(&mut self, label: Label, leaving: Register) {
+        let scope =
+            self.masks.iter().rposition(|&(_, name)| name == Some(label)).expect("an exit has a scope");
+        for position in scope..self.masks.len() {
+            let mask = self.masks[position].0;
+            self.push(Action::Without, Some(mask), &[mask, leaving].map(Operand::Register), Span::default());
+        }
+    }
+
+    /// A condition's value, and whether it is that value's negation that is meant.
+    fn condition(&mut self, condition: &Node) -> (Operand, bool) {
+        let negated = condition.is_negation();
+        (self.value(if negated { &condition.args[1] } else { condition }), negated)
+    }
+
+    /// The live lanes in which a flag is set, or is not.
+    fn lanes_where(&mut self, flag: Operand, set: bool) -> Register {
+        let action = if set { Action::And } else { Action::Without };
+        self.fresh(action, Class::Flag, &[Operand::Register(self.live()), flag])
+    }
+
+    fn branch(&mut self, condition: &Node, yes: &Node, no: &Node) {
+        let (flag, negated) = self.condition(condition);
+        if let ([Node { kind: Kind::Exit(label), .. }], true) = (&yes.args[..], no.is_empty_block())
+            && yes.kind == Kind::Sequence
+        {
+            if let Some(&(mask, Some(innermost))) = self.masks.last()
+                && innermost == *label
+            {
+                let action = if negated { Action::And } else { Action::Without };
+                self.push(action, Some(mask), &[Operand::Register(mask), flag], Span::default());
+            } else {
+                let leaving = self.lanes_where(flag, !negated);
+                self.exit(*label, leaving);
+            }
+            return;
+        }
+        // Both masks come first, since one side may change what the condition read.
+        let sides = [(yes, !negated), (no, negated)].into_iter().filter(|(side, _)| !side.is_empty_block());
+        let sides: Vec<_> = sides.map(|(side, set)| (side, self.lanes_where(flag, set))).collect();
+        for (side, mask) in sides {
+            self.under(mask, None, |emitter| {
+                let guard = is_costly(std::slice::from_ref(side)).then(|| emitter.open_guard());
+                emitter.value(side);
+                guard.into_iter().for_each(|guard| emitter.close(guard));
+            });
+        }
+    }
+
+    fn choice(&mut self, node: &Node) -> Operand {
+        let (flag, negated) = self.condition(&node.args[0]);
+        let [mut yes, mut no] = [(&node.args[1], !negated), (&node.args[2], negated)].map(|(side, set)| {
+            if matches!(side.kind, Kind::Constant(_) | Kind::Var(_) | Kind::Row(..)) {
+                return self.value(side);
+            }
+            let mask = self.lanes_where(flag, set);
+            self.under(mask, None, |emitter| emitter.guarded_values(std::slice::from_ref(side))[0])
+        });
+        if negated {
+            std::mem::swap(&mut yes, &mut no);
+        }
+        match (node.class, yes, no) {
+            (Class::Word, ..) => Operand::Register(self.fresh(Action::Select, Class::Word, &[flag, yes, no])),
+            (_, _, Operand::Constant(0)) => self.logic(Action::And, flag, yes),
+            (_, Operand::Constant(1), _) => self.logic(Action::Or, flag, no),
+            (_, Operand::Constant(0), _) => self.logic(Action::Without, no, flag),
+            _ => {
+                let (yes, no) = (self.logic(Action::And, yes, flag), self.logic(Action::Without, no, flag));
+                self.logic(Action::Or, yes, no)
+            }
+        }
+    }
+
+    /// Values for the live lanes, which are skipped if they cost much and no lane is live.
+    fn guarded_values(&mut self, nodes: &[Node]) -> Vec<Operand> {
+        if !is_costly(nodes) {
+            return nodes.iter().map(|node| self.value(node)).collect();
+        }
+        let zero = [Operand::Constant(0)];
+        let results: Vec<Register> =
+            nodes.iter().map(|node| self.fresh(Action::Copy, node.class, &zero)).collect();
+        let (guard, mark) = (self.open_guard(), self.shared.mark());
+        for (node, &result) in nodes.iter().zip(&results) {
+            let value = self.value(node);
+            self.push(Action::Copy, Some(result), &[value], Span::default());
+        }
+        self.shared.forget_since(mark);
+        self.close(guard);
+        results.into_iter().map(Operand::Register).collect()
+    }
+
+    fn repeat(&mut self, body: &Node) {
+        let outer = self.shared.start_afresh();
+        let guard = self.open_guard();
+        self.value(body);
+        self.push(Action::Jump(Address::new(guard)), None, &[], Span::default());
+        self.close(guard);
+        self.shared.resume(outer, false);
+    }
+
+    fn reduction(&mut self, node: &Node) -> Operand {
+        let Kind::Reduce { source, ref fold, level, outer, found } = node.kind else {
+            unreachable!("not a reduction")
+        };
+        let args: Vec<Operand> = node.args[..outer].iter().map(|arg| self.value(arg)).collect();
+        let result = self.register(Class::Word);
+        let reduction = Reduction { source, fold: fold.clone(), end: 0, inputs: vec![], nested: false };
+        self.push(Action::Reduce(Box::new(reduction)), Some(result), &args, node.span);
+        let (opener, shared) = (self.code.len() - 1, self.shared.start_afresh());
+
+        self.open_lanes(node, level);
+        let (condition, yielded) = (&node.args[outer], &node.args[outer + 1..]);
+        let values = if condition.constant() == Some(1) {
+            yielded.iter().map(|value| self.value(value)).collect()
+        } else {
+            let (flag, live) = (self.value(condition), self.live());
+            self.push(Action::And, Some(live), &[Operand::Register(live), flag], Span::default());
+            self.guarded_values(yielded)
+        };
+        self.push(Action::Yield, None, &values, Span::default());
+        self.masks.pop();
+
+        self.close(opener);
+        self.shared.resume(shared, true);
+        if let Some(found) = found {
+            let flag = self.fresh(Action::Found, Class::Flag, &[]);
+            self.vars.insert(found.id, Operand::Register(flag));
+        }
+        Operand::Register(result)
+    }
+}
+
+fn is_costly(nodes: &[Node]) -> bool {
+    let (mut cost, mut stack) = (0, vec![nodes.iter()]);
+    while let Some(siblings) = stack.last_mut() {
+        let Some(node) = siblings.next() else {
+            stack.pop();
+            continue;
+        };
+        cost += match &node.kind {
+            Kind::Act(action) => action.cost(),
+            Kind::Assign(_) | Kind::If => 1,
+            Kind::Reduce { .. } | Kind::Repeat => WORTH_A_GUARD,
+            _ => 0,
+        };
+        if cost >= WORTH_A_GUARD {
+            return true;
+        }
+        stack.push(node.args.iter());
+    }
+    false
+}

@@ -1,0 +1,149 @@
+//! Packs the emitter's registers into few, so that a tile's values stay in cache, and tells each guard and
+//! reduction which of them cross its border.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use crate::bytecode::{Action, Instruction, Kernel, Operand, Register};
+
+/// A guard over more code than this never packs its lanes, which keeps this pass linear.
+const LONGEST_NARROWED: usize = 2000;
+/// Moving one lane's value by itself, in the units of [`Action::cost`].
+const SCATTERED_COST: u32 = 6;
+/// A guess at how often a loop goes round.
+const TURNS: u32 = 4;
+
+/// The first and last instruction that need a register.
+type Lifetimes = HashMap<Register, (usize, usize)>;
+
+pub fn allocate(mut code: Vec<Instruction>, narrows: bool) -> Kernel {
+    let lifetimes = lifetimes(&code);
+    describe_ranges(&mut code, &lifetimes, narrows);
+
+    let mut ending: Vec<Vec<Register>> = vec![vec![]; code.len()];
+    let mut free = [Pool::default(), Pool::default()];
+    let mut placed: HashMap<Register, Register> = HashMap::new();
+    for (address, instruction) in code.iter_mut().enumerate() {
+        if let Some(result) = instruction.result {
+            placed.entry(result).or_insert_with(|| {
+                ending[lifetimes[&result].1].push(result);
+                match result {
+                    Register::Word(_) => Register::Word(free[0].take()),
+                    Register::Flag(_) => Register::Flag(free[1].take()),
+                }
+            });
+        }
+        for register in ending[address].drain(..) {
+            free[usize::from(matches!(register, Register::Flag(_)))]
+                .spare
+                .push(placed[&register].index() as u32);
+        }
+        rename(instruction, |register| *register = placed[register]);
+    }
+    let loops = code.iter().any(loops);
+    Kernel { code, words: free[0].size as usize, flags: free[1].size as usize, loops }
+}
+
+#[derive(Default)]
+struct Pool {
+    size: u32,
+    spare: Vec<u32>,
+}
+
+impl Pool {
+    fn take(&mut self) -> u32 {
+        self.spare.pop().unwrap_or_else(|| {
+            self.size += 1;
+            self.size - 1
+        })
+    }
+}
+
+fn loops(instruction: &Instruction) -> bool {
+    matches!(instruction.action, Action::Reduce(_) | Action::Jump(_))
+}
+
+fn mentioned(instruction: &Instruction) -> impl Iterator<Item = Register> {
+    let args = instruction.args.iter().filter_map(|arg| match arg {
+        Operand::Register(register) => Some(*register),
+        Operand::Constant(_) => None,
+    });
+    args.chain([instruction.live]).chain(instruction.result)
+}
+
+fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) {
+    for arg in &mut instruction.args {
+        if let Operand::Register(register) = arg {
+            rename(register);
+        }
+    }
+    instruction.result.iter_mut().chain([&mut instruction.live]).for_each(&mut rename);
+    match &mut instruction.action {
+        Action::Guard(guard) => guard.inputs.iter_mut().chain(&mut guard.outputs).for_each(rename),
+        Action::Reduce(reduction) => reduction.inputs.iter_mut().for_each(rename),
+        _ => {}
+    }
+}
+
+fn lifetimes(code: &[Instruction]) -> Lifetimes {
+    let mut lifetimes = Lifetimes::new();
+    for (address, instruction) in code.iter().enumerate() {
+        for register in mentioned(instruction) {
+            lifetimes.entry(register).or_insert((address, address)).1 = address;
+        }
+        // What a loop takes from before it is needed again on the next turn.
+        if let Action::Jump(top) = instruction.action {
+            for register in code[top.index()..address].iter().flat_map(mentioned) {
+                lifetimes.entry(register).and_modify(|life| {
+                    if life.0 < top.index() {
+                        life.1 = address;
+                    }
+                });
+            }
+        }
+    }
+    lifetimes
+}
+
+fn describe_ranges(code: &mut [Instruction], lifetimes: &Lifetimes, narrows: bool) {
+    for address in 0..code.len() {
+        let (before, after) = code.split_at_mut(address + 1);
+        let opener = &mut before[address];
+        let range = |end: u32| &after[..end as usize - address - 1];
+        let inputs = |range: &[Instruction]| -> IndexSet<Register> {
+            range.iter().flat_map(mentioned).filter(|register| lifetimes[register].0 < address).collect()
+        };
+        match &mut opener.action {
+            Action::Reduce(reduction) => {
+                let range = range(reduction.end);
+                reduction.inputs = inputs(range).into_iter().collect();
+                reduction.nested = range.iter().any(loops);
+            }
+            Action::Guard(guard) if narrows && range(guard.end).len() <= LONGEST_NARROWED => {
+                let range = range(guard.end);
+                let mut inputs = inputs(range);
+                inputs.insert(opener.live);
+                let changed = range.iter().filter_map(|instruction| instruction.result);
+                let outlives = |register: &Register| lifetimes[register].1 >= guard.end as usize;
+                let outputs: IndexSet<Register> =
+                    changed.filter(|r| inputs.contains(r) && outlives(r)).collect();
+                guard.narrow_below = narrow_below(range, inputs.len() + outputs.len());
+                (guard.inputs, guard.outputs) = (inputs.into_iter().collect(), outputs.into_iter().collect());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The share of live lanes, in 256, at which packing them costs as much as it saves. At most a half, so
+/// that packing within packing soon ends.
+fn narrow_below(range: &[Instruction], crossing: usize) -> u32 {
+    let turns =
+        if range.iter().any(|instruction| matches!(instruction.action, Action::Jump(_))) { TURNS } else { 1 };
+    let work = turns * range.iter().map(|instruction| instruction.action.cost()).sum::<u32>();
+    let in_place =
+        range.iter().filter(|instruction| matches!(instruction.action, Action::Row(_) | Action::Store(_)));
+    let packing = SCATTERED_COST * (crossing as u32 + turns * in_place.count() as u32);
+    (256 * work / (work + packing)).min(128)
+}

@@ -1,0 +1,286 @@
+//! The routines of an event, and its head as a sweep.
+
+use fief_stdlib::arithmetic::FINITE;
+use fief_stdlib::compare::Comparison;
+use fief_stdlib::dice::RANDOM;
+use fief_store::{ValueType, VariableId, Word};
+
+use super::dice::{chance_site, event_names};
+use super::{Body, Class, Label, Level, Lowering, Node, class_of, yielding};
+use crate::bytecode::{Action, Effect, Given, RowRead, Target, Verdict, slot};
+use crate::program::{Block, Condition, Event, EventId, EventOption, Expr, HeadClause, LocalId, StmtKind};
+
+/// The parameters and, if any clause comes after `do`, the `let`s that it can see.
+pub fn kept_locals(event: &Event) -> Vec<LocalId> {
+    let of_head = event.head.iter().filter_map(|clause| match clause {
+        HeadClause::Let(local, _) => Some(*local),
+        HeadClause::When(_) => None,
+    });
+    let of_effects = event.effects.iter().filter_map(|statement| match statement.kind {
+        StmtKind::Let(local, _) => Some(local),
+        _ => None,
+    });
+    let goes_on = event.title.is_some() || !event.text.is_empty() || !event.options.is_empty();
+    (0..event.params).map(LocalId::new).chain(of_head.chain(of_effects).filter(|_| goes_on)).collect()
+}
+
+fn input(slot: u32) -> Node {
+    Node::given(Given::Input(slot))
+}
+
+fn output(slot: u32, value: Node) -> Node {
+    Node::statement(Action::Output(slot, ValueType::Int), vec![value.into_word()])
+}
+
+fn verdict(verdict: Verdict) -> Node {
+    output(slot::VERDICT, Node::word(verdict as Word))
+}
+
+pub fn say(text: Node) -> Node {
+    Node::effect(Effect::Say, vec![text])
+}
+
+impl<'a> Lowering<'_, 'a> {
+    /// Makes an event the body, for this entity and try, with these values for its first kept locals.
+    pub(super) fn enter_event(
+        &mut self,
+        (id, option): (EventId, Option<&'a EventOption>),
+        (this, attempt): (Node, Node),
+        values: impl IntoIterator<Item = Node>,
+        out: &mut Vec<Node>,
+    ) -> &'a Event {
+        let program = self.planner.program;
+        let event = &program[id];
+        self.start_dice(
+            &event_names(program, event, option),
+            attempt,
+            event.table.map(|table| (table, this.clone())),
+        );
+        self.body =
+            Body { locals: &event.locals, this: Some(this), end: Some(self.label()), ..Body::default() };
+        for (local, value) in kept_locals(event).into_iter().zip(values) {
+            self.define(local, value.into_class(class_of(event.locals[local.index()].ty.value)), out);
+        }
+        event
+    }
+
+    /// A routine that takes the event's parameters from its values, or all its kept locals.
+    fn event_routine(
+        &mut self,
+        (id, option): (EventId, Option<&'a EventOption>),
+        takes_all: bool,
+        lower: impl FnOnce(&mut Self, &'a Event, Label) -> Vec<Node>,
+    ) -> Node {
+        let mut out = vec![];
+        let this = self.bind(input(slot::SUBJECT), &mut out);
+        let taken = if takes_all { usize::MAX } else { self.planner.program[id].params };
+        let event = self.enter_event(
+            (id, option),
+            (this, input(slot::TRY)),
+            (slot::KEPT..).map(input).take(taken),
+            &mut out,
+        );
+        let end = self.body.end.expect("an event's body has an end");
+        out.push(end.scope(lower(self, event, end)));
+        yielding(vec![], out)
+    }
+
+    /// Whether the entity has one of the engine's marks.
+    pub(super) fn is_marked(&mut self, mark: VariableId) -> Node {
+        let this = self.body.this.clone().expect("an event has a subject");
+        self.variable(mark, this).into_class(Class::Flag)
+    }
+
+    pub(super) fn marks_of(&self, id: EventId) -> impl Iterator<Item = (VariableId, Verdict)> + use<> {
+        let marks = self.planner.marks;
+        let once = marks.once[id.index()].map(|mark| (mark, Verdict::RanOnce));
+        once.into_iter().chain(marks.cooldown[id.index()].map(|mark| (mark, Verdict::CoolingDown)))
+    }
+
+    /// The head, leaving by `stop` without a word of why.
+    pub(super) fn silent_head(&mut self, id: EventId, stop: Label) -> Vec<Node> {
+        let mut out: Vec<Node> =
+            self.marks_of(id).map(|(mark, _)| stop.exit_unless(self.is_marked(mark).not())).collect();
+        for clause in &self.planner.program[id].head {
+            match clause {
+                HeadClause::When(condition) => out.push(stop.exit_unless(self.value(&condition.test))),
+                HeadClause::Let(local, value) => {
+                    let value = self.value(value);
+                    self.define(*local, value, &mut out);
+                }
+            }
+        }
+        out
+    }
+
+    /// The head and the chance, leaving by `stop` with a verdict.
+    fn head(&mut self, id: EventId, stop: Label) -> Vec<Node> {
+        let event = &self.planner.program[id];
+        let marks = self.marks_of(id);
+        let mut out: Vec<Node> = marks
+            .map(|(mark, why)| Node::when(self.is_marked(mark), vec![verdict(why), stop.exit()]))
+            .collect();
+        for (position, clause) in event.head.iter().enumerate() {
+            match clause {
+                HeadClause::When(condition) => out.push(self.condition(condition, position, stop)),
+                HeadClause::Let(local, value) => {
+                    let value = self.value(value);
+                    self.define(*local, value, &mut out);
+                }
+            }
+        }
+        if let Some(chance) = &event.chance {
+            let is_unlucky =
+                input(slot::ROLLS_CHANCE).into_class(Class::Flag).and(self.is_lucky(event, chance).not());
+            out.push(Node::when(is_unlucky, vec![verdict(Verdict::Unlucky), stop.exit()]));
+        }
+        out
+    }
+
+    fn condition(&mut self, condition: &'a Condition, position: usize, stop: Label) -> Node {
+        let test = self.value(&condition.test);
+        let mut refusal = vec![verdict(Verdict::Stopped), output(slot::CLAUSE, Node::word(position as Word))];
+        if let Some(reason) = &condition.reason {
+            refusal.push(Node::when(
+                input(slot::EXPLAINS).into_class(Class::Flag),
+                vec![say(self.value(reason))],
+            ));
+        }
+        refusal.push(stop.exit());
+        Node::when(test.not(), refusal)
+    }
+
+    fn is_lucky(&mut self, event: &Event, chance: &'a Expr) -> Node {
+        let roll = Node::apply(&RANDOM, vec![self.roll_at(chance_site(self.planner.program, event))]);
+        Node::compare(Comparison::LessNum, roll, self.value(chance))
+    }
+
+    fn weight(&mut self, weight: Option<&'a Expr>) -> Node {
+        let finite = |lowering: &mut Self, weight: &'a Expr| {
+            Node::apply(&FINITE, vec![lowering.value(weight)]).at(weight.span)
+        };
+        output(slot::WEIGHT, weight.map_or(Node::word(1_f64.to_bits()), |weight| finite(self, weight)))
+    }
+
+    fn enter_poll(&mut self, id: EventId) -> (&'a Event, Label) {
+        let subject = Node::row(Level::ROOT, RowRead::Subject);
+        (self.enter_event((id, None), (subject, Node::word(0)), [], &mut vec![]), self.label())
+    }
+
+    pub fn event_poll(&mut self, id: EventId) -> Node {
+        let ((event, stop), passes) = (self.enter_poll(id), self.names.mutable(Class::Flag));
+        let mut head = self.silent_head(id, stop);
+        head.push(
+            passes.assign(
+                event.chance.as_ref().map_or(Node::flag(true), |chance| self.is_lucky(event, chance)),
+            ),
+        );
+        yielding(vec![passes.get()], vec![passes.define_as_zero(), stop.scope(head)])
+    }
+
+    /// The chance alone, to see whether it is constant.
+    pub fn event_chance(&mut self, id: EventId, chance: &'a Expr) -> Node {
+        let (_, stop) = self.enter_poll(id);
+        let mut lets = self.silent_head(id, stop);
+        lets.retain(|node| matches!(node.kind, super::Kind::Let(_)));
+        self.value(chance).after(lets)
+    }
+
+    pub fn event_check(&mut self, id: EventId) -> Node {
+        self.event_routine((id, None), false, |lowering, event, end| {
+            let mut out = lowering.head(id, end);
+            out.push(lowering.weight(event.weight.as_ref()));
+            out
+        })
+    }
+
+    pub fn event_run(&mut self, id: EventId) -> Node {
+        self.event_routine((id, None), false, |lowering, event, end| {
+            let mut out = lowering.head(id, end);
+            lowering.begin(id, &mut out);
+            let may_return = !event.effects.is_empty();
+            out.extend(may_return.then(|| verdict(Verdict::Returned)));
+            event.effects.iter().for_each(|statement| lowering.statement(statement, &mut out));
+            out.extend(may_return.then(|| verdict(Verdict::Finished)));
+            for (slot, local) in (slot::KEPT..).zip(kept_locals(event)).skip(event.params) {
+                let value = lowering
+                    .body
+                    .bindings
+                    .get(&local)
+                    .map_or(Node::word(0), |value| value.clone().into_word());
+                out.push(Node::statement(
+                    Action::Output(slot, event.locals[local.index()].ty.value),
+                    vec![value],
+                ));
+            }
+            if let (Some(asks), Some(timeout)) = (&event.asks, &event.timeout)
+                && let Some(table) = asks.ty.table()
+            {
+                let asked = lowering.value(asks);
+                let asked = lowering.bind(asked, &mut out);
+                let waiting = vec![
+                    output(slot::WAITS, Node::word(1)),
+                    output(slot::ASKED, asked.clone()),
+                    output(slot::TIMEOUT, lowering.value(timeout)),
+                ];
+                out.push(Node::when(lowering.controlled(table, asked), waiting));
+            }
+            out
+        })
+    }
+
+    /// Counts the run, and marks `once` and `cooldown`.
+    fn begin(&mut self, id: EventId, out: &mut Vec<Node>) {
+        let (event, marks) = (&self.planner.program[id], self.planner.marks);
+        let this = self.body.this.clone().expect("an event has a subject");
+        let mark = |mark: VariableId, until: Option<Node>| {
+            let write = Effect::Write { target: Target::Variable(mark), combine: None };
+            Node::effect(write, [this.clone(), Node::word(1)].into_iter().chain(until).collect())
+        };
+        out.push(Node::effect(Effect::Begin(id), vec![this.clone()]));
+        out.extend(marks.once[id.index()].map(|once| mark(once, None)));
+        if let Some((cooldown, until)) = marks.cooldown[id.index()].zip(event.cooldown.as_ref()) {
+            let until = self.value(until);
+            let until = self.bind(until, out);
+            let is_ahead = Node::compare(Comparison::Less, Node::given(Given::Today), until.clone());
+            out.push(Node::when(is_ahead, vec![mark(cooldown, Some(until))]));
+        }
+    }
+
+    pub fn event_story(&mut self, id: EventId) -> Node {
+        self.event_routine((id, None), true, |lowering, event, _| {
+            let mut out =
+                vec![say(event.title.as_ref().map_or(Node::word(0), |title| lowering.value(title)))];
+            for (text, condition) in &event.text {
+                let shows =
+                    condition.as_ref().map_or(Node::flag(true), |condition| lowering.value(condition));
+                out.push(Node::when(shows, vec![say(lowering.value(text))]));
+            }
+            out
+        })
+    }
+
+    pub fn event_otherwise(&mut self, id: EventId, block: &'a Block) -> Node {
+        self.event_routine((id, None), false, |lowering, _, _| lowering.block(block))
+    }
+
+    pub fn option_gate(&mut self, id: EventId, option: &'a EventOption) -> Node {
+        self.event_routine((id, Some(option)), true, |lowering, _, end| {
+            let conditions = option.conditions.iter().enumerate();
+            let mut out: Vec<Node> =
+                conditions.map(|(n, condition)| lowering.condition(condition, n, end)).collect();
+            out.push(lowering.weight(option.weight.as_ref()));
+            out
+        })
+    }
+
+    pub fn option_label(&mut self, id: EventId, option: &'a EventOption) -> Node {
+        self.event_routine((id, Some(option)), true, |lowering, _, _| {
+            vec![say(lowering.value(&option.label))]
+        })
+    }
+
+    pub fn option_body(&mut self, id: EventId, option: &'a EventOption) -> Node {
+        self.event_routine((id, Some(option)), true, |lowering, _, _| lowering.block(&option.body))
+    }
+}

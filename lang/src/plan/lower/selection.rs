@@ -1,0 +1,475 @@
+//! Selections: the forms that take one, loops over one, and `in`.
+//!
+//! A selection runs as one reduction. With an order or a limit, a first reduction collects its members into
+//! a list, and a second one runs over that.
+
+use std::sync::Arc;
+
+use fief_stdlib::arithmetic::{FINITE, RANK, REVERSE, SEAT};
+use fief_stdlib::compare::Comparison;
+use fief_stdlib::dice::EVEN_SCORE;
+use fief_store::{ColumnId, End, TableId, TableKind, ValueType};
+
+use super::dice::{NO_SCORE, step};
+use super::{Class, Kind, Level, Lowering, Node, Var, class_of};
+use crate::bytecode::{self, Action, Fold, KeyKind, ListId, Number, Query, RowRead};
+use crate::plan::survey::Survey;
+use crate::program::{
+    Aggregate, Expr, Form, LocalId, Order, Relation, RollPlace, Selection, Source, SourceKind,
+};
+use crate::source::Span;
+
+/// A source as the machine runs it. It gives tokens: the members, or for `[a, b]` their positions.
+#[derive(Clone)]
+struct Stream {
+    source: bytecode::Source,
+    args: Vec<Node>,
+    /// The items of `[a, b]`.
+    items: Option<Vec<Node>>,
+    member: ValueType,
+    /// Whether it can give nobody, or a leaving entity.
+    has_absentees: bool,
+    span: Span,
+}
+
+/// What a reduction does with each member.
+struct Turn {
+    condition: Node,
+    yielded: Vec<Node>,
+}
+
+const NO_LIMIT: u64 = i64::MAX as u64;
+
+impl Stream {
+    fn member(&self, token: Node) -> Node {
+        let word = match &self.items {
+            Some(items) => Node::act(
+                Action::Nth,
+                [token].into_iter().chain(items.iter().cloned()).collect(),
+                Class::Word,
+            ),
+            None => token,
+        };
+        word.into_class(class_of(self.member))
+    }
+}
+
+impl<'a> Lowering<'_, 'a> {
+    fn stream(&mut self, source: &'a Source, out: &mut Vec<Node>) -> Stream {
+        use bytecode::Source as Run;
+        let up_to = |count: usize| vec![Node::word(0), Node::word((count as u64).wrapping_sub(1))];
+        let (mut items, mut has_absentees) = (None, false);
+        let (run, args) = match &source.kind {
+            SourceKind::Table(table) => (Run::Table(*table), vec![]),
+            SourceKind::Linked(link, owner) => (Run::Linked(*link), vec![self.value(owner)]),
+            SourceKind::Related(table, end, owner) => (Run::Related(*table, *end), vec![self.value(owner)]),
+            SourceKind::Variable(variable, owner) | SourceKind::ArchivedMembers(variable, owner) => {
+                has_absentees = true;
+                (Run::Variable(*variable), vec![self.owner(owner.as_ref())])
+            }
+            SourceKind::Enum(id) => (Run::Range, up_to(self.schema()[*id].members.len())),
+            SourceKind::Range(low, high) => (Run::Range, self.words([low, high])),
+            SourceKind::Items(written) => {
+                has_absentees = true;
+                items = Some(self.words(written).into_iter().map(|item| self.bind(item, out)).collect());
+                (Run::Range, up_to(written.len()))
+            }
+            SourceKind::Chain(start, link) => {
+                has_absentees = true;
+                let ValueType::Entity(table) = source.member else { unreachable!("a chain is of entities") };
+                (Run::Chain(*link, table), vec![self.value(start)])
+            }
+        };
+        Stream { source: run, args, items, member: source.member, has_absentees, span: source.span }
+    }
+
+    /// Lowers what is done with one member, with its name bound and the dice rolling for it.
+    fn with_member<R>(
+        &mut self,
+        stream: &Stream,
+        name: Option<LocalId>,
+        token: &Node,
+        lower: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        if let Some(name) = name {
+            self.body.bindings.insert(name, stream.member(token.clone()));
+        }
+        let counts_as =
+            if stream.items.is_some() { token.clone() } else { self.identity(token.clone(), stream.member) };
+        self.dice.rollers.push(counts_as);
+        let missing = self.body.missing.take();
+        let lowered = lower(self);
+        self.body.missing = missing;
+        self.dice.rollers.pop();
+        lowered
+    }
+
+    /// `turn` is given the token, and the condition so far.
+    fn reduce(
+        &mut self,
+        stream: &Stream,
+        (name, filter): (Option<LocalId>, Option<&'a Expr>),
+        (fold, found): (Fold, Option<Var>),
+        turn: impl FnOnce(&mut Self, Node, Node) -> Turn,
+    ) -> Node {
+        let level = Level(self.names.next());
+        let mut setup = vec![];
+        let subject = Node::row(level, RowRead::Subject);
+        // Only a row's columns can be read in place, so any other token hides behind a name.
+        let token = if stream.source.is_rows() {
+            subject
+        } else {
+            let var = self.names.var(Class::Word);
+            setup.push(var.define(subject));
+            var.get()
+        };
+        let Turn { mut condition, yielded } = self.with_member(stream, name, &token, |lowering| {
+            let mut condition = lowering.presence(stream, &token);
+            if let Some(filter) = filter {
+                condition = condition.and(lowering.value(filter));
+            }
+            turn(lowering, token.clone(), condition)
+        });
+        let (mut source, mut args) = (stream.source, stream.args.clone());
+        if let bytecode::Source::Table(table) = source
+            && let Some((link, target)) = self.take_indexed_test(&mut condition, table, level)
+        {
+            source = bytecode::Source::Linked(link);
+            args.insert(0, target);
+        }
+        let outer = args.len();
+        args.push(condition.after(setup));
+        args.extend(yielded.into_iter().map(Node::into_word));
+        Node::new(Kind::Reduce { source, fold, level, outer, found }, args, Class::Word).at(stream.span)
+    }
+
+    fn presence(&self, stream: &Stream, token: &Node) -> Node {
+        match stream.member {
+            ValueType::Entity(table) if stream.has_absentees => {
+                self.present(table, stream.member(token.clone()))
+            }
+            _ => Node::flag(true),
+        }
+    }
+
+    /// Takes `member.link == x` out of a condition, if an index can serve it and nothing before it can fault.
+    fn take_indexed_test(
+        &mut self,
+        condition: &mut Node,
+        table: TableId,
+        level: Level,
+    ) -> Option<(ColumnId, Node)> {
+        if !self.planner.optimisations.index || matches!(self.schema()[table].kind, TableKind::Archive { .. })
+        {
+            return None;
+        }
+        if condition.kind == Kind::If && condition.args[2].constant() == Some(0) {
+            let [first, second, _] = &mut condition.args[..] else { return None };
+            let found = self.take_indexed_test(first, table, level);
+            return found.or_else(|| {
+                (!Survey::of(first).can_fault).then(|| self.take_indexed_test(second, table, level))?
+            });
+        }
+        if condition.kind != Kind::Act(Action::Compare(Comparison::SameEntity)) {
+            return None;
+        }
+        let (link, other) = (0..2).find_map(|side| match condition.args[side].kind {
+            Kind::Row(of, RowRead::Column(link)) if of == level => Some((link, 1 - side)),
+            _ => None,
+        })?;
+        let survey = Survey::of(&condition.args[other]);
+        let is_fixed = !survey.can_fault && !survey.pinned && survey.rows.iter().all(|(of, _)| *of != level);
+        (is_fixed && self.planner.index(link)).then(|| {
+            let target = condition.args[other].take();
+            *condition = Node::flag(true);
+            (link, target)
+        })
+    }
+
+    /// Collects a selection's tokens, in order and up to its limit, and gives the list as a stream.
+    fn collect(
+        &mut self,
+        selection: &'a Selection,
+        mut stream: Stream,
+        most: u64,
+        out: &mut Vec<Node>,
+    ) -> Stream {
+        let limit = selection.limit.as_ref().map(|limit| self.value(limit));
+        stream.args.push(match limit {
+            Some(limit) if most != NO_LIMIT => {
+                Node::apply(&fief_stdlib::maths::MIN_INT, vec![limit, Node::word(most)])
+            }
+            limit => limit.unwrap_or(Node::word(most)),
+        });
+        let kinds: Arc<[KeyKind]> = match &selection.order {
+            Order::Natural => [].into(),
+            Order::Randomly(..) => [KeyKind::Int].into(),
+            Order::By(keys) => (keys.iter())
+                .map(|key| match key.value.ty.value {
+                    ValueType::Text => KeyKind::Text { descending: key.descending },
+                    _ => KeyKind::Int,
+                })
+                .collect(),
+        };
+        let id = ListId(self.lists);
+        self.lists += 1;
+        let names = (Some(selection.member), selection.filter.as_ref());
+        let list =
+            self.reduce(&stream, names, (Fold::Collect(id, kinds), None), |lowering, token, condition| {
+                let mut turn = Turn { condition, yielded: vec![token] };
+                match &selection.order {
+                    Order::Natural => {}
+                    Order::Randomly(place, weight) => {
+                        let score = lowering.draw(*place, weight.as_ref(), &mut turn.condition);
+                        turn.yielded.push(Node::apply(&REVERSE, vec![score]));
+                    }
+                    Order::By(keys) => turn.yielded.extend(keys.iter().map(|key| {
+                        let rank = lowering.rank(&key.value);
+                        let reverses = key.descending && key.value.ty.value != ValueType::Text;
+                        if reverses { Node::apply(&REVERSE, vec![rank]) } else { rank }
+                    })),
+                }
+                turn
+            });
+        Stream {
+            source: bytecode::Source::List(id),
+            args: vec![self.bind(list, out)],
+            has_absentees: false,
+            ..stream
+        }
+    }
+
+    /// An int that sorts as the value does, or else a text.
+    fn rank(&mut self, key: &'a Expr) -> Node {
+        let value = self.word(key);
+        match key.ty.value {
+            ValueType::Num => Node::apply(&RANK, vec![Node::apply(&FINITE, vec![value]).at(key.span)]),
+            ValueType::Entity(table) => Node::apply(&SEAT, vec![self.or_empty(table, value)]),
+            _ => value,
+        }
+    }
+
+    /// A member's score in a draw. With a weight, the condition then also asks that it is a candidate.
+    fn draw(&mut self, place: RollPlace, weight: Option<&'a Expr>, condition: &mut Node) -> Node {
+        let Some(weight) = weight else { return Node::apply(&EVEN_SCORE, vec![self.roll(place)]) };
+        let score = self.names.var(Class::Word);
+        let scored = Node::choose(condition.take(), self.score(place, weight), Node::word(NO_SCORE));
+        *condition = Node::compare(Comparison::Less, Node::word(NO_SCORE), score.get())
+            .after(vec![score.define(scored)]);
+        score.get()
+    }
+
+    pub(super) fn aggregate(&mut self, aggregate: &'a Aggregate, whole: &Expr) -> Node {
+        let Aggregate { selection, form } = aggregate;
+        let mut out = vec![];
+        let (mut stream, mut filter) = (self.stream(&selection.source, &mut out), selection.filter.as_ref());
+        stream.span = whole.span;
+        if selection.limit.is_some() || !matches!(selection.order, Order::Natural) {
+            let most = if matches!(form, Form::First) { 1 } else { NO_LIMIT };
+            (stream, filter) = (self.collect(selection, stream, most, &mut out), None);
+        }
+        if let (Form::Count, None, Some(count)) = (form, filter, known_count(&stream)) {
+            return count.after(out);
+        }
+
+        let number = |value: &Expr| if value.ty.value == ValueType::Num { Number::Num } else { Number::Int };
+        let fold = match form {
+            Form::Count => Fold::Count,
+            Form::Sum(value) => Fold::Sum(number(value)),
+            Form::Avg(value) => Fold::Avg(number(value)),
+            Form::Min(value) => Fold::Min(number(value)),
+            Form::Max(value) => Fold::Max(number(value)),
+            Form::Any(_) | Form::All(_) | Form::First => Fold::First,
+            Form::Best(_) | Form::Pick(..) => Fold::Best,
+        };
+        let gives_member = matches!(form, Form::First | Form::Best(_) | Form::Pick(..));
+        let gives_entity = gives_member && matches!(stream.member, ValueType::Entity(_));
+        let may_be_missing =
+            gives_member && !gives_entity || matches!(fold, Fold::Avg(_) | Fold::Min(_) | Fold::Max(_));
+        let found = may_be_missing.then(|| self.names.var(Class::Flag));
+        let names = (Some(selection.member), filter);
+        let result = self.reduce(&stream, names, (fold, found), |lowering, token, condition| {
+            lowering.turn(form, stream.member(token), condition)
+        });
+        let result = match (form, found) {
+            (Form::Any(_), _) => result.into_class(Class::Flag),
+            (Form::All(_), _) => result.into_class(Class::Flag).not(),
+            (_, None) => result,
+            (_, Some(found)) => {
+                let result = self.bind(result, &mut out);
+                out.push(self.missing_unless(found.get(), whole.span));
+                result.into_class(class_of(whole.ty.value))
+            }
+        };
+        result.after(out)
+    }
+
+    fn turn(&mut self, form: &'a Form, member: Node, mut condition: Node) -> Turn {
+        let yielded = match form {
+            Form::Count => vec![],
+            Form::Any(None) => vec![Node::word(1)],
+            Form::Any(Some(test)) | Form::All(test) => {
+                let test = self.value(test);
+                condition = condition.and(if matches!(form, Form::All(_)) { test.not() } else { test });
+                vec![Node::word(1)]
+            }
+            Form::Sum(value) | Form::Avg(value) | Form::Min(value) | Form::Max(value) => {
+                vec![self.value(value)]
+            }
+            Form::First => vec![member],
+            Form::Best(score) => vec![member, self.rank(score)],
+            Form::Pick(place, weight) => vec![member, self.draw(*place, weight.as_ref(), &mut condition)],
+        };
+        Turn { condition, yielded }
+    }
+
+    pub(super) fn for_each(
+        &mut self,
+        selection: &'a Selection,
+        body: impl FnOnce(&mut Self) -> Vec<Node>,
+    ) -> Node {
+        let mut out = vec![];
+        let mut stream = self.stream(&selection.source, &mut out);
+        let is_plain = selection.filter.is_none()
+            && selection.limit.is_none()
+            && matches!(selection.order, Order::Natural);
+        if !is_plain || !stream.is_bare_range() {
+            stream = self.collect(selection, stream, NO_LIMIT, &mut out);
+        }
+        self.turn_by_turn(stream, Some(selection.member), out, |lowering, _| body(lowering))
+    }
+
+    /// A loop over all of a source. Its body is given the member.
+    pub(super) fn for_each_of(
+        &mut self,
+        source: &'a Source,
+        body: impl FnOnce(&mut Self, Node) -> Vec<Node>,
+    ) -> Node {
+        let mut out = vec![];
+        let mut stream = self.stream(source, &mut out);
+        stream.args.push(Node::word(NO_LIMIT));
+        let id = ListId(self.lists);
+        self.lists += 1;
+        let fold = (Fold::Collect(id, [].into()), None);
+        let list = self.reduce(&stream, (None, None), fold, |_, token, condition| Turn {
+            condition,
+            yielded: vec![token],
+        });
+        let stream =
+            Stream { source: bytecode::Source::List(id), args: vec![self.bind(list, &mut out)], ..stream };
+        self.turn_by_turn(stream, None, out, body)
+    }
+
+    /// Every lane takes its first member, then its second, and so on, since a turn may use the last one's `let`s.
+    fn turn_by_turn(
+        &mut self,
+        stream: Stream,
+        name: Option<LocalId>,
+        mut out: Vec<Node>,
+        body: impl FnOnce(&mut Self, Node) -> Vec<Node>,
+    ) -> Node {
+        let args: Vec<Node> = stream.args.iter().map(|arg| self.bind(arg.clone(), &mut out)).collect();
+        let (position, token) = (self.names.mutable(Class::Word), self.names.var(Class::Word));
+        let (count, item) = match stream.source {
+            bytecode::Source::List(id) => (Action::Length, Action::Item(id)),
+            _ => (Action::Turns, Action::Apply(&fief_stdlib::arithmetic::STEP)),
+        };
+        let item = Node::act(item, vec![args[0].clone(), position.get()], Class::Word);
+        let count = self.bind(Node::act(count, args, Class::Word).at(stream.span), &mut out);
+        out.push(position.define_as_zero());
+
+        let (after_loop, after_turn) = (self.label(), self.label());
+        self.body.loops.push((after_loop, after_turn));
+        let member = stream.member(token.get());
+        let statements = self.with_member(&stream, name, &token.get(), |lowering| body(lowering, member));
+        self.body.loops.pop();
+        let has_more = || Node::compare(Comparison::Less, position.get(), count.clone());
+        let turn = vec![
+            token.define(item),
+            after_turn.scope(statements),
+            position.assign(step(position.get(), Node::word(1))),
+            after_loop.exit_unless(has_more()),
+        ];
+        out.push(after_loop.scope(vec![after_loop.exit_unless(has_more()), Node::repeat(turn)]));
+        Node::block(out)
+    }
+
+    /// `value in source`.
+    pub(super) fn membership(&mut self, value: Node, source: &'a Source) -> Node {
+        let mut out = vec![];
+        let value = self.bind(value, &mut out);
+        let ty = source.member;
+        let is_present = match ty {
+            ValueType::Entity(table) => self.present(table, value.clone()),
+            _ => Node::flag(true),
+        };
+        let test = match &source.kind {
+            SourceKind::Table(_) | SourceKind::Enum(_) => Node::flag(true),
+            SourceKind::Linked(link, owner) => {
+                let (target, owner) = (self.schema()[*link].target(), self.value(owner));
+                let owner = target.map_or(owner.clone(), |target| self.or_empty(target, owner));
+                let owner = self.bind(owner, &mut out);
+                Node::compare(Comparison::SameEntity, Node::query(Query::Column(*link), vec![value]), owner)
+            }
+            SourceKind::Related(table, end, owner) => {
+                let owner = self.value(owner);
+                let owner = self.bind(owner, &mut out);
+                let ends = if *end == End::From { vec![owner, value] } else { vec![value, owner] };
+                Node::query(Query::Pair(*table), ends).into_class(Class::Flag)
+            }
+            SourceKind::Variable(variable, owner) | SourceKind::ArchivedMembers(variable, owner) => {
+                let owner = self.owner(owner.as_ref());
+                Node::query(Query::Contains(*variable), vec![self.bind(owner, &mut out), value])
+            }
+            SourceKind::Range(low, high) => {
+                let [low, high] = [low, high].map(|end| {
+                    let end = self.value(end);
+                    self.bind(end, &mut out)
+                });
+                let above = self.compare(Relation::AtMost, ty, [low, value.clone()]);
+                Node::act(
+                    Action::And,
+                    vec![above, self.compare(Relation::AtMost, ty, [value, high])],
+                    Class::Flag,
+                )
+            }
+            SourceKind::Items(items) => {
+                let any = self.names.mutable(Class::Flag);
+                out.push(any.define_as_zero());
+                for item in items {
+                    let sides = [value.clone(), self.value(item)];
+                    let either = vec![any.get(), self.compare(Relation::Equal, ty, sides)];
+                    out.push(any.assign(Node::act(Action::Or, either, Class::Flag)));
+                }
+                any.get()
+            }
+            SourceKind::Chain(..) => {
+                let stream = self.stream(source, &mut out);
+                let found = self.reduce(&stream, (None, None), (Fold::First, None), |_, token, _| Turn {
+                    condition: Node::compare(Comparison::SameEntity, token, value),
+                    yielded: vec![Node::word(1)],
+                });
+                let found = self.bind(found, &mut out);
+                found.into_class(Class::Flag)
+            }
+        };
+        is_present.and(test).after(out)
+    }
+}
+
+impl Stream {
+    /// Whether a loop can count through it without a list.
+    fn is_bare_range(&self) -> bool {
+        self.source == bytecode::Source::Range && !matches!(self.member, ValueType::Entity(_))
+    }
+}
+
+/// How many members a stream has, where that takes no loop.
+fn known_count(stream: &Stream) -> Option<Node> {
+    match stream.source {
+        bytecode::Source::Table(table) => Some(Node::query(Query::Count(table), vec![])),
+        bytecode::Source::Linked(link) => Some(Node::query(Query::LinkedCount(link), stream.args.clone())),
+        bytecode::Source::List(_) => Some(Node::act(Action::Length, stream.args.clone(), Class::Word)),
+        _ => None,
+    }
+}

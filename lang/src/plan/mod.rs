@@ -1,0 +1,302 @@
+//! From the checked program to bytecode: write out calls, fold, hoist, and emit.
+
+mod accumulate;
+mod fold;
+mod hoist;
+mod lift;
+mod lower;
+mod marks;
+pub(crate) mod node;
+mod survey;
+mod sweep;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use fief_store::{ColumnId, Schema, TableId};
+
+pub use accumulate::as_addition;
+use lower::{Lowering, Mode, Tree};
+use node::{Kind, Node};
+
+use crate::bytecode::*;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::program::{Cadence, EventId, Formula, LocalId, Program, Script, Stage, TemplateId, Timing};
+use crate::source::Span;
+
+pub const TOO_LARGE: Code = Code("R100");
+
+/// The most expressions and statements in one body, once the functions that it calls are written out.
+pub const MOST_NODES: usize = 200_000;
+
+/// Each can be switched off, so that tests can show that none changes a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Optimisations {
+    /// Works out constants.
+    pub fold: bool,
+    /// Works out once what no row of a sweep changes.
+    pub hoist: bool,
+    /// Works out once for each linked entity what depends on the link alone.
+    pub by_link: bool,
+    /// Moves out of a reduction what its members do not change.
+    pub lift: bool,
+    /// Serves `where p.link == x` from an index.
+    pub index: bool,
+    /// Works out a repeated expression once.
+    pub share: bool,
+    /// Packs the live lanes together where they are few.
+    pub narrow: bool,
+    /// Sums additive messages before they are delivered.
+    pub accumulate: bool,
+    /// Rolls a small constant chance before an event's head.
+    pub sieve: bool,
+}
+
+impl Optimisations {
+    pub const ALL: Optimisations = Optimisations::from_bits(!0);
+    pub const COUNT: u32 = 9;
+
+    /// One bit for each field, in order from the lowest.
+    pub const fn from_bits(bits: u32) -> Optimisations {
+        Optimisations {
+            fold: bits & 1 != 0,
+            hoist: bits & 1 << 1 != 0,
+            by_link: bits & 1 << 2 != 0,
+            lift: bits & 1 << 3 != 0,
+            index: bits & 1 << 4 != 0,
+            share: bits & 1 << 5 != 0,
+            narrow: bits & 1 << 6 != 0,
+            accumulate: bits & 1 << 7 != 0,
+            sieve: bits & 1 << 8 != 0,
+        }
+    }
+}
+
+/// Compiles a program that has no errors. `rows` are the tables' starting sizes.
+pub fn compile(
+    program: &Program,
+    rows: &[u32],
+    optimisations: Optimisations,
+) -> Result<Compiled, Vec<Diagnostic>> {
+    let mut schema = program.schema().clone();
+    let marks = marks::declare(program, &mut schema);
+    let mut symbols = Symbols::new();
+    let mut planner = Planner {
+        program,
+        schema: Arc::new(schema),
+        may_add_indexes: true,
+        marks: &marks,
+        symbols: &mut symbols,
+        rows,
+        optimisations,
+        errors: vec![],
+    };
+    let loading = planner.loading();
+    let starting_values = planner.routine(Span::default(), |lowering| lowering.starting_values());
+    let makers = program.schema().table_ids().map(|table| planner.maker(table, None)).collect();
+    let templates = program.templates.iter().enumerate();
+    let templates =
+        templates.map(|(n, template)| planner.maker(template.table, Some(TemplateId::new(n)))).collect();
+    let mut rules: Vec<_> = program.rules.iter().map(|_| RuleCode::Once(Kernel::default())).collect();
+    for stage in &program.stages {
+        planner.stage(stage, &mut rules);
+    }
+    let events = (0..program.events.len()).map(|event| planner.event(EventId::new(event))).collect();
+    // Loading a pack's tests must not change how its rules run.
+    planner.may_add_indexes = false;
+    let tests = program
+        .tests
+        .iter()
+        .map(|test| planner.routine(test.span, |l| l.script(&test.script, &[])))
+        .collect();
+    let Planner { schema, errors, .. } = planner;
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    Ok(Compiled { schema, symbols, marks, loading, starting_values, makers, templates, rules, events, tests })
+}
+
+/// Compiles a line of the REPL. Its routine takes the inherited `let`s as its values, and leaves the lasting
+/// ones after them. `symbols` start as those of `compiled`, and grow.
+pub fn compile_line(
+    (program, compiled): (&Program, &Compiled),
+    symbols: &mut Symbols,
+    script: &Script,
+    lasting: &[LocalId],
+    optimisations: Optimisations,
+) -> Result<Kernel, Vec<Diagnostic>> {
+    let (schema, marks) = (compiled.schema.clone(), &compiled.marks);
+    let mut planner = Planner {
+        program,
+        schema,
+        may_add_indexes: false,
+        marks,
+        symbols,
+        rows: &[],
+        optimisations,
+        errors: vec![],
+    };
+    let span = script.body.first().map_or(Span::default(), |statement| statement.span);
+    let kernel = planner.routine(span, |lowering| lowering.script(script, lasting));
+    if planner.errors.is_empty() { Ok(kernel) } else { Err(planner.errors) }
+}
+
+struct Planner<'a> {
+    program: &'a Program,
+    schema: Arc<Schema>,
+    may_add_indexes: bool,
+    marks: &'a Marks,
+    symbols: &'a mut Symbols,
+    rows: &'a [u32],
+    optimisations: Optimisations,
+    errors: Vec<Diagnostic>,
+}
+
+impl<'a> Planner<'a> {
+    /// A folded tree, or an empty one and an error if it is too large.
+    fn tree(&mut self, mode: Mode, span: Span, lower: impl FnOnce(&mut Lowering<'_, 'a>) -> Node) -> Tree {
+        let mut lowering = Lowering::new(self, mode);
+        let root = lower(&mut lowering);
+        let (mut tree, too_large) = lowering.finish(root);
+        if let Some(culprit) = too_large {
+            let span = if span == Span::default() { culprit } else { span };
+            let error =
+                Diagnostic::error(TOO_LARGE, "this is too large once the functions it calls are written out");
+            let error = error.label(span, format!("more than {MOST_NODES} expressions, or nested too deep"));
+            self.errors
+                .push(error.mend("call a function once and keep its result in a `let`, or in a column"));
+        } else if self.optimisations.fold {
+            fold::fold(&mut tree.root);
+        }
+        tree
+    }
+
+    /// A kernel of one lane, whose writes take effect at once.
+    fn routine(&mut self, span: Span, lower: impl FnOnce(&mut Lowering<'_, 'a>) -> Node) -> Kernel {
+        let tree = self.tree(Mode::Direct, span, lower);
+        self.kernel(tree, &[])
+    }
+
+    fn kernel(&self, mut tree: Tree, written: &[ColumnId]) -> Kernel {
+        lift::lift(&mut tree.root, &mut tree.names, self.optimisations.lift);
+        crate::emit::emit(&tree.root, written, self.optimisations)
+    }
+
+    fn loading(&mut self) -> Vec<(ColumnId, Sweep)> {
+        let program = self.program;
+        let mut sweeps = vec![];
+        for &column in program.schema().tables.iter().flat_map(|table| &table.columns) {
+            let default = program.defaults[column.index()].as_ref();
+            if default.is_some() || self.schema[column].bounds.clamp(0) != 0 {
+                let span = program.outline.columns[column.index()].span;
+                let tree = self.tree(Mode::Rows, span, |lowering| lowering.default(column, default, None));
+                let mut sweep = self.sweep(self.schema[column].table, tree, vec![]);
+                // No index is built yet, and a default reads no other row.
+                sweep.claims.iter_mut().for_each(|claim| claim.shadow = false);
+                sweeps.push((column, sweep));
+            }
+        }
+        sweeps
+    }
+
+    fn maker(&mut self, table: TableId, template: Option<TemplateId>) -> Maker {
+        let program = self.program;
+        let columns = program.schema()[table].columns.iter().filter(|_| program.schema()[table].dynamic);
+        let fills = columns.filter_map(|&column| {
+            let field =
+                template.and_then(|template| program[template].fields.iter().find(|field| field.0 == column));
+            let formula = field.map(|field| &field.1).or(program.defaults[column.index()].as_ref())?;
+            Some((column, self.fill(column, formula, field.and(template))))
+        });
+        Maker { fills: fills.collect() }
+    }
+
+    fn fill(&mut self, column: ColumnId, formula: &'a Formula, template: Option<TemplateId>) -> Fill {
+        let span = formula.value.span;
+        let tree =
+            self.tree(Mode::Direct, span, |lowering| lowering.default(column, Some(formula), template));
+        let is_num = self.schema[column].ty == fief_store::ValueType::Num;
+        let written = match &tree.root.args[..] {
+            [write, _yield] => write.args.get(1).map(|value| &value.kind),
+            _ => None,
+        };
+        match written {
+            Some(&Kind::Constant(word)) if !is_num || f64::from_bits(word).is_finite() => Fill::Value(word),
+            Some(&Kind::Act(Action::Given(Given::Symbol(symbol)))) => Fill::Symbol(symbol),
+            _ => Fill::Routine(self.kernel(tree, &[])),
+        }
+    }
+
+    fn stage(&mut self, stage: &Stage, code: &mut [RuleCode]) {
+        let program = self.program;
+        let mut ordered = BTreeSet::new();
+        let mut trees = vec![];
+        for rule in stage.rules.iter().map(|&rule| &program[rule]) {
+            let mode = if rule.table.is_some() { Mode::Rows } else { Mode::Once };
+            trees.push(self.tree(mode, rule.span, |lowering| lowering.rule(rule)));
+            accumulate::find_ordered(&trees[trees.len() - 1].root, &mut ordered);
+        }
+        for (&rule, mut tree) in stage.rules.iter().zip(trees) {
+            let hoisted = program[rule].table.map(|table| (table, self.hoist(table, &mut tree, true)));
+            if self.optimisations.accumulate {
+                accumulate::accumulate(&mut tree.root, &ordered);
+            }
+            code[rule.index()] = match hoisted {
+                Some((table, hoisted)) => RuleCode::Rows(self.sweep(table, tree, hoisted)),
+                None => RuleCode::Once(self.kernel(tree, &[])),
+            };
+        }
+    }
+
+    fn event(&mut self, id: EventId) -> EventCode {
+        let event = &self.program[id];
+        let (span, kept) = (event.span, lower::kept_locals(event));
+        let (scheduled, waiting) = marks::topics(event, &kept, Arc::make_mut(&mut self.schema));
+        let poll = match (event.table, &event.timing) {
+            (Some(table), &Timing::Every(cadence)) if cadence != Cadence::OnStart => {
+                Some(self.poll(id, table))
+            }
+            _ => None,
+        };
+        let is_checked =
+            event.weight.is_some() || event.table.is_none() && matches!(event.timing, Timing::Every(_));
+        let options = event.options.iter().map(|option| OptionCode {
+            gate: self.routine(option.span, |lowering| lowering.option_gate(id, option)),
+            draw_site: lower::draw_site(self.program, event, Some(option)),
+            label: self.routine(option.span, |lowering| lowering.option_label(id, option)),
+            body: self.routine(option.span, |lowering| lowering.option_body(id, option)),
+        });
+        EventCode {
+            options: options.collect(),
+            run: self.routine(span, |lowering| lowering.event_run(id)),
+            check: is_checked.then(|| self.routine(span, |lowering| lowering.event_check(id))),
+            draw_site: lower::draw_site(self.program, event, None),
+            story: self.routine(span, |lowering| lowering.event_story(id)),
+            otherwise: event
+                .otherwise
+                .as_ref()
+                .map(|block| self.routine(span, |l| l.event_otherwise(id, block))),
+            kept,
+            scheduled,
+            waiting,
+            poll,
+        }
+    }
+
+    fn poll(&mut self, id: EventId, table: TableId) -> Poll {
+        /// Above this chance, picking rows out costs more than it saves.
+        const MOST_SIEVED: f64 = 0.1;
+        let event = &self.program[id];
+        let chance = event.chance.as_ref().filter(|_| self.optimisations.sieve).and_then(|chance| {
+            let mut lowering = Lowering::new(self, Mode::Rows);
+            let mut value = lowering.event_chance(id, chance);
+            fold::fold(&mut value);
+            value.constant().map(f64::from_bits)
+        });
+        let sieve = chance.filter(|&chance| chance <= MOST_SIEVED);
+        let mut tree = self.tree(Mode::Rows, event.span, |lowering| lowering.event_poll(id));
+        let hoisted = self.hoist(table, &mut tree, sieve.is_none());
+        let sweep = self.sweep(table, tree, hoisted);
+        Poll { sweep, sieve: sieve.map(|chance| (lower::chance_site(self.program, event), chance)) }
+    }
+}

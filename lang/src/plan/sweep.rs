@@ -1,0 +1,81 @@
+//! Makes a sweep of a tree: what is hoisted out of it, and which columns it claims.
+
+use std::sync::Arc;
+
+use fief_store::{Claim, ColumnId, TableId};
+use indexmap::IndexSet;
+
+use super::Planner;
+use super::hoist::{HoistedTree, Reach, hoist};
+use super::lower::Tree;
+use super::node::{Kind, Node};
+use crate::bytecode::{Action, Hoisted, Query, RowRead, Sweep};
+
+impl Planner<'_> {
+    /// Hoisting by link pays only if most rows are going to run.
+    pub(super) fn hoist(&self, table: TableId, tree: &mut Tree, most_rows_run: bool) -> Vec<HoistedTree> {
+        let schema = &*self.schema;
+        let mut reaches = vec![];
+        reaches.extend(self.optimisations.hoist.then_some(Reach::Nothing));
+        if self.optimisations.by_link && most_rows_run {
+            let written = written(&tree.root);
+            let links = schema[table].columns.iter().copied();
+            for link in links.filter(|&link| Reach::can_go_by(schema, link) && !written.contains(&link)) {
+                let has_fewer_rows = |target: TableId| self.rows[target.index()] <= self.rows[table.index()];
+                if schema[table].grouped_by == Some(link) {
+                    reaches.push(Reach::Group(link));
+                } else if schema[link].target().is_some_and(has_fewer_rows) {
+                    reaches.push(Reach::Link(link));
+                }
+            }
+        }
+        let mut hoisted = vec![];
+        for reach in reaches {
+            hoist(&mut tree.root, reach, schema, &mut tree.names, &mut hoisted);
+        }
+        hoisted
+    }
+
+    /// Whether an index can find the rows with this link. It is added if need be, and allowed.
+    pub(super) fn index(&mut self, link: ColumnId) -> bool {
+        let declared = &self.schema[link];
+        let has_one = declared.link.as_ref().is_some_and(|link| link.indexed)
+            || self.schema[declared.table].grouped_by == Some(link);
+        let usable = Reach::can_go_by(&self.schema, link) && (has_one || self.may_add_indexes);
+        if usable && !has_one {
+            Arc::make_mut(&mut self.schema)[link].link.iter_mut().for_each(|link| link.indexed = true);
+        }
+        usable
+    }
+
+    pub(super) fn sweep(&self, table: TableId, tree: Tree, hoisted: Vec<HoistedTree>) -> Sweep {
+        let written = written(&tree.root);
+        // The store's own searches read links, so a link always has a shadow.
+        let mut shadowed: IndexSet<ColumnId> =
+            written.iter().copied().filter(|&c| self.schema[c].link.is_some()).collect();
+        tree.root.walk(&mut |node| {
+            if let Kind::Row(_, RowRead::Column(column)) | Kind::Act(Action::Query(Query::Column(column))) =
+                node.kind
+            {
+                shadowed.insert(column);
+            }
+        });
+        let claims =
+            written.iter().map(|&column| Claim { column, shadow: shadowed.contains(&column) }).collect();
+        let hoisted = hoisted.into_iter().map(|HoistedTree { over, tree: root }| Hoisted {
+            over,
+            kernel: self.kernel(Tree { root, names: tree.names.clone() }, &[]),
+        });
+        Sweep { table, hoisted: hoisted.collect(), kernel: self.kernel(tree, &written), claims }
+    }
+}
+
+fn written(root: &Node) -> Vec<ColumnId> {
+    let mut columns = IndexSet::new();
+    root.walk(&mut |node| {
+        if let Kind::Act(Action::Store(column)) = node.kind {
+            columns.insert(column);
+        }
+    });
+    columns.into_iter().collect()
+}
