@@ -1,13 +1,50 @@
-//! Part of Fief.
+//! Fief is an embedded scripting language for strategy games, over its own column store.
+//!
+//! A [`Pack`] holds scripts and data, [`Content`] is packs compiled together, and a [`World`] plays them.
+//!
+//! ```
+//! use fief::{Content, Pack, Settings, World};
+//!
+//! let script = "table Town rows 3 { gold: num }  rule tax for Town { gold += seat }";
+//! let pack = Pack::from_files("towns", [("towns.fief".to_string(), script.into())]);
+//! let mut world = World::new(&Content::load(&[pack])?, &Settings::default())?;
+//! world.step();
+//! world.eval("sum(t in Town: t.gold)")?;
+//! assert_eq!(world.take_output()[0].text, "3");
+//! # Ok::<(), fief::Diagnostics>(())
+//! ```
+//!
+//! Work is shared among the threads of the current rayon pool, and no result depends on their number.
 
-#![allow(dead_code)]
-
+mod content;
+mod crew;
 mod data;
+mod day;
 mod diagnostics;
+mod effects;
+mod events;
+mod explain;
+mod faults;
+mod game;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+mod loading;
+mod machine;
+mod messages;
 mod pack;
+mod records;
+mod settings;
+mod settle;
+mod sweep;
+mod trial;
+mod world;
 
+pub use content::Content;
 pub use diagnostics::{Diagnostics, Location, Report};
+pub use faults::Fault;
 pub use pack::{Pack, PackError};
-
-#[allow(unused_imports)]
-use pack::gather;
+pub use records::{Cost, Date, EventRecord, Line};
+pub use settings::{Limits, Settings};
+pub use trial::{Test, TestOutcome};
+pub use world::World;

@@ -1,0 +1,47 @@
+//! Which events run on which occasions, each list in event order and without those that are disabled.
+
+use std::collections::HashMap;
+
+use fief_lang::bytecode::Compiled;
+use fief_lang::program::{Cadence, EventId, Program, Timing};
+use fief_store::TopicId;
+
+pub struct Roster {
+    pub on_start: Vec<EventId>,
+    pub polled: Vec<EventId>,
+    /// By `TableId`.
+    pub on_spawn: Vec<Vec<EventId>>,
+    /// By `TableId`.
+    pub on_remove: Vec<Vec<EventId>>,
+    /// By the `EventId` of the event listened to.
+    pub listeners: Vec<Vec<EventId>>,
+    /// The event of each topic in the agenda.
+    pub by_topic: HashMap<TopicId, EventId>,
+}
+
+impl Roster {
+    pub fn of(program: &Program, compiled: &Compiled) -> Roster {
+        let by_table = vec![vec![]; program.schema().tables.len()];
+        let mut roster = Roster {
+            on_start: vec![],
+            polled: vec![],
+            on_spawn: by_table.clone(),
+            on_remove: by_table,
+            listeners: vec![vec![]; program.events.len()],
+            by_topic: HashMap::new(),
+        };
+        for &id in program.event_order.iter().filter(|&&id| !program[id].disabled) {
+            let topics = compiled[id].waiting.into_iter().chain([compiled[id].scheduled]);
+            roster.by_topic.extend(topics.map(|topic| (topic, id)));
+            match (&program[id].timing, program[id].table) {
+                (Timing::Every(Cadence::OnStart), _) => roster.on_start.push(id),
+                (Timing::Every(_), _) => roster.polled.push(id),
+                (Timing::OnSpawn, Some(table)) => roster.on_spawn[table.index()].push(id),
+                (Timing::OnRemove, Some(table)) => roster.on_remove[table.index()].push(id),
+                (Timing::Listener { to, .. }, _) => roster.listeners[to.index()].push(id),
+                _ => {}
+            }
+        }
+        roster
+    }
+}

@@ -1,0 +1,86 @@
+//! The faults that a world has met.
+
+use std::fmt;
+
+use fief_lang::source::Span;
+use fief_stdlib::FaultKind;
+use fief_store::{Entity, TableId, ValueType, Word};
+use indexmap::IndexMap;
+
+use crate::game::Game;
+use crate::machine::{Frame, Outbox, write_value};
+use crate::records::Date;
+
+/// The entity that meets a fault, unless the world itself does.
+pub type Culprit = Option<(TableId, Entity)>;
+
+/// In the order first met.
+pub type Faults = IndexMap<(Span, FaultKind), Fault>;
+
+/// Something that went wrong at one place in a running script. The game went on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// As `file:line`.
+    pub place: String,
+    /// What happened, and what was done about it.
+    pub message: String,
+    /// The first entity that met it, as a script would name it.
+    pub entity: Option<String>,
+    /// The day on which it was first met.
+    pub date: Date,
+    /// How often it was met.
+    pub count: u64,
+}
+
+impl Fault {
+    pub(crate) fn circumstances(&self) -> String {
+        let times = if self.count == 1 { "once,".into() } else { format!("{} times, first", self.count) };
+        let by = self.entity.as_ref().map_or(String::new(), |entity| format!(" by {entity}"));
+        format!("met {times}{by} on {}", self.date)
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: fault: {} ({})", self.place, self.message, self.circumstances())
+    }
+}
+
+impl Game {
+    #[cold]
+    pub fn fault(&mut self, span: Span, kind: FaultKind, culprit: Culprit, count: u64) -> &mut Fault {
+        if !self.faults.contains_key(&(span, kind)) {
+            let entity = culprit.map(|(table, entity)| self.print(entity.0, ValueType::Entity(table)));
+            let (place, date) = (self.sources.place(span), Date(self.facts.today));
+            self.faults
+                .insert((span, kind), Fault { place, message: kind.to_string(), entity, date, count: 0 });
+        }
+        if matches!(kind, FaultKind::MissingRow | FaultKind::MissingValue) {
+            self.last_missing = Some(span);
+        }
+        let fault = &mut self.faults[&(span, kind)];
+        fault.count = fault.count.saturating_add(count);
+        fault
+    }
+
+    /// Takes the faults of a routine's one lane.
+    #[inline]
+    pub fn file_faults(&mut self, frame: &mut Frame, culprit: Culprit) {
+        for met in frame.faults.drain(..) {
+            self.fault(met.span, met.kind, culprit, met.count);
+        }
+    }
+
+    pub fn file_block_faults(&mut self, outbox: &Outbox, table: Option<TableId>) {
+        for &(span, kind, entity, count) in &outbox.faults {
+            self.fault(span, kind, table.map(|table| (table, entity)), count);
+        }
+    }
+
+    pub fn print(&self, value: Word, ty: ValueType) -> String {
+        let mut text = String::new();
+        write_value(&mut text, &self.store, (value, ty), None);
+        text
+    }
+}

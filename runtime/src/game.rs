@@ -1,0 +1,164 @@
+//! A running world, as the engine sees it. Its methods stand in the modules whose job they do.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use fief_lang::bytecode::{Kernel, Symbol, Symbols};
+use fief_lang::program::Only;
+use fief_lang::source::{Sources, Span};
+use fief_stdlib::tile::Mask;
+use fief_store::{ColumnId, Entity, Store, TableId, Word};
+
+use crate::content::Loaded;
+use crate::crew::Crew;
+use crate::events::Events;
+use crate::faults::{Culprit, Faults};
+use crate::machine::{Access, BlockTally, Facts, Machine, Outbox, Scratch};
+use crate::messages::Deliveries;
+use crate::records::{Line, Spent};
+use crate::trial::Trial;
+
+/// An outbox for each block of a sweep. Those past `used` are kept for their buffers.
+#[derive(Default)]
+pub struct Mail {
+    pub outboxes: Vec<Mutex<Outbox>>,
+    pub used: usize,
+}
+
+impl Mail {
+    pub fn open(&mut self, blocks: usize) -> &[Mutex<Outbox>] {
+        self.outboxes.resize_with(self.outboxes.len().max(blocks), Mutex::default);
+        self.used = blocks;
+        &self.outboxes
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = std::sync::MutexGuard<'_, Outbox>> {
+        self.outboxes[..self.used].iter().map(crate::crew::lock)
+    }
+}
+
+pub struct Game {
+    pub content: Arc<Loaded>,
+    /// The content's, and the lines that were evaluated.
+    pub sources: Sources,
+    pub store: Store,
+    pub facts: Facts,
+    /// In a test, the only rules that run and events that are polled.
+    pub only: Option<Only>,
+    pub events: Events,
+    /// In the order of the requests.
+    pub leaving: Vec<(TableId, Entity)>,
+    pub trial: Trial,
+
+    pub output: Vec<Line>,
+    pub faults: Faults,
+    /// The place of the last missing value or row.
+    pub last_missing: Option<Span>,
+    /// What routines have said since it was last taken.
+    pub said: Vec<String>,
+    pub profiles: bool,
+    /// By `RuleId`.
+    pub rule_costs: Vec<Spent>,
+
+    pub crew: Crew,
+    pub block_tallies: Vec<Mutex<BlockTally>>,
+    /// By `RuleId`.
+    pub mail: Vec<Mail>,
+    pub deliveries: Deliveries,
+    pub spare_cells: Vec<(ColumnId, Word)>,
+    #[expect(clippy::vec_box, reason = "one is taken out for each routine that runs")]
+    spare_scratch: Vec<Box<Scratch>>,
+    spare_values: Vec<Vec<Word>>,
+}
+
+impl Game {
+    pub fn new(content: Arc<Loaded>, store: Store, facts: Facts) -> Game {
+        let rules = content.compiled.rules.len();
+        Game {
+            sources: content.sources.clone(),
+            store,
+            facts,
+            only: None,
+            events: Events::new(content.compiled.events.len()),
+            leaving: vec![],
+            trial: Trial::default(),
+            output: vec![],
+            faults: Faults::new(),
+            last_missing: None,
+            said: vec![],
+            profiles: false,
+            rule_costs: vec![Spent::default(); rules],
+            crew: Crew::default(),
+            block_tallies: vec![],
+            mail: std::iter::repeat_with(Mail::default).take(rules).collect(),
+            deliveries: Deliveries::default(),
+            spare_cells: vec![],
+            spare_scratch: vec![],
+            spare_values: vec![],
+            content,
+        }
+    }
+
+    /// The same world, with nothing queued, printed or met yet.
+    pub fn fork(&self) -> Game {
+        let game = Game::new(self.content.clone(), self.store.clone(), self.facts.fork());
+        Game { sources: self.sources.clone(), leaving: self.leaving.clone(), ..game }
+    }
+
+    /// Gives the symbols that are new to this world their bits.
+    pub fn bind(&mut self, symbols: &Symbols) {
+        for symbol in symbols.iter().skip(self.facts.symbols.len()) {
+            self.facts.symbols.push(match symbol {
+                Symbol::Text(text) => self.store.intern(text),
+                Symbol::Key(table, key) => self.store.keyed(*table, key).unwrap_or_default().0,
+            });
+        }
+    }
+
+    /// Runs a kernel of one lane, on the turns that are left. `false` if it fails a test or a line.
+    pub fn call(
+        &mut self,
+        kernel: &Kernel,
+        values: &mut [Word],
+        culprit: Culprit,
+        turns_left: &mut u64,
+    ) -> bool {
+        self.with_scratch(|game, scratch| {
+            scratch.turns_left = *turns_left;
+            let mut machine = Machine::new(Access::Exclusive(game), scratch, kernel);
+            (machine.values, machine.culprit) = (values, culprit);
+            machine.run_tile(1, Mask::first(1));
+            let finished = !machine.halted;
+            *turns_left = scratch.turns_left;
+            game.file_faults(&mut scratch.frame, culprit);
+            finished
+        })
+    }
+
+    /// Routines can nest, as a spawn's defaults do within an event, so each takes its own buffers.
+    pub fn with_scratch<R>(&mut self, run: impl FnOnce(&mut Game, &mut Scratch) -> R) -> R {
+        let mut scratch = self.spare_scratch.pop().unwrap_or_default();
+        scratch.outbox.texts.truncate(0);
+        scratch.turns_left = self.facts.limits.turns_for_day;
+        let result = run(self, &mut scratch);
+        self.spare_scratch.push(scratch);
+        result
+    }
+
+    /// An empty buffer, to be handed back to [`Game::recycle`].
+    pub fn buffer(&mut self) -> Vec<Word> {
+        self.spare_values.pop().unwrap_or_default()
+    }
+
+    pub fn recycle(&mut self, mut buffer: Vec<Word>) {
+        if buffer.capacity() > 0 {
+            buffer.clear();
+            self.spare_values.push(buffer);
+        }
+    }
+
+    /// The time, if anything is being timed.
+    pub fn clock(&self) -> Option<Instant> {
+        self.profiles.then(Instant::now)
+    }
+}

@@ -1,0 +1,39 @@
+//! A way in for Fief's own tests and benchmarks. Nothing here is promised to stay.
+
+use std::sync::Arc;
+
+use fief_lang::plan::Optimisations;
+use fief_lang::program::Program;
+use fief_store::Store;
+
+use crate::content::Loaded;
+use crate::game::Game;
+use crate::{Content, Diagnostics, Pack, Settings, World};
+
+/// With `plain_vectors`, no instruction is picked at run time.
+pub fn load(
+    packs: &[Pack],
+    optimisations: Optimisations,
+    plain_vectors: bool,
+) -> Result<Content, Diagnostics> {
+    let mut loaded = Loaded::new(packs, optimisations)?;
+    loaded.plain_vectors = plain_vectors;
+    Ok(Content(Arc::new(loaded)))
+}
+
+pub fn program(content: &Content) -> &Program {
+    content.0.program()
+}
+
+pub fn sources(content: &Content) -> &fief_lang::source::Sources {
+    &content.0.sources
+}
+
+pub fn store(world: &World) -> &Store {
+    &world.game.store
+}
+
+/// A world with its data and defaults, in which nothing `on start` has run.
+pub fn unstarted(content: &Content, settings: &Settings) -> Result<World, Diagnostics> {
+    Game::load(&content.0, settings).map(World::of)
+}

@@ -1,0 +1,90 @@
+//! Makes a new world: its starting rows, their defaults, and the world's variables.
+
+use std::sync::Arc;
+
+use fief_lang::diagnostic::{Code, Diagnostic};
+use fief_stdlib::{FaultKind, Vectors};
+use fief_store::{Seating, Store, ValueType, Word};
+
+use crate::content::Loaded;
+use crate::diagnostics::Diagnostics;
+use crate::events::History;
+use crate::game::{Game, Mail};
+use crate::machine::Facts;
+use crate::settings::Settings;
+
+const TOO_LARGE: Code = Code("D100");
+const MISSING_ROW: Code = Code("D101");
+
+impl Game {
+    /// The world before anything `on start` has run.
+    pub fn load(content: &Arc<Loaded>, settings: &Settings) -> Result<Game, Diagnostics> {
+        let fail = |errors| Diagnostics::new(errors, &content.sources);
+        let facts = Facts {
+            start: content.start,
+            today: content.start,
+            seed: settings.seed.unwrap_or(content.seed),
+            symbols: vec![],
+            statements: 0,
+            history: History::new(content.compiled.events.len()),
+            limits: settings.limits,
+            vectors: if content.plain_vectors { Vectors::PLAIN } else { Vectors::widest() },
+            hoisted: vec![],
+            held: Default::default(),
+        };
+        let mut game =
+            Game::new(content.clone(), store_with_data(content).map_err(|error| fail(vec![error]))?, facts);
+        game.profiles = settings.profile;
+        game.bind(&content.compiled.symbols);
+        game.fill_defaults();
+        game.store.finish_loading();
+        game.call(&content.compiled.starting_values, &mut [], None, &mut { settings.limits.turns_for_day });
+
+        let missing = game.faults.iter().filter(|((_, kind), _)| *kind == FaultKind::MissingRow);
+        let errors = missing.map(|(&(span, _), fault)| {
+            let needer = fault.entity.as_deref().unwrap_or("the world");
+            Diagnostic::error(
+                MISSING_ROW,
+                format!("this default names a row that is not there, for {needer}"),
+            )
+            .label(span, "no starting row has this seat")
+            .mend("keep the seat within the table, with `mod` or `clamp`; seats count from 0")
+        });
+        let errors: Vec<Diagnostic> = errors.collect();
+        if errors.is_empty() { Ok(game) } else { Err(fail(errors)) }
+    }
+
+    fn fill_defaults(&mut self) {
+        let (content, mut mail) = (self.content.clone(), Mail::default());
+        for (column, sweep) in &content.compiled.loading {
+            let data =
+                content.data.tables[sweep.table.index()].columns.iter().find(|data| data.column == *column);
+            let not_given: Option<Vec<u64>> = data.map(|data| data.given.iter().map(|bits| !bits).collect());
+            self.sweep(sweep, &mut mail, not_given.as_deref());
+        }
+    }
+}
+
+fn store_with_data(content: &Loaded) -> Result<Store, Diagnostic> {
+    let tables = &content.data.tables;
+    let seating: Vec<Seating> =
+        tables.iter().map(|table| Seating { rows: table.rows, keys: table.keys.clone() }).collect();
+    let mut store = Store::new(content.compiled.schema.clone(), &seating).map_err(|error| {
+        let error = Diagnostic::error(TOO_LARGE, format!("the starting rows do not fit in memory: {error}"));
+        let largest = content.program().outline.tables.iter().zip(tables).max_by_key(|(_, data)| data.rows);
+        let error =
+            largest.into_iter().fold(error, |error, (table, _)| error.label(table.span, "the largest table"));
+        error.mend("give it fewer rows, or its ints ranges so that they take fewer bytes")
+    })?;
+    let texts: Vec<Word> = content.data.texts.iter().map(|text| store.intern(text)).collect();
+    for data in tables.iter().flat_map(|table| &table.columns) {
+        let is_text = store.schema()[data.column].ty == ValueType::Text;
+        let mut cells = store.cells_mut(data.column);
+        for seat in 0..data.cells.len() {
+            if let Some(value) = data.get(seat) {
+                cells.set(seat, if is_text { texts[value as usize] } else { value });
+            }
+        }
+    }
+    Ok(store)
+}

@@ -1,0 +1,302 @@
+//! The registers of one tile, what its lanes stand for, and the faults that they have met.
+
+use fief_lang::bytecode::{Instruction, Kernel, Operand, Register};
+use fief_lang::source::Span;
+use fief_stdlib::tile::{Lanes, Mask, TILE};
+use fief_stdlib::{FaultKind, Outcome};
+use fief_store::{Cells, ColumnId, Row, TableId, Word};
+
+use super::{Machine, View};
+
+/// Longer than a tile, so that neighbouring buffers do not fall on the same cache sets.
+#[repr(align(64))]
+pub struct Buffer(pub [Word; TILE + 72]);
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Buffer([0; _])
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Slot {
+    Single(Word),
+    Buffered,
+    /// Eight-byte cells, read in place from this row on.
+    Column(ColumnId, u32),
+    /// The same within a leased block, counted from its start.
+    Leased(ColumnId, u32),
+}
+
+/// What the lanes stand for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Subjects {
+    /// The frame's `members`, or nothing.
+    #[default]
+    Members,
+    /// Consecutive rows from this one.
+    Run(TableId, u32),
+    /// The frame's `picked` rows.
+    Picked(TableId),
+}
+
+#[derive(Clone, Copy)]
+pub struct Met {
+    pub lane: usize,
+    pub span: Span,
+    pub kind: FaultKind,
+    pub count: u64,
+}
+
+impl Met {
+    pub fn once(lane: usize, span: Span, kind: FaultKind) -> Met {
+        Met { lane, span, kind, count: 1 }
+    }
+}
+
+#[derive(Default)]
+pub struct Frame {
+    pub len: usize,
+    pub entry: Mask,
+    pub found: Mask,
+    pub subjects: Subjects,
+    pub picked: Vec<Row>,
+    pub members: Vec<Word>,
+    /// For each lane, the lane of the kernel's own tile that it works for. Empty in that tile.
+    pub origins: Vec<u16>,
+    pub faults: Vec<Met>,
+    /// Where the faults of each open `Hold` start.
+    holds: Vec<usize>,
+    merge_faults_at: usize,
+    pub slots: Vec<Slot>,
+    buffers: Vec<Option<Box<Buffer>>>,
+    pub flags: Vec<Mask>,
+}
+
+/// The register that an instruction with a result writes.
+#[inline(always)]
+fn result(instruction: &Instruction) -> usize {
+    instruction.result.map_or(0, Register::index)
+}
+
+impl Frame {
+    pub fn fit(&mut self, kernel: &Kernel) {
+        if self.slots.len() < kernel.words {
+            self.slots.resize(kernel.words, Slot::Single(0));
+            self.buffers.resize_with(kernel.words, || None);
+        }
+        if self.flags.len() < kernel.flags {
+            self.flags.resize(kernel.flags, Mask::NONE);
+        }
+    }
+
+    pub fn start(&mut self, len: usize, entry: Mask) {
+        (self.len, self.entry) = (len, entry);
+        self.faults.clear();
+        self.holds.clear();
+    }
+
+    #[inline]
+    pub fn origin(&self, lane: usize) -> usize {
+        self.origins.get(lane).map_or(lane, |&origin| origin.into())
+    }
+
+    /// The row of a lane, where the subjects are rows.
+    #[inline]
+    pub fn row(&self, lane: usize) -> Row {
+        match self.subjects {
+            Subjects::Run(_, first) => Row(first + lane as u32),
+            _ => self.picked[lane],
+        }
+    }
+
+    pub fn table(&self) -> Option<TableId> {
+        match self.subjects {
+            Subjects::Run(table, _) | Subjects::Picked(table) => Some(table),
+            Subjects::Members => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn live(&self, instruction: &Instruction) -> &Mask {
+        &self.flags[instruction.live.index()]
+    }
+
+    #[inline(always)]
+    pub fn flag(&self, operand: Operand) -> Mask {
+        match operand {
+            Operand::Register(register) => self.flags[register.index()],
+            Operand::Constant(word) => Mask::splat(word != 0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_flag(&mut self, instruction: &Instruction, mask: Mask) {
+        self.flags[result(instruction)] = mask;
+    }
+
+    /// The operand's value, if it is known to be the same in every lane. With one lane it always is.
+    #[inline(always)]
+    pub fn single(&self, operand: Operand) -> Option<Word> {
+        match operand {
+            Operand::Constant(word) => Some(word),
+            Operand::Register(register) => match self.slots[register.index()] {
+                Slot::Single(word) => Some(word),
+                _ => None,
+            },
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_single(&mut self, instruction: &Instruction, word: Word) {
+        self.slots[result(instruction)] = Slot::Single(word);
+    }
+
+    pub fn set_slot(&mut self, instruction: &Instruction, slot: Slot) {
+        self.slots[result(instruction)] = slot;
+    }
+
+    #[inline]
+    pub fn lanes<'a>(&'a self, operand: Operand, view: View<'a>) -> Lanes<'a> {
+        let register = match operand {
+            Operand::Constant(word) => return Lanes::One(word),
+            Operand::Register(register) => register.index(),
+        };
+        let (cells, first) = match self.slots[register] {
+            Slot::Single(word) => return Lanes::One(word),
+            Slot::Buffered => (self.buffers[register].as_ref().map(|buffer| Cells::Word(&buffer.0)), 0),
+            Slot::Column(column, first) => (Some(view.store.cells(column)), first),
+            Slot::Leased(column, first) => (view.lease.and_then(|lease| lease.cells(column)), first),
+        };
+        let Some(Cells::Word(words)) = cells else { unreachable!("only words are read in place") };
+        Lanes::Many(&words[first as usize..][..self.len])
+    }
+
+    /// Writes a register's lanes. `write` sees what its buffer last held.
+    #[inline]
+    pub fn fill_register(&mut self, register: usize, write: impl FnOnce(&Frame, &mut [Word], &mut Vec<Met>)) {
+        let mut buffer = self.buffers[register].take().unwrap_or_default();
+        let mut faults = std::mem::take(&mut self.faults);
+        write(self, &mut buffer.0[..self.len], &mut faults);
+        self.slots[register] = if self.len == 1 { Slot::Single(buffer.0[0]) } else { Slot::Buffered };
+        self.buffers[register] = Some(buffer);
+        self.faults = faults;
+        self.merge_faults_if_many();
+    }
+
+    #[inline]
+    pub fn fill(
+        &mut self,
+        instruction: &Instruction,
+        write: impl FnOnce(&Frame, &mut [Word], &mut Vec<Met>),
+    ) {
+        self.fill_register(result(instruction), write);
+    }
+
+    /// Writes the result lane by lane. Lanes that are not live get 0.
+    #[inline]
+    pub fn fill_live(&mut self, instruction: &Instruction, mut value: impl FnMut(&Frame, usize) -> Outcome) {
+        if self.len == 1 {
+            let (word, fault) = if self.live(instruction).get(0) { value(self, 0) } else { (0, None) };
+            self.set_single(instruction, word);
+            fault.into_iter().for_each(|kind| self.meet(Met::once(0, instruction.span, kind)));
+            return;
+        }
+        self.fill(instruction, |frame, out, faults| {
+            out.fill(0);
+            for lane in frame.live(instruction).lanes() {
+                let (word, fault) = value(frame, lane);
+                out[lane] = word;
+                faults.extend(fault.map(|kind| Met::once(lane, instruction.span, kind)));
+            }
+        });
+    }
+
+    /// Brings a register's value into its own buffer, so that some of its lanes can be changed.
+    pub fn own_lanes(&mut self, register: Register, view: View) {
+        if !matches!(self.slots[register.index()], Slot::Buffered) {
+            self.fill_register(register.index(), |frame, out, _| {
+                match frame.lanes(Operand::Register(register), view) {
+                    Lanes::One(word) => out.fill(word),
+                    Lanes::Many(words) => out.copy_from_slice(words),
+                }
+            });
+        }
+    }
+
+    pub fn meet(&mut self, met: Met) {
+        self.faults.push(met);
+        self.merge_faults_if_many();
+    }
+
+    #[cold]
+    pub fn meet_in(&mut self, lanes: Mask, span: Span, kind: FaultKind) {
+        lanes.lanes().for_each(|lane| self.meet(Met::once(lane, span, kind)));
+    }
+
+    pub fn meet_in_all(&mut self, instruction: &Instruction, kind: FaultKind) {
+        self.meet_in(*self.live(instruction), instruction.span, kind);
+    }
+
+    pub fn hold_faults(&mut self) {
+        self.holds.push(self.faults.len());
+    }
+
+    /// A loop can meet one fault on every turn.
+    #[inline(always)]
+    fn merge_faults_if_many(&mut self) {
+        if self.faults.len() > self.merge_faults_at + 4 * TILE {
+            let start = self.holds.last().copied().unwrap_or(0);
+            let merged = merged(self.faults.split_off(start));
+            self.faults.extend(merged);
+            self.merge_faults_at = self.faults.len();
+        }
+    }
+}
+
+/// In order of lane and place, with repeats counted together.
+#[cold]
+fn merged(mut faults: Vec<Met>) -> Vec<Met> {
+    let key = |met: &Met| (met.lane, met.span, met.kind);
+    faults.sort_by_key(key);
+    faults.dedup_by(|later, first| {
+        let is_repeat = key(later) == key(first);
+        first.count += if is_repeat { later.count } else { 0 };
+        is_repeat
+    });
+    faults
+}
+
+impl Machine<'_> {
+    pub(super) fn ticket_held_faults(&mut self, instruction: &Instruction) {
+        let (frame, facts) = (&mut *self.scratch.frame, self.access.view().facts);
+        let start = frame.holds.pop().unwrap_or(0);
+        if start == frame.faults.len() {
+            return frame.set_single(instruction, 0);
+        }
+        let faults = merged(frame.faults.split_off(start));
+        frame.fill(instruction, |_, out, _| {
+            out.fill(0);
+            for of_lane in faults.chunk_by(|a, b| a.lane == b.lane) {
+                out[of_lane[0].lane] =
+                    facts.held.ticket(of_lane.iter().map(|met| (met.span, met.kind, met.count)).collect());
+            }
+        });
+    }
+
+    pub(super) fn blame(&mut self, instruction: &Instruction) {
+        let (frame, view) = (&mut *self.scratch.frame, self.access.view());
+        if frame.single(instruction.args[0]) == Some(0) {
+            return;
+        }
+        let live = *frame.live(instruction);
+        for lane in live.lanes() {
+            let ticket = frame.lanes(instruction.args[0], view).get(lane);
+            if ticket != 0 {
+                for (span, kind, count) in view.facts.held.redeem(ticket) {
+                    frame.meet(Met { lane, span, kind, count });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,338 @@
+//! The kernel machine: runs bytecode over a tile of rows, one instruction at a time.
+//!
+//! A register holds one value for all lanes, a buffer, or a column read in place. An instruction whose
+//! operands are all single values works on those alone, which is how effects run, in a tile of one lane.
+
+mod frame;
+mod narrow;
+mod post;
+mod query;
+mod reduce;
+mod rows;
+mod tally;
+mod texts;
+mod view;
+
+use fief_lang::bytecode::{Action, Given, Instruction, Kernel, ListId, Operand, Register};
+use fief_stdlib::tile::{self, Lanes, Mask, TILE};
+use fief_stdlib::{FaultKind, MOST_OPERANDS, Op};
+use fief_store::{Entity, Word};
+
+pub use frame::{Frame, Met, Subjects};
+pub use post::{Letter, Outbox};
+pub use query::{identity, map_key};
+pub use reduce::BlockTally;
+use tally::Tally;
+pub use texts::{Texts, write_value};
+pub use view::{Access, Facts, HoistedColumn, View};
+
+use crate::faults::Culprit;
+
+/// A machine's buffers, which outlive it so that a warm day allocates nothing.
+#[derive(Default)]
+pub struct Scratch {
+    pub frame: Box<Frame>,
+    #[expect(clippy::vec_box, reason = "frames are swapped in and out, and are large")]
+    spare_frames: Vec<Box<Frame>>,
+    spare_work: Vec<reduce::Work>,
+    /// By `ListId`.
+    lists: Vec<Vec<Word>>,
+    /// The turns that each of the tile's lanes has used.
+    turns: Vec<u64>,
+    /// The turns that all tiles of this block may still use.
+    pub turns_left: u64,
+    pub outbox: Outbox,
+    sums: Vec<post::DenseSums>,
+    args: Vec<Word>,
+    /// The low and high halves of what the dice count a block's rows as.
+    pub rollers: [Vec<u32>; 2],
+}
+
+pub struct Machine<'a> {
+    pub access: Access<'a>,
+    pub scratch: &'a mut Scratch,
+    kernel: &'a Kernel,
+    /// A routine's inputs and outputs.
+    pub values: &'a mut [Word],
+    /// Where this kernel's hoisted columns start among the world's.
+    pub first_hoisted: usize,
+    /// Who meets a routine's faults.
+    pub culprit: Culprit,
+    /// A test has failed, or a line of the REPL.
+    pub halted: bool,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(access: Access<'a>, scratch: &'a mut Scratch, kernel: &'a Kernel) -> Self {
+        scratch.frame.fit(kernel);
+        Machine { access, scratch, kernel, values: &mut [], first_hoisted: 0, culprit: None, halted: false }
+    }
+
+    /// Runs the kernel over the lanes that the frame has been given. Its faults are left in the frame.
+    pub fn run_tile(&mut self, len: usize, entry: Mask) {
+        self.scratch.frame.start(len, entry);
+        if self.kernel.loops {
+            self.scratch.turns.clear();
+            self.scratch.turns.resize(len, 0);
+        }
+        self.run(0, self.kernel.code.len());
+    }
+
+    /// What the kernel yields, after a tile.
+    pub fn yielded(&self, position: usize) -> Lanes<'_> {
+        self.scratch.frame.lanes(self.yields()[position], self.access.view())
+    }
+
+    pub fn yielded_flag(&self) -> Mask {
+        self.scratch.frame.flag(self.yields()[0])
+    }
+
+    fn yields(&self) -> &[Operand] {
+        &self.kernel.code[self.kernel.code.len() - 1].args
+    }
+
+    fn run(&mut self, mut address: usize, end: usize) {
+        let code = &self.kernel.code[..end];
+        while let Some(instruction) = code.get(address) {
+            address += 1;
+            let frame = &mut *self.scratch.frame;
+            let args = &*instruction.args;
+            match &instruction.action {
+                Action::Lanes => frame.set_flag(instruction, frame.entry),
+                Action::Yield => {}
+                Action::Given(given) => self.given(*given, instruction),
+                Action::Row(read) => self.read_rows(*read, instruction),
+                Action::Query(query) => self.query(*query, instruction),
+                Action::Apply(op) => self.apply(op, instruction),
+                Action::Compare(comparison) => {
+                    let mask = match (frame.single(args[0]), frame.single(args[1])) {
+                        (Some(left), Some(right)) => Mask::splat(comparison.holds(left, right)),
+                        _ => {
+                            let view = self.access.view();
+                            let (left, right) = (frame.lanes(args[0], view), frame.lanes(args[1], view));
+                            comparison.apply_to_tile(view.facts.vectors, frame.len, left, right)
+                        }
+                    };
+                    frame.set_flag(instruction, mask);
+                }
+                Action::And => frame.set_flag(instruction, frame.flag(args[0]) & frame.flag(args[1])),
+                Action::Or => frame.set_flag(instruction, frame.flag(args[0]) | frame.flag(args[1])),
+                Action::Without => {
+                    frame.set_flag(instruction, frame.flag(args[0]).without(frame.flag(args[1])))
+                }
+                Action::Select => self.select(instruction),
+                Action::Nth => self.each_lane(instruction, |frame, view, lane| {
+                    let position = frame.lanes(args[0], view).get(lane) as usize;
+                    args[1..].get(position).map_or(0, |&item| frame.lanes(item, view).get(lane))
+                }),
+                Action::Copy => self.copy(instruction, args[0]),
+                Action::Move => self.move_live(instruction),
+                Action::Format(pieces) => self.format(pieces, instruction),
+                Action::Guard(guard) => {
+                    if self.is_done_by_guard(guard, instruction, address) {
+                        address = guard.end as usize;
+                    }
+                }
+                Action::Jump(top) => address = top.index(),
+                Action::Reduce(reduction) => {
+                    self.reduce(reduction, instruction, address);
+                    address = reduction.end as usize;
+                }
+                Action::Found => frame.set_flag(instruction, frame.found),
+                Action::Turns => self.allow_turns(instruction),
+                Action::Length => self.each_lane(instruction, |frame, view, lane| {
+                    list_range(frame.lanes(args[0], view).get(lane)).len() as Word
+                }),
+                Action::Item(list) => self.item(*list, instruction),
+                Action::Fault(kind) => frame.meet_in_all(instruction, *kind),
+                Action::Hold => frame.hold_faults(),
+                Action::Held => self.ticket_held_faults(instruction),
+                Action::Blame => self.blame(instruction),
+                Action::Store(column) => self.store(*column, instruction),
+                Action::Add(addition) => self.add(addition, instruction, address - 1),
+                Action::Send(_) => self.send(instruction, address - 1),
+                Action::Do(effect) => {
+                    self.perform(effect, instruction);
+                    if self.halted {
+                        return;
+                    }
+                }
+                Action::Output(slot, ty) => self.output(*slot, *ty, instruction),
+            }
+        }
+    }
+
+    fn given(&mut self, given: Given, instruction: &Instruction) {
+        let facts = self.access.view().facts;
+        let word = match given {
+            Given::Symbol(symbol) => facts.symbols[symbol.index()],
+            Given::Today => facts.today.word(),
+            Given::StartDate => facts.start.word(),
+            Given::DiceOfDay => facts.dice_of_day(),
+            Given::Statements => facts.statements,
+            Given::Input(slot) => self.values[slot as usize],
+            Given::Hoisted(id) => facts.hoisted[self.first_hoisted + id.index()].get(Entity::EMPTY),
+        };
+        self.scratch.frame.set_single(instruction, word);
+    }
+
+    #[inline]
+    fn apply(&mut self, op: Op, instruction: &Instruction) {
+        let frame = &mut *self.scratch.frame;
+        let mut singles = [0; MOST_OPERANDS];
+        for (single, &arg) in singles.iter_mut().zip(&instruction.args) {
+            match frame.single(arg) {
+                Some(word) => *single = word,
+                None => return self.apply_to_tile(op, instruction),
+            }
+        }
+        let (word, fault) = op.apply(singles);
+        frame.set_single(instruction, word);
+        if let Some(kind) = fault {
+            frame.meet_in_all(instruction, kind);
+        }
+    }
+
+    fn apply_to_tile(&mut self, op: Op, instruction: &Instruction) {
+        let view = self.access.view();
+        self.scratch.frame.fill(instruction, |frame, out, faults| {
+            let mut operands = [Lanes::One(0); MOST_OPERANDS];
+            for (operand, &arg) in operands.iter_mut().zip(&instruction.args) {
+                *operand = frame.lanes(arg, view);
+            }
+            let meet = |lane, kind| faults.push(Met::once(lane, instruction.span, kind));
+            op.apply_to_tile(
+                view.facts.vectors,
+                out,
+                &operands[..instruction.args.len()],
+                frame.live(instruction),
+                meet,
+            );
+        });
+    }
+
+    /// For what has no vector form. Lanes that are not live get 0.
+    fn each_lane(&mut self, instruction: &Instruction, mut value: impl FnMut(&Frame, View, usize) -> Word) {
+        let view = self.access.view();
+        self.scratch.frame.fill_live(instruction, |frame, lane| (value(frame, view, lane), None));
+    }
+
+    fn select(&mut self, instruction: &Instruction) {
+        let frame = &mut *self.scratch.frame;
+        let &[flag, yes, no] = &*instruction.args else { unreachable!("select has three arguments") };
+        let (chosen, live) = (frame.flag(flag), *frame.live(instruction));
+        if (live & chosen).is_empty() {
+            return self.copy(instruction, no);
+        }
+        if live.without(chosen).is_empty() {
+            return self.copy(instruction, yes);
+        }
+        let view = self.access.view();
+        frame.fill(instruction, |frame, out, _| {
+            let (yes, no) = (frame.lanes(yes, view), frame.lanes(no, view));
+            view.facts.vectors.run(
+                #[inline(always)]
+                || tile::select(out, &chosen, yes, no),
+            );
+        });
+    }
+
+    #[inline]
+    fn copy(&mut self, instruction: &Instruction, from: Operand) {
+        let frame = &mut *self.scratch.frame;
+        if let Some(Register::Flag(_)) = instruction.result {
+            frame.set_flag(instruction, frame.flag(from));
+        } else if let Some(word) = frame.single(from) {
+            frame.set_single(instruction, word);
+        } else {
+            let view = self.access.view();
+            frame.fill(instruction, |frame, out, _| {
+                if let Lanes::Many(words) = frame.lanes(from, view) {
+                    out.copy_from_slice(words);
+                }
+            });
+        }
+    }
+
+    #[inline]
+    fn move_live(&mut self, instruction: &Instruction) {
+        let frame = &mut *self.scratch.frame;
+        let (from, live) = (instruction.args[0], *frame.live(instruction));
+        let Some(to) = instruction.result else { return };
+        if let Register::Flag(_) = to {
+            let old = frame.flag(Operand::Register(to));
+            frame.set_flag(instruction, old.without(live) | frame.flag(from) & live);
+        } else if live == frame.entry {
+            self.copy(instruction, from);
+        } else if !live.is_empty() {
+            let view = self.access.view();
+            frame.own_lanes(to, view);
+            frame.fill(instruction, |frame, out, _| {
+                let from = frame.lanes(from, view);
+                view.facts.vectors.run(
+                    #[inline(always)]
+                    || tile::merge(out, from, &live, tile::blend),
+                );
+            });
+        }
+    }
+
+    fn item(&mut self, list: ListId, instruction: &Instruction) {
+        let (view, members) = (self.access.view(), &self.scratch.lists[list.index()]);
+        self.scratch.frame.fill_live(instruction, |frame, lane| {
+            let [list, position] = [0, 1].map(|arg| frame.lanes(instruction.args[arg], view).get(lane));
+            (members[list_range(list).start + position as usize], None)
+        });
+    }
+
+    fn allow_turns(&mut self, instruction: &Instruction) {
+        let view = self.access.view();
+        let Scratch { frame, turns, turns_left, .. } = &mut *self.scratch;
+        frame.fill_live(instruction, |frame, lane| {
+            let [low, high] = [0, 1].map(|arg| frame.lanes(instruction.args[arg], view).get(lane));
+            let count = range_length(low, high);
+            let allowed = charge(count, &mut turns[frame.origin(lane)], turns_left, view);
+            if allowed { (count, None) } else { (0, Some(FaultKind::TooManyTurns)) }
+        });
+    }
+
+    fn spare_frame(&mut self) -> Box<Frame> {
+        let mut frame = self.scratch.spare_frames.pop().unwrap_or_default();
+        frame.fit(self.kernel);
+        frame
+    }
+
+    /// Runs a range of code in another frame.
+    fn run_in(&mut self, frame: &mut Box<Frame>, from: usize, to: usize) {
+        std::mem::swap(&mut self.scratch.frame, frame);
+        self.run(from, to);
+        std::mem::swap(&mut self.scratch.frame, frame);
+    }
+}
+
+/// A list is the place of its members in their buffer.
+fn list_word(range: std::ops::Range<usize>) -> Word {
+    (range.start as Word) << 32 | range.len() as Word
+}
+
+fn list_range(list: Word) -> std::ops::Range<usize> {
+    let start = (list >> 32) as usize;
+    start..start + list as u32 as usize
+}
+
+fn range_length(low: Word, high: Word) -> u64 {
+    if (high as i64) < low as i64 { 0 } else { high.wrapping_sub(low).saturating_add(1) }
+}
+
+/// Takes a loop's turns from what its entity and its block have left, if both have enough.
+#[inline]
+fn charge(count: u64, used: &mut u64, left: &mut u64, view: View) -> bool {
+    let allowed = count <= *left && used.saturating_add(count) <= view.facts.limits.turns_for_entity;
+    if allowed {
+        *used += count;
+        *left -= count;
+    }
+    allowed
+}
+
+const _: () = assert!(TILE <= 1 << 16, "lanes are numbered in 16 bits");

@@ -1,0 +1,444 @@
+//! Reductions. The members of many lanes are packed into one tile, and the body runs over that.
+//!
+//! A lane's members are cut into pieces of a tile's length, counted from its own first member, and a piece is
+//! never split. So the order in which nums are summed does not depend on what else shares the tile.
+
+use std::ops::Range;
+
+use fief_lang::bytecode::{Fold, Instruction, Operand, Reduction, Register, Source};
+use fief_lang::program::Step;
+use fief_stdlib::FaultKind;
+use fief_stdlib::tile::{self, Lanes, Mask, TILE};
+use fief_store::{Entity, Members, Row, Store, TableId, Word};
+
+use super::frame::Slot;
+use super::tally::{Collected, Yielded};
+use super::{
+    Access, Frame, Machine, Met, Subjects, Tally, View, charge, list_range, list_word, range_length,
+};
+use crate::crew::{BLOCK_ROWS, lock};
+
+/// A run of rows this long is worth a tile of its own, where its columns are read in place.
+const WORTH_A_RUN: usize = 48;
+/// The most words that one collecting reduction holds, for all its lanes.
+const MOST_COLLECTED: usize = 1 << 27;
+
+/// The buffers of one running reduction.
+#[derive(Default)]
+pub struct Work {
+    tallies: Vec<Tally>,
+    /// The reduction's arguments, lane by lane.
+    args: [Vec<Word>; 3],
+    /// Which lanes of the members' tile belong to which of the reduction's.
+    segments: Vec<(usize, Range<usize>)>,
+    rows: Vec<Row>,
+    values: Vec<Word>,
+    masked: Vec<Word>,
+    collected: Collected,
+}
+
+/// One lane's members.
+enum Found {
+    Run(TableId, Range<u32>),
+    /// In the work's `rows`.
+    Rows(TableId),
+    /// In the work's `values`.
+    Values,
+    /// The first, and how many.
+    Counted(Word, u64),
+    Listed(usize, Range<usize>),
+}
+
+struct Job<'a> {
+    reduction: &'a Reduction,
+    instruction: &'a Instruction,
+    /// Where the body starts.
+    start: usize,
+    work: Work,
+    members: Box<Frame>,
+}
+
+impl Job<'_> {
+    /// How many members decide a lane, where some number does.
+    fn wanted(&self, lane: usize) -> Option<u64> {
+        let limit = || (self.work.args[self.instruction.args.len() - 1][lane] as i64).max(0) as u64;
+        match self.reduction.fold {
+            Fold::First => Some(1),
+            ref fold => fold.stops_early().then(limit),
+        }
+    }
+
+    fn filled(&self) -> usize {
+        self.work.segments.last().map_or(0, |(_, lanes)| lanes.end)
+    }
+}
+
+impl<'a> Machine<'a> {
+    #[inline(never)]
+    pub(super) fn reduce(&mut self, reduction: &'a Reduction, instruction: &'a Instruction, start: usize) {
+        let mut job = self.start_job(reduction, instruction, start);
+        let (view, frame) = (self.access.view(), &*self.scratch.frame);
+        for (copy, &arg) in job.work.args.iter_mut().zip(&instruction.args) {
+            copy.clear();
+            match frame.lanes(arg, view) {
+                Lanes::One(word) => copy.resize(frame.len, word),
+                Lanes::Many(words) => copy.extend_from_slice(words),
+            }
+        }
+        let live = *frame.live(instruction);
+        for lane in live.lanes() {
+            let (found, turns) = self.find_members(&mut job, lane);
+            let scratch = &mut *self.scratch;
+            let used = &mut scratch.turns[scratch.frame.origin(lane)];
+            let has_room = job.work.collected.records.len() < MOST_COLLECTED;
+            if !has_room || !charge(turns, used, &mut scratch.turns_left, self.access.view()) {
+                scratch.frame.meet(Met::once(lane, instruction.span, FaultKind::TooManyTurns));
+            } else if !self.fold_in_blocks(&mut job, &found) {
+                self.feed(&mut job, lane, &found);
+            }
+        }
+        self.flush(&mut job);
+        self.finish(&mut job);
+        self.end_job(job);
+    }
+
+    fn start_job(&mut self, reduction: &'a Reduction, instruction: &'a Instruction, start: usize) -> Job<'a> {
+        let mut work = self.scratch.spare_work.pop().unwrap_or_default();
+        work.tallies.clear();
+        work.tallies.resize(self.scratch.frame.len, Tally::default());
+        work.collected.records.clear();
+        Job { reduction, instruction, start, work, members: self.spare_frame() }
+    }
+
+    fn end_job(&mut self, job: Job) {
+        self.scratch.spare_work.push(job.work);
+        self.scratch.spare_frames.push(job.members);
+    }
+
+    /// A lane's members, and how many turns they count as.
+    #[inline]
+    fn find_members(&self, job: &mut Job, lane: usize) -> (Found, u64) {
+        let (store, Work { args, rows, values, .. }) = (self.access.view().store, &mut job.work);
+        let arg = |position: usize| args[position][lane];
+        rows.clear();
+        values.clear();
+        let of_rows = |table, members, rows: &[Row]| match members {
+            Members::Run(run) => (Found::Run(table, run.clone()), run.len() as u64),
+            Members::Listed => (Found::Rows(table), rows.len() as u64),
+        };
+        match job.reduction.source {
+            Source::Table(table) => {
+                return (
+                    of_rows(table, store.table_rows(table, rows), rows).0,
+                    store.seats(table).count().into(),
+                );
+            }
+            Source::Linked(link) => {
+                return of_rows(store.schema()[link].table, store.linked(link, Entity(arg(0)), rows), rows);
+            }
+            Source::Range => {
+                let count = range_length(arg(0), arg(1));
+                return (Found::Counted(arg(0), count), count);
+            }
+            // Its members were counted when they were collected.
+            Source::List(list) => return (Found::Listed(list.index(), list_range(arg(0))), 0),
+            Source::Related(table, end) => store.related(table, end, Entity(arg(0)), values),
+            Source::Variable(variable) => store.members(variable, Entity(arg(0)), values),
+            Source::Chain(step, table) => follow_chain(store, (step, table), Entity(arg(0)), values),
+        }
+        (Found::Values, values.len() as u64)
+    }
+
+    /// Adds a lane's members to the tile, running the body whenever that is full.
+    #[inline]
+    fn feed(&mut self, job: &mut Job<'a>, lane: usize, found: &Found) {
+        let total = match found {
+            Found::Run(_, run) => run.len(),
+            Found::Rows(_) => job.work.rows.len(),
+            Found::Values => job.work.values.len(),
+            Found::Counted(_, count) => *count as usize,
+            Found::Listed(_, range) => range.len(),
+        };
+        let mut done = 0;
+        while done < total {
+            let (piece, mut filled) = (done..total.min(done + TILE), job.filled());
+            let breaks_run = match (found, job.members.subjects) {
+                (Found::Run(_, run), Subjects::Run(_, first)) => {
+                    first as usize + filled != run.start as usize + done
+                }
+                (Found::Run(..), _) => true,
+                _ => false,
+            };
+            if filled > 0 && (filled + piece.len() > TILE || breaks_run && piece.len() >= WORTH_A_RUN) {
+                self.flush(job);
+                filled = 0;
+            }
+            if job.wanted(lane).is_some_and(|wanted| job.work.tallies[lane].count >= wanted) {
+                return;
+            }
+            done = piece.end;
+            job.work.segments.push((lane, filled..filled + piece.len()));
+            let members = &mut *job.members;
+            if filled == 0 {
+                members.picked.clear();
+                members.members.clear();
+                members.subjects = Subjects::Members;
+            }
+            match *found {
+                Found::Run(table, ref run) if filled == 0 => {
+                    members.subjects = Subjects::Run(table, run.start + piece.start as u32)
+                }
+                Found::Run(..) if !breaks_run => {}
+                Found::Run(table, ref run) => {
+                    pick(members, table, filled, piece.map(|offset| Row(run.start + offset as u32)))
+                }
+                Found::Rows(table) => pick(members, table, filled, job.work.rows[piece].iter().copied()),
+                Found::Values => members.members.extend_from_slice(&job.work.values[piece]),
+                Found::Counted(first, _) => {
+                    members.members.extend(piece.map(|offset| first.wrapping_add(offset as Word)))
+                }
+                Found::Listed(list, ref range) => {
+                    members.members.extend_from_slice(&self.scratch.lists[list][range.clone()][piece])
+                }
+            }
+        }
+    }
+
+    /// Runs the body over the tile so far, and folds what it yields.
+    #[inline(never)]
+    fn flush(&mut self, job: &mut Job<'a>) {
+        let len = job.filled();
+        let entry = present(&job.members, len, self.access.view());
+        if !entry.is_empty() {
+            job.members.start(len, entry);
+            hand_down(&self.scratch.frame, job, self.access.view());
+            self.run_in(&mut job.members, job.start, job.reduction.end as usize);
+            self.fold(job);
+        }
+        job.work.segments.clear();
+    }
+
+    fn fold(&mut self, job: &mut Job<'a>) {
+        let (view, fold) = (self.access.view(), &job.reduction.fold);
+        let (members, yielding) = (&*job.members, &self.kernel.code[job.reduction.end as usize - 1]);
+        let (len, mut taken) = (members.len, *members.live(yielding));
+        let mut counts = members.entry;
+        if fold.stops_early() {
+            for (lane, lanes) in &job.work.segments {
+                let missing = job.wanted(*lane).unwrap_or(0) - job.work.tallies[*lane].count;
+                if let Some(last) = taken.lanes_in(lanes.clone()).nth(missing.saturating_sub(1) as usize) {
+                    counts = counts.without(Mask::first(lanes.end).without(Mask::first(last + 1)));
+                }
+            }
+            taken = taken & counts;
+        }
+        for met in members.faults.iter().filter(|met| counts.get(met.lane)) {
+            let segment = job.work.segments.partition_point(|(_, lanes)| lanes.end <= met.lane);
+            self.scratch.frame.meet(Met { lane: job.work.segments[segment].0, ..*met });
+        }
+
+        let Work { tallies, segments, masked, collected, .. } = &mut job.work;
+        let arg = |position: usize| {
+            yielding.args.get(position).map_or(Lanes::One(0), |&arg| members.lanes(arg, view))
+        };
+        if let Fold::Collect(..) = fold {
+            let first = collected.records.len();
+            collected.records.resize(first + taken.count() * yielding.args.len(), 0);
+            for position in 0..yielding.args.len() {
+                let (values, cells) = (arg(position), collected.records.iter_mut().skip(first + position));
+                cells
+                    .step_by(yielding.args.len())
+                    .zip(taken.lanes())
+                    .for_each(|(cell, lane)| *cell = values.get(lane));
+            }
+        }
+        view.facts.vectors.run(
+            #[inline(always)]
+            || {
+                let sums = matches!(fold, Fold::Sum(_) | Fold::Avg(_));
+                let values = match arg(0) {
+                    _ if matches!(fold, Fold::Count | Fold::Collect(..)) => &[],
+                    Lanes::Many(words) if !sums || taken == Mask::first(len) => words,
+                    values => {
+                        masked.resize(masked.len().max(len), 0);
+                        tile::select(&mut masked[..len], &taken, values, Lanes::One(0));
+                        &masked[..len]
+                    }
+                };
+                let yielded = Yielded { taken: &taken, values, scores: arg(1) };
+                for (lane, lanes) in segments.iter() {
+                    tallies[*lane].take(fold, &yielded, lanes.clone());
+                }
+            },
+        );
+    }
+
+    fn finish(&mut self, job: &mut Job) {
+        let (frame, instruction, work) = (&mut *self.scratch.frame, job.instruction, &mut job.work);
+        frame.found = Mask::from_fn(frame.len, |lane| work.tallies[lane].count > 0);
+        let Fold::Collect(list, ref keys) = job.reduction.fold else {
+            return frame.fill_live(instruction, |_, lane| work.tallies[lane].result(&job.reduction.fold));
+        };
+        let (lists, texts, store) =
+            (&mut self.scratch.lists, &self.scratch.outbox.texts, self.access.view().store);
+        lists.resize_with(lists.len().max(list.index() + 1), Vec::new);
+        let (list, mut next) = (&mut lists[list.index()], 0);
+        list.clear();
+        if keys.is_empty() {
+            std::mem::swap(list, &mut work.collected.records);
+        }
+        frame.fill_live(instruction, |_, lane| {
+            let members = next..next + work.tallies[lane].count as usize;
+            next = members.end;
+            if keys.is_empty() {
+                return (list_word(members), None);
+            }
+            let (start, limit) = (list.len(), (work.args[instruction.args.len() - 1][lane] as i64).max(0));
+            work.collected.append_sorted(
+                members,
+                (keys, limit as usize),
+                |text| texts.get(store, text),
+                list,
+            );
+            (list_word(start..list.len()), None)
+        });
+    }
+
+    /// Shares a routine's reduction over many rows out among the threads, in fixed blocks that are joined in
+    /// order. Says whether it did.
+    #[inline]
+    fn fold_in_blocks(&mut self, job: &mut Job<'a>, found: &Found) -> bool {
+        let (Found::Run(table, run), Access::Exclusive(game)) = (found, &mut self.access) else {
+            return false;
+        };
+        let fold = &job.reduction.fold;
+        let block_rows = if job.reduction.nested { TILE } else { BLOCK_ROWS };
+        // Other threads cannot read this one's built texts.
+        let can_share = self.scratch.frame.len == 1 && self.scratch.outbox.texts.is_empty();
+        if run.len() <= block_rows || !can_share || matches!(fold, Fold::First | Fold::Collect(..)) {
+            return false;
+        }
+        let (kernel, outer, first_hoisted) = (self.kernel, &*self.scratch.frame, self.first_hoisted);
+        let (store, facts, crew) = (&game.store, &game.facts, &mut game.crew);
+        let blocks = run.len().div_ceil(block_rows);
+        let used = &mut self.scratch.turns[outer.origin(0)];
+        let share = self.scratch.turns_left.min(facts.limits.turns_for_entity - *used) / blocks as u64;
+        let (reduction, instruction, start) = (job.reduction, job.instruction, job.start);
+        let parts = &mut game.block_tallies;
+        parts.resize_with(parts.len().max(blocks), Default::default);
+        crew.share(blocks, true, |scratch, block| {
+            let mut machine = Machine::new(Access::Shared { store, facts, lease: None }, scratch, kernel);
+            machine.first_hoisted = first_hoisted;
+            machine.adopt(outer, &reduction.inputs, share);
+            let first = run.start + (block * block_rows) as u32;
+            let mut job = machine.start_job(reduction, instruction, start);
+            machine.feed(&mut job, 0, &Found::Run(*table, first..run.end.min(first + block_rows as u32)));
+            machine.flush(&mut job);
+            let part = &mut *lock(&parts[block]);
+            (part.tally, part.turns) = (job.work.tallies[0], share - machine.scratch.turns_left);
+            part.faults.clone_from(&machine.scratch.frame.faults);
+            machine.end_job(job);
+        });
+        for part in parts[..blocks].iter().map(lock) {
+            job.work.tallies[0].join(fold, part.tally);
+            *used += part.turns;
+            self.scratch.turns_left -= part.turns;
+            part.faults.iter().for_each(|&met| self.scratch.frame.meet(met));
+        }
+        true
+    }
+
+    /// Makes the frame a copy of another machine's one lane.
+    fn adopt(&mut self, outer: &Frame, registers: &[Register], turns: u64) {
+        let scratch = &mut *self.scratch;
+        scratch.frame.start(1, Mask::first(1));
+        scratch.outbox.texts.truncate(0);
+        scratch.turns.clear();
+        scratch.turns.push(0);
+        scratch.turns_left = turns;
+        for &register in registers {
+            match register {
+                Register::Word(_) => scratch.frame.slots[register.index()] = outer.slots[register.index()],
+                Register::Flag(_) => scratch.frame.flags[register.index()] = outer.flags[register.index()],
+            }
+        }
+    }
+}
+
+/// One block's part of a reduction that is shared out.
+#[derive(Default)]
+pub struct BlockTally {
+    tally: Tally,
+    turns: u64,
+    faults: Vec<Met>,
+}
+
+/// Adds rows to a tile that may so far have been a run.
+fn pick(members: &mut Frame, table: TableId, filled: usize, rows: impl Iterator<Item = Row>) {
+    if let Subjects::Run(_, first) = members.subjects {
+        members.picked.extend((first..first + filled as u32).map(Row));
+    }
+    members.subjects = Subjects::Picked(table);
+    members.picked.extend(rows);
+}
+
+/// The lanes of a tile of members that are neither holes nor leaving.
+fn present(members: &Frame, len: usize, view: View) -> Mask {
+    match (members.subjects, members.table().and_then(|table| view.store.seats(table).present())) {
+        (_, None) => Mask::first(len),
+        (Subjects::Run(_, first), Some(bits)) => Mask::window(bits, first as usize) & Mask::first(len),
+        (_, Some(bits)) => Mask::from_fn(len, |lane| {
+            let row = members.picked[lane].index();
+            bits[row / 64] >> (row % 64) & 1 != 0
+        }),
+    }
+}
+
+/// Gives each member its lane's values of the registers that the body reads.
+fn hand_down(outer: &Frame, job: &mut Job, view: View) {
+    let (members, segments) = (&mut *job.members, &job.work.segments[..]);
+    members.origins.clear();
+    if job.reduction.nested {
+        segments
+            .iter()
+            .for_each(|(lane, lanes)| members.origins.resize(lanes.end, outer.origin(*lane) as u16));
+    }
+    for &register in &job.reduction.inputs {
+        let index = register.index();
+        if let Register::Flag(_) = register {
+            let set = segments.iter().filter(|(lane, _)| outer.flags[index].get(*lane));
+            members.flags[index] = set.fold(Mask::NONE, |mask, (_, lanes)| {
+                mask | Mask::first(lanes.end).without(Mask::first(lanes.start))
+            });
+            continue;
+        }
+        match (outer.lanes(Operand::Register(register), view), segments) {
+            (Lanes::One(word), _) => members.slots[index] = Slot::Single(word),
+            (Lanes::Many(words), [(lane, _)]) => members.slots[index] = Slot::Single(words[*lane]),
+            (Lanes::Many(words), _) => members.fill_register(index, |_, out, _| {
+                segments.iter().for_each(|(lane, lanes)| out[lanes.clone()].fill(words[*lane]));
+            }),
+        }
+    }
+}
+
+/// Follows a link until nobody or a repeat. A ring is found by Brent's method, which needs no set.
+fn follow_chain(store: &Store, (step, table): (Step, TableId), start: Entity, out: &mut Vec<Word>) {
+    let next = |entity: Word| match step {
+        Step::Column(link) => store.get(link, Entity(entity)),
+        Step::Variable(link) => store.variable(link, Entity(entity)),
+    };
+    let (mut entity, mut landmark) = (next(start.0), 0);
+    while store.seats(table).row_of(Entity(entity)).is_some() {
+        if out.get(landmark) == Some(&entity) {
+            let ring = out.len() - landmark;
+            let first_repeat = (ring..out.len()).find(|&position| out[position] == out[position - ring]);
+            return out.truncate(first_repeat.unwrap_or(out.len()));
+        }
+        if out.len().is_power_of_two() {
+            landmark = out.len();
+        }
+        out.push(entity);
+        entity = next(entity);
+    }
+}

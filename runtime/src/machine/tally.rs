@@ -1,0 +1,153 @@
+//! What a reduction keeps for each of its lanes while their members go by.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use fief_lang::bytecode::{Fold, KeyKind, Number};
+use fief_stdlib::arithmetic::fit;
+use fief_stdlib::maths::{greater, lesser};
+use fief_stdlib::tile::{Lanes, Mask};
+use fief_stdlib::{Outcome, sums};
+use fief_store::Word;
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    /// How many members it has taken. A plain sum does not count.
+    pub count: u64,
+    /// A sum of ints, or the best score.
+    exact: i128,
+    /// A sum of nums, or the value so far.
+    value: Word,
+}
+
+/// What a tile of members yields.
+pub struct Yielded<'a> {
+    pub taken: &'a Mask,
+    /// For a sum, 0 in the lanes that are not taken.
+    pub values: &'a [Word],
+    pub scores: Lanes<'a>,
+}
+
+impl Tally {
+    /// Takes a run of one lane's members.
+    #[inline(always)]
+    pub fn take(&mut self, fold: &Fold, yielded: &Yielded, lanes: Range<usize>) {
+        let values = yielded.values;
+        match *fold {
+            Fold::Sum(number) => self.add(number, &values[lanes]),
+            Fold::Avg(number) => {
+                self.count += yielded.taken.count_in(lanes.clone()) as u64;
+                self.add(number, &values[lanes]);
+            }
+            Fold::Count | Fold::Collect(..) => self.count += yielded.taken.count_in(lanes) as u64,
+            Fold::First => {
+                let first = yielded.taken.lanes_in(lanes).next();
+                first
+                    .into_iter()
+                    .for_each(|lane| self.join(fold, Tally { count: 1, exact: 0, value: values[lane] }));
+            }
+            Fold::Min(_) | Fold::Max(_) | Fold::Best => {
+                for lane in yielded.taken.lanes_in(lanes) {
+                    self.join(
+                        fold,
+                        Tally {
+                            count: 1,
+                            exact: (yielded.scores.get(lane) as i64).into(),
+                            value: values[lane],
+                        },
+                    );
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, number: Number, values: &[Word]) {
+        match number {
+            Number::Int => self.exact += sums::of_ints(values),
+            Number::Num => self.value = (f64::from_bits(self.value) + sums::of_nums(values)).to_bits(),
+        }
+    }
+
+    /// Takes the tally of later members.
+    #[inline(always)]
+    pub fn join(&mut self, fold: &Fold, later: Tally) {
+        let (ints, nums) = (
+            (self.value as i64, later.value as i64),
+            (f64::from_bits(self.value), f64::from_bits(later.value)),
+        );
+        match fold {
+            Fold::Count | Fold::Sum(_) | Fold::Avg(_) | Fold::Collect(..) => {
+                self.exact += later.exact;
+                self.value = (nums.0 + nums.1).to_bits();
+            }
+            _ if later.count == 0 => {}
+            _ if self.count == 0 => (self.exact, self.value) = (later.exact, later.value),
+            Fold::Min(Number::Int) => self.value = lesser(ints.0, ints.1) as Word,
+            Fold::Max(Number::Int) => self.value = greater(ints.0, ints.1) as Word,
+            Fold::Min(Number::Num) => self.value = lesser(nums.0, nums.1).to_bits(),
+            Fold::Max(Number::Num) => self.value = greater(nums.0, nums.1).to_bits(),
+            Fold::Best if later.exact > self.exact => (self.exact, self.value) = (later.exact, later.value),
+            Fold::Best | Fold::First => {}
+        }
+        self.count += later.count;
+    }
+
+    #[inline]
+    pub fn result(&self, fold: &Fold) -> Outcome {
+        let mean = |sum: f64| if self.count == 0 { 0 } else { (sum / self.count as f64).to_bits() };
+        let word = match fold {
+            Fold::Count => self.count,
+            Fold::Sum(Number::Int) => {
+                return {
+                    let (sum, fault) = fit(self.exact);
+                    (sum as Word, fault)
+                };
+            }
+            Fold::Avg(Number::Int) => mean(self.exact as f64),
+            Fold::Avg(Number::Num) => mean(f64::from_bits(self.value)),
+            _ => self.value,
+        };
+        (word, None)
+    }
+}
+
+/// The members that a collecting reduction has taken, lane after lane, each followed by its keys.
+#[derive(Default)]
+pub struct Collected {
+    pub records: Vec<Word>,
+    order: Vec<u32>,
+}
+
+impl Collected {
+    /// Adds one lane's members to a list, in order of their keys and up to a limit.
+    pub fn append_sorted<'a>(
+        &mut self,
+        members: Range<usize>,
+        (keys, limit): (&[KeyKind], usize),
+        text: impl Fn(Word) -> &'a str,
+        list: &mut Vec<Word>,
+    ) {
+        let (records, width) = (&self.records, keys.len() + 1);
+        let record = |member: u32| &records[member as usize * width..][..width];
+        // Ties go by position, so an unstable sort gives the stable order without allocating.
+        let compare = |&a: &u32, &b: &u32| {
+            let by_key = keys.iter().zip(record(a)[1..].iter().zip(&record(b)[1..])).map(
+                |(key, (&a, &b))| match key {
+                    KeyKind::Int => (a as i64).cmp(&(b as i64)),
+                    KeyKind::Text { descending: false } => text(a).cmp(text(b)),
+                    KeyKind::Text { descending: true } => text(b).cmp(text(a)),
+                },
+            );
+            by_key.into_iter().find(|&order| order != Ordering::Equal).unwrap_or(a.cmp(&b))
+        };
+        self.order.clear();
+        self.order.extend(members.start as u32..members.end as u32);
+        if limit < self.order.len() {
+            self.order.select_nth_unstable_by(limit, compare);
+            self.order.truncate(limit);
+        }
+        self.order.sort_unstable_by(compare);
+        list.extend(self.order.iter().map(|&member| record(member)[0]));
+    }
+}

@@ -1,0 +1,122 @@
+//! What a running kernel can see of the world.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use fief_lang::source::Span;
+use fief_stdlib::calendar::Date;
+use fief_stdlib::{FaultKind, Vectors, dice};
+use fief_store::{Entity, Lease, Store, Word};
+use indexmap::IndexSet;
+
+use crate::events::History;
+use crate::game::Game;
+use crate::settings::Limits;
+
+pub enum Access<'a> {
+    /// One of many threads, which may write only the rows that it has leased.
+    Shared { store: &'a Store, facts: &'a Facts, lease: Option<Lease<'a>> },
+    /// A kernel of one lane, with the world to itself.
+    Exclusive(&'a mut Game),
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub store: &'a Store,
+    pub facts: &'a Facts,
+    pub lease: Option<&'a Lease<'a>>,
+}
+
+impl Access<'_> {
+    #[inline(always)]
+    pub fn view(&self) -> View<'_> {
+        match self {
+            Access::Shared { store, facts, lease } => View { store, facts, lease: lease.as_ref() },
+            Access::Exclusive(game) => View { store: &game.store, facts: &game.facts, lease: None },
+        }
+    }
+}
+
+/// All that kernels read besides the store.
+pub struct Facts {
+    pub start: Date,
+    pub today: Date,
+    pub seed: u64,
+    /// By `SymbolId`.
+    pub symbols: Vec<Word>,
+    /// How many statements of a test or the REPL have run.
+    pub statements: u64,
+    pub history: History,
+    pub limits: Limits,
+    pub vectors: Vectors,
+    pub hoisted: Vec<HoistedColumn>,
+    pub held: HeldFaults,
+}
+
+impl Facts {
+    pub fn dice_of_day(&self) -> u64 {
+        dice::of_day(self.seed, self.today.word())
+    }
+
+    /// A copy without what only a running sweep needs.
+    pub fn fork(&self) -> Facts {
+        let (symbols, history) = (self.symbols.clone(), self.history.clone());
+        Facts { symbols, history, hoisted: vec![], held: HeldFaults::default(), ..*self }
+    }
+}
+
+/// A value for nobody, and then one for each seat. Its cells are atomic so that threads can fill it.
+#[derive(Default)]
+pub struct HoistedColumn {
+    cells: Vec<AtomicU64>,
+    has_values: AtomicBool,
+}
+
+impl HoistedColumn {
+    pub fn reset(&mut self, len: usize) {
+        self.cells.resize_with(len, AtomicU64::default);
+        *self.has_values.get_mut() = false;
+    }
+
+    pub fn write(&self, first: usize, words: impl Iterator<Item = Word>) {
+        let mut any = 0;
+        for (cell, word) in self.cells.iter().skip(first).zip(words) {
+            cell.store(word, Relaxed);
+            any |= word;
+        }
+        if any != 0 {
+            self.has_values.store(true, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, entity: Entity) -> Word {
+        self.cells.get(entity.0 as u32 as usize).map_or(0, |cell| cell.load(Relaxed))
+    }
+
+    /// As a column of tickets for faults nearly always is.
+    pub fn is_all_zero(&self) -> bool {
+        !self.has_values.load(Relaxed)
+    }
+}
+
+type Bundle = Vec<(Span, FaultKind, u64)>;
+
+/// Faults met ahead of need. A ticket's number depends on the threads, but what it stands for does not.
+#[derive(Default)]
+pub struct HeldFaults(Mutex<IndexSet<Bundle>>);
+
+impl HeldFaults {
+    pub fn ticket(&self, faults: Bundle) -> Word {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert_full(faults).0 as Word + 1
+    }
+
+    pub fn redeem(&self, ticket: Word) -> Bundle {
+        let held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        held.get_index(ticket as usize - 1).cloned().unwrap_or_default()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+}

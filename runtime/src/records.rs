@@ -1,0 +1,116 @@
+//! What a world tells its host.
+
+use std::fmt;
+use std::time::Duration;
+
+use fief_stdlib::calendar;
+
+/// A day of the Gregorian calendar, in the years 1 to 9999. It prints as `1444-11-11`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Date(pub(crate) calendar::Date);
+
+impl Date {
+    /// The year, the month and the day.
+    pub fn parts(self) -> (u16, u8, u8) {
+        let (year, month, day) = self.0.parts();
+        (year as u16, month as u8, day as u8)
+    }
+
+    /// That many days on, unless the calendar ends first.
+    pub fn plus_days(self, days: u64) -> Option<Date> {
+        Date::exact(self.0.plus_days(days.into()))
+    }
+
+    /// That many years on, unless the calendar ends first.
+    pub fn plus_years(self, years: u64) -> Option<Date> {
+        Date::exact(self.0.plus_months(i128::from(years) * 12))
+    }
+
+    /// The days from an earlier date to this one.
+    pub fn days_since(self, earlier: Date) -> i64 {
+        self.0.days_since(earlier.0)
+    }
+
+    fn exact((date, fault): fief_stdlib::Outcome<calendar::Date>) -> Option<Date> {
+        fault.is_none().then_some(Date(date))
+    }
+}
+
+impl fmt::Display for Date {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Something that a script has printed. A logged line prints as `DATE text`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Line {
+    /// The day of a `log`. What `show`, `why` and `preview` print has none.
+    pub date: Option<Date>,
+    /// It may hold line breaks.
+    pub text: String,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.date {
+            Some(date) => write!(f, "{date} {}", self.text),
+            None => f.write_str(&self.text),
+        }
+    }
+}
+
+/// What has become of one event in a world so far.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EventRecord {
+    /// The event's name.
+    pub name: String,
+    /// Where it is declared, as `file:line`.
+    pub place: String,
+    /// Whether a mod has disabled it.
+    pub disabled: bool,
+    /// How often its `do` has started.
+    pub runs: u64,
+    /// Each option's name, and how often it was taken.
+    pub options: Vec<(String, u64)>,
+    /// Each reason for which it was dropped once fired, polled or waiting, and how often.
+    pub drops: Vec<(String, u64)>,
+}
+
+/// What one rule or event has cost in a world so far.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cost {
+    /// Such as `rule growth` or `event famine`.
+    pub name: String,
+    /// Where it is declared, as `file:line`.
+    pub place: String,
+    /// Time by the clock. A stage's messages count for its last rule that ran.
+    pub time: Duration,
+    /// The days on which a rule ran, or the times that an event was tried.
+    pub runs: u64,
+    /// The rows that it ran over, or that its head was checked for.
+    pub rows: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Spent {
+    pub time: Duration,
+    pub runs: u64,
+    pub rows: u64,
+}
+
+impl Spent {
+    /// Adds the time since `start`, if there is one.
+    pub fn add(&mut self, start: Option<std::time::Instant>, runs: u64, rows: u32) {
+        if let Some(start) = start {
+            *self = Spent {
+                time: self.time + start.elapsed(),
+                runs: self.runs + runs,
+                rows: self.rows + u64::from(rows),
+            };
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Runs a kernel over a table's rows, block by block and tile by tile.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use fief_lang::bytecode::{Hoisted, Kernel, Operand, Sweep};
+use fief_stdlib::tile::{Mask, TILE};
+use fief_store::{Entity, Row, Seat, TableId};
+
+use crate::crew::{WORTH_THREADS, block_rows, lock};
+use crate::game::{Game, Mail};
+use crate::machine::{Access, HoistedColumn, Machine, Outbox, Scratch, Subjects};
+use crate::settings::Limits;
+
+/// A tile with fewer rows than this is merged with its neighbours.
+const SPARSE_TILE: usize = TILE / 24;
+
+/// Runs a block with its outbox in the worker's hands, on its share of the limits.
+pub fn with_outbox(
+    scratch: &mut Scratch,
+    outbox: &Mutex<Outbox>,
+    (limits, blocks): (&Limits, usize),
+    run: impl FnOnce(&mut Scratch),
+) {
+    let outbox = &mut *lock(outbox);
+    outbox.clear((limits.messages / blocks as u64) as usize);
+    scratch.turns_left = limits.turns_for_day / blocks as u64;
+    std::mem::swap(&mut scratch.outbox, outbox);
+    run(scratch);
+    scratch.close_block();
+    std::mem::swap(&mut scratch.outbox, outbox);
+}
+
+impl Machine<'_> {
+    /// Runs the kernel over the `wanted` of some rows, or over all. `after` sees each tile when it is done.
+    pub fn sweep_rows(
+        &mut self,
+        table: TableId,
+        rows: Range<u32>,
+        wanted: Option<&[u64]>,
+        mut after: impl FnMut(&mut Self),
+    ) {
+        self.scratch.frame.picked.clear();
+        for first in rows.clone().step_by(TILE) {
+            let len = TILE.min((rows.end - first) as usize);
+            let entry =
+                wanted.map_or(Mask::ALL, |bits| Mask::window(bits, first as usize)) & Mask::first(len);
+            let is_sparse = wanted.is_some() && entry.count() < SPARSE_TILE;
+            if !is_sparse || self.scratch.frame.picked.len() + SPARSE_TILE > TILE {
+                self.sweep_picked(table, &mut after);
+            }
+            if is_sparse {
+                self.scratch.frame.picked.extend(entry.lanes().map(|lane| Row(first + lane as u32)));
+            } else {
+                self.sweep_tile(Subjects::Run(table, first), (len, entry), &mut after);
+            }
+        }
+        self.sweep_picked(table, &mut after);
+    }
+
+    /// Runs the kernel over the rows that the frame has picked, at most a tile of them.
+    pub fn sweep_picked(&mut self, table: TableId, after: &mut impl FnMut(&mut Self)) {
+        let len = self.scratch.frame.picked.len();
+        if len > 0 {
+            self.sweep_tile(Subjects::Picked(table), (len, Mask::first(len)), after);
+            self.scratch.frame.picked.clear();
+        }
+    }
+
+    fn sweep_tile(
+        &mut self,
+        subjects: Subjects,
+        (len, entry): (usize, Mask),
+        after: &mut impl FnMut(&mut Self),
+    ) {
+        let mark = self.scratch.tile_mark();
+        self.scratch.frame.subjects = subjects;
+        self.run_tile(len, entry);
+        after(self);
+        let store = self.access.view().store;
+        self.scratch.close_tile(mark, |frame, lane| {
+            frame.table().map_or(Entity::WORLD, |table| store.seats(table).entity_at(frame.row(lane)))
+        });
+    }
+}
+
+impl Game {
+    /// Leaves what the rows sent in `mail`. While loading, `wanted` are the rows that take a default.
+    pub fn sweep(&mut self, sweep: &Sweep, mail: &mut Mail, wanted: Option<&[u64]>) {
+        let (table, kernel) = (sweep.table, &sweep.kernel);
+        let rows = self.store.seats(table).rows() as usize;
+        let block_rows = block_rows(rows, kernel.loops);
+        let blocks = rows.div_ceil(block_rows);
+        let outboxes = mail.open(blocks);
+        if self.store.seats(table).count() == 0 {
+            return mail.used = 0;
+        }
+        self.hoist(sweep, 0);
+        let is_worth_threads = self.is_worth_threads(rows, kernel.loops);
+        let pass = self.store.pass(table, &sweep.claims, block_rows as u32);
+        let (store, facts) = (pass.store(), &self.facts);
+        let wanted = wanted.or(store.seats(table).present());
+        self.crew.share(blocks, is_worth_threads, |scratch, block| {
+            let Some(lease) = pass.lease(block) else { return };
+            with_outbox(scratch, &outboxes[block], (&facts.limits, blocks), |scratch| {
+                let rows = lease.rows();
+                let access = Access::Shared { store, facts, lease: Some(lease) };
+                Machine::new(access, scratch, kernel).sweep_rows(table, rows, wanted, |_| {});
+            });
+        });
+        drop(pass);
+        for outbox in mail.iter() {
+            self.file_block_faults(&outbox, Some(table));
+        }
+    }
+
+    /// Runs a rule that has no table.
+    pub fn run_once(&mut self, kernel: &Kernel, mail: &mut Mail) {
+        let (outbox, limits) = (&mail.open(1)[0], self.facts.limits);
+        self.with_scratch(|game, scratch| {
+            with_outbox(scratch, outbox, (&limits, 1), |scratch| {
+                let mut machine = Machine::new(Access::Exclusive(game), scratch, kernel);
+                machine.sweep_tile(Subjects::Members, (1, Mask::first(1)), &mut |_| {});
+            });
+        });
+        self.file_block_faults(&lock(outbox), None);
+    }
+
+    /// A loop may run over the largest table.
+    pub fn is_worth_threads(&self, rows: usize, loops: bool) -> bool {
+        let is_large = |table| self.store.seats(table).rows() as usize >= WORTH_THREADS;
+        rows >= WORTH_THREADS || loops && self.store.schema().table_ids().any(is_large)
+    }
+
+    /// Fills a sweep's hoisted columns, from this one of the world's on. Gives the next free one.
+    pub fn hoist(&mut self, sweep: &Sweep, first_hoisted: usize) -> usize {
+        let end = first_hoisted + Hoisted::COLUMNS * sweep.hoisted.len();
+        self.facts.hoisted.resize_with(self.facts.hoisted.len().max(end), HoistedColumn::default);
+        for (hoisted, first) in sweep.hoisted.iter().zip((first_hoisted..).step_by(Hoisted::COLUMNS)) {
+            let kernel = &hoisted.kernel;
+            let len = 1 + hoisted.over.map_or(0, |table| self.store.seats(table).seat_count() as usize);
+            for (column, &yielded) in
+                self.facts.hoisted[first..].iter_mut().zip(&kernel.code[kernel.code.len() - 1].args)
+            {
+                column.reset(if yielded == Operand::Constant(0) { 0 } else { len });
+            }
+            let fill = |machine: &mut Machine, cells: Range<usize>| {
+                machine.first_hoisted = first_hoisted;
+                machine.scratch.frame.subjects = Subjects::Members;
+                machine.run_tile(cells.len(), Mask::first(cells.len()));
+                for (position, column) in
+                    machine.access.view().facts.hoisted[first..][..Hoisted::COLUMNS].iter().enumerate()
+                {
+                    let values = machine.yielded(position);
+                    column.write(cells.start, (0..cells.len()).map(|lane| values.get(lane)));
+                }
+            };
+            let Some(table) = hoisted.over else {
+                self.with_scratch(|game, scratch| {
+                    fill(&mut Machine::new(Access::Exclusive(game), scratch, kernel), 0..1)
+                });
+                continue;
+            };
+            let block_rows = block_rows(len, kernel.loops);
+            let (blocks, is_worth_threads) =
+                (len.div_ceil(block_rows), self.is_worth_threads(len / 4, kernel.loops));
+            let (store, facts) = (&self.store, &self.facts);
+            self.crew.share(blocks, is_worth_threads, |scratch, block| {
+                scratch.turns_left = facts.limits.turns_for_day / blocks as u64;
+                let mut machine = Machine::new(Access::Shared { store, facts, lease: None }, scratch, kernel);
+                let end = len.min((block + 1) * block_rows);
+                for start in (block * block_rows..end).step_by(TILE) {
+                    let (cells, seats) = (start..end.min(start + TILE), store.seats(table));
+                    let members = &mut machine.scratch.frame.members;
+                    members.clear();
+                    members.extend(
+                        cells.clone().map(|cell| seats.occupant(Seat((cell as u32).wrapping_sub(1))).0),
+                    );
+                    fill(&mut machine, cells);
+                }
+            });
+        }
+        end
+    }
+}
