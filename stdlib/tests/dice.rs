@@ -52,7 +52,10 @@ fn assert_even(what: &str, cells: usize, values: impl Iterator<Item = u64>) {
     let expected = counts.iter().sum::<f64>() / cells as f64;
     let chi_squared: f64 = counts.iter().map(|count| (count - expected).powi(2) / expected).sum();
     let freedom = (cells - 1) as f64;
-    assert!((chi_squared - freedom).abs() < 5.0 * (2.0 * freedom).sqrt(), "{what}: chi-squared is {chi_squared}");
+    assert!(
+        (chi_squared - freedom).abs() < 5.0 * (2.0 * freedom).sqrt(),
+        "{what}: chi-squared is {chi_squared}"
+    );
 }
 
 #[test]
@@ -75,7 +78,23 @@ fn the_hash_never_changes() {
         dice::ROLL_BETWEEN.apply([roll.bits(), 1, 1000, 0]).0,
         dice::NORMAL.apply([roll.bits(), 10_f64.to_bits(), 2_f64.to_bits(), 0]).0,
     ];
-    let pinned: [u64; 15] = [0xe220_a839_7b1d_cdaf, 0xb370_3ad8_9450_7022, 0x1af1_6727_2749_58aa, 0xaf2b_7f1f_609f_fea2, 0x0f34_bcc7_2d32_7c61, 0xd7b3_6b17_c156_5d34, 0xe8c2_2702_2325_f951, 0x0000_0000_0000_0000, 0xa4d2_0000_06b3_8bad, 0xb0d8_489c_b965_fd15, 0xae62_f7da_3457_35a6, 0x3fe6_1b09_1397_2cbe, 0xc040_6f4f_83cb_7737, 0x0000_0000_0000_02b3, 0x4023_f571_7a7b_f724];
+    let pinned: [u64; 15] = [
+        0xe220_a839_7b1d_cdaf,
+        0xb370_3ad8_9450_7022,
+        0x1af1_6727_2749_58aa,
+        0xaf2b_7f1f_609f_fea2,
+        0x0f34_bcc7_2d32_7c61,
+        0xd7b3_6b17_c156_5d34,
+        0xe8c2_2702_2325_f951,
+        0x0000_0000_0000_0000,
+        0xa4d2_0000_06b3_8bad,
+        0xb0d8_489c_b965_fd15,
+        0xae62_f7da_3457_35a6,
+        0x3fe6_1b09_1397_2cbe,
+        0xc040_6f4f_83cb_7737,
+        0x0000_0000_0000_02b3,
+        0x4023_f571_7a7b_f724,
+    ];
     assert_eq!(actual, pinned, "{actual:#x?}");
 }
 
@@ -84,7 +103,11 @@ fn every_byte_of_a_roll_is_even_along_every_part() {
     for (part, set) in PARTS {
         let rolls: Vec<u64> = (0..ROLLS).map(|n| set(Roll::default(), n).bits()).collect();
         for byte in 0..8 {
-            assert_even(&format!("byte {byte} by {part}"), 256, rolls.iter().map(|bits| bits >> (8 * byte) & 255));
+            assert_even(
+                &format!("byte {byte} by {part}"),
+                256,
+                rolls.iter().map(|bits| bits >> (8 * byte) & 255),
+            );
         }
     }
 }
@@ -107,7 +130,9 @@ fn neighbours_in_one_part_are_independent_along_every_part() {
 #[test]
 fn two_seats_on_two_days_are_independent() {
     let corners = |n: u64| {
-        let corner = |(day, seat)| Roll { day: n / 500 * 2 + day, seat: n % 500 * 2 + seat, ..Roll::default() }.bits() >> 62;
+        let corner = |(day, seat)| {
+            Roll { day: n / 500 * 2 + day, seat: n % 500 * 2 + seat, ..Roll::default() }.bits() >> 62
+        };
         [(0, 0), (0, 1), (1, 0), (1, 1)].map(corner).into_iter().fold(0, |cell, top| cell << 2 | top)
     };
     assert_even("rectangles", 256, (0..ROLLS).map(corners));
@@ -130,7 +155,8 @@ fn rare_chances_strike_each_entity_as_often_as_they_should() {
 #[test]
 fn the_sieve_finds_exactly_the_rolls_that_come_up() {
     let rollers: Vec<u64> = (0..10_007).map(|seat| Roll { seat, ..Roll::default() }.roller()).collect();
-    let [low, high] = [0, 1].map(|half| rollers.iter().map(|&roller| dice::halves(roller)[half]).collect::<Vec<_>>());
+    let [low, high] =
+        [0, 1].map(|half| rollers.iter().map(|&roller| dice::halves(roller)[half]).collect::<Vec<_>>());
     for vectors in [Vectors::PLAIN, Vectors::widest()] {
         for (key, chance) in [(11, 0.0), (12, 0.001), (13, 0.1), (14, -1.0), (15, 1.0)] {
             let (key, mut found) = (fold(0, key), vec![]);

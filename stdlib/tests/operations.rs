@@ -17,7 +17,9 @@ fn sample(kind: Kind, noise: u64) -> u64 {
     let (nudge, sign) = ((noise >> 8) as i64 % 3, if noise & 2 == 0 { 1 } else { -1 });
     let choice = (noise >> 32) as usize;
     let int = match noise & 1 {
-        0 => [0, 1 << 31, 1 << 32, 1 << 51, 1 << 52, 1 << 53, i64::MAX][choice % 7].wrapping_add(nudge).wrapping_mul(sign),
+        0 => [0, 1 << 31, 1 << 32, 1 << 51, 1 << 52, 1 << 53, i64::MAX][choice % 7]
+            .wrapping_add(nudge)
+            .wrapping_mul(sign),
         _ => noise as i64 >> (choice % 64),
     };
     let nums = [0.0, 0.5, 2.5, 0.499_999_999_999_999_94, 1e-310, 1e300, f64::INFINITY, f64::NAN];
@@ -45,8 +47,11 @@ fn a_tile_gives_what_each_of_its_lanes_would() {
     let live = Mask::from_fn(LANES, |lane| lane % 5 != 0);
     for op in all_operations() {
         for round in 0..64 {
-            let columns: Vec<_> = (0..).zip(op.params).map(|(n, &kind)| column(kind, 8 * round + n)).collect();
-            let lanes = (0..).zip(&columns).map(|(n, c)| if round >> n & 1 == 0 { Lanes::Many(c) } else { Lanes::One(c[0]) });
+            let columns: Vec<_> =
+                (0..).zip(op.params).map(|(n, &kind)| column(kind, 8 * round + n)).collect();
+            let lanes = (0..)
+                .zip(&columns)
+                .map(|(n, c)| if round >> n & 1 == 0 { Lanes::Many(c) } else { Lanes::One(c[0]) });
             let operands: Vec<Lanes> = lanes.collect();
             for vectors in [Vectors::PLAIN, Vectors::widest()] {
                 let (mut out, mut faults) = (vec![0; LANES], vec![None; LANES]);
@@ -57,7 +62,11 @@ fn a_tile_gives_what_each_of_its_lanes_would() {
                     assert!(op.can_fault || fault.is_none(), "{op:?} says that it cannot fault");
                     assert_eq!(faults[lane], fault.filter(|_| live.get(lane)), "{op:?} of {words:x?}");
                     if live.get(lane) {
-                        assert_eq!(canonical(op.result, out[lane]), canonical(op.result, word), "{op:?} of {words:x?}");
+                        assert_eq!(
+                            canonical(op.result, out[lane]),
+                            canonical(op.result, word),
+                            "{op:?} of {words:x?}"
+                        );
                     }
                 }
             }
@@ -70,7 +79,11 @@ fn a_tile_compares_as_each_of_its_lanes_would() {
     for &comparison in Comparison::ALL {
         let kind = if comparison.takes_nums() { Kind::Num } else { Kind::Int };
         let (a, b) = (column(kind, 1), column(kind, 2));
-        for (left, right) in [(Lanes::Many(&a), Lanes::Many(&b)), (Lanes::One(a[3]), Lanes::Many(&b)), (Lanes::Many(&a), Lanes::One(0))] {
+        for (left, right) in [
+            (Lanes::Many(&a), Lanes::Many(&b)),
+            (Lanes::One(a[3]), Lanes::Many(&b)),
+            (Lanes::Many(&a), Lanes::One(0)),
+        ] {
             let expected = Mask::from_fn(LANES, |lane| comparison.holds(left.get(lane), right.get(lane)));
             for vectors in [Vectors::PLAIN, Vectors::widest()] {
                 assert_eq!(comparison.apply_to_tile(vectors, LANES, left, right), expected, "{comparison:?}");
@@ -90,8 +103,12 @@ fn sums_are_exact_for_ints_and_the_same_on_any_instructions_for_nums() {
     let ints = column(Kind::Int, 3);
     let nums: Vec<u64> = (0..LANES).map(|lane| (0.1 * lane as f64).powi(3).to_bits()).collect();
     for len in [0, 1, 7, 8, 67, LANES] {
-        assert_eq!(sums::of_ints(&ints[..len]), ints[..len].iter().map(|&word| i128::from(word as i64)).sum());
-        let [plain, widest] = [Vectors::PLAIN, Vectors::widest()].map(|vectors| vectors.run(|| sums::of_nums(&nums[..len])));
+        assert_eq!(
+            sums::of_ints(&ints[..len]),
+            ints[..len].iter().map(|&word| i128::from(word as i64)).sum()
+        );
+        let [plain, widest] =
+            [Vectors::PLAIN, Vectors::widest()].map(|vectors| vectors.run(|| sums::of_nums(&nums[..len])));
         assert_eq!(plain.to_bits(), widest.to_bits());
     }
 }
@@ -106,14 +123,24 @@ fn ints_at_the_edges_give_the_nearest_value_and_a_fault() {
     assert_eq!(apply(&arithmetic::MOD_INT, i64::MIN, -1), (0, None));
     assert_eq!(apply(&arithmetic::DIV_INT, i64::MIN + 1, 2), (i64::MIN / 2, None));
     assert_eq!(apply(&maths::ABS_INT, i64::MIN, 0), (i64::MAX, Some(FaultKind::IntOverflow)));
-    assert_eq!(apply(&arithmetic::ROUND, (-1e19_f64).to_bits() as i64, 0), (i64::MIN, Some(FaultKind::IntOverflow)));
+    assert_eq!(
+        apply(&arithmetic::ROUND, (-1e19_f64).to_bits() as i64, 0),
+        (i64::MIN, Some(FaultKind::IntOverflow))
+    );
 }
 
 #[test]
 fn the_maths_functions_are_pinned_to_the_bit() {
     let ops = [&maths::EXP, &maths::LN, &maths::SIN, &maths::COS, &maths::POW, &maths::ATAN2];
     let actual = ops.map(|op| op.apply([12.345_f64.to_bits(), 0.678_f64.to_bits(), 0, 0]).0);
-    let pinned: [u64; 6] = [0x410c_0d80_ffb7_40c4, 0x4004_1b23_6798_645f, 0xbfcc_1ac5_7722_9b1e, 0x3fef_3818_16d4_9a3a, 0x4015_fbb3_2295_5f4f, 0x3ff8_4140_4337_5818];
+    let pinned: [u64; 6] = [
+        0x410c_0d80_ffb7_40c4,
+        0x4004_1b23_6798_645f,
+        0xbfcc_1ac5_7722_9b1e,
+        0x3fef_3818_16d4_9a3a,
+        0x4015_fbb3_2295_5f4f,
+        0x3ff8_4140_4337_5818,
+    ];
     assert_eq!(actual, pinned, "{actual:#x?}");
 }
 

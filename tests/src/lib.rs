@@ -1,1 +1,5 @@
-//! Part of Fief.
+//! What the tests and the benchmark share.
+
+pub mod generator;
+pub mod oracle;
+pub mod workloads;

@@ -1,0 +1,1 @@
+//! A slow, plain evaluator that the machine is held against.
