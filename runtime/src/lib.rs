@@ -29,6 +29,7 @@ mod game;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
+mod keys;
 mod loading;
 mod machine;
 mod messages;
@@ -43,6 +44,7 @@ mod world;
 pub use content::Content;
 pub use diagnostics::{Diagnostics, Location, Report};
 pub use faults::Fault;
+pub use keys::short_form;
 pub use pack::{Pack, PackError};
 pub use records::{Cost, Date, EventRecord, Line};
 pub use settings::{Limits, Settings};

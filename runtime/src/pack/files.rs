@@ -8,8 +8,8 @@ use fief_lang::diagnostic::Diagnostic;
 use fief_lang::source::Sources;
 use smol_str::SmolStr;
 
-use super::TOO_LARGE;
 use super::manifest::Manifest;
+use super::{Pack, TOO_LARGE};
 
 /// Spans are 32 bits, and decoding can triple a file's length.
 const LARGEST_DATA_FILE: u64 = 256 << 20;
@@ -30,8 +30,16 @@ pub(super) struct Contents {
     pub refused: BTreeMap<String, Diagnostic>,
     /// The folders below that are packs of their own: each manifest's relative path, and the real folder.
     pub inner_packs: Vec<(String, PathBuf)>,
-    /// For each entry of `depends` on disk, its place among the pack's members, or why it has none.
-    pub dependencies: Vec<Result<usize, String>>,
+    /// For each entry of `depends` on disk, what it leads to.
+    pub dependencies: Vec<Dependency>,
+}
+
+pub(super) enum Dependency {
+    /// Its place among the pack's members.
+    Member(usize),
+    BuiltIn(Pack),
+    /// Why it cannot be opened.
+    Missing(String),
 }
 
 pub(super) struct Home {

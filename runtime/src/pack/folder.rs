@@ -7,15 +7,15 @@ use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, is_separator};
 
 use fief_lang::diagnostic::{Code, Diagnostic, nearest};
 
-use super::files::{Contents, File, Home, Role, is_hidden};
-use super::{BAD_SYMLINK, TOO_LARGE, UNREADABLE};
+use super::files::{Contents, Dependency, File, Home, Role, is_hidden};
+use super::{BAD_SYMLINK, Pack, TOO_LARGE, UNREADABLE};
 
 const DEEPEST_FOLDER: usize = 64;
 const MOST_ENTRIES: usize = 100_000;
 const WHAT_A_PACK_IS: &str = "a `.fief` file, or a folder that holds scripts, `data/*.csv` or a `pack.toml`";
 
 /// The pack at `path`, and then each pack that it depends on, directly or not.
-pub(super) fn open_with_dependencies(path: &Path) -> Result<Vec<Contents>, String> {
+pub(super) fn open_with_dependencies(path: &Path, built_in: &[Pack]) -> Result<Vec<Contents>, String> {
     let mut members = vec![open(path)?];
     let mut next = 0;
     while let Some(member) = members.get_mut(next) {
@@ -28,7 +28,11 @@ pub(super) fn open_with_dependencies(path: &Path) -> Result<Vec<Contents>, Strin
                 members.push(open(&path)?);
                 Ok(members.len() - 1)
             });
-            members[next].dependencies.push(found);
+            let named = built_in.iter().find(|pack| real.is_none() && pack.name() == entry);
+            members[next].dependencies.push(match named {
+                Some(pack) => Dependency::BuiltIn(pack.clone()),
+                None => found.map_or_else(Dependency::Missing, Dependency::Member),
+            });
         }
         next += 1;
     }

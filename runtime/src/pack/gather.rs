@@ -7,7 +7,7 @@ use fief_lang::diagnostic::Diagnostic;
 use fief_lang::program::PackId;
 use fief_lang::source::{Sources, Span};
 
-use super::files::{Contents, Role};
+use super::files::{Contents, Dependency, Role};
 use super::{
     CYCLE, DataContent, DataFile, INNER_PACK, LoadedPack, MISSING_DEPENDENCY, Pack, TOO_LARGE, TWO_MANIFESTS,
     about_file, add_source,
@@ -60,8 +60,9 @@ impl<'a> Gathering<'a> {
         self.trail.push(contents);
         for (index, (entry, span)) in manifest.depends.iter().enumerate() {
             let dependency = match contents.dependencies.get(index) {
-                Some(Ok(member)) => self.load_dependency(pack, *member, *span),
-                Some(Err(reason)) => {
+                Some(Dependency::Member(member)) => self.load_dependency(pack, *member, *span),
+                Some(Dependency::BuiltIn(pack)) => self.load_dependency(pack, 0, *span),
+                Some(Dependency::Missing(reason)) => {
                     Err(Diagnostic::error(MISSING_DEPENDENCY, format!("cannot load `{entry}`: {reason}"))
                         .label(*span, "this pack")
                         .mend("a path in `depends` starts from the folder that holds this `pack.toml`"))

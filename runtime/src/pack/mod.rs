@@ -93,9 +93,15 @@ impl Pack {
     /// It fails only if the path is missing, unreadable or not a pack. Mistakes inside the pack
     /// are reported when it is compiled.
     pub fn open(path: impl AsRef<Path>) -> Result<Pack, PackError> {
-        let members =
-            folder::open_with_dependencies(path.as_ref()).map_err(|message| PackError { message })?;
-        Ok(Pack { members: members.into() })
+        Pack::open_with(path, &[])
+    }
+
+    /// Opens a pack in a host that has packs of its own.
+    ///
+    /// An entry of `depends` that is the name of one of those, and leads to nothing on disk, means that pack.
+    pub fn open_with(path: impl AsRef<Path>, built_in: &[Pack]) -> Result<Pack, PackError> {
+        let members = folder::open_with_dependencies(path.as_ref(), built_in);
+        Ok(Pack { members: members.map_err(|message| PackError { message })?.into() })
     }
 
     /// Makes a pack from files in memory, each with its path inside the pack, parted by `/`.

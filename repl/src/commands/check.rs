@@ -1,0 +1,65 @@
+//! `fief check`.
+
+use std::path::PathBuf;
+
+use fief::{Content, Report};
+use serde_json::{Value, json};
+
+use crate::console::{Console, counted};
+use crate::failure::{Failure, Outcome};
+use crate::packs;
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// Folders or .fief files, in the order of loading; `earth` is built in
+    #[arg(value_name = "PACK", required = true)]
+    packs: Vec<PathBuf>,
+    /// How to show what is found
+    #[arg(long, value_enum, default_value_t = Format::Drawn)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// With the lines at fault and the mend, on standard error
+    Drawn,
+    /// One a line, as `file:line:column: error[CODE]: message`
+    Short,
+    /// An array of objects
+    Json,
+}
+
+impl Check {
+    pub fn run(&self, console: &Console) -> Outcome {
+        let found = match Content::load(&packs::open(&self.packs)?) {
+            Ok(content) => content.warnings().clone(),
+            Err(mistakes) => mistakes,
+        };
+        match self.format {
+            Format::Drawn => {
+                console.diagnostics(&found);
+                let (errors, warnings) = (found.errors(), found.warnings());
+                console.remark(format!("{}, {}", counted(errors, "error"), counted(warnings, "warning")));
+            }
+            Format::Short => found.iter().for_each(|report| console.result(report.short())),
+            Format::Json => console.json(&found.iter().map(as_json).collect()),
+        }
+        Failure::reported_if(found.errors() > 0)
+    }
+}
+
+fn as_json(report: Report) -> Value {
+    let place = report.location();
+    let place = place.as_ref();
+    json!({
+        "severity": if report.is_error() { "error" } else { "warning" },
+        "code": report.code(),
+        "message": report.message(),
+        "mends": report.mends().collect::<Vec<_>>(),
+        "file": place.map(|place| &place.path),
+        "line": place.map(|place| place.line),
+        "column": place.map(|place| place.column),
+        "end_line": place.map(|place| place.end_line),
+        "end_column": place.map(|place| place.end_column),
+    })
+}

@@ -1,0 +1,176 @@
+//! `fief run`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use fief::{Content, Cost, Date, Settings, World};
+
+use crate::console::{Console, counted};
+use crate::failure::{Failure, Outcome};
+use crate::packs;
+use crate::progress::Progress;
+use crate::seeds::{Plan, Survey};
+use crate::table::{self, Heading};
+use crate::threads::Threads;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Run {
+    /// Folders or .fief files, in the order of loading [default: the built-in `earth`]
+    #[arg(value_name = "PACK")]
+    packs: Vec<PathBuf>,
+    /// How many days to play; 0 only makes the world
+    #[arg(long, value_name = "N", conflicts_with = "years")]
+    days: Option<u64>,
+    /// How many years to play [default: 1]
+    #[arg(long, value_name = "N")]
+    years: Option<u64>,
+    /// The seed of the dice, in place of the packs' own
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    threads: Threads,
+    /// Exit with status 1 if a script meets a fault
+    #[arg(long)]
+    strict: bool,
+    /// Print no log
+    #[arg(long)]
+    quiet: bool,
+    /// Run this code after the last day, and print its value; may be given again
+    #[arg(long, value_name = "CODE", allow_hyphen_values = true)]
+    eval: Vec<String>,
+    /// List the time and rows of each rule and event
+    #[arg(long, conflicts_with = "seeds")]
+    profile: bool,
+    /// Run this many worlds, from the seed upward, and report on each event
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    seeds: Option<u32>,
+    /// The form of the report of --seeds [default: table]
+    #[arg(long, value_enum, requires = "seeds")]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// For reading
+    Table,
+    /// Counts only, so that reports can be added up
+    Json,
+}
+
+impl Run {
+    pub fn run(&self, console: &Console) -> Outcome {
+        self.threads.install(|| {
+            let content = packs::load(&self.packs, console)?;
+            let mut settings = Settings::default();
+            (settings.seed, settings.profile) = (self.seed, self.profile);
+            let world = World::new(&content, &settings)?;
+            let days = self.days_from(world.today())?;
+            let faults = match self.seeds {
+                Some(worlds) => self.survey(&content, world, worlds, days, console)?,
+                None => self.play(world, days, console)?,
+            };
+            if self.strict && faults > 0 {
+                return Err(Failure::Content(format!("{} under `--strict`", counted(faults, "fault"))));
+            }
+            Ok(())
+        })
+    }
+
+    fn days_from(&self, today: Date) -> Outcome<u64> {
+        let years = self.years.unwrap_or(1);
+        let (end, span) = match self.days {
+            Some(days) => (today.plus_days(days), counted(days, "day")),
+            None => (today.plus_years(years), counted(years, "year")),
+        };
+        end.map(|end| end.days_since(today).unsigned_abs()).ok_or_else(|| {
+            Failure::Call(format!("{span} from {today} is past 9999-12-31, where the calendar ends"))
+        })
+    }
+
+    /// Gives the number of faults.
+    fn play(&self, mut world: World, days: u64, console: &Console) -> Outcome<usize> {
+        let (start, first_day) = (Instant::now(), world.today());
+        let progress = Progress::of_days(days);
+        self.print_output(&mut world, &progress, console);
+        for _ in 0..days {
+            if console.is_closed() && !self.strict {
+                return Ok(0);
+            }
+            world.step();
+            progress.add_day();
+            self.print_output(&mut world, &progress, console);
+        }
+        let summary = format!(
+            "played {}, from {first_day} to {}, in {:.2} s",
+            counted(days, "day"),
+            world.today(),
+            start.elapsed().as_secs_f64()
+        );
+        let evaluated = self.eval.iter().try_for_each(|code| {
+            let outcome = world.eval(code);
+            self.print_output(&mut world, &progress, console);
+            outcome
+        });
+        drop(progress);
+        world.faults().for_each(|fault| console.remark(fault));
+        evaluated?;
+        if self.profile {
+            console.result(profile(&world.costs()));
+        }
+        if !self.quiet && days > 0 {
+            console.remark(summary);
+        }
+        Ok(world.faults().len())
+    }
+
+    fn print_output(&self, world: &mut World, progress: &Progress, console: &Console) {
+        let lines = world.take_output().into_iter().filter(|line| !self.quiet || line.date.is_none());
+        let lines: Vec<String> = lines.map(|line| line.to_string()).collect();
+        if !lines.is_empty() {
+            progress.aside(|| console.result(lines.join("\n")));
+        }
+    }
+
+    /// Gives the number of faults.
+    fn survey(
+        &self,
+        content: &Content,
+        first: World,
+        worlds: u32,
+        days: u64,
+        console: &Console,
+    ) -> Outcome<usize> {
+        let seed = first.seed();
+        if seed.checked_add(u64::from(worlds) - 1).is_none() {
+            return Err(Failure::Call(format!("{worlds} seeds from {seed} pass the last one, {}", u64::MAX)));
+        }
+        let survey = Survey::take(content, first, &Plan { worlds, days, evals: &self.eval })?;
+        match self.format.unwrap_or(Format::Table) {
+            Format::Table => console.result(survey.as_table()),
+            Format::Json => console.json(&survey.as_json()),
+        }
+        survey.faults().for_each(|fault| console.remark(fault));
+        Ok(survey.faults().len())
+    }
+}
+
+fn profile(costs: &[Cost]) -> String {
+    use Heading::{Number, Words};
+    let total: f64 = costs.iter().map(|cost| cost.time.as_secs_f64()).sum();
+    let rows = costs.iter().map(|cost| {
+        let seconds = cost.time.as_secs_f64();
+        [
+            cost.name.clone(),
+            format!("{:.2}", seconds * 1e3),
+            table::share(seconds, total),
+            cost.runs.to_string(),
+            cost.rows.to_string(),
+            cost.place.clone(),
+        ]
+    });
+    table::draw(
+        [Words("what"), Number("ms"), Number("share"), Number("runs"), Number("rows"), Words("where")],
+        rows,
+    )
+}

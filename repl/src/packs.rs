@@ -1,0 +1,44 @@
+//! From the packs that a call names to their content.
+
+use std::path::{Path, PathBuf};
+use std::slice;
+use std::sync::LazyLock;
+
+use fief::{Content, Pack, PackError};
+use rust_embed::Embed;
+
+use crate::console::Console;
+use crate::failure::Outcome;
+
+#[derive(Embed)]
+#[folder = "earth"]
+#[exclude = "golden/*"]
+#[allow_missing = true]
+struct EarthFiles;
+
+/// There is only one, so that it loads once however many packs name it.
+static EARTH: LazyLock<Pack> = LazyLock::new(|| {
+    let file = |path: &str| Some((path.to_owned(), EarthFiles::get(path)?.data.into_owned()));
+    Pack::from_files("earth", EarthFiles::iter().filter_map(|path| file(&path)))
+});
+
+/// Whether a path means the built-in pack.
+pub fn is_built_in(path: &Path) -> bool {
+    path.as_os_str() == "earth" && !path.exists()
+}
+
+pub fn open_one(path: &Path) -> Result<Pack, PackError> {
+    if is_built_in(path) { Ok(EARTH.clone()) } else { Pack::open_with(path, slice::from_ref(&EARTH)) }
+}
+
+/// No path at all means the built-in pack.
+pub fn open(paths: &[PathBuf]) -> Result<Vec<Pack>, PackError> {
+    if paths.is_empty() { Ok(vec![EARTH.clone()]) } else { paths.iter().map(|path| open_one(path)).collect() }
+}
+
+/// Compiles packs, and shows their warnings.
+pub fn load(paths: &[PathBuf], console: &Console) -> Outcome<Content> {
+    let content = Content::load(&open(paths)?)?;
+    console.diagnostics(content.warnings());
+    Ok(content)
+}
