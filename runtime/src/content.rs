@@ -10,6 +10,7 @@ use fief_lang::parse;
 use fief_lang::plan::{self, Optimisations};
 use fief_lang::program::Program;
 use fief_lang::source::Sources;
+use fief_stdlib::Vectors;
 use fief_stdlib::calendar::Date;
 
 use crate::data::{self, StartingData};
@@ -34,7 +35,7 @@ pub(crate) struct Loaded {
     pub start: Date,
     pub seed: u64,
     pub optimisations: Optimisations,
-    pub plain_vectors: bool,
+    pub vectors: Vectors,
     warnings: Diagnostics,
 }
 
@@ -117,7 +118,7 @@ impl Loaded {
             compiled,
             data,
             optimisations,
-            plain_vectors: false,
+            vectors: Vectors::widest(),
         })
     }
 

@@ -1,7 +1,7 @@
 //! Shares blocks of work among threads. A block's borders depend on the rows alone, and its results are kept
 //! apart and joined in order, so nothing depends on which thread takes which.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fief_stdlib::tile::TILE;
@@ -10,14 +10,22 @@ use rayon::prelude::*;
 use crate::machine::Scratch;
 
 /// The longest block.
-pub const BLOCK_ROWS: usize = 32 * TILE;
+pub const BLOCK_ROWS: usize = 64 * TILE;
 /// Less work than this is done before another thread would wake.
 pub const WORTH_THREADS: usize = 16 * TILE;
 
 #[derive(Default)]
 pub struct Crew {
-    workers: Vec<Scratch>,
+    /// By thread: buffers for as many kernels as take turns at a block.
+    workers: Vec<Mutex<Vec<Scratch>>>,
+    /// By thread: the blocks of its share that nobody has taken.
+    shares: Vec<Share>,
 }
+
+/// A range of blocks, alone in its cache line.
+#[derive(Default)]
+#[repr(align(128))]
+struct Share(Mutex<Range<usize>>);
 
 impl Crew {
     pub fn share(
@@ -26,18 +34,41 @@ impl Crew {
         is_worth_threads: bool,
         work: impl Fn(&mut Scratch, usize) + Sync,
     ) {
-        let threads =
-            if is_worth_threads && blocks > 1 { rayon::current_num_threads().min(blocks) } else { 1 };
-        self.workers.resize_with(self.workers.len().max(threads), Scratch::default);
-        let next = AtomicUsize::new(0);
-        let take_blocks = |scratch: &mut Scratch| {
-            let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            taken.take_while(|&block| block < blocks).for_each(|block| work(scratch, block));
-        };
-        match &mut self.workers[..threads] {
-            [only] => take_blocks(only),
-            all => all.par_iter_mut().with_max_len(1).for_each(take_blocks),
+        self.share_among(1, blocks, is_worth_threads, |scratches, block| work(&mut scratches[0], block));
+    }
+
+    pub fn share_among(
+        &mut self,
+        kernels: usize,
+        blocks: usize,
+        is_worth_threads: bool,
+        work: impl Fn(&mut [Scratch], usize) + Sync,
+    ) {
+        let threads = if is_worth_threads && blocks > 1 { rayon::current_num_threads() } else { 1 };
+        self.workers.resize_with(self.workers.len().max(threads), Mutex::default);
+        self.shares.resize_with(self.shares.len().max(threads), Share::default);
+        let (workers, shares) = (&self.workers, &self.shares[..threads]);
+        for (thread, share) in shares.iter().enumerate() {
+            *lock(&share.0) = blocks * thread / threads..blocks * (thread + 1) / threads;
         }
+        // A thread starts on the same rows in every pass, which may still be in its cache. Then it helps
+        // the others, from the far end of their shares.
+        let take_blocks = |thread: usize| {
+            let scratches = &mut *lock(&workers[thread]);
+            scratches.resize_with(scratches.len().max(kernels), Scratch::default);
+            for other in (thread..threads).chain(0..thread) {
+                let take =
+                    |left: &mut Range<usize>| if other == thread { left.next() } else { left.next_back() };
+                while let Some(block) = { take(&mut lock(&shares[other].0)) } {
+                    work(&mut scratches[..kernels], block);
+                }
+            }
+        };
+        if threads == 1 {
+            return take_blocks(0);
+        }
+        let helpers = (0..threads.min(blocks)).into_par_iter().with_max_len(1);
+        helpers.for_each(|helper| take_blocks(rayon::current_thread_index().unwrap_or(helper) % threads));
     }
 }
 

@@ -3,8 +3,11 @@
 use fief_lang::bytecode::RuleCode;
 use fief_lang::program::{Cadence, RuleId};
 use fief_stdlib::calendar::Date;
+use fief_stdlib::tile::TILE;
 
-use crate::game::Game;
+use crate::convoy;
+use crate::game::{Game, Mail};
+use crate::sweep::Job;
 
 impl Game {
     /// `false` if the calendar has ended.
@@ -37,22 +40,35 @@ impl Game {
     }
 
     fn run_rules(&mut self, is_due: impl Fn(&Game, RuleId, Cadence) -> bool) {
-        let content = self.content.clone();
+        let (content, mut due) = (self.content.clone(), std::mem::take(&mut self.due_rules));
         let program = content.program();
+        let rules = program.stages.iter().flat_map(|stage| &stage.rules).copied();
+        due.clear();
+        due.extend(
+            rules.filter(|&rule| !program[rule].disabled && is_due(self, rule, program[rule].cadence)),
+        );
+        // A convoy runs when its first rule's turn comes, so more may have run than have had their turn.
+        let (mut turn, mut run) = (0, 0);
         for stage in &program.stages {
-            let mut last = None;
+            let first_turn = turn;
             for &rule in &stage.rules {
-                if !program[rule].disabled && is_due(self, rule, program[rule].cadence) {
-                    self.run_rule(rule, &content.compiled[rule]);
-                    last = Some(rule);
+                if due.get(turn) == Some(&rule) {
+                    if turn == run {
+                        run += self.run_convoy(&due[run..]);
+                    }
+                    let mail = std::mem::take(&mut self.mail[rule.index()]);
+                    self.file_mailed_faults(&mail, program[rule].table);
+                    self.mail[rule.index()] = mail;
+                    turn += 1;
                 }
             }
-            if let Some(last) = last {
+            if turn > first_turn {
                 let start = self.clock();
                 self.deliver(&stage.rules);
-                self.rule_costs[last.index()].add(start, 0, 0);
+                self.rule_costs[due[turn - 1].index()].add(start, 0, 0);
             }
         }
+        self.due_rules = due;
         for rule in program.stages.iter().flat_map(|stage| &stage.rules) {
             if self.mail[rule.index()].used > 0 {
                 let start = self.clock();
@@ -63,24 +79,41 @@ impl Game {
         self.empty_queue();
     }
 
-    fn run_rule(&mut self, rule: RuleId, code: &RuleCode) {
-        let (start, mut mail) = (self.clock(), std::mem::take(&mut self.mail[rule.index()]));
-        let rows = match code {
-            RuleCode::Rows(sweep) => {
-                self.sweep(sweep, &mut mail, None);
-                for claim in &sweep.claims {
-                    if self.store.schema()[claim.column].link.is_some() {
-                        self.store.relink(claim.column);
-                    }
-                }
-                self.store.seats(sweep.table).count()
-            }
+    /// Runs the first rule, and those after it that can share its pass. Gives how many ran.
+    fn run_convoy(&mut self, rules: &[RuleId]) -> usize {
+        let (content, start) = (self.content.clone(), self.clock());
+        let leader = match &content.compiled[rules[0]] {
+            RuleCode::Rows(sweep) => sweep,
             RuleCode::Once(kernel) => {
+                let mut mail = std::mem::take(&mut self.mail[rules[0].index()]);
                 self.run_once(kernel, &mut mail);
-                1
+                self.mail[rules[0].index()] = mail;
+                self.rule_costs[rules[0].index()].add(start, 1, 1);
+                return 1;
             }
         };
-        self.mail[rule.index()] = mail;
-        self.rule_costs[rule.index()].add(start, 1, rows);
+        // To be timed, each rule has a pass of its own. A small table stays in cache anyway.
+        let rows = self.store.seats(leader.table).count();
+        let is_worth_it = content.optimisations.convoy && !self.profiles && rows as usize > TILE;
+        let rules = &rules[..if is_worth_it { convoy::length(&content, rules) } else { 1 }];
+        let mut jobs: [Job; convoy::LONGEST] = std::array::from_fn(|place| {
+            match rules.get(place).map(|&rule| (rule, &content.compiled[rule])) {
+                Some((rule, RuleCode::Rows(sweep))) => {
+                    Job::new(sweep, std::mem::take(&mut self.mail[rule.index()]))
+                }
+                _ => Job::new(leader, Mail::default()),
+            }
+        });
+        self.sweep(&mut jobs[..rules.len()], None);
+        for (rule, job) in rules.iter().zip(jobs) {
+            for claim in
+                job.sweep.claims.iter().filter(|claim| content.compiled.schema[claim.column].link.is_some())
+            {
+                self.store.relink(claim.column);
+            }
+            self.mail[rule.index()] = job.mail;
+            self.rule_costs[rule.index()].add(start, 1, rows);
+        }
+        rules.len()
     }
 }

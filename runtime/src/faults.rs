@@ -7,8 +7,8 @@ use fief_stdlib::FaultKind;
 use fief_store::{Entity, TableId, ValueType, Word};
 use indexmap::IndexMap;
 
-use crate::game::Game;
-use crate::machine::{Frame, Outbox, write_value};
+use crate::game::{Game, Mail};
+use crate::machine::{Frame, write_value};
 use crate::records::Date;
 
 /// The entity that meets a fault, unless the world itself does.
@@ -72,9 +72,11 @@ impl Game {
         }
     }
 
-    pub fn file_block_faults(&mut self, outbox: &Outbox, table: Option<TableId>) {
-        for &(span, kind, entity, count) in &outbox.faults {
-            self.fault(span, kind, table.map(|table| (table, entity)), count);
+    pub fn file_mailed_faults(&mut self, mail: &Mail, table: Option<TableId>) {
+        for outbox in mail.iter() {
+            for &(span, kind, entity, count) in &outbox.faults {
+                self.fault(span, kind, table.map(|table| (table, entity)), count);
+            }
         }
     }
 

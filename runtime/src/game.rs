@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use fief_lang::bytecode::{Kernel, Symbol, Symbols};
-use fief_lang::program::Only;
+use fief_lang::program::{Only, RuleId};
 use fief_lang::source::{Sources, Span};
 use fief_stdlib::tile::Mask;
-use fief_store::{ColumnId, Entity, Store, TableId, Word};
+use fief_store::{Claim, ColumnId, Entity, Store, TableId, Word};
 
 use crate::content::Loaded;
 use crate::crew::Crew;
@@ -61,6 +61,8 @@ pub struct Game {
     pub rule_costs: Vec<Spent>,
 
     pub crew: Crew,
+    pub claims: Vec<Claim>,
+    pub due_rules: Vec<RuleId>,
     pub block_tallies: Vec<Mutex<BlockTally>>,
     /// By `RuleId`.
     pub mail: Vec<Mail>,
@@ -89,6 +91,8 @@ impl Game {
             profiles: false,
             rule_costs: vec![Spent::default(); rules],
             crew: Crew::default(),
+            claims: vec![],
+            due_rules: vec![],
             block_tallies: vec![],
             mail: std::iter::repeat_with(Mail::default).take(rules).collect(),
             deliveries: Deliveries::default(),

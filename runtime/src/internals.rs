@@ -4,20 +4,16 @@ use std::sync::Arc;
 
 use fief_lang::plan::Optimisations;
 use fief_lang::program::Program;
+use fief_stdlib::Vectors;
 use fief_store::Store;
 
 use crate::content::Loaded;
 use crate::game::Game;
 use crate::{Content, Diagnostics, Pack, Settings, World};
 
-/// With `plain_vectors`, no instruction is picked at run time.
-pub fn load(
-    packs: &[Pack],
-    optimisations: Optimisations,
-    plain_vectors: bool,
-) -> Result<Content, Diagnostics> {
+pub fn load(packs: &[Pack], optimisations: Optimisations, vectors: Vectors) -> Result<Content, Diagnostics> {
     let mut loaded = Loaded::new(packs, optimisations)?;
-    loaded.plain_vectors = plain_vectors;
+    loaded.vectors = vectors;
     Ok(Content(Arc::new(loaded)))
 }
 

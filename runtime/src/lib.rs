@@ -17,6 +17,7 @@
 //! Work is shared among the threads of the current rayon pool, and no result depends on their number.
 
 mod content;
+mod convoy;
 mod crew;
 mod data;
 mod day;

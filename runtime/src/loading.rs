@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fief_lang::diagnostic::{Code, Diagnostic};
-use fief_stdlib::{FaultKind, Vectors};
+use fief_stdlib::FaultKind;
 use fief_store::{Seating, Store, ValueType, Word};
 
 use crate::content::Loaded;
@@ -12,6 +12,7 @@ use crate::events::History;
 use crate::game::{Game, Mail};
 use crate::machine::Facts;
 use crate::settings::Settings;
+use crate::sweep::Job;
 
 const TOO_LARGE: Code = Code("D100");
 const MISSING_ROW: Code = Code("D101");
@@ -28,7 +29,7 @@ impl Game {
             statements: 0,
             history: History::new(content.compiled.events.len()),
             limits: settings.limits,
-            vectors: if content.plain_vectors { Vectors::PLAIN } else { Vectors::widest() },
+            vectors: content.vectors,
             hoisted: vec![],
             held: Default::default(),
         };
@@ -55,12 +56,14 @@ impl Game {
     }
 
     fn fill_defaults(&mut self) {
-        let (content, mut mail) = (self.content.clone(), Mail::default());
+        let content = self.content.clone();
         for (column, sweep) in &content.compiled.loading {
             let data =
                 content.data.tables[sweep.table.index()].columns.iter().find(|data| data.column == *column);
             let not_given: Option<Vec<u64>> = data.map(|data| data.given.iter().map(|bits| !bits).collect());
-            self.sweep(sweep, &mut mail, not_given.as_deref());
+            let mut jobs = [Job::new(sweep, Mail::default())];
+            self.sweep(&mut jobs, not_given.as_deref());
+            self.file_mailed_faults(&jobs[0].mail, Some(sweep.table));
         }
     }
 }

@@ -25,11 +25,15 @@ pub struct Deliveries {
     open: Vec<usize>,
 }
 
+/// A place's cells are its owners' seats if it is a column, and otherwise numbered as they are opened.
 #[derive(Default)]
 struct Pending {
-    cells: Vec<(Entity, Word)>,
-    /// For a column: by seat, the position of its cell plus one, or 0.
-    by_seat: Vec<u32>,
+    /// The cells that are open, each with its owner.
+    open: Vec<(u32, Entity)>,
+    /// By cell.
+    values: Vec<Word>,
+    /// For a column: a bit for each cell that is open.
+    is_open: Vec<u64>,
     /// For a variable, which few of many owners may hold.
     by_holder: HashMap<Seat, u32>,
     /// By cell: how often an int has wrapped round upwards, and the last message that made it.
@@ -38,27 +42,79 @@ struct Pending {
     timers: BTreeMap<u32, Timer>,
 }
 
+fn owner_at(store: &Store, target: Target, seat: Seat) -> Entity {
+    target.owner(store.schema()).map_or(Entity::WORLD, |table| store.seats(table).occupant(seat))
+}
+
 impl Pending {
-    /// The position of an owner's cell, which starts with the stored value.
-    #[inline]
+    /// An owner's cell, which starts with the stored value.
+    #[inline(always)]
     fn cell(&mut self, target: Target, seat: Seat, store: &Store) -> Option<u32> {
-        let position = match target {
-            Target::Column(_) => self.by_seat.get_mut(seat.index())?,
-            Target::Variable(_) => self.by_holder.entry(seat).or_default(),
-        };
-        if *position == 0 {
-            let owner =
-                target.owner(store.schema()).map_or(Entity::WORLD, |table| store.seats(table).occupant(seat));
-            self.cells.push((owner, crate::effects::read(store, target, owner)));
-            *position = self.cells.len() as u32;
+        match self.is_open.get(seat.index() / 64) {
+            Some(bits) if bits >> (seat.0 % 64) & 1 != 0 => Some(seat.0),
+            _ => self.find_cell(target, seat, store),
         }
-        Some(*position - 1)
+    }
+
+    fn find_cell(&mut self, target: Target, seat: Seat, store: &Store) -> Option<u32> {
+        let cell = match (target, self.by_holder.get(&seat)) {
+            (Target::Column(_), _) => {
+                *self.is_open.get_mut(seat.index() / 64)? |= 1 << (seat.0 % 64);
+                seat.0
+            }
+            (_, Some(&cell)) => return Some(cell),
+            (_, None) => {
+                self.values.resize(self.values.len().max(self.open.len() + 1), 0);
+                *self.by_holder.entry(seat).or_insert(self.open.len() as u32)
+            }
+        };
+        let owner = owner_at(store, target, seat);
+        self.values[cell as usize] = crate::effects::read(store, target, owner);
+        self.open.push((cell, owner));
+        Some(cell)
+    }
+
+    /// Adds to a column's open cells for as long as the sums fit. Gives how many amounts that was.
+    #[inline(never)]
+    fn add_while_plain(
+        &mut self,
+        owners: &[Seat],
+        amounts: &[Word],
+        (number, subtracts): (Number, bool),
+    ) -> usize {
+        #[inline(always)]
+        fn each(
+            pending: &mut Pending,
+            owners: &[Seat],
+            amounts: &[Word],
+            add: impl Fn(Word, Word) -> Option<Word>,
+        ) -> usize {
+            let (is_open, values) = (&pending.is_open[..], &mut pending.values[..]);
+            let mut add_one = |seat: Seat, amount| {
+                is_open.get(seat.index() / 64).filter(|&bits| bits >> (seat.0 % 64) & 1 != 0)?;
+                values[seat.index()] = add(values[seat.index()], amount)?;
+                Some(())
+            };
+            owners.iter().zip(amounts).take_while(|&(&seat, &amount)| add_one(seat, amount).is_some()).count()
+        }
+        match (number, subtracts) {
+            (Number::Int, false) => {
+                each(self, owners, amounts, |a, b| (a as i64).checked_add(b as i64).map(i64::cast_unsigned))
+            }
+            (Number::Int, true) => {
+                each(self, owners, amounts, |a, b| (a as i64).checked_sub(b as i64).map(i64::cast_unsigned))
+            }
+            (Number::Num, _) => each(self, owners, amounts, |a, b| {
+                let sum = f64::from_bits(a) + f64::from_bits(b ^ Word::from(subtracts) << 63);
+                sum.is_finite().then(|| sum.to_bits())
+            }),
+        }
     }
 
     /// `false` if a num's sum is not finite, and so is lost.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, cell: u32, amount: Word, (number, subtracts): (Number, bool), span: Span) -> bool {
-        let value = &mut self.cells[cell as usize].1;
+        let value = &mut self.values[cell as usize];
         if number == Number::Num {
             let (old, amount) = (f64::from_bits(*value), f64::from_bits(amount));
             let sum = if subtracts { old - amount } else { old + amount };
@@ -77,9 +133,10 @@ impl Pending {
     }
 
     /// Ends an int's exact sum. Gives the place of the overflow, if it does not fit.
+    #[inline]
     fn close_sum(&mut self, cell: u32) -> Option<Span> {
         let (wraps, span) = self.wraps.remove(&cell)?;
-        let value = &mut self.cells[cell as usize].1;
+        let value = &mut self.values[cell as usize];
         let (nearest, fault) = fit(i128::from(*value as i64) + (i128::from(wraps) << 64));
         *value = nearest as Word;
         fault.map(|_| span)
@@ -91,10 +148,15 @@ impl Deliveries {
         let entry = self.pending.entry(target);
         let index = entry.index();
         let pending = entry.or_default();
-        if pending.cells.is_empty() {
+        if pending.open.is_empty() {
             self.open.push(index);
             if let Target::Column(column) = target {
-                pending.by_seat.resize(store.seats(store.schema()[column].table).seat_count() as usize, 0);
+                let words = store.seats(store.schema()[column].table).seat_count().div_ceil(64) as usize;
+                if pending.is_open.len() < words {
+                    // Fresh zeros take no memory until they are written.
+                    (pending.is_open, pending.values) =
+                        (vec![0; words + words / 4], vec![0; 64 * (words + words / 4)]);
+                }
             }
         }
         pending
@@ -106,22 +168,26 @@ impl Game {
     pub fn deliver(&mut self, rules: &[RuleId]) {
         let mut deliveries = std::mem::take(&mut self.deliveries);
         self.each_outbox(rules, |game, rule, code, outbox| {
-            for amounts in outbox.amounts.chunk_by(|a, b| a.address == b.address) {
-                let Instruction { action: Action::Add(addition), span, .. } =
-                    code[amounts[0].address as usize]
-                else {
+            for (address, owners, amounts) in outbox.amounts.batches().filter(|batch| !batch.1.is_empty()) {
+                let Instruction { action: Action::Add(addition), span, .. } = code[address as usize] else {
                     continue;
                 };
                 let (target, how) = (addition.target, (addition.number, addition.subtracts));
                 let pending = deliveries.open(target, &game.store);
-                for amount in amounts {
-                    let Some(cell) = pending.cell(target, amount.owner, &game.store) else { continue };
-                    if !pending.add(cell, amount.amount, how, span) {
+                let mut done = 0;
+                while done < owners.len() {
+                    done += pending.add_while_plain(&owners[done..], &amounts[done..], how);
+                    let Some((&seat, &amount)) = owners.get(done).zip(amounts.get(done)) else { break };
+                    done += 1;
+                    if pending
+                        .cell(target, seat, &game.store)
+                        .is_some_and(|cell| !pending.add(cell, amount, how, span))
+                    {
                         game.owners_fault(
                             span,
                             FaultKind::StoredNotFinite,
                             target,
-                            pending.cells[cell as usize].0,
+                            owner_at(&game.store, target, seat),
                         );
                     }
                 }
@@ -199,7 +265,7 @@ impl Game {
             return;
         }
         let Some(cell) = pending.cell(target, Entity(args[0]).seat(), &self.store) else { return };
-        let owner = pending.cells[cell as usize].0;
+        let owner = owner_at(&self.store, target, Entity(args[0]).seat());
         if let Some(how) = combine.and_then(as_addition) {
             if !pending.add(cell, value, how, span) {
                 self.owners_fault(span, FaultKind::StoredNotFinite, target, owner);
@@ -209,7 +275,7 @@ impl Game {
         if let Some(overflow) = pending.close_sum(cell).filter(|_| combine.is_some()) {
             self.owners_fault(overflow, FaultKind::IntOverflow, target, owner);
         }
-        let held = &mut pending.cells[cell as usize].1;
+        let held = &mut pending.values[cell as usize];
         let (new, fault) = combined(*held, combine, value, ty);
         *held = new.unwrap_or(*held);
         if let Some(kind) = fault {
@@ -221,31 +287,24 @@ impl Game {
     }
 
     fn commit(&mut self, target: Target, pending: &mut Pending) {
-        while let Some((&cell, _)) = pending.wraps.first_key_value() {
+        for position in 0..pending.open.len() {
+            let (cell, owner) = pending.open[position];
             if let Some(span) = pending.close_sum(cell) {
-                self.owners_fault(span, FaultKind::IntOverflow, target, pending.cells[cell as usize].0);
+                self.owners_fault(span, FaultKind::IntOverflow, target, owner);
             }
-        }
-        for (cell, (owner, value)) in (0..).zip(pending.cells.drain(..)) {
+            let value = pending.values[cell as usize];
             match target {
                 Target::Column(column) => {
                     self.store.set(column, owner, value);
-                    pending
-                        .by_seat
-                        .get_mut(owner.seat().index())
-                        .into_iter()
-                        .for_each(|position| *position = 0);
+                    pending.is_open[cell as usize / 64] = 0;
                 }
                 Target::Variable(variable) => {
-                    self.store.set_variable(
-                        variable,
-                        owner,
-                        value,
-                        pending.timers.remove(&cell).unwrap_or(Timer::Keep),
-                    );
+                    let timer = pending.timers.remove(&cell).unwrap_or(Timer::Keep);
+                    self.store.set_variable(variable, owner, value, timer);
                 }
             }
         }
+        pending.open.clear();
         pending.by_holder.clear();
     }
 

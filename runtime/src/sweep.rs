@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use fief_lang::bytecode::{Hoisted, Kernel, Operand, Sweep};
-use fief_stdlib::tile::{Mask, TILE};
-use fief_store::{Entity, Row, Seat, TableId};
+use fief_stdlib::tile::{Lanes, Mask, TILE};
+use fief_store::{Entity, Row, TableId, Word};
 
 use crate::crew::{WORTH_THREADS, block_rows, lock};
 use crate::game::{Game, Mail};
@@ -15,20 +15,44 @@ use crate::settings::Limits;
 /// A tile with fewer rows than this is merged with its neighbours.
 const SPARSE_TILE: usize = TILE / 24;
 
-/// Runs a block with its outbox in the worker's hands, on its share of the limits.
+/// The rows that one kernel runs for before the next in its convoy takes them.
+const TURN_ROWS: usize = 2 * TILE;
+
+/// Puts a block's outbox in the worker's hands, with its share of the limits.
+fn open_block(scratch: &mut Scratch, outbox: &Mutex<Outbox>, (limits, blocks): (&Limits, usize)) {
+    std::mem::swap(&mut scratch.outbox, &mut lock(outbox));
+    scratch.outbox.clear((limits.messages / blocks as u64) as usize);
+    scratch.turns_left = limits.turns_for_day / blocks as u64;
+}
+
+fn close_block(scratch: &mut Scratch, outbox: &Mutex<Outbox>) {
+    scratch.post_sums();
+    std::mem::swap(&mut scratch.outbox, &mut lock(outbox));
+}
+
 pub fn with_outbox(
     scratch: &mut Scratch,
     outbox: &Mutex<Outbox>,
-    (limits, blocks): (&Limits, usize),
+    share: (&Limits, usize),
     run: impl FnOnce(&mut Scratch),
 ) {
-    let outbox = &mut *lock(outbox);
-    outbox.clear((limits.messages / blocks as u64) as usize);
-    scratch.turns_left = limits.turns_for_day / blocks as u64;
-    std::mem::swap(&mut scratch.outbox, outbox);
+    open_block(scratch, outbox, share);
     run(scratch);
-    scratch.close_block();
-    std::mem::swap(&mut scratch.outbox, outbox);
+    close_block(scratch, outbox);
+}
+
+/// A kernel's part in a pass over a table.
+pub struct Job<'a> {
+    pub sweep: &'a Sweep,
+    /// Takes what the rows send, and their faults.
+    pub mail: Mail,
+    first_hoisted: usize,
+}
+
+impl Job<'_> {
+    pub fn new(sweep: &Sweep, mail: Mail) -> Job<'_> {
+        Job { sweep, mail, first_hoisted: 0 }
+    }
 }
 
 impl Machine<'_> {
@@ -85,33 +109,46 @@ impl Machine<'_> {
 }
 
 impl Game {
-    /// Leaves what the rows sent in `mail`. While loading, `wanted` are the rows that take a default.
-    pub fn sweep(&mut self, sweep: &Sweep, mail: &mut Mail, wanted: Option<&[u64]>) {
-        let (table, kernel) = (sweep.table, &sweep.kernel);
+    /// Runs kernels that can share a pass. While loading, `wanted` are the rows that take a default.
+    pub fn sweep(&mut self, jobs: &mut [Job], wanted: Option<&[u64]>) {
+        let (table, loops) = (jobs[0].sweep.table, jobs[0].sweep.kernel.loops);
         let rows = self.store.seats(table).rows() as usize;
-        let block_rows = block_rows(rows, kernel.loops);
-        let blocks = rows.div_ceil(block_rows);
-        let outboxes = mail.open(blocks);
-        if self.store.seats(table).count() == 0 {
-            return mail.used = 0;
+        let block_rows = block_rows(rows, loops);
+        let blocks = if self.store.seats(table).count() == 0 { 0 } else { rows.div_ceil(block_rows) };
+        jobs.iter_mut().for_each(|job| _ = job.mail.open(blocks));
+        if blocks == 0 {
+            return;
         }
-        self.hoist(sweep, 0);
-        let is_worth_threads = self.is_worth_threads(rows, kernel.loops);
-        let pass = self.store.pass(table, &sweep.claims, block_rows as u32);
-        let (store, facts) = (pass.store(), &self.facts);
-        let wanted = wanted.or(store.seats(table).present());
-        self.crew.share(blocks, is_worth_threads, |scratch, block| {
-            let Some(lease) = pass.lease(block) else { return };
-            with_outbox(scratch, &outboxes[block], (&facts.limits, blocks), |scratch| {
-                let rows = lease.rows();
-                let access = Access::Shared { store, facts, lease: Some(lease) };
-                Machine::new(access, scratch, kernel).sweep_rows(table, rows, wanted, |_| {});
-            });
+        jobs.iter_mut().fold(0, |first, job| {
+            job.first_hoisted = first;
+            self.hoist(job.sweep, first)
         });
-        drop(pass);
-        for outbox in mail.iter() {
-            self.file_block_faults(&outbox, Some(table));
-        }
+        self.claims.clear();
+        self.claims.extend(jobs.iter().flat_map(|job| &job.sweep.claims));
+        let is_worth_threads = self.is_worth_threads(rows, loops);
+        let pass = self.store.pass(table, &self.claims, block_rows as u32);
+        let (store, facts, jobs) = (pass.store(), &self.facts, &*jobs);
+        let wanted = wanted.or(store.seats(table).present());
+        // Sparse tiles are merged across a whole block, whichever kernels share it.
+        let turn = if jobs.len() > 1 && wanted.is_none() { TURN_ROWS } else { block_rows };
+        self.crew.share_among(jobs.len(), blocks, is_worth_threads, |scratches, block| {
+            let Some(mut lease) = pass.lease(block) else { return };
+            for (job, scratch) in jobs.iter().zip(&mut *scratches) {
+                open_block(scratch, &job.mail.outboxes[block], (&facts.limits, blocks));
+            }
+            let rows = lease.rows();
+            for first in rows.clone().step_by(turn) {
+                for (job, scratch) in jobs.iter().zip(&mut *scratches) {
+                    let access = Access::Shared { store, facts, lease: Some(lease.lend()) };
+                    let mut machine = Machine::new(access, scratch, &job.sweep.kernel);
+                    machine.first_hoisted = job.first_hoisted;
+                    machine.sweep_rows(table, first..rows.end.min(first + turn as u32), wanted, |_| {});
+                }
+            }
+            jobs.iter()
+                .zip(scratches)
+                .for_each(|(job, scratch)| close_block(scratch, &job.mail.outboxes[block]));
+        });
     }
 
     /// Runs a rule that has no table.
@@ -123,7 +160,6 @@ impl Game {
                 machine.sweep_tile(Subjects::Members, (1, Mask::first(1)), &mut |_| {});
             });
         });
-        self.file_block_faults(&lock(outbox), None);
     }
 
     /// A loop may run over the largest table.
@@ -151,8 +187,10 @@ impl Game {
                 for (position, column) in
                     machine.access.view().facts.hoisted[first..][..Hoisted::COLUMNS].iter().enumerate()
                 {
-                    let values = machine.yielded(position);
-                    column.write(cells.start, (0..cells.len()).map(|lane| values.get(lane)));
+                    match machine.yielded(position) {
+                        Lanes::One(word) => column.write(cells.start, std::iter::repeat_n(word, cells.len())),
+                        Lanes::Many(words) => column.write(cells.start, words.iter().copied()),
+                    }
                 }
             };
             let Some(table) = hoisted.over else {
@@ -163,7 +201,7 @@ impl Game {
             };
             let block_rows = block_rows(len, kernel.loops);
             let (blocks, is_worth_threads) =
-                (len.div_ceil(block_rows), self.is_worth_threads(len / 4, kernel.loops));
+                (len.div_ceil(block_rows), self.is_worth_threads(len / 2, kernel.loops));
             let (store, facts) = (&self.store, &self.facts);
             self.crew.share(blocks, is_worth_threads, |scratch, block| {
                 scratch.turns_left = facts.limits.turns_for_day / blocks as u64;
@@ -173,9 +211,12 @@ impl Game {
                     let (cells, seats) = (start..end.min(start + TILE), store.seats(table));
                     let members = &mut machine.scratch.frame.members;
                     members.clear();
-                    members.extend(
-                        cells.clone().map(|cell| seats.occupant(Seat((cell as u32).wrapping_sub(1))).0),
-                    );
+                    if seats.is_plain() {
+                        members.extend(cells.start as Word..cells.end as Word);
+                    } else {
+                        members
+                            .extend(cells.clone().map(|cell| seats.occupant(Entity(cell as Word).seat()).0));
+                    }
                     fill(&mut machine, cells);
                 }
             });

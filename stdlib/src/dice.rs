@@ -3,7 +3,10 @@
 //! A roll is a hash of two words. The *key* is the same for a whole column: the seed, the date and the place
 //! in the script. The *roller* is the same for a whole day: the try, the entity and the members of the
 //! enclosing loops. Both are well mixed beforehand, so joining them takes only two 32-bit multiplications,
-//! eight lanes at a time, which is what a day of many rare events spends its time on.
+//! many lanes at a time, which is what a day of many rare events spends its time on.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u32x16};
 
 use crate::Vectors;
 use crate::arithmetic::rank;
@@ -49,14 +52,16 @@ fn join(first: u32, second: u32, multipliers: [u32; 2]) -> u32 {
 }
 
 #[inline(always)]
-pub fn halves(word: u64) -> [u32; 2] {
+fn halves(word: u64) -> [u32; 2] {
     [word as u32, (word >> 32) as u32]
 }
 
-/// The high half of a roll.
+const HIGH_MULTIPLIERS: [u32; 2] = [0x21f0_aaad, 0x735a_2d97];
+
+/// The high half of a roll. [`Rollers::sieve`] works out the same for many at once.
 #[inline(always)]
 fn high_roll(key: [u32; 2], roller: [u32; 2]) -> u32 {
-    join(roller[0].wrapping_add(key[0]), roller[1] ^ key[1], [0x21f0_aaad, 0x735a_2d97])
+    join(roller[0].wrapping_add(key[0]), roller[1] ^ key[1], HIGH_MULTIPLIERS)
 }
 
 #[inline(always)]
@@ -82,41 +87,62 @@ pub fn score(roll: u64, weight: f64) -> i64 {
     rank(libm::log(open_unit(roll)) / weight)
 }
 
-/// Gives `found` the position of each roller for which `chance` may come up, and of next to no others.
-/// The rollers come as their low and high halves.
-pub fn sieve(
-    vectors: Vectors,
-    key: u64,
-    chance: f64,
-    [low, high]: [&[u32]; 2],
-    mut found: impl FnMut(usize),
-) {
-    const RUN: usize = 64;
-    let (key, bound) = (halves(key), (chance * 4_294_967_296.0) as u32);
-    vectors.run(
-        #[inline(always)]
-        || {
-            let ((low_runs, _), (high_runs, _)) = (low.as_chunks::<RUN>(), high.as_chunks::<RUN>());
-            for (run, (low, high)) in low_runs.iter().zip(high_runs).enumerate() {
-                let mut rolls = [0; RUN];
-                for index in 0..RUN {
-                    rolls[index] = high_roll(key, [low[index], high[index]]);
+/// The rollers of a run of entities, laid out for rolling many chances.
+#[repr(align(64))]
+pub struct Rollers {
+    low: [u32; Rollers::MOST],
+    high: [u32; Rollers::MOST],
+    len: usize,
+}
+
+impl Rollers {
+    pub const MOST: usize = 2048;
+
+    /// Folds each of the first `len` identities into a hash.
+    pub fn new(vectors: Vectors, hash: u64, identities: &[u64; Rollers::MOST], len: usize) -> Rollers {
+        let mut rollers = Rollers { low: [0; _], high: [0; _], len };
+        vectors.run(
+            #[inline(always)]
+            || {
+                for ((low, high), &identity) in
+                    rollers.low.iter_mut().zip(&mut rollers.high).zip(&identities[..len])
+                {
+                    [*low, *high] = halves(fold(hash, identity));
                 }
-                if rolls.iter().fold(u32::MAX, |least, &roll| least.min(roll)) <= bound {
-                    let mut hits = (0..RUN).fold(0, |hits, i| hits | u64::from(rolls[i] <= bound) << i);
-                    while hits != 0 {
-                        found(run * RUN + hits.trailing_zeros() as usize);
-                        hits &= hits - 1;
-                    }
+            },
+        );
+        rollers
+    }
+
+    /// Gives `found` the position of each roller for which `chance` may come up, and of next to no others.
+    pub fn sieve(&self, vectors: Vectors, key: u64, chance: f64, found: &mut dyn FnMut(usize)) {
+        let (key, bound, runs) = (halves(key), (chance * 4_294_967_296.0) as u32, self.len.div_ceil(64));
+        // Hits are looked at afterwards, so that the rolling has no branch to mispredict.
+        let (mut hits, mut runs_hit) = ([0_u64; Rollers::MOST / 64], 0_u32);
+        dispatch!(vectors.0, simd => {
+            let rollers = self.low.as_chunks::<64>().0.iter().zip(self.high.as_chunks::<64>().0);
+            for (run, (hits, (low, high))) in hits.iter_mut().zip(rollers).take(runs).enumerate() {
+                let mut bits = 0;
+                for first in [0, 16, 32, 48] {
+                    let x = u32x16::from_slice(simd, &low[first..first + 16]) + key[0];
+                    let second = u32x16::from_slice(simd, &high[first..first + 16]) ^ key[1];
+                    let x = ((x ^ (x >> 16)) * HIGH_MULTIPLIERS[0]) ^ second;
+                    bits |= ((x ^ (x >> 15)) * HIGH_MULTIPLIERS[1]).simd_le(bound).to_bitmask() << first;
                 }
+                *hits = bits;
+                runs_hit |= u32::from(bits != 0) << run;
             }
-            for index in low_runs.len() * RUN..low.len() {
-                if high_roll(key, [low[index], high[index]]) <= bound {
-                    found(index);
-                }
+        });
+        while runs_hit != 0 {
+            let run = runs_hit.trailing_zeros() as usize;
+            let position = 64 * run + hits[run].trailing_zeros() as usize;
+            hits[run] &= hits[run] - 1;
+            runs_hit &= runs_hit - u32::from(hits[run] == 0);
+            if position < self.len {
+                found(position);
             }
-        },
-    );
+        }
+    }
 }
 
 fn between(roll: u64, low: i64, high: i64) -> i64 {

@@ -11,10 +11,12 @@ pub mod calendar;
 pub mod compare;
 pub mod dice;
 mod fault;
+pub mod fused;
 pub mod maths;
+pub mod prefetch;
 pub mod print;
 pub mod registry;
-pub mod sums;
+pub mod runs;
 pub mod tile;
 mod vectors;
 

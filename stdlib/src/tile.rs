@@ -2,7 +2,11 @@
 
 use std::ops::{BitAnd, BitOr, Range};
 
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, mask64x8, u64x8};
 use fief_store::Word;
+
+use crate::Vectors;
 
 /// A few registers of this many words stay in the first-level cache.
 pub const TILE: usize = 512;
@@ -41,7 +45,7 @@ impl<'a> Lanes<'a> {
 
 /// A bit for each lane. Bits past the tile's last lane mean nothing, except in a mask of live lanes,
 /// where they are 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct Mask(pub [u64; MASK_WORDS]);
 
 impl Mask {
@@ -56,15 +60,27 @@ impl Mask {
     /// The first `lanes` lanes.
     #[inline]
     pub fn first(lanes: usize) -> Mask {
-        Mask(std::array::from_fn(|word| match lanes.saturating_sub(word * 64) {
-            bits @ ..64 => (1 << bits) - 1,
-            _ => !0,
-        }))
+        static PREFIXES: [Mask; TILE + 1] = {
+            let mut masks = [Mask::NONE; TILE + 1];
+            let mut lane = 0;
+            while lane < TILE {
+                masks[lane + 1] = masks[lane];
+                masks[lane + 1].0[lane / 64] |= 1 << (lane % 64);
+                lane += 1;
+            }
+            masks
+        };
+        PREFIXES[lanes.min(TILE)]
     }
 
     /// The bits of a longer set, from `start` on.
     #[inline]
     pub fn window(bits: &[u64], start: usize) -> Mask {
+        if let Some(words) = bits.get(start / 64..).and_then(<[u64]>::first_chunk)
+            && start.is_multiple_of(64)
+        {
+            return Mask(*words);
+        }
         let word = |index: usize| u128::from(bits.get(start / 64 + index).copied().unwrap_or(0));
         Mask(std::array::from_fn(|index| ((word(index + 1) << 64 | word(index)) >> (start % 64)) as u64))
     }
@@ -72,8 +88,9 @@ impl Mask {
     #[inline]
     pub fn from_fn(lanes: usize, mut test: impl FnMut(usize) -> bool) -> Mask {
         let mut mask = Mask::NONE;
-        for lane in 0..lanes {
-            mask.0[lane / 64] |= u64::from(test(lane)) << (lane % 64);
+        for (word, first) in mask.0.iter_mut().zip((0..lanes).step_by(64)) {
+            *word = (first..lanes.min(first + 64))
+                .fold(0, |bits, lane| bits | u64::from(test(lane)) << (lane % 64));
         }
         mask
     }
@@ -123,6 +140,14 @@ impl Mask {
             |lane: usize| self.0.get(lane / 64).map_or(0, |w| (w & !(!0 << (lane % 64))).count_ones());
         let whole: u32 = self.0[range.start / 64..range.end / 64].iter().map(|w| w.count_ones()).sum();
         (whole + below(range.end) - below(range.start)) as usize
+    }
+}
+
+/// Spelt out, since the derived one calls `memcmp`.
+impl PartialEq for Mask {
+    #[inline(always)]
+    fn eq(&self, other: &Mask) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |differences, (a, b)| differences | a ^ b) == 0
     }
 }
 
@@ -201,7 +226,7 @@ impl<'a> Runs<'a> {
 }
 
 /// Each lane's bit of a mask's word.
-const LANE_BITS: [u64; 64] = {
+pub(crate) const LANE_BITS: [u64; 64] = {
     let mut bits = [0; 64];
     let mut lane = 0;
     while lane < 64 {
@@ -235,13 +260,35 @@ pub fn merge<T: Copy>(out: &mut [T], values: Lanes, mask: &Mask, mut pick: impl 
 }
 
 /// Fills `out` with `yes` where the mask is set, and `no` elsewhere.
-#[inline(always)]
-pub fn select(out: &mut [Word], mask: &Mask, yes: Lanes, no: Lanes) {
-    let (yes, no) = (Runs::new(yes), Runs::new(no));
-    for (run, (out, bits)) in out.chunks_mut(64).zip(mask.0).enumerate() {
-        for (((out, &yes), &no), &bit) in out.iter_mut().zip(yes.get(run)).zip(no.get(run)).zip(&LANE_BITS) {
-            *out = blend(no, yes, widen_bit(bits, bit));
+pub fn select(vectors: Vectors, out: &mut [Word], mask: &Mask, yes: Lanes, no: Lanes) {
+    let (eights, rest) = out.as_chunks_mut();
+    let words = mask.0.map(u64::to_le_bytes);
+    let bytes = words.as_flattened();
+    dispatch!(vectors.0, simd => {
+        macro_rules! with_eights {
+            ($lanes:ident, $body:expr) => {
+                match $lanes {
+                    Lanes::One(word) => {
+                        let eight = [word; 8];
+                        let $lanes = std::iter::repeat(&eight);
+                        $body
+                    }
+                    Lanes::Many(words) => {
+                        let $lanes = words.as_chunks::<8>().0.iter();
+                        $body
+                    }
+                }
+            };
         }
+        with_eights!(yes, with_eights!(no, {
+            for (((out, &bits), yes), no) in eights.iter_mut().zip(bytes).zip(yes).zip(no) {
+                let (yes, no) = (u64x8::load_array_ref(simd, yes), u64x8::load_array_ref(simd, no));
+                mask64x8::from_bitmask(simd, bits.into()).select(yes, no).store_array(out);
+            }
+        }))
+    });
+    for (lane, out) in (8 * eights.len()..).zip(rest) {
+        *out = if mask.get(lane) { yes } else { no }.get(lane);
     }
 }
 

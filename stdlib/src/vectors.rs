@@ -5,22 +5,35 @@ use fearless_simd::Level;
 /// The instructions that kernels may use. Every choice gives the same bits, since Rust neither fuses nor
 /// reorders floating-point operations, and every sum here spells out its order.
 #[derive(Clone, Copy, Debug)]
-pub struct Vectors(#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))] Option<Level>);
+pub struct Vectors(pub(crate) Level);
 
 impl Vectors {
     /// What every processor of this architecture has. On 64-bit Arm that includes NEON.
-    pub const PLAIN: Vectors = Vectors(None);
+    pub const PLAIN: Vectors = Vectors(Level::baseline());
 
-    /// AVX2 where the processor has it.
+    /// AVX-512 or AVX2, where the processor has one.
     pub fn widest() -> Vectors {
-        Vectors(Some(Level::new()))
+        Vectors(Level::new())
+    }
+
+    /// Each width that this processor has, so that tests can hold them against each other.
+    pub fn all() -> Vec<Vectors> {
+        let mut all = vec![Vectors::PLAIN];
+        #[cfg(target_arch = "x86_64")]
+        {
+            all.extend(Level::new().as_avx2().map(|avx2| Vectors(Level::Avx2(avx2))));
+            all.extend(Level::new().as_avx512().map(|_| Vectors::widest()));
+        }
+        all
     }
 
     /// Runs a loop compiled for these instructions. Mark it, and all that it calls, `#[inline(always)]`.
     #[inline(always)]
     pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = self.0.and_then(Level::as_avx2) {
+        if let Some(avx512) = self.0.as_avx512() {
+            return fearless_simd::Simd::vectorize(avx512, work);
+        } else if let Some(avx2) = self.0.as_avx2() {
             return fearless_simd::Simd::vectorize(avx2, work);
         }
         work()

@@ -154,15 +154,15 @@ fn rare_chances_strike_each_entity_as_often_as_they_should() {
 
 #[test]
 fn the_sieve_finds_exactly_the_rolls_that_come_up() {
-    let rollers: Vec<u64> = (0..10_007).map(|seat| Roll { seat, ..Roll::default() }.roller()).collect();
-    let [low, high] =
-        [0, 1].map(|half| rollers.iter().map(|&roller| dice::halves(roller)[half]).collect::<Vec<_>>());
-    for vectors in [Vectors::PLAIN, Vectors::widest()] {
+    let (identities, len) = (std::array::from_fn(|seat| seat as u64 + 1), dice::Rollers::MOST - 37);
+    for vectors in Vectors::all() {
+        let rollers = dice::Rollers::new(vectors, 5, &identities, len);
         for (key, chance) in [(11, 0.0), (12, 0.001), (13, 0.1), (14, -1.0), (15, 1.0)] {
             let (key, mut found) = (fold(0, key), vec![]);
-            dice::sieve(vectors, key, chance, [&low, &high], |position| found.push(position));
-            let comes_up = |&position: &usize| dice::unit(dice::roll(key, rollers[position])) < chance;
-            assert_eq!(found, (0..rollers.len()).filter(comes_up).collect::<Vec<_>>());
+            rollers.sieve(vectors, key, chance, &mut |position| found.push(position));
+            let comes_up =
+                |&position: &usize| dice::unit(dice::roll(key, fold(5, identities[position]))) < chance;
+            assert_eq!(found, (0..len).filter(comes_up).collect::<Vec<_>>());
         }
     }
 }

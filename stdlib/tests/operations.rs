@@ -3,8 +3,10 @@
 use fief_stdlib::calendar::Date;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::dice::fold;
-use fief_stdlib::tile::{Lanes, Mask};
-use fief_stdlib::{FaultKind, Kind, Op, Vectors, arithmetic, calendar, dice, maths, sums};
+use fief_stdlib::fused::{self, Code, Place, Source, Step, Tile};
+use fief_stdlib::runs::Runs;
+use fief_stdlib::tile::{Lanes, Mask, TILE};
+use fief_stdlib::{FaultKind, Kind, Op, Vectors, arithmetic, calendar, dice, maths};
 
 const LANES: usize = 509;
 
@@ -53,7 +55,7 @@ fn a_tile_gives_what_each_of_its_lanes_would() {
                 .zip(&columns)
                 .map(|(n, c)| if round >> n & 1 == 0 { Lanes::Many(c) } else { Lanes::One(c[0]) });
             let operands: Vec<Lanes> = lanes.collect();
-            for vectors in [Vectors::PLAIN, Vectors::widest()] {
+            for vectors in Vectors::all() {
                 let (mut out, mut faults) = (vec![0; LANES], vec![None; LANES]);
                 op.apply_to_tile(vectors, &mut out, &operands, &live, |lane, kind| faults[lane] = Some(kind));
                 for lane in 0..LANES {
@@ -85,7 +87,7 @@ fn a_tile_compares_as_each_of_its_lanes_would() {
             (Lanes::Many(&a), Lanes::One(0)),
         ] {
             let expected = Mask::from_fn(LANES, |lane| comparison.holds(left.get(lane), right.get(lane)));
-            for vectors in [Vectors::PLAIN, Vectors::widest()] {
+            for vectors in Vectors::all() {
                 assert_eq!(comparison.apply_to_tile(vectors, LANES, left, right), expected, "{comparison:?}");
             }
         }
@@ -98,18 +100,139 @@ fn names_tell_operations_apart() {
     assert_eq!(names.len(), all_operations().count());
 }
 
+/// Loads `left`, runs one step, for which `right` is place 1, and gives the value, the flag set and the faults.
+fn fused_step(
+    vectors: Vectors,
+    (code, operand): (Code, Source),
+    [left, right]: [&[u64]; 2],
+    live: Mask,
+) -> (Vec<u64>, Mask, Vec<Option<FaultKind>>) {
+    let [left, right, mut out] = [left, right, &[]].map(|words| [words, &[0; TILE]].concat());
+    let step = |code, place| Step {
+        code,
+        operand: Source::Place(place),
+        reads: [0; 2],
+        sets: 1,
+        is_first_use: true,
+        site: 0,
+    };
+    let (mut places, mut flags, mut faults) = ([Place::UNUSED; _], [live, Mask::NONE], vec![None; LANES]);
+    (places[0], places[1], places[2]) =
+        (Place::read(&left).unwrap(), Place::read(&right).unwrap(), Place::write(&mut out).unwrap());
+    let tile = Tile { len: LANES, places: &mut places, flags: &mut flags };
+    let steps = [step(Code::Load, 0), Step { operand, ..step(code, 1) }, step(Code::Save, 2)];
+    fused::run(vectors, &steps, tile, &mut |_, lane, kind| faults[lane] = Some(kind));
+    (out, flags[1], faults)
+}
+
 #[test]
-fn sums_are_exact_for_ints_and_the_same_on_any_instructions_for_nums() {
-    let ints = column(Kind::Int, 3);
+fn a_fused_step_gives_what_its_operation_would() {
+    let live = Mask::from_fn(LANES, |lane| lane % 5 != 0);
+    for (op, codes) in all_operations().filter_map(|op| Some((op, Code::of_operation(op)?))) {
+        for (round, vectors) in
+            (0..16).flat_map(|round| Vectors::all().into_iter().map(move |vectors| (round, vectors)))
+        {
+            let [mut a, mut b] = [0, 1].map(|side| column(op.params[0], 2 * round + side));
+            if round % 2 == 1 {
+                // With no lane in doubt, the vector form alone is at work.
+                let tame = |word: &mut u64| {
+                    *word = if op.params[0] == Kind::Num {
+                        (1.5 + (*word % 99) as f64).to_bits()
+                    } else {
+                        (*word % 999).wrapping_sub(500)
+                    }
+                };
+                a.iter_mut().chain(&mut b).for_each(tame);
+            }
+            for (code, sides) in codes.into_iter().zip([[&a[..], &b], [&b, &a]]).take(op.params.len()) {
+                let (out, _, faults) = fused_step(vectors, (code, Source::Place(1)), sides, live);
+                for lane in 0..LANES {
+                    let (word, fault) = op.apply([a[lane], b[lane], 0, 0]);
+                    assert_eq!(faults[lane], fault.filter(|_| live.get(lane)), "{code:?}");
+                    assert!(
+                        !live.get(lane) || canonical(op.result, out[lane]) == canonical(op.result, word),
+                        "{code:?} of {:x}, {:x}",
+                        a[lane],
+                        b[lane]
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn dividing_by_a_constant_is_exact_next_to_its_multiples() {
+    let divisors = [1, 2, 3, 7, 49, 1000, 65_537, (1 << 32) - 1, 1 << 32, -5_i64];
+    for (op, code) in [(&arithmetic::DIV_INT, Code::DivInt), (&arithmetic::MOD_INT, Code::ModInt)] {
+        for (divisor, vectors) in
+            divisors.into_iter().flat_map(|d| Vectors::all().into_iter().map(move |v| (d, v)))
+        {
+            let near_multiple = |lane: u64| {
+                ((fold(1, lane) as i64 >> (15 + lane % 45)) / divisor * divisor + lane as i64 % 3 - 1) as u64
+            };
+            let ints: Vec<u64> = (0..LANES as u64).map(near_multiple).collect();
+            let (out, ..) = fused_step(
+                vectors,
+                (code, Source::Constant(divisor as u64)),
+                [&ints, &[]],
+                Mask::first(LANES),
+            );
+            let expected = ints.iter().map(|&int| op.apply([int, divisor as u64, 0, 0]).0);
+            assert_eq!(out[..LANES], expected.collect::<Vec<_>>(), "{op:?} by {divisor}");
+        }
+    }
+}
+
+#[test]
+fn a_fused_step_compares_as_its_comparison_would() {
+    for &comparison in Comparison::ALL {
+        let [a, b] =
+            [1, 2].map(|seed| column(if comparison.takes_nums() { Kind::Num } else { Kind::Int }, seed));
+        let expected = Mask::from_fn(LANES, |lane| comparison.holds(a[lane], b[lane]));
+        for (code, sides) in
+            Code::of_comparison(comparison).into_iter().flatten().zip([[&a[..], &b], [&b, &a]])
+        {
+            for vectors in Vectors::all() {
+                assert_eq!(
+                    fused_step(vectors, (code, Source::Place(1)), sides, Mask::NONE).1 & Mask::first(LANES),
+                    expected,
+                    "{code:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn runs_sum_to_the_same_on_any_instructions_and_wherever_they_lie() {
+    let ends = [1, 8, 16, 25, 92, 92, LANES as u16];
+    let ints: Vec<u64> = column(Kind::Int, 3).iter().map(|&word| (word as i64 >> 12) as u64).collect();
     let nums: Vec<u64> = (0..LANES).map(|lane| (0.1 * lane as f64).powi(3).to_bits()).collect();
-    for len in [0, 1, 7, 8, 67, LANES] {
-        assert_eq!(
-            sums::of_ints(&ints[..len]),
-            ints[..len].iter().map(|&word| i128::from(word as i64)).sum()
-        );
-        let [plain, widest] =
-            [Vectors::PLAIN, Vectors::widest()].map(|vectors| vectors.run(|| sums::of_nums(&nums[..len])));
-        assert_eq!(plain.to_bits(), widest.to_bits());
+    let some = Mask::from_fn(LANES, |lane| lane % 3 != 1);
+    for (vectors, taken) in
+        Vectors::all().into_iter().flat_map(|vectors| [(vectors, None), (vectors, Some(&some))])
+    {
+        let (mut int_sums, mut num_sums) = ([0; 7], [0; 7]);
+        assert!(Runs { words: &ints, ends: &ends, taken, is_column: false }.sum_ints(vectors, &mut int_sums));
+        Runs { words: &nums, ends: &ends, taken, is_column: true }.sum_nums(vectors, &mut num_sums);
+        for (run, (start, end)) in [0].into_iter().chain(ends).zip(ends).enumerate() {
+            let kept = |words: &[u64]| -> Vec<u64> {
+                (start.into()..end.into())
+                    .map(|lane| if taken.is_none_or(|taken| taken.get(lane)) { words[lane] } else { 0 })
+                    .collect()
+            };
+            assert_eq!(int_sums[run] as i64, kept(&ints).iter().map(|&word| word as i64).sum());
+            let mut alone = [0];
+            Runs { words: &kept(&nums), ends: &[end - start], taken: None, is_column: false }
+                .sum_nums(Vectors::PLAIN, &mut alone);
+            assert_eq!(num_sums[run], alone[0]);
+            let in_order: f64 = kept(&nums).into_iter().map(f64::from_bits).sum();
+            assert!((f64::from_bits(alone[0]) - in_order).abs() <= 1e-12 * in_order);
+        }
+        let large = Runs { words: &[i64::MAX as u64; 9], ends: &[9], taken: None, is_column: false };
+        assert!(!large.sum_ints(vectors, &mut int_sums));
+        assert_eq!(large.sum_large_ints(0..9), 9 * i128::from(i64::MAX));
     }
 }
 

@@ -59,11 +59,14 @@ impl Marks {
         Some(())
     }
 
-    /// Sets bits of a word that no other thread writes, which needs no locked instruction.
+    /// Sets bits of words that no other thread writes, which needs no locked instruction.
     #[inline]
-    pub fn set_in_own_word(&self, word: u32, bits: u64) {
-        let word = &self.words[word as usize];
-        word.store(word.load(Relaxed) | bits, Relaxed);
+    pub fn set_in_own_words(&self, first: u32, bits: &[u64]) {
+        for (word, &bits) in self.words[first as usize..].iter().zip(bits) {
+            if bits != 0 {
+                word.store(if bits == !0 { bits } else { word.load(Relaxed) | bits }, Relaxed);
+            }
+        }
         self.any.raise();
     }
 
@@ -78,7 +81,8 @@ impl Marks {
 
     #[inline]
     pub fn set(&mut self, bit: u32) {
-        self.set_in_own_word(bit / 64, 1 << (bit % 64));
+        *self.words[bit as usize / 64].get_mut() |= 1 << (bit % 64);
+        self.any.raise();
     }
 
     /// Overwrites a range. `source` gives the 64 bits from each offset into the range that it is asked for.

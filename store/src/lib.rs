@@ -36,6 +36,7 @@ pub use entity::{Entity, Row, Seat};
 pub use error::StoreError;
 pub use links::Members;
 pub use pass::{Claim, Lease, Pass};
+pub use region::BlockColumns;
 pub use schema::*;
 pub use seats::{MAX_ROWS, Seats};
 pub use store::{Seating, Store};

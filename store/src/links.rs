@@ -58,6 +58,17 @@ impl Store {
         Members::Listed
     }
 
+    /// Gives each target's run of rows, if the link is what an undisturbed table is grouped by.
+    #[inline]
+    pub fn groups(&self, column: ColumnId) -> Option<impl Fn(Entity) -> Range<u32>> {
+        let index = self.index(column).filter(|index| index.is_grouping() && index.overlay_size() == 0)?;
+        let targets = self.targets(column)?;
+        Some(move |target| match bucket_of(targets, target) {
+            NOBODY => 0..0,
+            bucket => index.span(bucket..bucket + 1),
+        })
+    }
+
     /// How many present rows link to `target`.
     #[inline]
     pub fn linked_count(&self, column: ColumnId, target: Entity) -> u32 {

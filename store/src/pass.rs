@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::changes::Marks;
-use crate::region::Block;
+use crate::region::{Block, BlockColumns};
 use crate::{CHUNK_ROWS, Cells, CellsMut, ColumnId, Row, Store, TableId};
 
 /// A column that a pass writes.
@@ -77,6 +77,12 @@ impl Lease<'_> {
         self.rows.clone()
     }
 
+    /// The same right, for as long as this one is borrowed.
+    #[inline]
+    pub fn lend(&mut self) -> Lease<'_> {
+        Lease { block: self.block.lend(), rows: self.rows.clone(), ..*self }
+    }
+
     /// The block's cells of a claimed column, indexed from the start of [`Lease::rows`].
     #[inline]
     pub fn cells(&self, column: ColumnId) -> Option<Cells<'_>> {
@@ -88,21 +94,32 @@ impl Lease<'_> {
         self.block.cells_mut(column)
     }
 
+    #[inline]
+    pub fn columns(&mut self) -> BlockColumns<'_> {
+        self.block.columns()
+    }
+
     /// Marks rows as changed, a bit each from `first`, which is a multiple of 64. Rows outside the block
     /// are passed over.
     #[inline]
-    pub fn mark(&mut self, column: ColumnId, first: Row, rows: &[u64]) {
-        let changed_chunks = &self.store.columns[column.index()].changed;
-        for (word, &bits) in (first.0 / 64..self.rows.end.div_ceil(64)).zip(rows) {
-            if bits != 0 && word >= self.rows.start / 64 {
-                self.changed_rows.set_in_own_word(word, bits);
-                changed_chunks.set_shared(word / (CHUNK_ROWS / 64));
-            }
+    pub fn mark(&mut self, columns: &[ColumnId], first: Row, rows: &[u64]) {
+        let (word, ours) = (first.0 / 64, self.rows.start / 64..self.rows.end.div_ceil(64));
+        let words = word.max(ours.start)..ours.end.min(word + rows.len() as u32);
+        let rows = rows.get((words.start - word) as usize..).unwrap_or(&[]);
+        let rows = &rows[..words.len()];
+        let Some(last) = rows.iter().rposition(|&bits| bits != 0) else { return };
+        self.changed_rows.set_in_own_words(words.start, rows);
+        let chunk_of = |offset: usize| (words.start + offset as u32) / (CHUNK_ROWS / 64);
+        for chunk in chunk_of(rows.iter().position(|&bits| bits != 0).unwrap_or(last))..chunk_of(last) + 1 {
+            columns.iter().for_each(|column| self.store.columns[column.index()].changed.set_shared(chunk));
         }
     }
 
     #[inline]
     pub fn mark_row(&mut self, column: ColumnId, row: Row) {
-        self.mark(column, Row(row.0 / 64 * 64), &[1 << (row.0 % 64)]);
+        if self.rows.contains(&row.0) {
+            self.changed_rows.set_in_own_words(row.0 / 64, &[1 << (row.0 % 64)]);
+            self.store.columns[column.index()].changed.set_shared(row.0 / CHUNK_ROWS);
+        }
     }
 }

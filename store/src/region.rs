@@ -10,7 +10,8 @@
 //! 2. Through `&mut Region` nothing else is borrowed: every slice and [`Block`] borrows the region.
 //! 3. Through `&Region`, a strip that is not lent is only read. A lent one is reached only by a `Block`.
 //! 4. Blocks cover disjoint rows. Each is given out once for a loan, by an atomic swap, and its own
-//!    `&self` and `&mut self` keep its slices apart.
+//!    `&self` and `&mut self` keep its slices apart. A block that it lends holds that `&mut self`. So does
+//!    [`BlockColumns`], which gives each column at most once.
 //! 5. Loans start and end through `&mut Region`, so none changes under a borrow.
 
 use std::cell::UnsafeCell;
@@ -68,6 +69,12 @@ unsafe impl Sync for Region {}
 pub(crate) struct Block<'a> {
     region: &'a Region,
     first: usize,
+}
+
+/// Gives out several of a block's columns at once.
+pub struct BlockColumns<'a> {
+    block: &'a Block<'a>,
+    next: usize,
 }
 
 impl Region {
@@ -135,12 +142,18 @@ impl Region {
         self.strips[column.index()].width.cells(self.bytes(column))
     }
 
+    /// None unless its cells take eight bytes.
+    #[inline]
+    pub fn words(&self, column: ColumnId) -> &[u64] {
+        if self.strips[column.index()].width == Width::Word { cast_slice(self.bytes(column)) } else { &[] }
+    }
+
     #[inline]
     pub fn cells_mut(&mut self, column: ColumnId) -> CellsMut<'_> {
         self.strips[column.index()].width.cells_mut(self.bytes_mut(column))
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&self, column: ColumnId) -> &[u8] {
         let strip = &self.strips[column.index()];
         let span = strip.span(0, usize::MAX);
@@ -223,7 +236,28 @@ impl Strip {
     }
 }
 
+impl<'a> BlockColumns<'a> {
+    /// `None` unless it is lent, takes eight bytes a cell, and comes after those asked for before.
+    #[inline]
+    pub fn words(&mut self, column: ColumnId) -> Option<&'a mut [u64]> {
+        let (width, start, length) = self.block.part(column).filter(|_| column.index() >= self.next)?;
+        self.next = column.index() + 1;
+        // SAFETY: point 4.
+        (width == Width::Word).then(|| cast_slice_mut(unsafe { slice::from_raw_parts_mut(start, length) }))
+    }
+}
+
 impl Block<'_> {
+    #[inline]
+    pub fn lend(&mut self) -> Block<'_> {
+        Block { ..*self }
+    }
+
+    #[inline]
+    pub fn columns(&mut self) -> BlockColumns<'_> {
+        BlockColumns { block: self, next: 0 }
+    }
+
     #[inline]
     pub fn cells(&self, column: ColumnId) -> Option<Cells<'_>> {
         let (width, start, length) = self.part(column)?;

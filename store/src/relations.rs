@@ -96,6 +96,21 @@ impl Store {
         }
     }
 
+    /// Gives what [`Store::related`] would for each entity, in place, if the relation is fixed.
+    #[inline]
+    pub fn fixed_related<'a>(&'a self, table: TableId, end: End) -> Option<impl Fn(Entity) -> &'a [u32]> {
+        let (relation, pairs) = self.pairs(table)?;
+        let Side::Packed { starts, far, .. } =
+            &pairs.sides[usize::from(end == End::To && !relation.symmetric)]
+        else {
+            return None;
+        };
+        // Both ends are fixed tables, so an entity is its seat plus one.
+        Some(move |entity: Entity| {
+            &far[u32::try_from(entity.0.wrapping_sub(1)).map_or(0..0, |seat| span(starts, seat))]
+        })
+    }
+
     /// The relation's row for these ends, in either order if it is symmetric. Never a leaving pair.
     #[inline]
     pub fn pair(&self, table: TableId, from: Entity, to: Entity) -> Entity {

@@ -239,6 +239,11 @@ impl Schema {
         self[table].columns.iter().copied().find(|&column| self[column].name == name)
     }
 
+    /// Whether the column's cells take eight bytes, so that a kernel can work on them in place.
+    pub fn holds_words(&self, column: ColumnId) -> bool {
+        crate::cells::Width::of(&self[column], self) == crate::cells::Width::Word
+    }
+
     /// `Table.column`.
     pub fn column_path(&self, column: ColumnId) -> String {
         format!("{}.{}", self[self[column].table].name, self[column].name)

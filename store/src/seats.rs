@@ -85,7 +85,7 @@ impl Seats {
     }
 
     /// Leaving rows resolve. An archive's row is named by the entity that it was.
-    #[inline]
+    #[inline(always)]
     pub fn row_of(&self, entity: Entity) -> Option<Row> {
         let seat = entity.seat();
         match self.tenure {

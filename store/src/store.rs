@@ -154,6 +154,12 @@ impl Store {
         self.region.cells(column)
     }
 
+    /// By row. None unless the column [holds words](Schema::holds_words).
+    #[inline]
+    pub fn words(&self, column: ColumnId) -> &[Word] {
+        self.region.words(column)
+    }
+
     /// Marks the whole column as changed. [`Store::relink`] follows writes to a link.
     pub fn cells_mut(&mut self, column: ColumnId) -> CellsMut<'_> {
         let table = &mut self.tables[self.schema[column].table.index()];
@@ -165,9 +171,10 @@ impl Store {
     }
 
     /// 0 for nobody. A leaving row can be read.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, column: ColumnId, entity: Entity) -> Word {
-        self.seats(self.schema[column].table).row_of(entity).map_or(0, |row| self.cells(column).get(row))
+        let Some(row) = self.seats(self.schema[column].table).row_of(entity) else { return 0 };
+        self.words(column).get(row.index()).copied().unwrap_or_else(|| self.cells(column).get(row))
     }
 
     /// Clamps the value, marks the row and keeps indexes current. Does nothing for nobody, nor to the ends
@@ -180,6 +187,25 @@ impl Store {
         } else if let Some(row) = self.seats(self.schema[column].table).row_of(entity) {
             self.write(column, row, value);
         }
+    }
+
+    /// Replaces a number with what `change` makes of it, clamped and marked, with one look-up. `false` if
+    /// nothing is written, since the entity is nobody or `change` gives nothing.
+    #[inline]
+    pub fn update_number(
+        &mut self,
+        column: ColumnId,
+        entity: Entity,
+        change: impl FnOnce(Word) -> Option<Word>,
+    ) -> bool {
+        let (table, bounds) = (self.schema[column].table.index(), self.schema[column].bounds);
+        let Some(row) = self.tables[table].seats.row_of(entity) else { return false };
+        let mut cells = self.region.cells_mut(column);
+        let Some(new) = change(cells.get(row)) else { return false };
+        cells.set(row.index(), bounds.clamp(new));
+        self.columns[column.index()].changed.set(row.0 / CHUNK_ROWS);
+        self.tables[table].changed.set(row.0);
+        true
     }
 
     /// What a column holds once `value` is written to it.

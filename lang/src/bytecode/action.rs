@@ -7,7 +7,7 @@ use fief_stdlib::{FaultKind, Op};
 use fief_store::{ColumnId, End, EnumId, TableId, ValueType, VariableId, id};
 use smol_str::SmolStr;
 
-use super::{Address, Effect, Register, SymbolId, Target};
+use super::{Address, Effect, Fusion, Register, SymbolId, Target};
 use crate::program::{EventId, Step};
 
 id!(
@@ -49,6 +49,8 @@ pub enum Action {
     /// Jumps to `end` if no lane is live. If few are, it may run its range on those alone.
     Guard(Box<Guard>),
     Jump(Address),
+    /// Runs its range in one pass, if the tile suits that.
+    Fuse(Box<Fusion>),
     /// Runs its range over the members of each lane's source, and folds what it yields.
     Reduce(Box<Reduction>),
     /// The lanes for which the last reduction had a member.
@@ -262,6 +264,35 @@ impl Fold {
 }
 
 impl Action {
+    /// The end of the range that it covers, if it covers one.
+    pub fn end(&self) -> Option<u32> {
+        match self {
+            Action::Guard(guard) => Some(guard.end),
+            Action::Reduce(reduction) => Some(reduction.end),
+            Action::Fuse(fusion) => Some(fusion.end),
+            _ => None,
+        }
+    }
+
+    pub fn cover_up_to(&mut self, end: u32) {
+        match self {
+            Action::Guard(guard) => guard.end = end,
+            Action::Reduce(reduction) => reduction.end = end,
+            Action::Fuse(fusion) => fusion.end = end,
+            _ => {}
+        }
+    }
+
+    /// Whether it looks at which lanes are live.
+    pub fn minds_live(&self) -> bool {
+        use Action::*;
+        match self {
+            Row(read) => matches!(read, RowRead::Variable(_)),
+            Lanes | Given(_) | Compare(_) | And | Or | Without | Copy | Jump(_) | Fuse(_) | Found => false,
+            _ => true,
+        }
+    }
+
     pub fn can_fault(&self) -> bool {
         match self {
             Action::Apply(op) => op.can_fault,
@@ -282,7 +313,7 @@ impl Action {
     pub fn cost(&self) -> u32 {
         match self {
             Action::Lanes | Action::Yield | Action::Given(_) | Action::Guard(_) | Action::Jump(_) => 0,
-            Action::And | Action::Or | Action::Without | Action::Found => 0,
+            Action::And | Action::Or | Action::Without | Action::Found | Action::Fuse(_) => 0,
             Action::Apply(op) if op.is_slow() => 4,
             Action::Query(_) | Action::Add(_) | Action::Nth | Action::Item(_) => 4,
             Action::Reduce(_) | Action::Format(_) | Action::Send(_) | Action::Do(_) | Action::Turns => 8,

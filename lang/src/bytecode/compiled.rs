@@ -74,6 +74,8 @@ pub struct Sweep {
     pub kernel: Kernel,
     /// The own columns that it writes.
     pub claims: Vec<Claim>,
+    /// The columns that it reads of rows other than its own.
+    pub looks_at: Vec<ColumnId>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,11 +1,13 @@
 //! Register bytecode. Each instruction works on every lane of a tile.
 //!
-//! Code is flat. A [`Action::Guard`] or [`Action::Reduce`] covers the instructions after it up to its `end`,
-//! and these ranges nest. A register that is first written inside a range is never read after it.
+//! Code is flat. A [`Action::Guard`], [`Action::Reduce`] or [`Action::Fuse`] covers the instructions after it
+//! up to its `end`, and these ranges nest. A register that is first written inside the range of a guard or a
+//! reduction is never read after it.
 
 mod action;
 mod compiled;
 mod effect;
+mod fusion;
 mod text;
 
 use fief_store::{Word, id};
@@ -13,6 +15,7 @@ use fief_store::{Word, id};
 pub use action::*;
 pub use compiled::*;
 pub use effect::*;
+pub use fusion::*;
 pub use text::Listing;
 
 use crate::source::Span;
@@ -44,6 +47,15 @@ pub enum Operand {
     Constant(Word),
 }
 
+impl Operand {
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Operand::Register(register) => Some(register),
+            Operand::Constant(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Instruction {
     pub action: Action,
@@ -53,6 +65,22 @@ pub struct Instruction {
     /// The lanes that count. Others may be worked on, but never fault or change the world.
     pub live: Register,
     pub span: Span,
+}
+
+impl Instruction {
+    /// The registers whose values it needs.
+    pub fn reads(&self) -> impl Iterator<Item = Register> {
+        let kept = self.result.filter(|_| self.action == Action::Move);
+        self.args
+            .iter()
+            .filter_map(|arg| arg.register())
+            .chain(self.action.minds_live().then_some(self.live))
+            .chain(kept)
+    }
+
+    pub fn mentions(&self) -> impl Iterator<Item = Register> {
+        self.reads().chain(self.result)
+    }
 }
 
 /// It starts with [`Action::Lanes`] and ends with [`Action::Yield`], as the body of a reduction does.

@@ -38,11 +38,7 @@ impl Listing<'_> {
             open.retain(|&end| end as usize > address);
             let indent = "  ".repeat(open.len().min(20));
             let _ = writeln!(out, "{address:5}  {indent}{}", self.instruction(instruction));
-            match &instruction.action {
-                Action::Guard(guard) => open.push(guard.end),
-                Action::Reduce(reduction) => open.push(reduction.end),
-                _ => {}
-            }
+            open.extend(instruction.action.end());
         }
         out
     }
@@ -102,6 +98,7 @@ impl Listing<'_> {
                 };
                 format!("format {:?}", pieces.iter().map(piece).collect::<String>())
             }
+            Action::Fuse(fusion) => format!("in one pass of {} steps:", fusion.steps.len()),
             Action::Jump(address) => format!("jump {}", address.0),
             Action::Reduce(reduction) => self.reduction(reduction),
             Action::Fault(kind) => format!("fault {}", variant(kind)),

@@ -1,11 +1,14 @@
 //! Turns the planner's tree into bytecode. Branches become masks of live lanes.
 
+mod fuse;
+mod nest;
 mod registers;
 mod shared;
+mod steps;
 
 use std::collections::{HashMap, HashSet};
 
-use fief_store::ColumnId;
+use fief_store::{ColumnId, Schema};
 
 use crate::bytecode::{Action, Address, Instruction, Kernel, Operand, Reduction, Register, RowRead};
 use crate::plan::Optimisations;
@@ -16,8 +19,16 @@ use shared::Shared;
 /// Skipping less work than this saves less than the test costs.
 const WORTH_A_GUARD: u32 = 4;
 
-/// The tree's value is a `Yield`. `written` are the own columns that it stores to.
-pub(crate) fn emit(root: &Node, written: &[ColumnId], optimisations: Optimisations) -> Kernel {
+/// What a kernel runs on.
+#[derive(Clone, Copy)]
+pub(crate) enum Width<'a> {
+    OneLane,
+    /// With the own columns that it stores to.
+    Tile(&'a [ColumnId]),
+}
+
+/// The tree's value is a `Yield`.
+pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Optimisations) -> Kernel {
     let mut used_labels = HashSet::new();
     root.walk(&mut |node| {
         if let Kind::Exit(label) = node.kind {
@@ -32,11 +43,17 @@ pub(crate) fn emit(root: &Node, written: &[ColumnId], optimisations: Optimisatio
         masks: vec![],
         shared: Shared::new(optimisations.share),
         used_labels,
-        written,
+        written: if let Width::Tile(written) = width { written } else { &[] },
     };
     emitter.open_lanes(root, Level::ROOT);
     emitter.value(root);
-    registers::allocate(emitter.code, optimisations.narrow)
+    let (mut items, mut code) = (nest::nest(emitter.code), vec![]);
+    nest::prune(&mut items, &mut HashSet::new());
+    if optimisations.fuse {
+        items = fuse::fuse(items, schema, matches!(width, Width::OneLane));
+    }
+    nest::flatten(items, &mut code);
+    registers::allocate(code, optimisations.narrow)
 }
 
 struct Emitter<'a> {
@@ -188,11 +205,7 @@ impl Emitter<'_> {
 
     fn close(&mut self, opener: usize) {
         let here = self.code.len() as u32;
-        match &mut self.code[opener].action {
-            Action::Guard(guard) => guard.end = here,
-            Action::Reduce(reduction) => reduction.end = here,
-            _ => unreachable!("only guards and reductions cover a range"),
-        }
+        self.code[opener].action.cover_up_to(here);
     }
 
     /// Emits code for some of the live lanes. What it works out is not known for the others.

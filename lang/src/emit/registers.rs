@@ -3,9 +3,10 @@
 
 use std::collections::HashMap;
 
+use fief_stdlib::fused::Step;
 use indexmap::IndexSet;
 
-use crate::bytecode::{Action, Instruction, Kernel, Operand, Register};
+use crate::bytecode::{Action, Binding, Instruction, Kernel, Operand, Register};
 
 /// A guard over more code than this never packs its lanes, which keeps this pass linear.
 const LONGEST_NARROWED: usize = 2000;
@@ -24,7 +25,7 @@ pub fn allocate(mut code: Vec<Instruction>, narrows: bool) -> Kernel {
     let mut ending: Vec<Vec<Register>> = vec![vec![]; code.len()];
     let mut free = [Pool::default(), Pool::default()];
     let mut placed: HashMap<Register, Register> = HashMap::new();
-    for (address, instruction) in code.iter_mut().enumerate() {
+    for (address, instruction) in code.iter().enumerate() {
         if let Some(result) = instruction.result {
             placed.entry(result).or_insert_with(|| {
                 ending[lifetimes[&result].1].push(result);
@@ -39,10 +40,12 @@ pub fn allocate(mut code: Vec<Instruction>, narrows: bool) -> Kernel {
                 .spare
                 .push(placed[&register].index() as u32);
         }
-        rename(instruction, |register| *register = placed[register]);
     }
+    let spare_flag = free[1].size;
+    code.iter_mut()
+        .for_each(|instruction| rename(instruction, |register| *register = placed[register], spare_flag));
     let loops = code.iter().any(loops);
-    Kernel { code, words: free[0].size as usize, flags: free[1].size as usize, loops }
+    Kernel { code, words: free[0].size as usize, flags: spare_flag as usize + 1, loops }
 }
 
 #[derive(Default)]
@@ -64,24 +67,42 @@ fn loops(instruction: &Instruction) -> bool {
     matches!(instruction.action, Action::Reduce(_) | Action::Jump(_))
 }
 
-fn mentioned(instruction: &Instruction) -> impl Iterator<Item = Register> {
-    let args = instruction.args.iter().filter_map(|arg| match arg {
-        Operand::Register(register) => Some(*register),
-        Operand::Constant(_) => None,
-    });
-    args.chain([instruction.live]).chain(instruction.result)
-}
-
-fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) {
+fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register), spare_flag: u32) {
     for arg in &mut instruction.args {
         if let Operand::Register(register) = arg {
             rename(register);
         }
     }
-    instruction.result.iter_mut().chain([&mut instruction.live]).for_each(&mut rename);
+    instruction.result.iter_mut().for_each(&mut rename);
+    match instruction.action.minds_live() {
+        true => rename(&mut instruction.live),
+        false => instruction.live = Register::Flag(0),
+    }
     match &mut instruction.action {
         Action::Guard(guard) => guard.inputs.iter_mut().chain(&mut guard.outputs).for_each(rename),
         Action::Reduce(reduction) => reduction.inputs.iter_mut().for_each(rename),
+        Action::Fuse(fusion) => {
+            for binding in &mut fusion.bindings {
+                if let Binding::Input(register) | Binding::Output(register) = binding {
+                    rename(register);
+                }
+            }
+            fusion
+                .reloads
+                .iter_mut()
+                .map(|(register, _)| register)
+                .chain(&mut fusion.flags)
+                .for_each(&mut rename);
+            for flag in fusion.steps.iter_mut().flat_map(|step| step.reads.iter_mut().chain([&mut step.sets]))
+            {
+                let mut register = Register::Flag(spare_flag);
+                if ![Step::NO_FLAG, Step::SPARE_FLAG].contains(flag) {
+                    register = Register::Flag(*flag);
+                    rename(&mut register);
+                }
+                *flag = register.index() as u32;
+            }
+        }
         _ => {}
     }
 }
@@ -89,12 +110,12 @@ fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) 
 fn lifetimes(code: &[Instruction]) -> Lifetimes {
     let mut lifetimes = Lifetimes::new();
     for (address, instruction) in code.iter().enumerate() {
-        for register in mentioned(instruction) {
+        for register in instruction.mentions() {
             lifetimes.entry(register).or_insert((address, address)).1 = address;
         }
         // What a loop takes from before it is needed again on the next turn.
         if let Action::Jump(top) = instruction.action {
-            for register in code[top.index()..address].iter().flat_map(mentioned) {
+            for register in code[top.index()..address].iter().flat_map(Instruction::mentions) {
                 lifetimes.entry(register).and_modify(|life| {
                     if life.0 < top.index() {
                         life.1 = address;
@@ -112,7 +133,11 @@ fn describe_ranges(code: &mut [Instruction], lifetimes: &Lifetimes, narrows: boo
         let opener = &mut before[address];
         let range = |end: u32| &after[..end as usize - address - 1];
         let inputs = |range: &[Instruction]| -> IndexSet<Register> {
-            range.iter().flat_map(mentioned).filter(|register| lifetimes[register].0 < address).collect()
+            range
+                .iter()
+                .flat_map(Instruction::mentions)
+                .filter(|register| lifetimes[register].0 < address)
+                .collect()
         };
         match &mut opener.action {
             Action::Reduce(reduction) => {

@@ -21,6 +21,7 @@ use node::{Kind, Node};
 
 use crate::bytecode::*;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::emit::Width;
 use crate::program::{Cadence, EventId, Formula, LocalId, Program, Script, Stage, TemplateId, Timing};
 use crate::source::Span;
 
@@ -50,11 +51,15 @@ pub struct Optimisations {
     pub accumulate: bool,
     /// Rolls a small constant chance before an event's head.
     pub sieve: bool,
+    /// Runs a stretch of arithmetic as one pass over a tile.
+    pub fuse: bool,
+    /// Runs consecutive rules on one table block by block, while each block is in cache.
+    pub convoy: bool,
 }
 
 impl Optimisations {
     pub const ALL: Optimisations = Optimisations::from_bits(!0);
-    pub const COUNT: u32 = 9;
+    pub const COUNT: u32 = 11;
 
     /// One bit for each field, in order from the lowest.
     pub const fn from_bits(bits: u32) -> Optimisations {
@@ -68,6 +73,8 @@ impl Optimisations {
             narrow: bits & 1 << 6 != 0,
             accumulate: bits & 1 << 7 != 0,
             sieve: bits & 1 << 8 != 0,
+            fuse: bits & 1 << 9 != 0,
+            convoy: bits & 1 << 10 != 0,
         }
     }
 }
@@ -174,12 +181,12 @@ impl<'a> Planner<'a> {
     /// A kernel of one lane, whose writes take effect at once.
     fn routine(&mut self, span: Span, lower: impl FnOnce(&mut Lowering<'_, 'a>) -> Node) -> Kernel {
         let tree = self.tree(Mode::Direct, span, lower);
-        self.kernel(tree, &[])
+        self.kernel(tree, Width::OneLane)
     }
 
-    fn kernel(&self, mut tree: Tree, written: &[ColumnId]) -> Kernel {
+    fn kernel(&self, mut tree: Tree, width: Width) -> Kernel {
         lift::lift(&mut tree.root, &mut tree.names, self.optimisations.lift);
-        crate::emit::emit(&tree.root, written, self.optimisations)
+        crate::emit::emit(&tree.root, width, &self.schema, self.optimisations)
     }
 
     fn loading(&mut self) -> Vec<(ColumnId, Sweep)> {
@@ -223,7 +230,7 @@ impl<'a> Planner<'a> {
         match written {
             Some(&Kind::Constant(word)) if !is_num || f64::from_bits(word).is_finite() => Fill::Value(word),
             Some(&Kind::Act(Action::Given(Given::Symbol(symbol)))) => Fill::Symbol(symbol),
-            _ => Fill::Routine(self.kernel(tree, &[])),
+            _ => Fill::Routine(self.kernel(tree, Width::OneLane)),
         }
     }
 
@@ -243,7 +250,7 @@ impl<'a> Planner<'a> {
             }
             code[rule.index()] = match hoisted {
                 Some((table, hoisted)) => RuleCode::Rows(self.sweep(table, tree, hoisted)),
-                None => RuleCode::Once(self.kernel(tree, &[])),
+                None => RuleCode::Once(self.kernel(tree, Width::OneLane)),
             };
         }
     }

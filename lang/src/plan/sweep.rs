@@ -10,6 +10,7 @@ use super::hoist::{HoistedTree, Reach, hoist};
 use super::lower::Tree;
 use super::node::{Kind, Node};
 use crate::bytecode::{Action, Hoisted, Query, RowRead, Sweep};
+use crate::emit::Width;
 
 impl Planner<'_> {
     /// Hoisting by link pays only if most rows are going to run.
@@ -50,23 +51,22 @@ impl Planner<'_> {
 
     pub(super) fn sweep(&self, table: TableId, tree: Tree, hoisted: Vec<HoistedTree>) -> Sweep {
         let written = written(&tree.root);
+        let mut looks_at = IndexSet::new();
+        find_looks(&tree.root, &mut looks_at);
         // The store's own searches read links, so a link always has a shadow.
-        let mut shadowed: IndexSet<ColumnId> =
-            written.iter().copied().filter(|&c| self.schema[c].link.is_some()).collect();
-        tree.root.walk(&mut |node| {
-            if let Kind::Row(_, RowRead::Column(column)) | Kind::Act(Action::Query(Query::Column(column))) =
-                node.kind
-            {
-                shadowed.insert(column);
-            }
-        });
-        let claims =
-            written.iter().map(|&column| Claim { column, shadow: shadowed.contains(&column) }).collect();
+        let has_shadow = |column: ColumnId| self.schema[column].link.is_some() || looks_at.contains(&column);
+        let claims = written.iter().map(|&column| Claim { column, shadow: has_shadow(column) }).collect();
+        hoisted.iter().for_each(|hoisted| find_looks(&hoisted.tree, &mut looks_at));
         let hoisted = hoisted.into_iter().map(|HoistedTree { over, tree: root }| Hoisted {
             over,
-            kernel: self.kernel(Tree { root, names: tree.names.clone() }, &[]),
+            kernel: self.kernel(
+                Tree { root, names: tree.names.clone() },
+                over.map_or(Width::OneLane, |_| Width::Tile(&[])),
+            ),
         });
-        Sweep { table, hoisted: hoisted.collect(), kernel: self.kernel(tree, &written), claims }
+        let hoisted = hoisted.collect();
+        let kernel = self.kernel(tree, Width::Tile(&written));
+        Sweep { table, hoisted, kernel, claims, looks_at: looks_at.into_iter().collect() }
     }
 }
 
@@ -78,4 +78,15 @@ fn written(root: &Node) -> Vec<ColumnId> {
         }
     });
     columns.into_iter().collect()
+}
+
+/// Adds the columns that a tree reads of rows other than its own.
+fn find_looks(root: &Node, columns: &mut IndexSet<ColumnId>) {
+    root.walk(&mut |node| {
+        if let Kind::Row(_, RowRead::Column(column)) | Kind::Act(Action::Query(Query::Column(column))) =
+            node.kind
+        {
+            columns.insert(column);
+        }
+    });
 }

@@ -6,6 +6,7 @@ mod history;
 mod polling;
 mod queue;
 mod roster;
+mod sieve;
 
 use fief_lang::bytecode::{Kernel, Verdict, slot};
 use fief_lang::program::{EventId, Timing};
@@ -16,7 +17,7 @@ use indexmap::IndexMap;
 pub use history::History;
 pub use roster::Roster;
 
-use crate::game::{Game, Mail};
+use crate::game::Game;
 use crate::machine::identity;
 use crate::records::Spent;
 
@@ -62,7 +63,6 @@ pub struct Events {
     /// The events that have used turns today.
     spenders: Vec<EventId>,
     polling: polling::Polling,
-    mail: Mail,
     tickets: Vec<Ticket>,
     /// Whether to print each event that runs or is dropped, as a golden does.
     pub chronicles: bool,

@@ -6,20 +6,31 @@ use fief_lang::bytecode::{Poll, slot};
 use fief_lang::program::{EventId, Timing};
 use fief_stdlib::dice;
 use fief_stdlib::tile::TILE;
-use fief_store::{Entity, Lane, Members, Row, Store, TableId};
+use fief_store::{Entity, Lane, Members, Row, TableId};
 
 use super::Cause;
-use crate::crew::block_rows;
-use crate::game::Game;
-use crate::machine::{Access, Facts, Machine, Scratch, identity};
+use super::sieve::{self, Lucky};
+use crate::content::Loaded;
+use crate::crew::{WORTH_THREADS, block_rows};
+use crate::game::{Game, Mail};
+use crate::machine::{Access, Machine, Scratch};
 use crate::sweep::with_outbox;
 
 #[derive(Default)]
 pub struct Polling {
     /// Today's events, each with its place among all that are polled.
     due: Vec<Head>,
+    found: Found,
+}
+
+#[derive(Default)]
+struct Found {
     /// Who passed: the event's place, the order of finding, and the entity.
     passed: Vec<(u32, u32, Entity)>,
+    mail: Mail,
+    lucky: Lucky,
+    /// A sieved head's position, how many parts it has, and this one's blocks.
+    parts: Vec<(usize, usize, Range<usize>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +58,7 @@ impl Game {
 
     pub fn poll(&mut self) {
         let (content, mut polling) = (self.content.clone(), std::mem::take(&mut self.events.polling));
-        let Polling { due, passed } = &mut polling;
+        let Polling { due, found } = &mut polling;
         let (today, start) = (self.facts.today, self.facts.start);
         due.clear();
         for (place, &event) in (0..).zip(&content.roster.polled) {
@@ -67,8 +78,8 @@ impl Game {
         for heads in due.chunk_by_mut(|a, b| a.table == b.table && a.table.is_some() && shares_passes) {
             let start = self.clock();
             match heads[0].table {
-                Some(table) => self.check_heads(table, heads, passed),
-                None => passed.extend(self.world_passes(heads[0].event).then_some((
+                Some(table) => self.check_heads(table, heads, found),
+                None => found.passed.extend(self.world_passes(heads[0].event).then_some((
                     heads[0].place,
                     0,
                     Entity::WORLD,
@@ -77,8 +88,8 @@ impl Game {
             let rows = heads[0].table.map_or(1, |table| self.store.seats(table).count());
             self.events.tallies[heads[0].event.index()].spent.add(start, 0, rows);
         }
-        passed.sort_unstable_by_key(|&(place, order, _)| (place, order));
-        for (place, _, owner) in passed.drain(..) {
+        found.passed.sort_unstable_by_key(|&(place, order, _)| (place, order));
+        for (place, _, owner) in found.passed.drain(..) {
             let event = content.roster.polled[place as usize];
             if !content.compiled[event]
                 .waiting
@@ -100,85 +111,124 @@ impl Game {
         passes
     }
 
-    fn check_heads(&mut self, table: TableId, heads: &mut [Head], passed: &mut Vec<(u32, u32, Entity)>) {
+    fn check_heads(&mut self, table: TableId, heads: &mut [Head], found: &mut Found) {
         let content = self.content.clone();
-        let poll_of =
-            |head: &Head| content.compiled[head.event].poll.as_ref().expect("a polled event has a sweep");
         if self.store.seats(table).count() == 0 {
             return;
         }
         heads.iter_mut().fold(0, |first, head| {
             head.first_hoisted = first;
-            self.hoist(&poll_of(head).sweep, first)
+            self.hoist(&head.poll(&content).sweep, first)
         });
-        let rows = self.store.seats(table).rows() as usize;
-        let loops = heads.iter().any(|head| poll_of(head).sweep.kernel.loops);
+        heads.sort_unstable_by_key(|head| (head.poll(&content).sieve.is_some(), head.place));
+        let (plain, sieved) =
+            heads.split_at(heads.partition_point(|head| head.poll(&content).sieve.is_none()));
+        if !plain.is_empty() {
+            self.check_all_rows(table, plain, &mut found.mail);
+            self.note_passes(table, found);
+        }
+        if !sieved.is_empty() {
+            self.check_lucky_rows(table, sieved, found);
+            self.note_passes(table, found);
+        }
+    }
+
+    fn note_passes(&mut self, table: TableId, Found { mail, passed, .. }: &mut Found) {
+        self.file_mailed_faults(mail, Some(table));
+        for outbox in mail.iter() {
+            let in_order = outbox.passed.iter().zip(passed.len() as u32..);
+            passed.extend(in_order.map(|(&(place, entity), order)| (place, order, entity)));
+        }
+    }
+
+    /// Every head takes its turn at a block of rows, which stays in cache for them all.
+    fn check_all_rows(&mut self, table: TableId, heads: &[Head], mail: &mut Mail) {
+        let (content, rows) = (&*self.content, self.store.seats(table).rows() as usize);
+        let loops = heads.iter().any(|head| head.poll(content).sweep.kernel.loops);
         // The blocks do not depend on the other events, since each head's share of turns does on the blocks.
-        let block_rows = block_rows(rows, rows < crate::crew::WORTH_THREADS);
+        let block_rows = block_rows(rows, rows < WORTH_THREADS);
         let (blocks, is_worth_threads) =
             (rows.div_ceil(block_rows), self.is_worth_threads(rows * heads.len() / 4, loops));
-        let mut mail = std::mem::take(&mut self.events.mail);
-        let (outboxes, store, facts, heads) = (mail.open(blocks), &self.store, &self.facts, &*heads);
+        let (outboxes, store, facts) = (mail.open(blocks), &self.store, &self.facts);
         self.crew.share(blocks, is_worth_threads, |scratch, block| {
             let rows = (block * block_rows) as u32..rows.min((block + 1) * block_rows) as u32;
             with_outbox(scratch, &outboxes[block], (&facts.limits, blocks), |scratch| {
-                let heads = heads.iter().map(|head| (head, poll_of(head)));
-                check_block(scratch, (store, facts), (table, rows), heads);
+                let turns = scratch.turns_left;
+                for head in heads {
+                    scratch.turns_left = turns;
+                    let mut machine =
+                        head.machine(content, Access::Shared { store, facts, lease: None }, scratch);
+                    machine.sweep_rows(table, rows.clone(), store.seats(table).present(), |done| {
+                        head.note_passes(done)
+                    });
+                }
             });
         });
-        for outbox in mail.iter() {
-            self.file_block_faults(&outbox, Some(table));
-            let found = outbox.passed.iter().zip(passed.len() as u32..);
-            passed.extend(found.map(|(&(place, entity), order)| (place, order, entity)));
+    }
+
+    /// The dice go first. Each head then runs over its lucky rows, in parts of about equal size.
+    fn check_lucky_rows(
+        &mut self,
+        table: TableId,
+        heads: &[Head],
+        Found { mail, lucky, parts, .. }: &mut Found,
+    ) {
+        let (content, rows, day) =
+            (self.content.clone(), self.store.seats(table).rows() as usize, self.facts.dice_of_day());
+        let sieves = heads.iter().filter_map(|head| head.poll(&content).sieve);
+        lucky.chances.clear();
+        lucky.chances.extend(sieves.map(|(site, chance)| (dice::fold(day, site), chance)));
+        self.sieve(table, lucky);
+
+        let (blocks, mut work, mut loops) = (rows.div_ceil(sieve::BLOCK_ROWS), 0, false);
+        parts.clear();
+        for (position, (head, &(_, chance))) in heads.iter().zip(&lucky.chances).enumerate() {
+            let (expected, has_loops) =
+                ((rows as f64 * chance) as usize, head.poll(&content).sweep.kernel.loops);
+            let count = (expected / if has_loops { TILE / 8 } else { 4 * TILE }).clamp(1, blocks);
+            parts.extend(
+                (0..count).map(|part| (position, count, blocks * part / count..blocks * (part + 1) / count)),
+            );
+            (work, loops) = (work + TILE / 4 + 4 * expected, loops || has_loops);
         }
-        self.events.mail = mail;
+        let is_worth_threads = self.is_worth_threads(work, loops);
+        let (outboxes, store, facts) = (mail.open(parts.len()), &self.store, &self.facts);
+        self.crew.share(parts.len(), is_worth_threads, |scratch, part| {
+            let (position, count, blocks) = parts[part].clone();
+            with_outbox(scratch, &outboxes[part], (&facts.limits, count), |scratch| {
+                let head = &heads[position];
+                let mut machine =
+                    head.machine(&content, Access::Shared { store, facts, lease: None }, scratch);
+                machine.scratch.frame.picked.clear();
+                lucky.each_row(position, blocks, |row| {
+                    machine.scratch.frame.picked.push(row);
+                    if machine.scratch.frame.picked.len() == TILE {
+                        machine.sweep_picked(table, &mut |done| head.note_passes(done));
+                    }
+                });
+                machine.sweep_picked(table, &mut |done| head.note_passes(done));
+            });
+        });
     }
 }
 
-/// Checks every head for one block of rows, which stays in cache for them all.
-fn check_block<'a>(
-    scratch: &mut Scratch,
-    (store, facts): (&'a Store, &'a Facts),
-    (table, rows): (TableId, Range<u32>),
-    heads: impl Iterator<Item = (&'a Head, &'a Poll)>,
-) {
-    let (seats, turns, day) = (store.seats(table), scratch.turns_left, facts.dice_of_day());
-    let mut rollers = std::mem::take(&mut scratch.rollers);
-    rollers.iter_mut().for_each(Vec::clear);
-    for (head, poll) in heads {
-        scratch.turns_left = turns;
-        let mut machine =
-            Machine::new(Access::Shared { store, facts, lease: None }, scratch, &poll.sweep.kernel);
-        machine.first_hoisted = head.first_hoisted;
-        let mut note_passes = |machine: &mut Machine| {
-            let passes = machine.yielded_flag() & machine.scratch.frame.entry;
-            let Scratch { frame, outbox, .. } = &mut *machine.scratch;
-            outbox.passed.extend(passes.lanes().map(|lane| (head.place, seats.entity_at(frame.row(lane)))));
-        };
-        let Some((site, chance)) = poll.sieve else {
-            machine.sweep_rows(table, rows.clone(), seats.present(), note_passes);
-            continue;
-        };
-        if rollers[0].is_empty() {
-            let first_try = dice::fold(0, 0);
-            for row in rows.clone() {
-                let [low, high] =
-                    dice::halves(dice::fold(first_try, identity(store, table, seats.entity_at(Row(row)))));
-                rollers[0].push(low);
-                rollers[1].push(high);
-            }
-        }
-        machine.scratch.frame.picked.clear();
-        dice::sieve(facts.vectors, dice::fold(day, site), chance, [&rollers[0], &rollers[1]], |offset| {
-            let row = Row(rows.start + offset as u32);
-            if seats.present().is_none_or(|bits| bits[row.index() / 64] >> (row.0 % 64) & 1 != 0) {
-                machine.scratch.frame.picked.push(row);
-            }
-            if machine.scratch.frame.picked.len() == TILE {
-                machine.sweep_picked(table, &mut note_passes);
-            }
-        });
-        machine.sweep_picked(table, &mut note_passes);
+impl Head {
+    fn poll<'a>(&self, content: &'a Loaded) -> &'a Poll {
+        content.compiled[self.event].poll.as_ref().expect("a polled event has a sweep")
     }
-    scratch.rollers = rollers;
+
+    fn machine<'a>(&self, content: &'a Loaded, access: Access<'a>, scratch: &'a mut Scratch) -> Machine<'a> {
+        let mut machine = Machine::new(access, scratch, &self.poll(content).sweep.kernel);
+        machine.first_hoisted = self.first_hoisted;
+        machine
+    }
+
+    fn note_passes(&self, machine: &mut Machine) {
+        let passes = machine.yielded_flag() & machine.scratch.frame.entry;
+        let (Scratch { frame, outbox, .. }, Some(table)) = (&mut *machine.scratch, self.table) else {
+            return;
+        };
+        let seats = machine.access.view().store.seats(table);
+        outbox.passed.extend(passes.lanes().map(|lane| (self.place, seats.entity_at(frame.row(lane)))));
+    }
 }

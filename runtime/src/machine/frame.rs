@@ -3,9 +3,10 @@
 use fief_lang::bytecode::{Instruction, Kernel, Operand, Register};
 use fief_lang::source::Span;
 use fief_stdlib::tile::{Lanes, Mask, TILE};
-use fief_stdlib::{FaultKind, Outcome};
-use fief_store::{Cells, ColumnId, Row, TableId, Word};
+use fief_stdlib::{FaultKind, Outcome, Vectors, runs};
+use fief_store::{Cells, ColumnId, Lease, Row, Store, TableId, Word};
 
+use super::groups::Groups;
 use super::{Machine, View};
 
 /// Longer than a tile, so that neighbouring buffers do not fall on the same cache sets.
@@ -26,6 +27,17 @@ pub enum Slot {
     Column(ColumnId, u32),
     /// The same within a leased block, counted from its start.
     Leased(ColumnId, u32),
+}
+
+impl Slot {
+    /// An own column in place, from this row on.
+    #[inline]
+    pub fn own(column: ColumnId, first: u32, lease: Option<&Lease>) -> Slot {
+        match lease.filter(|lease| lease.cells(column).is_some()) {
+            Some(lease) => Slot::Leased(column, first - lease.rows().start),
+            None => Slot::Column(column, first),
+        }
+    }
 }
 
 /// What the lanes stand for.
@@ -62,6 +74,7 @@ pub struct Frame {
     pub subjects: Subjects,
     pub picked: Vec<Row>,
     pub members: Vec<Word>,
+    pub groups: Groups,
     /// For each lane, the lane of the kernel's own tile that it works for. Empty in that tile.
     pub origins: Vec<u16>,
     pub faults: Vec<Met>,
@@ -94,6 +107,7 @@ impl Frame {
         (self.len, self.entry) = (len, entry);
         self.faults.clear();
         self.holds.clear();
+        self.groups.forget();
     }
 
     #[inline]
@@ -156,20 +170,35 @@ impl Frame {
         self.slots[result(instruction)] = slot;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lanes<'a>(&'a self, operand: Operand, view: View<'a>) -> Lanes<'a> {
-        let register = match operand {
-            Operand::Constant(word) => return Lanes::One(word),
-            Operand::Register(register) => register.index(),
-        };
-        let (cells, first) = match self.slots[register] {
-            Slot::Single(word) => return Lanes::One(word),
-            Slot::Buffered => (self.buffers[register].as_ref().map(|buffer| Cells::Word(&buffer.0)), 0),
-            Slot::Column(column, first) => (Some(view.store.cells(column)), first),
-            Slot::Leased(column, first) => (view.lease.and_then(|lease| lease.cells(column)), first),
-        };
-        let Some(Cells::Word(words)) = cells else { unreachable!("only words are read in place") };
-        Lanes::Many(&words[first as usize..][..self.len])
+        match (self.single(operand), operand) {
+            (None, Operand::Register(register)) => {
+                Lanes::Many(&self.words(register.index(), view.store, view.lease)[..self.len])
+            }
+            (word, _) => Lanes::One(word.unwrap_or(0)),
+        }
+    }
+
+    /// A register's lanes and whatever lies after them, unless it holds a single value.
+    #[inline]
+    pub fn words<'a>(&'a self, register: usize, store: &'a Store, lease: Option<&'a Lease>) -> &'a [Word] {
+        match self.slots[register] {
+            Slot::Single(_) => &[],
+            Slot::Buffered => self.buffers[register].as_ref().map_or(&[], |buffer| &buffer.0),
+            Slot::Column(column, first) => &store.words(column)[first as usize..],
+            Slot::Leased(column, first) => match lease.and_then(|lease| lease.cells(column)) {
+                Some(Cells::Word(words)) => &words[first as usize..],
+                _ => &[],
+            },
+        }
+    }
+
+    /// Trades a register's buffer for one that holds its new lanes.
+    #[inline]
+    pub fn swap_in(&mut self, register: usize, buffer: &mut Option<Box<Buffer>>) {
+        std::mem::swap(&mut self.buffers[register], buffer);
+        self.slots[register] = Slot::Buffered;
     }
 
     /// Writes a register's lanes. `write` sees what its buffer last held.
@@ -182,6 +211,16 @@ impl Frame {
         self.buffers[register] = Some(buffer);
         self.faults = faults;
         self.merge_faults_if_many();
+    }
+
+    /// Gives each run of a register's lanes one value.
+    #[inline]
+    pub fn spread(&mut self, register: usize, vectors: Vectors, ends: &[u16], values: &[Word]) {
+        if let [value] = *values {
+            return self.slots[register] = Slot::Single(value);
+        }
+        runs::spread(vectors, &mut self.buffers[register].get_or_insert_default().0, ends, values);
+        self.slots[register] = Slot::Buffered;
     }
 
     #[inline]

@@ -4,12 +4,14 @@
 //! operands are all single values works on those alone, which is how effects run, in a tile of one lane.
 
 mod frame;
+mod fused;
+mod groups;
 mod narrow;
 mod post;
 mod query;
 mod reduce;
 mod rows;
-mod tally;
+mod single;
 mod texts;
 mod view;
 
@@ -22,7 +24,6 @@ pub use frame::{Frame, Met, Subjects};
 pub use post::{Letter, Outbox};
 pub use query::{identity, map_key};
 pub use reduce::BlockTally;
-use tally::Tally;
 pub use texts::{Texts, write_value};
 pub use view::{Access, Facts, HoistedColumn, View};
 
@@ -43,9 +44,9 @@ pub struct Scratch {
     pub turns_left: u64,
     pub outbox: Outbox,
     sums: Vec<post::DenseSums>,
+    workbench: fused::Workbench,
     args: Vec<Word>,
-    /// The low and high halves of what the dice count a block's rows as.
-    pub rollers: [Vec<u32>; 2],
+    run_sums: Vec<Word>,
 }
 
 pub struct Machine<'a> {
@@ -92,74 +93,81 @@ impl<'a> Machine<'a> {
     }
 
     fn run(&mut self, mut address: usize, end: usize) {
+        if self.scratch.frame.len == 1 {
+            return self.run_one_lane(address, end);
+        }
         let code = &self.kernel.code[..end];
         while let Some(instruction) = code.get(address) {
-            address += 1;
-            let frame = &mut *self.scratch.frame;
-            let args = &*instruction.args;
-            match &instruction.action {
-                Action::Lanes => frame.set_flag(instruction, frame.entry),
-                Action::Yield => {}
-                Action::Given(given) => self.given(*given, instruction),
-                Action::Row(read) => self.read_rows(*read, instruction),
-                Action::Query(query) => self.query(*query, instruction),
-                Action::Apply(op) => self.apply(op, instruction),
-                Action::Compare(comparison) => {
-                    let mask = match (frame.single(args[0]), frame.single(args[1])) {
-                        (Some(left), Some(right)) => Mask::splat(comparison.holds(left, right)),
-                        _ => {
-                            let view = self.access.view();
-                            let (left, right) = (frame.lanes(args[0], view), frame.lanes(args[1], view));
-                            comparison.apply_to_tile(view.facts.vectors, frame.len, left, right)
-                        }
-                    };
-                    frame.set_flag(instruction, mask);
-                }
-                Action::And => frame.set_flag(instruction, frame.flag(args[0]) & frame.flag(args[1])),
-                Action::Or => frame.set_flag(instruction, frame.flag(args[0]) | frame.flag(args[1])),
-                Action::Without => {
-                    frame.set_flag(instruction, frame.flag(args[0]).without(frame.flag(args[1])))
-                }
-                Action::Select => self.select(instruction),
-                Action::Nth => self.each_lane(instruction, |frame, view, lane| {
-                    let position = frame.lanes(args[0], view).get(lane) as usize;
-                    args[1..].get(position).map_or(0, |&item| frame.lanes(item, view).get(lane))
-                }),
-                Action::Copy => self.copy(instruction, args[0]),
-                Action::Move => self.move_live(instruction),
-                Action::Format(pieces) => self.format(pieces, instruction),
-                Action::Guard(guard) => {
-                    if self.is_done_by_guard(guard, instruction, address) {
-                        address = guard.end as usize;
-                    }
-                }
-                Action::Jump(top) => address = top.index(),
-                Action::Reduce(reduction) => {
-                    self.reduce(reduction, instruction, address);
-                    address = reduction.end as usize;
-                }
-                Action::Found => frame.set_flag(instruction, frame.found),
-                Action::Turns => self.allow_turns(instruction),
-                Action::Length => self.each_lane(instruction, |frame, view, lane| {
-                    list_range(frame.lanes(args[0], view).get(lane)).len() as Word
-                }),
-                Action::Item(list) => self.item(*list, instruction),
-                Action::Fault(kind) => frame.meet_in_all(instruction, *kind),
-                Action::Hold => frame.hold_faults(),
-                Action::Held => self.ticket_held_faults(instruction),
-                Action::Blame => self.blame(instruction),
-                Action::Store(column) => self.store(*column, instruction),
-                Action::Add(addition) => self.add(addition, instruction, address - 1),
-                Action::Send(_) => self.send(instruction, address - 1),
-                Action::Do(effect) => {
-                    self.perform(effect, instruction);
-                    if self.halted {
-                        return;
-                    }
-                }
-                Action::Output(slot, ty) => self.output(*slot, *ty, instruction),
-            }
+            address = self.step(instruction, address + 1);
         }
+    }
+
+    /// Takes the address after the instruction's, and gives the one to go on from.
+    #[inline(always)]
+    fn step(&mut self, instruction: &'a Instruction, mut address: usize) -> usize {
+        let frame = &mut *self.scratch.frame;
+        let args = &*instruction.args;
+        match &instruction.action {
+            Action::Lanes => frame.set_flag(instruction, frame.entry),
+            Action::Yield => {}
+            Action::Given(given) => self.given(*given, instruction),
+            Action::Row(read) => self.read_rows(*read, instruction),
+            Action::Query(query) => self.query(*query, instruction),
+            Action::Apply(op) => self.apply(op, instruction),
+            Action::Compare(comparison) => {
+                let mask = match (frame.single(args[0]), frame.single(args[1])) {
+                    (Some(left), Some(right)) => Mask::splat(comparison.holds(left, right)),
+                    _ => {
+                        let view = self.access.view();
+                        let (left, right) = (frame.lanes(args[0], view), frame.lanes(args[1], view));
+                        comparison.apply_to_tile(view.facts.vectors, frame.len, left, right)
+                    }
+                };
+                frame.set_flag(instruction, mask);
+            }
+            Action::And => frame.set_flag(instruction, frame.flag(args[0]) & frame.flag(args[1])),
+            Action::Or => frame.set_flag(instruction, frame.flag(args[0]) | frame.flag(args[1])),
+            Action::Without => frame.set_flag(instruction, frame.flag(args[0]).without(frame.flag(args[1]))),
+            Action::Select => self.select(instruction),
+            Action::Nth => self.each_lane(instruction, |frame, view, lane| {
+                let position = frame.lanes(args[0], view).get(lane) as usize;
+                args[1..].get(position).map_or(0, |&item| frame.lanes(item, view).get(lane))
+            }),
+            Action::Copy => self.copy(instruction, args[0]),
+            Action::Move => self.move_live(instruction),
+            Action::Format(pieces) => self.format(pieces, instruction),
+            Action::Guard(guard) => {
+                if self.is_done_by_guard(guard, instruction, address) {
+                    address = guard.end as usize;
+                }
+            }
+            Action::Fuse(fusion) => {
+                if self.run_fused(fusion) {
+                    address = fusion.end as usize;
+                }
+            }
+            Action::Jump(top) => address = top.index(),
+            Action::Reduce(reduction) => {
+                self.reduce(reduction, instruction, address);
+                address = reduction.end as usize;
+            }
+            Action::Found => frame.set_flag(instruction, frame.found),
+            Action::Turns => self.allow_turns(instruction),
+            Action::Length => self.each_lane(instruction, |frame, view, lane| {
+                list_range(frame.lanes(args[0], view).get(lane)).len() as Word
+            }),
+            Action::Item(list) => self.item(*list, instruction),
+            Action::Fault(kind) => frame.meet_in_all(instruction, *kind),
+            Action::Hold => frame.hold_faults(),
+            Action::Held => self.ticket_held_faults(instruction),
+            Action::Blame => self.blame(instruction),
+            Action::Store(column) => self.store(*column, instruction),
+            Action::Add(addition) => self.add(addition, instruction, address - 1),
+            Action::Send(_) => self.send(instruction, address - 1),
+            Action::Do(effect) => self.perform(effect, instruction),
+            Action::Output(slot, ty) => self.output(*slot, *ty, instruction),
+        }
+        address
     }
 
     fn given(&mut self, given: Given, instruction: &Instruction) {
@@ -230,10 +238,7 @@ impl<'a> Machine<'a> {
         let view = self.access.view();
         frame.fill(instruction, |frame, out, _| {
             let (yes, no) = (frame.lanes(yes, view), frame.lanes(no, view));
-            view.facts.vectors.run(
-                #[inline(always)]
-                || tile::select(out, &chosen, yes, no),
-            );
+            tile::select(view.facts.vectors, out, &chosen, yes, no);
         });
     }
 

@@ -3,16 +3,19 @@
 use fief_lang::bytecode::{Addition, Effect, Instruction, Number};
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::not_finite;
-use fief_stdlib::tile::{self, Lanes, Mask, TILE};
-use fief_stdlib::{FaultKind, sums};
+use fief_stdlib::runs::Runs;
+use fief_stdlib::tile::{Lanes, Mask, TILE};
+use fief_stdlib::{FaultKind, Vectors};
 use fief_store::{Entity, Seat, ValueType, Word};
 
-use super::rows::{each_group, group_of, group_values};
-use super::{Access, Frame, Machine, Scratch, Subjects, Texts};
+use super::groups::{group_of, group_values};
+use super::{Access, Frame, Machine, Scratch, Subjects, Texts, View};
 use crate::effects::Origin;
 
 /// Amounts for a table with up to this many seats are summed before they are posted.
 const MOST_DENSE_SEATS: u32 = 8192;
+/// A block has far fewer groups than rows.
+const MOST_DENSE_FOR_RUNS: u32 = 512;
 
 /// All that one block of a sweep, or one routine, has to tell the world.
 #[derive(Default)]
@@ -20,7 +23,7 @@ pub struct Outbox {
     /// By sender's row order, and then in the order sent.
     pub letters: Vec<Letter>,
     pub args: Vec<Word>,
-    pub amounts: Vec<Amount>,
+    pub amounts: Amounts,
     /// What the letters' built texts are ranges of.
     pub texts: Texts,
     /// Each with the first entity that met it, and a count.
@@ -39,12 +42,37 @@ pub struct Letter {
     pub first_arg: u32,
 }
 
-/// One or more additive messages to one owner.
-#[derive(Clone, Copy)]
-pub struct Amount {
-    pub address: u32,
-    pub owner: Seat,
-    pub amount: Word,
+/// Additive messages, each of which may stand for many to one owner.
+#[derive(Default)]
+pub struct Amounts {
+    owners: Vec<Seat>,
+    values: Vec<Word>,
+    /// The instruction that sent each stretch of them, and where that starts.
+    batches: Vec<(u32, usize)>,
+}
+
+impl Amounts {
+    /// Those that are pushed from now on come from this instruction.
+    fn start_batch(&mut self, address: u32) {
+        if self.batches.last().is_none_or(|last| last.0 != address) {
+            self.batches.pop_if(|last| last.1 == self.owners.len());
+            self.batches.push((address, self.owners.len()));
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, owner: Seat, value: Word) {
+        self.owners.push(owner);
+        self.values.push(value);
+    }
+
+    pub fn batches(&self) -> impl Iterator<Item = (u32, &[Seat], &[Word])> {
+        let ends = self.batches.iter().skip(1).map(|next| next.1).chain([self.owners.len()]);
+        self.batches
+            .iter()
+            .zip(ends)
+            .map(|(&(address, start), end)| (address, &self.owners[start..end], &self.values[start..end]))
+    }
 }
 
 /// A block's running sums for one instruction, by the owner's seat.
@@ -58,7 +86,9 @@ impl Outbox {
     pub fn clear(&mut self, room: usize) {
         self.letters.clear();
         self.args.clear();
-        self.amounts.clear();
+        self.amounts.owners.clear();
+        self.amounts.values.clear();
+        self.amounts.batches.clear();
         self.texts.truncate(0);
         self.faults.clear();
         self.passed.clear();
@@ -66,27 +96,7 @@ impl Outbox {
     }
 
     fn is_full(&self) -> bool {
-        self.letters.len() + self.amounts.len() >= self.room
-    }
-
-    /// Not 0 if a sum of nums is not finite. An exact sum takes as many ints as it needs.
-    #[inline(always)]
-    fn post_sum(&mut self, number: Number, address: u32, owner: Word, amounts: &[Word]) -> u64 {
-        let owner = Entity(owner).seat();
-        if number == Number::Num {
-            let amount = sums::of_nums(amounts).to_bits();
-            if amount != 0 {
-                self.amounts.push(Amount { address, owner, amount });
-            }
-            return not_finite(amount);
-        }
-        let mut sum = sums::of_ints(amounts);
-        while sum != 0 {
-            let part = sum.clamp(i64::MIN.into(), i64::MAX.into());
-            self.amounts.push(Amount { address, owner, amount: part as Word });
-            sum -= part;
-        }
-        0
+        self.letters.len() + self.amounts.owners.len() >= self.room
     }
 }
 
@@ -118,21 +128,60 @@ impl Scratch {
         (self.outbox.letters.len(), self.outbox.texts.len())
     }
 
-    /// Posts the running sums.
-    pub fn close_block(&mut self) {
+    /// Posts the running sums, when a block is done.
+    pub fn post_sums(&mut self) {
         for dense in &mut self.sums {
             let Some(address) = dense.address.take() else { break };
-            let sums = (0..).zip(&dense.sums).filter(|(_, sum)| **sum != 0);
-            self.outbox.amounts.extend(sums.map(|(seat, &amount)| Amount {
-                address,
-                owner: Seat(seat),
-                amount,
-            }));
+            self.outbox.amounts.start_batch(address);
+            for (seat, &sum) in (0..).zip(&dense.sums).filter(|(_, sum)| **sum != 0) {
+                self.outbox.amounts.push(Seat(seat), sum);
+            }
         }
     }
 }
 
-fn dense_sums(all: &mut Vec<DenseSums>, address: u32, seats: u32) -> &mut [Word] {
+fn not_finite_lanes(vectors: Vectors, len: usize, nums: Lanes) -> Mask {
+    let are_finite = |words: &[Word]| {
+        vectors.run(
+            #[inline(always)]
+            || words.iter().fold(0, |any, &word| any | not_finite(word)) == 0,
+        )
+    };
+    match nums {
+        Lanes::Many(words) if are_finite(words) => Mask::NONE,
+        _ => Mask::from_fn(len, |lane| not_finite(nums.get(lane)) != 0),
+    }
+}
+
+/// Adds an amount to its owner's running sum, or posts it by itself if that has none or would not hold it.
+#[inline(always)]
+fn post(outbox: &mut Outbox, sums: &mut [Word], number: Number, owner: Seat, amount: Word) {
+    let summed = sums.get_mut(owner.index()).and_then(|sum| {
+        *sum = match number {
+            Number::Int => (*sum as i64).checked_add(amount as i64)? as Word,
+            Number::Num => {
+                Some(f64::from_bits(*sum) + f64::from_bits(amount)).filter(|sum| sum.is_finite())?.to_bits()
+            }
+        };
+        Some(())
+    });
+    if summed.is_none() {
+        outbox.amounts.push(owner, amount);
+    }
+}
+
+/// None if the owners have more than `most` seats.
+fn dense_sums<'a>(
+    all: &'a mut Vec<DenseSums>,
+    (addition, address): (&Addition, u32),
+    most: u32,
+    view: View,
+) -> &'a mut [Word] {
+    let seats =
+        addition.target.owner(view.store.schema()).map_or(1, |table| view.store.seats(table).seat_count());
+    if seats > most {
+        return &mut [];
+    }
     let position = all.iter().position(|dense| dense.address.is_none_or(|taken| taken == address));
     let position = position.unwrap_or_else(|| {
         all.push(DenseSums::default());
@@ -170,6 +219,7 @@ impl Machine<'_> {
         if self.scratch.outbox.is_full() {
             return self.scratch.frame.meet_in(live, instruction.span, FaultKind::TooManyMessages);
         }
+        self.scratch.outbox.amounts.start_batch(address as u32);
         if live.is_empty() || self.add_in_runs(addition, instruction, address as u32) {
             return;
         }
@@ -177,92 +227,90 @@ impl Machine<'_> {
         let (view, address) = (self.access.view(), address as u32);
         if addition.number == Number::Num {
             let amounts = frame.lanes(instruction.args[instruction.args.len() - 1], view);
-            let lost = live & Mask::from_fn(frame.len, |lane| not_finite(amounts.get(lane)) != 0);
-            frame.meet_in(lost, instruction.span, FaultKind::StoredNotFinite);
-            live = live.without(lost);
+            let lost = live & not_finite_lanes(view.facts.vectors, frame.len, amounts);
+            if !lost.is_empty() {
+                frame.meet_in(lost, instruction.span, FaultKind::StoredNotFinite);
+                live = live.without(lost);
+            }
         }
         let [owners, amounts] =
             [0, instruction.args.len() - 1].map(|arg| frame.lanes(instruction.args[arg], view));
         let by_group = addition.by_group.zip(frame.table());
         let by_group =
             by_group.map(|(group, table)| (table, group_values(group, table, self.first_hoisted, view)));
-        let seats = addition
-            .target
-            .owner(view.store.schema())
-            .map_or(1, |table| view.store.seats(table).seat_count());
-        let dense = if seats <= MOST_DENSE_SEATS && frame.table().is_some() {
-            dense_sums(sums, address, seats)
-        } else {
-            &mut []
-        };
+        let dense = dense_sums(
+            sums,
+            (addition, address),
+            if frame.table().is_some() { MOST_DENSE_SEATS } else { 0 },
+            view,
+        );
+        if let (Lanes::Many(owners), Lanes::Many(amounts), None) = (owners, amounts, &by_group)
+            && live == Mask::first(frame.len)
+        {
+            let owners = owners.iter().map(|&owner| Entity(owner).seat());
+            if dense.is_empty() {
+                outbox.amounts.owners.extend(owners);
+                return outbox.amounts.values.extend_from_slice(amounts);
+            }
+            return owners
+                .zip(amounts)
+                .for_each(|(owner, &amount)| post(outbox, dense, addition.number, owner, amount));
+        }
         for lane in live.lanes() {
             let owner = match &by_group {
                 Some((table, of_group)) => of_group(group_of(view, *table, frame.row(lane))),
                 None => owners.get(lane),
             };
             let (owner, amount) = (Entity(owner).seat(), amounts.get(lane));
-            let summed = dense.get_mut(owner.index()).and_then(|sum| {
-                *sum = match addition.number {
-                    Number::Int => (*sum as i64).checked_add(amount as i64)? as Word,
-                    Number::Num => Some(f64::from_bits(*sum) + f64::from_bits(amount))
-                        .filter(|sum| sum.is_finite())?
-                        .to_bits(),
-                };
-                Some(())
-            });
-            if summed.is_none() {
-                outbox.amounts.push(Amount { address, owner, amount });
-            }
+            post(outbox, dense, addition.number, owner, amount);
         }
     }
 
     /// Posts one sum for each run of lanes with one owner. It does nothing, and says so, where there are no
-    /// such runs or a sum is not finite.
+    /// such runs or a sum may not fit.
     fn add_in_runs(&mut self, addition: &Addition, instruction: &Instruction, address: u32) -> bool {
-        let (frame, outbox, view) = (&*self.scratch.frame, &mut self.scratch.outbox, self.access.view());
-        let (len, live) = (frame.len, frame.live(instruction));
-        let runs = match (addition.by_group, frame.subjects, frame.single(instruction.args[0])) {
-            (Some(group), Subjects::Run(table, first), _) => Ok((group, table, first)),
-            (None, _, Some(owner)) => Err(owner),
+        let Scratch { frame, outbox, args: spare, run_sums: sums, sums: dense, .. } = &mut *self.scratch;
+        let (view, len) = (self.access.view(), frame.len);
+        let group = match (addition.by_group, frame.subjects) {
+            (Some(group), Subjects::Run(table, first)) => {
+                frame.groups.find(view, (table, first), len);
+                Some(group_values(group, table, self.first_hoisted, view))
+            }
+            (None, _) if frame.single(instruction.args[0]).is_some() => None,
             _ => return false,
         };
-        let (before, first_hoisted) = (outbox.amounts.len(), self.first_hoisted);
-        let amounts = frame.lanes(instruction.args[instruction.args.len() - 1], view);
-        let masked = &mut self.scratch.args;
-        let mut bad = 0;
-        view.facts.vectors.run(
-            #[inline(always)]
-            || {
-                let amounts = match amounts {
-                    Lanes::Many(words) if *live == Mask::first(len) => words,
-                    _ => {
-                        masked.resize(TILE, 0);
-                        tile::select(&mut masked[..len], live, amounts, Lanes::One(0));
-                        &masked[..len]
-                    }
-                };
-                match runs {
-                    Ok((group, table, first)) => {
-                        let of_group = group_values(group, table, first_hoisted, view);
-                        each_group(
-                            view,
-                            (table, first),
-                            len,
-                            #[inline(always)]
-                            |link, lanes| {
-                                bad |=
-                                    outbox.post_sum(addition.number, address, of_group(link), &amounts[lanes])
-                            },
-                        );
-                    }
-                    Err(owner) => bad = outbox.post_sum(addition.number, address, owner, amounts),
-                }
-            },
+        let (live, vectors) = (frame.live(instruction), view.facts.vectors);
+        spare.resize(TILE, 0);
+        let words = frame.lanes(instruction.args[instruction.args.len() - 1], view).spread(&mut spare[..len]);
+        let ends = if group.is_some() { &frame.groups.ends[..] } else { &[len as u16] };
+        let runs = Runs {
+            words,
+            ends,
+            taken: Some(live).filter(|&&live| live != Mask::first(len)),
+            is_column: false,
+        };
+        sums.resize(ends.len(), 0);
+        let fits = match addition.number {
+            Number::Int => runs.sum_ints(vectors, sums),
+            Number::Num => {
+                runs.sum_nums(vectors, sums);
+                sums.iter().all(|&sum| not_finite(sum) == 0)
+            }
+        };
+        let dense = dense_sums(
+            dense,
+            (addition, address),
+            if group.is_some() { MOST_DENSE_FOR_RUNS } else { 0 },
+            view,
         );
-        if bad != 0 {
-            outbox.amounts.truncate(before);
+        for (run, &amount) in sums.iter().enumerate().filter(|&(_, &sum)| fits && sum != 0) {
+            let owner = match &group {
+                Some(of_group) => of_group(frame.groups.links[run]),
+                None => frame.lanes(instruction.args[0], view).get(0),
+            };
+            post(outbox, dense, addition.number, Entity(owner).seat(), amount);
         }
-        bad == 0
+        fits
     }
 
     pub(super) fn perform(&mut self, effect: &Effect, instruction: &Instruction) {

@@ -1,5 +1,6 @@
 //! Reading and writing the rows that a tile's lanes stand for.
 
+use std::mem::take;
 use std::ops::Range;
 
 use fief_lang::bytecode::{ByGroup, Instruction, Operand, RowRead};
@@ -12,6 +13,7 @@ use fief_store::{
 };
 
 use super::frame::Slot;
+use super::groups::{group_of, group_values};
 use super::{Access, Frame, Machine, Subjects, View};
 
 /// Runs `$body` with the cells as a slice of their own type.
@@ -74,26 +76,6 @@ fn widen(vectors: Vectors, out: &mut [Word], cells: Cells, first: usize) {
     );
 }
 
-/// Gives each group that has lanes in a run of a grouped table's rows.
-#[inline]
-pub fn each_group(
-    view: View,
-    (table, first): (TableId, u32),
-    len: usize,
-    mut visit: impl FnMut(Entity, Range<usize>),
-) {
-    let starts = view.store.group_starts(table);
-    let mut group = starts.partition_point(|&start| start <= first).saturating_sub(1);
-    let mut lane = 0;
-    while lane < len {
-        let end = starts.get(group + 1).map_or(len, |&next| len.min((next - first) as usize));
-        if end > lane {
-            visit(Entity(group as Word), lane..end);
-        }
-        (group, lane) = (group + 1, end);
-    }
-}
-
 impl Machine<'_> {
     pub(super) fn read_rows(&mut self, read: RowRead, instruction: &Instruction) {
         let (frame, view) = (&mut *self.scratch.frame, self.access.view());
@@ -117,20 +99,18 @@ impl Machine<'_> {
             }
             (RowRead::Group(group), Some(table)) => {
                 let of_group = group_values(group, table, self.first_hoisted, view);
-                frame.fill(instruction, |frame, out, _| match frame.subjects {
-                    Subjects::Run(_, first) => view.facts.vectors.run(
-                        #[inline(always)]
-                        || {
-                            each_group(view, (table, first), out.len(), |link, lanes| {
-                                out[lanes].fill(of_group(link))
-                            })
-                        },
-                    ),
-                    _ => out
-                        .iter_mut()
-                        .zip(&frame.picked)
-                        .for_each(|(out, &row)| *out = of_group(group_of(view, table, row))),
-                });
+                let (Subjects::Run(_, first), Some(result)) = (frame.subjects, instruction.result) else {
+                    return frame.fill(instruction, |frame, out, _| {
+                        let values = frame.picked.iter().map(|&row| of_group(group_of(view, table, row)));
+                        out.iter_mut().zip(values).for_each(|(out, value)| *out = value);
+                    });
+                };
+                frame.groups.find(view, (table, first), frame.len);
+                let (ends, mut values) = (take(&mut frame.groups.ends), take(&mut frame.groups.values));
+                values.clear();
+                values.extend(frame.groups.links.iter().map(|&link| of_group(link)));
+                frame.spread(result.index(), view.facts.vectors, &ends, &values);
+                (frame.groups.ends, frame.groups.values) = (ends, values);
             }
         }
     }
@@ -154,7 +134,7 @@ impl Machine<'_> {
         let all_stored = if let Subjects::Run(_, first) = frame.subjects {
             let lanes = (first - start) as usize..(first - start) as usize + frame.len;
             let all_stored = store_run(facts.vectors, cells, lanes, (values, &live), is_num, declared.bounds);
-            lease.mark(column, Row(first), &live.0[..frame.len.div_ceil(64)]);
+            lease.mark(&[column], Row(first), &live.0[..frame.len.div_ceil(64)]);
             all_stored
         } else {
             for lane in live.lanes().filter(|&lane| is_storable(lane)) {
@@ -170,36 +150,14 @@ impl Machine<'_> {
     }
 }
 
-/// The group of a row, as an entity without a generation.
-pub fn group_of(view: View, table: TableId, row: Row) -> Entity {
-    let link = view.store.schema()[table].grouped_by;
-    Entity(link.map_or(0, |link| view.store.cells(link).get(row) as u32).into())
-}
-
-/// Gives a group's value from its seat.
-#[inline]
-pub fn group_values(
-    group: ByGroup,
-    table: TableId,
-    first_hoisted: usize,
-    view: View,
-) -> impl Fn(Entity) -> Word {
-    let schema = view.store.schema();
-    let targets = schema[table]
-        .grouped_by
-        .and_then(|link| schema[link].target())
-        .map(|target| view.store.seats(target));
-    move |link| match group {
-        ByGroup::Hoisted(id) => view.facts.hoisted[first_hoisted + id.index()].get(link),
-        ByGroup::Link => targets.map_or(0, |targets| targets.occupant(link.seat()).0),
-    }
-}
-
 fn subjects(frame: &Frame, table: TableId, out: &mut [Word], view: View) {
     let seats = view.store.seats(table);
     match frame.subjects {
         Subjects::Run(_, first) if seats.is_plain() => {
             out.iter_mut().zip(Entity::new(Seat(first), 0).0..).for_each(|(out, entity)| *out = entity);
+        }
+        Subjects::Picked(_) if seats.is_plain() => {
+            out.iter_mut().zip(&frame.picked).for_each(|(out, row)| *out = Entity::new(Seat(row.0), 0).0);
         }
         _ => out.iter_mut().enumerate().for_each(|(lane, out)| *out = seats.entity_at(frame.row(lane)).0),
     }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use fief_lang::source::Span;
 use fief_stdlib::calendar::Date;
-use fief_stdlib::{FaultKind, Vectors, dice};
+use fief_stdlib::{FaultKind, Vectors, dice, prefetch};
 use fief_store::{Entity, Lease, Store, Word};
 use indexmap::IndexSet;
 
@@ -92,6 +92,13 @@ impl HoistedColumn {
     #[inline]
     pub fn get(&self, entity: Entity) -> Word {
         self.cells.get(entity.0 as u32 as usize).map_or(0, |cell| cell.load(Relaxed))
+    }
+
+    /// For a caller that goes through the seats in order.
+    #[inline]
+    pub fn get_in_order(&self, entity: Entity) -> Word {
+        prefetch::expect(&self.cells, entity.0 as u32 as usize + 24);
+        self.get(entity)
     }
 
     /// As a column of tickets for faults nearly always is.

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use fief_tests::workloads::{DAYS, Workload, on_threads, printed};
 
-use crate::{Outcome, time};
+use crate::{Outcome, median, time};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Contender {
@@ -14,15 +14,40 @@ pub enum Contender {
     Native(usize),
     /// With FFI columns, its fastest layout.
     LuaJit,
+    /// A plain loop of `shapes.rs`, by name.
+    Plain(&'static str),
+    Lua,
 }
 
-pub struct Run {
-    pub milliseconds: f64,
-    pub peak_kilobytes: Option<u64>,
+struct Run {
+    milliseconds: f64,
+    peak_kilobytes: Option<u64>,
+}
+
+/// By round, and then by contender.
+pub struct Race(Vec<Vec<Run>>);
+
+impl Race {
+    pub fn time(&self, who: usize) -> String {
+        format!("{:.2}", median(self.0.iter().map(|runs| runs[who].milliseconds)))
+    }
+
+    pub fn ratio(&self, who: usize, other: usize) -> String {
+        format!("{:.2}", median(self.0.iter().map(|runs| runs[who].milliseconds / runs[other].milliseconds)))
+    }
+
+    pub fn peak(&self, who: usize) -> String {
+        self.0
+            .iter()
+            .filter_map(|runs| runs[who].peak_kilobytes)
+            .max()
+            .map_or("-".into(), |peak| peak.to_string())
+    }
 }
 
 pub struct Yardsticks {
     native: PathBuf,
+    shapes: PathBuf,
 }
 
 fn peer(name: &str) -> PathBuf {
@@ -40,17 +65,26 @@ fn output_of(command: &mut Command) -> Outcome<String> {
 }
 
 impl Yardsticks {
-    /// Builds the native one for this processor.
+    /// Builds the native ones for this processor.
     pub fn prepare() -> Outcome<Yardsticks> {
-        output_of(Command::new("luajit").arg("-v"))?;
-        let native = std::env::current_exe()?.with_file_name("native-yardstick");
-        let flags = ["--edition", "2021", "-O", "-C", "target-cpu=native", "-o"];
-        output_of(Command::new("rustc").args(flags).arg(&native).arg(peer("scale.rs")))?;
-        Ok(Yardsticks { native })
+        let build = |name: &str| -> Outcome<PathBuf> {
+            let built = std::env::current_exe()?.with_file_name(format!("yardstick-{name}"));
+            let flags = ["--edition", "2021", "-O", "-C", "target-cpu=native", "-o"];
+            output_of(Command::new("rustc").args(flags).arg(&built).arg(peer(&format!("{name}.rs"))))?;
+            Ok(built)
+        };
+        Ok(Yardsticks { native: build("scale")?, shapes: build("shapes")? })
+    }
+
+    /// The contenders take turns, round after round.
+    pub fn race(&self, contenders: &[Contender], workload: &Workload, rounds: u16) -> Outcome<Race> {
+        eprintln!("timing {}", workload.name);
+        let round = |_| contenders.iter().map(|&contender| self.run(contender, workload)).collect();
+        Ok(Race((0..rounds).map(round).collect::<Outcome<_>>()?))
     }
 
     /// Fails if a total is wrong.
-    pub fn run(&self, contender: Contender, workload: &Workload) -> Outcome<Run> {
+    fn run(&self, contender: Contender, workload: &Workload) -> Outcome<Run> {
         let (name, days) = (workload.name, DAYS.to_string());
         let output = match contender {
             Contender::Fief(threads) => {
@@ -59,6 +93,8 @@ impl Yardsticks {
             Contender::Native(threads) => {
                 output_of(Command::new(&self.native).args([name, &days, &threads.to_string()]))
             }
+            Contender::Plain(name) => output_of(Command::new(&self.shapes).args([name, &days])),
+            Contender::Lua => output_of(Command::new("lua5.4").arg(peer("effects.lua")).arg(&days)),
             Contender::LuaJit => {
                 output_of(Command::new("luajit").arg(peer("scale.lua")).args(["ffi", name, &days]))
             }

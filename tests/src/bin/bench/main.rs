@@ -8,15 +8,16 @@ use std::time::Instant;
 
 use clap::Parser;
 use comfy_table::{CellAlignment, Table, presets};
-use fief_tests::workloads::{WORKLOADS, Workload};
+use fief_tests::workloads::{Peer, WORKLOADS, Workload};
 
-use contenders::{Contender, Run, Yardsticks};
+use contenders::Contender::{Fief, Lua, LuaJit, Native, Plain};
+use contenders::Yardsticks;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 #[derive(Parser)]
 struct Args {
-    /// Workloads to run, or `store` for the costs of removals, moves and variables [default: all]
+    /// Workloads to run, `layout`, or `store` for the costs of removals, moves and variables [default: all]
     names: Vec<String>,
     /// How often each contender runs each workload
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
@@ -37,7 +38,8 @@ fn main() -> std::process::ExitCode {
 }
 
 fn bench(args: &Args) -> Outcome {
-    let known: Vec<&str> = WORKLOADS.iter().map(|workload| workload.name).chain(["store"]).collect();
+    let known: Vec<&str> =
+        WORKLOADS.iter().map(|workload| workload.name).chain(["layout", "store"]).collect();
     if let Some(unknown) = args.names.iter().find(|name| !known.contains(&name.as_str())) {
         return Err(format!("there is no workload `{unknown}`; there are {}", known.join(", ")).into());
     }
@@ -50,9 +52,18 @@ fn bench(args: &Args) -> Outcome {
         workloads.iter().for_each(|workload| println!("{}", contenders::play(workload, threads)));
         return Ok(());
     }
-    if !workloads.is_empty() {
-        println!("Milliseconds a day. Each ratio is the median over {} alternating rounds.", args.rounds);
-        println!("{}", compare(&workloads, args.rounds)?);
+    println!("Milliseconds a day. Each figure is the median over {} alternating rounds.", args.rounds);
+    let yardsticks = Yardsticks::prepare()?;
+    let (tuned, plain): (Vec<&Workload>, _) =
+        workloads.iter().partition(|workload| workload.peer == Peer::Scale);
+    if !tuned.is_empty() {
+        println!("\n{}", against_tuned_code(&yardsticks, &tuned, args.rounds)?);
+    }
+    if !plain.is_empty() {
+        println!("\n{}", against_plain_code(&yardsticks, &plain, args.rounds)?);
+    }
+    if is_wanted("layout") {
+        println!("\n{}", layouts(&yardsticks, args.rounds)?);
     }
     if is_wanted("store") {
         store_costs::report(args.rounds);
@@ -60,9 +71,7 @@ fn bench(args: &Args) -> Outcome {
     Ok(())
 }
 
-fn compare(workloads: &[&Workload], rounds: u16) -> Outcome<Table> {
-    use Contender::{Fief, LuaJit, Native};
-    let yardsticks = Yardsticks::prepare()?;
+fn against_tuned_code(yardsticks: &Yardsticks, workloads: &[&Workload], rounds: u16) -> Outcome<Table> {
     let mut table = table([
         "workload",
         "Fief",
@@ -71,37 +80,51 @@ fn compare(workloads: &[&Workload], rounds: u16) -> Outcome<Table> {
         "Fief x2",
         "native x2",
         "ratio x2",
+        "speed-up",
         "LuaJIT",
-        "ratio",
-        "peak MB",
+        "peak kB",
     ]);
     for workload in workloads {
-        eprintln!("timing {}", workload.name);
-        let round = |_| {
-            [Fief(1), Native(1), Fief(2), Native(2), LuaJit]
-                .map(|contender| yardsticks.run(contender, workload))
+        let race = yardsticks.race(&[Fief(1), Native(1), Fief(2), Native(2), LuaJit], workload, rounds)?;
+        let [one, two] =
+            [0, 2].map(|fief| [race.time(fief), race.time(fief + 1), race.ratio(fief, fief + 1)]);
+        table.add_row(
+            [&[workload.name.to_string()], &one[..], &two, &[race.ratio(0, 2), race.time(4), race.peak(2)]]
+                .concat(),
+        );
+    }
+    Ok(table)
+}
+
+fn against_plain_code(yardsticks: &Yardsticks, workloads: &[&Workload], rounds: u16) -> Outcome<Table> {
+    let mut table = table(["workload", "beside", "Fief", "peer", "ratio", "Fief x2"]);
+    for workload in workloads {
+        let (peer, name) = if workload.peer == Peer::Effects {
+            (Lua, "Lua 5.4")
+        } else {
+            (Plain(workload.name), "a native loop")
         };
-        let rounds = (0..rounds)
-            .map(|number| round(number).into_iter().collect())
-            .collect::<Outcome<Vec<Vec<Run>>>>()?;
-        let time = |who: usize| format!("{:.2}", median(rounds.iter().map(|runs| runs[who].milliseconds)));
-        let ratio = |a: usize, b: usize| {
-            format!("{:.2}", median(rounds.iter().map(|runs| runs[a].milliseconds / runs[b].milliseconds)))
-        };
-        let peak = rounds.iter().filter_map(|runs| runs[2].peak_kilobytes).max();
-        let peak = peak.map_or("-".into(), |peak| format!("{:.1}", peak as f64 * 1024.0 / 1e6));
+        let race = yardsticks.race(&[Fief(1), peer, Fief(2)], workload, rounds)?;
         table.add_row([
             workload.name.into(),
-            time(0),
-            time(1),
-            ratio(0, 1),
-            time(2),
-            time(3),
-            ratio(2, 3),
-            time(4),
-            ratio(0, 4),
-            peak,
+            name.into(),
+            race.time(0),
+            race.time(1),
+            race.ratio(0, 1),
+            race.time(2),
         ]);
+    }
+    Ok(table)
+}
+
+/// The workload `sum`, beside native code over other layouts.
+fn layouts(yardsticks: &Yardsticks, rounds: u16) -> Outcome<Table> {
+    let race = yardsticks.race(&[Fief(1), Plain("structs"), Plain("heap")], &WORKLOADS[0], rounds)?;
+    let mut table = table(["layout", "time", "ratio"]);
+    for (who, layout) in
+        ["Fief's columns", "native structs in a row", "native structs on the heap"].into_iter().enumerate()
+    {
+        table.add_row([layout.into(), race.time(who), race.ratio(who, 0)]);
     }
     Ok(table)
 }

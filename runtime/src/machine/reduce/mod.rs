@@ -3,20 +3,23 @@
 //! A lane's members are cut into pieces of a tile's length, counted from its own first member, and a piece is
 //! never split. So the order in which nums are summed does not depend on what else shares the tile.
 
+mod blocks;
+mod quick;
+mod tally;
+
 use std::ops::Range;
 
 use fief_lang::bytecode::{Fold, Instruction, Operand, Reduction, Register, Source};
 use fief_lang::program::Step;
 use fief_stdlib::FaultKind;
-use fief_stdlib::tile::{self, Lanes, Mask, TILE};
+use fief_stdlib::runs::Runs;
+use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_store::{Entity, Members, Row, Store, TableId, Word};
 
 use super::frame::Slot;
-use super::tally::{Collected, Yielded};
-use super::{
-    Access, Frame, Machine, Met, Subjects, Tally, View, charge, list_range, list_word, range_length,
-};
-use crate::crew::{BLOCK_ROWS, lock};
+use super::{Frame, Machine, Met, Subjects, View, charge, list_range, list_word, range_length};
+pub use blocks::BlockTally;
+use tally::{Collected, Segments, Tally, Yielded};
 
 /// A run of rows this long is worth a tile of its own, where its columns are read in place.
 const WORTH_A_RUN: usize = 48;
@@ -29,11 +32,11 @@ pub struct Work {
     tallies: Vec<Tally>,
     /// The reduction's arguments, lane by lane.
     args: [Vec<Word>; 3],
-    /// Which lanes of the members' tile belong to which of the reduction's.
-    segments: Vec<(usize, Range<usize>)>,
+    segments: Segments,
     rows: Vec<Row>,
     values: Vec<Word>,
     masked: Vec<Word>,
+    sums: Vec<Word>,
     collected: Collected,
 }
 
@@ -68,8 +71,9 @@ impl Job<'_> {
         }
     }
 
+    #[inline]
     fn filled(&self) -> usize {
-        self.work.segments.last().map_or(0, |(_, lanes)| lanes.end)
+        self.work.segments.filled()
     }
 }
 
@@ -86,20 +90,32 @@ impl<'a> Machine<'a> {
             }
         }
         let live = *frame.live(instruction);
-        for lane in live.lanes() {
-            let (found, turns) = self.find_members(&mut job, lane);
-            let scratch = &mut *self.scratch;
-            let used = &mut scratch.turns[scratch.frame.origin(lane)];
-            let has_room = job.work.collected.records.len() < MOST_COLLECTED;
-            if !has_room || !charge(turns, used, &mut scratch.turns_left, self.access.view()) {
-                scratch.frame.meet(Met::once(lane, instruction.span, FaultKind::TooManyTurns));
-            } else if !self.fold_in_blocks(&mut job, &found) {
-                self.feed(&mut job, lane, &found);
+        if !self.feed_groups(&mut job, &live) && !self.feed_neighbours(&mut job, &live) {
+            for lane in live.lanes() {
+                let (found, turns) = self.find_members(&mut job, lane);
+                let has_room = job.work.collected.records.len() < MOST_COLLECTED;
+                if self.take_turns(instruction, lane, if has_room { turns } else { u64::MAX })
+                    && !self.fold_in_blocks(&mut job, &found)
+                {
+                    self.feed(&mut job, lane, &found);
+                }
             }
         }
         self.flush(&mut job);
         self.finish(&mut job);
         self.end_job(job);
+    }
+
+    /// Meets a fault if the lane has not that many left.
+    #[inline]
+    fn take_turns(&mut self, instruction: &Instruction, lane: usize, turns: u64) -> bool {
+        let scratch = &mut *self.scratch;
+        let used = &mut scratch.turns[scratch.frame.origin(lane)];
+        let is_allowed = charge(turns, used, &mut scratch.turns_left, self.access.view());
+        if !is_allowed {
+            scratch.frame.meet(Met::once(lane, instruction.span, FaultKind::TooManyTurns));
+        }
+        is_allowed
     }
 
     fn start_job(&mut self, reduction: &'a Reduction, instruction: &'a Instruction, start: usize) -> Job<'a> {
@@ -177,7 +193,7 @@ impl<'a> Machine<'a> {
                 return;
             }
             done = piece.end;
-            job.work.segments.push((lane, filled..filled + piece.len()));
+            job.work.segments.push(lane, filled + piece.len());
             let members = &mut *job.members;
             if filled == 0 {
                 members.picked.clear();
@@ -208,14 +224,17 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     fn flush(&mut self, job: &mut Job<'a>) {
         let len = job.filled();
-        let entry = present(&job.members, len, self.access.view());
-        if !entry.is_empty() {
-            job.members.start(len, entry);
-            hand_down(&self.scratch.frame, job, self.access.view());
-            self.run_in(&mut job.members, job.start, job.reduction.end as usize);
-            self.fold(job);
+        if !self.sum_in_place(job, len) {
+            let entry = present(&job.members, len, self.access.view());
+            if !entry.is_empty() {
+                job.members.start(len, entry);
+                hand_down(&self.scratch.frame, job, self.access.view());
+                self.run_in(&mut job.members, job.start, job.reduction.end as usize);
+                self.fold(job);
+            }
         }
-        job.work.segments.clear();
+        job.work.segments.owners.clear();
+        job.work.segments.ends.clear();
     }
 
     fn fold(&mut self, job: &mut Job<'a>) {
@@ -224,8 +243,8 @@ impl<'a> Machine<'a> {
         let (len, mut taken) = (members.len, *members.live(yielding));
         let mut counts = members.entry;
         if fold.stops_early() {
-            for (lane, lanes) in &job.work.segments {
-                let missing = job.wanted(*lane).unwrap_or(0) - job.work.tallies[*lane].count;
+            for (lane, lanes) in job.work.segments.iter() {
+                let missing = job.wanted(lane).unwrap_or(0) - job.work.tallies[lane].count;
                 if let Some(last) = taken.lanes_in(lanes.clone()).nth(missing.saturating_sub(1) as usize) {
                     counts = counts.without(Mask::first(lanes.end).without(Mask::first(last + 1)));
                 }
@@ -233,11 +252,11 @@ impl<'a> Machine<'a> {
             taken = taken & counts;
         }
         for met in members.faults.iter().filter(|met| counts.get(met.lane)) {
-            let segment = job.work.segments.partition_point(|(_, lanes)| lanes.end <= met.lane);
-            self.scratch.frame.meet(Met { lane: job.work.segments[segment].0, ..*met });
+            let segment = job.work.segments.ends.partition_point(|&end| usize::from(end) <= met.lane);
+            self.scratch.frame.meet(Met { lane: job.work.segments.owners[segment].into(), ..*met });
         }
 
-        let Work { tallies, segments, masked, collected, .. } = &mut job.work;
+        let Work { tallies, segments, masked, sums, collected, .. } = &mut job.work;
         let arg = |position: usize| {
             yielding.args.get(position).map_or(Lanes::One(0), |&arg| members.lanes(arg, view))
         };
@@ -252,32 +271,53 @@ impl<'a> Machine<'a> {
                     .for_each(|(cell, lane)| *cell = values.get(lane));
             }
         }
-        view.facts.vectors.run(
-            #[inline(always)]
-            || {
-                let sums = matches!(fold, Fold::Sum(_) | Fold::Avg(_));
-                let values = match arg(0) {
-                    _ if matches!(fold, Fold::Count | Fold::Collect(..)) => &[],
-                    Lanes::Many(words) if !sums || taken == Mask::first(len) => words,
-                    values => {
-                        masked.resize(masked.len().max(len), 0);
-                        tile::select(&mut masked[..len], &taken, values, Lanes::One(0));
-                        &masked[..len]
+        masked.resize(masked.len().max(len), 0);
+        let values = if matches!(fold, Fold::Count | Fold::Collect(..)) {
+            &[]
+        } else {
+            arg(0).spread(&mut masked[..len])
+        };
+        let vectors = view.facts.vectors;
+        if let Fold::Sum(number) | Fold::Avg(number) = *fold {
+            let is_column = yielding.args[0]
+                .register()
+                .is_some_and(|value| matches!(members.slots[value.index()], Slot::Column(..)));
+            let taken = Some(&taken).filter(|&&taken| taken != Mask::first(len));
+            segments.add_up(
+                Runs { words: values, ends: &segments.ends, taken, is_column },
+                (number, vectors),
+                sums,
+                tallies,
+            );
+        }
+        if !matches!(fold, Fold::Sum(_)) {
+            let yielded = Yielded { taken: &taken, values, scores: arg(1) };
+            vectors.run(
+                #[inline(always)]
+                || {
+                    for (lane, lanes) in segments.iter() {
+                        tallies[lane].take(fold, &yielded, lanes);
                     }
-                };
-                let yielded = Yielded { taken: &taken, values, scores: arg(1) };
-                for (lane, lanes) in segments.iter() {
-                    tallies[*lane].take(fold, &yielded, lanes.clone());
-                }
-            },
-        );
+                },
+            );
+        }
     }
 
     fn finish(&mut self, job: &mut Job) {
         let (frame, instruction, work) = (&mut *self.scratch.frame, job.instruction, &mut job.work);
-        frame.found = Mask::from_fn(frame.len, |lane| work.tallies[lane].count > 0);
+        if !matches!(job.reduction.fold, Fold::Sum(_)) {
+            frame.found = Mask::from_fn(frame.len, |lane| work.tallies[lane].count > 0);
+        }
         let Fold::Collect(list, ref keys) = job.reduction.fold else {
-            return frame.fill_live(instruction, |_, lane| work.tallies[lane].result(&job.reduction.fold));
+            return frame.fill(instruction, |_, out, faults| {
+                for (lane, (out, tally)) in out.iter_mut().zip(&work.tallies).enumerate() {
+                    let (word, fault) = tally.result(&job.reduction.fold);
+                    *out = word;
+                    if let Some(kind) = fault {
+                        faults.push(Met::once(lane, instruction.span, kind));
+                    }
+                }
+            });
         };
         let (lists, texts, store) =
             (&mut self.scratch.lists, &self.scratch.outbox.texts, self.access.view().store);
@@ -303,74 +343,6 @@ impl<'a> Machine<'a> {
             (list_word(start..list.len()), None)
         });
     }
-
-    /// Shares a routine's reduction over many rows out among the threads, in fixed blocks that are joined in
-    /// order. Says whether it did.
-    #[inline]
-    fn fold_in_blocks(&mut self, job: &mut Job<'a>, found: &Found) -> bool {
-        let (Found::Run(table, run), Access::Exclusive(game)) = (found, &mut self.access) else {
-            return false;
-        };
-        let fold = &job.reduction.fold;
-        let block_rows = if job.reduction.nested { TILE } else { BLOCK_ROWS };
-        // Other threads cannot read this one's built texts.
-        let can_share = self.scratch.frame.len == 1 && self.scratch.outbox.texts.is_empty();
-        if run.len() <= block_rows || !can_share || matches!(fold, Fold::First | Fold::Collect(..)) {
-            return false;
-        }
-        let (kernel, outer, first_hoisted) = (self.kernel, &*self.scratch.frame, self.first_hoisted);
-        let (store, facts, crew) = (&game.store, &game.facts, &mut game.crew);
-        let blocks = run.len().div_ceil(block_rows);
-        let used = &mut self.scratch.turns[outer.origin(0)];
-        let share = self.scratch.turns_left.min(facts.limits.turns_for_entity - *used) / blocks as u64;
-        let (reduction, instruction, start) = (job.reduction, job.instruction, job.start);
-        let parts = &mut game.block_tallies;
-        parts.resize_with(parts.len().max(blocks), Default::default);
-        crew.share(blocks, true, |scratch, block| {
-            let mut machine = Machine::new(Access::Shared { store, facts, lease: None }, scratch, kernel);
-            machine.first_hoisted = first_hoisted;
-            machine.adopt(outer, &reduction.inputs, share);
-            let first = run.start + (block * block_rows) as u32;
-            let mut job = machine.start_job(reduction, instruction, start);
-            machine.feed(&mut job, 0, &Found::Run(*table, first..run.end.min(first + block_rows as u32)));
-            machine.flush(&mut job);
-            let part = &mut *lock(&parts[block]);
-            (part.tally, part.turns) = (job.work.tallies[0], share - machine.scratch.turns_left);
-            part.faults.clone_from(&machine.scratch.frame.faults);
-            machine.end_job(job);
-        });
-        for part in parts[..blocks].iter().map(lock) {
-            job.work.tallies[0].join(fold, part.tally);
-            *used += part.turns;
-            self.scratch.turns_left -= part.turns;
-            part.faults.iter().for_each(|&met| self.scratch.frame.meet(met));
-        }
-        true
-    }
-
-    /// Makes the frame a copy of another machine's one lane.
-    fn adopt(&mut self, outer: &Frame, registers: &[Register], turns: u64) {
-        let scratch = &mut *self.scratch;
-        scratch.frame.start(1, Mask::first(1));
-        scratch.outbox.texts.truncate(0);
-        scratch.turns.clear();
-        scratch.turns.push(0);
-        scratch.turns_left = turns;
-        for &register in registers {
-            match register {
-                Register::Word(_) => scratch.frame.slots[register.index()] = outer.slots[register.index()],
-                Register::Flag(_) => scratch.frame.flags[register.index()] = outer.flags[register.index()],
-            }
-        }
-    }
-}
-
-/// One block's part of a reduction that is shared out.
-#[derive(Default)]
-pub struct BlockTally {
-    tally: Tally,
-    turns: u64,
-    faults: Vec<Met>,
 }
 
 /// Adds rows to a tile that may so far have been a run.
@@ -396,28 +368,30 @@ fn present(members: &Frame, len: usize, view: View) -> Mask {
 
 /// Gives each member its lane's values of the registers that the body reads.
 fn hand_down(outer: &Frame, job: &mut Job, view: View) {
-    let (members, segments) = (&mut *job.members, &job.work.segments[..]);
+    let (members, segments) = (&mut *job.members, &job.work.segments);
     members.origins.clear();
     if job.reduction.nested {
         segments
             .iter()
-            .for_each(|(lane, lanes)| members.origins.resize(lanes.end, outer.origin(*lane) as u16));
+            .for_each(|(lane, lanes)| members.origins.resize(lanes.end, outer.origin(lane) as u16));
     }
     for &register in &job.reduction.inputs {
         let index = register.index();
         if let Register::Flag(_) = register {
-            let set = segments.iter().filter(|(lane, _)| outer.flags[index].get(*lane));
+            let set = segments.iter().filter(|&(lane, _)| outer.flags[index].get(lane));
             members.flags[index] = set.fold(Mask::NONE, |mask, (_, lanes)| {
                 mask | Mask::first(lanes.end).without(Mask::first(lanes.start))
             });
             continue;
         }
-        match (outer.lanes(Operand::Register(register), view), segments) {
-            (Lanes::One(word), _) => members.slots[index] = Slot::Single(word),
-            (Lanes::Many(words), [(lane, _)]) => members.slots[index] = Slot::Single(words[*lane]),
-            (Lanes::Many(words), _) => members.fill_register(index, |_, out, _| {
-                segments.iter().for_each(|(lane, lanes)| out[lanes.clone()].fill(words[*lane]));
-            }),
+        match outer.lanes(Operand::Register(register), view) {
+            Lanes::One(word) => members.slots[index] = Slot::Single(word),
+            Lanes::Many(words) => {
+                let values = &mut job.work.sums;
+                values.clear();
+                values.extend(segments.owners.iter().map(|&lane| words[usize::from(lane)]));
+                members.spread(index, view.facts.vectors, &segments.ends, values);
+            }
         }
     }
 }

@@ -6,8 +6,9 @@ use std::ops::Range;
 use fief_lang::bytecode::{Fold, KeyKind, Number};
 use fief_stdlib::arithmetic::fit;
 use fief_stdlib::maths::{greater, lesser};
+use fief_stdlib::runs::Runs;
 use fief_stdlib::tile::{Lanes, Mask};
-use fief_stdlib::{Outcome, sums};
+use fief_stdlib::{Outcome, Vectors};
 use fief_store::Word;
 
 #[derive(Clone, Copy, Default)]
@@ -23,23 +24,20 @@ pub struct Tally {
 /// What a tile of members yields.
 pub struct Yielded<'a> {
     pub taken: &'a Mask,
-    /// For a sum, 0 in the lanes that are not taken.
     pub values: &'a [Word],
     pub scores: Lanes<'a>,
 }
 
 impl Tally {
-    /// Takes a run of one lane's members.
+    /// Takes a run of one lane's members, apart from their sum.
     #[inline(always)]
     pub fn take(&mut self, fold: &Fold, yielded: &Yielded, lanes: Range<usize>) {
         let values = yielded.values;
         match *fold {
-            Fold::Sum(number) => self.add(number, &values[lanes]),
-            Fold::Avg(number) => {
-                self.count += yielded.taken.count_in(lanes.clone()) as u64;
-                self.add(number, &values[lanes]);
+            Fold::Sum(_) => {}
+            Fold::Avg(_) | Fold::Count | Fold::Collect(..) => {
+                self.count += yielded.taken.count_in(lanes) as u64
             }
-            Fold::Count | Fold::Collect(..) => self.count += yielded.taken.count_in(lanes) as u64,
             Fold::First => {
                 let first = yielded.taken.lanes_in(lanes).next();
                 first
@@ -62,11 +60,8 @@ impl Tally {
     }
 
     #[inline(always)]
-    fn add(&mut self, number: Number, values: &[Word]) {
-        match number {
-            Number::Int => self.exact += sums::of_ints(values),
-            Number::Num => self.value = (f64::from_bits(self.value) + sums::of_nums(values)).to_bits(),
-        }
+    pub fn add_num(&mut self, sum: f64) {
+        self.value = (f64::from_bits(self.value) + sum).to_bits();
     }
 
     /// Takes the tally of later members.
@@ -93,7 +88,7 @@ impl Tally {
         self.count += later.count;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn result(&self, fold: &Fold) -> Outcome {
         let mean = |sum: f64| if self.count == 0 { 0 } else { (sum / self.count as f64).to_bits() };
         let word = match fold {
@@ -109,6 +104,58 @@ impl Tally {
             _ => self.value,
         };
         (word, None)
+    }
+}
+
+/// Which lanes of a tile of members belong to which of the reduction's.
+#[derive(Default)]
+pub struct Segments {
+    pub owners: Vec<u16>,
+    pub ends: Vec<u16>,
+}
+
+impl Segments {
+    #[inline]
+    pub fn filled(&self) -> usize {
+        self.ends.last().map_or(0, |&end| end.into())
+    }
+
+    #[inline]
+    pub fn push(&mut self, owner: usize, end: usize) {
+        self.owners.push(owner as u16);
+        self.ends.push(end as u16);
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let mut start = 0;
+        let each = self.owners.iter().zip(&self.ends);
+        each.map(move |(&owner, &end)| (owner.into(), std::mem::replace(&mut start, end.into())..end.into()))
+    }
+
+    /// Adds each segment's sum to its owner's tally.
+    #[inline]
+    pub fn add_up(
+        &self,
+        runs: Runs,
+        (number, vectors): (Number, Vectors),
+        sums: &mut Vec<Word>,
+        tallies: &mut [Tally],
+    ) {
+        sums.resize(sums.len().max(self.ends.len()), 0);
+        let owners = self.owners.iter().map(|&owner| usize::from(owner));
+        match number {
+            Number::Int if runs.sum_ints(vectors, sums) => {
+                owners.zip(&*sums).for_each(|(lane, &sum)| tallies[lane].exact += i128::from(sum as i64));
+            }
+            Number::Int => {
+                self.iter().for_each(|(lane, lanes)| tallies[lane].exact += runs.sum_large_ints(lanes))
+            }
+            Number::Num => {
+                runs.sum_nums(vectors, sums);
+                owners.zip(&*sums).for_each(|(lane, &sum)| tallies[lane].add_num(f64::from_bits(sum)));
+            }
+        }
     }
 }
 

@@ -1,0 +1,184 @@
+//! Finds the stretches of code that can run as one pass, and covers each with an [`Action::Fuse`].
+
+use std::collections::{HashMap, HashSet};
+
+use fief_stdlib::fused::Code;
+use fief_store::{ColumnId, Schema, ValueType};
+
+use super::nest::Item;
+use super::steps::fusion;
+use crate::bytecode::{Action, Instruction, Operand, Register, RowRead};
+use crate::plan::node::deeper;
+
+/// A longer branch is left to its guard, which can pack its lanes.
+const LONGEST_BRANCH: usize = 64;
+const LONGEST_STRETCH: usize = 256;
+
+/// What is known of a whole kernel's registers.
+pub struct Registers<'a> {
+    pub schema: &'a Schema,
+    /// How many instructions name each.
+    pub mentions: HashMap<Register, usize>,
+    /// Those that an own column is read through, in place. A reduction's lanes have none.
+    pub own: HashMap<Register, ColumnId>,
+    /// Those that are the same in every lane, and cost one lane's work.
+    uniform: HashSet<Register>,
+}
+
+/// With `one_lane`, only the reductions have tiles to work on.
+pub fn fuse(items: Vec<Item>, schema: &Schema, one_lane: bool) -> Vec<Item> {
+    let mut registers =
+        Registers { schema, mentions: mentions(&items), own: HashMap::new(), uniform: HashSet::new() };
+    items.iter().for_each(|item| item.walk(&mut |instruction| registers.note(instruction)));
+    registers.fuse(items, one_lane)
+}
+
+pub fn mentions(items: &[Item]) -> HashMap<Register, usize> {
+    let mut mentions = HashMap::new();
+    for item in items {
+        item.walk(&mut |instruction| {
+            instruction.mentions().for_each(|register| *mentions.entry(register).or_default() += 1)
+        });
+    }
+    mentions
+}
+
+/// A stretch that is being gathered.
+#[derive(Default)]
+struct Stretch {
+    items: Vec<Item>,
+    written: HashSet<Register>,
+}
+
+impl Registers<'_> {
+    fn note(&mut self, instruction: &Instruction) {
+        let Some(result) = instruction.result else { return };
+        let is_uniform = |arg: &Operand| arg.register().is_none_or(|arg| self.uniform.contains(&arg));
+        match instruction.action {
+            Action::Row(RowRead::Own(column)) if self.schema.holds_words(column) => {
+                self.own.insert(result, column);
+            }
+            Action::Given(_) | Action::Apply(_) | Action::Compare(_) | Action::Query(_)
+                if instruction.args.iter().all(is_uniform) =>
+            {
+                self.uniform.insert(result);
+            }
+            _ => {}
+        }
+    }
+
+    fn fuse(&mut self, items: Vec<Item>, one_lane: bool) -> Vec<Item> {
+        let (mut out, mut stretch) = (vec![], Stretch::default());
+        for mut item in items {
+            if !one_lane && self.can_go_before(&item.instruction, Some(&stretch)) {
+                out.push(item);
+            } else if !one_lane && self.is_fusable(&item, &mut { LONGEST_BRANCH }) {
+                self.move_out(&mut item.covered, &mut out);
+                item.walk(&mut |instruction| stretch.written.extend(instruction.result));
+                stretch.items.push(item);
+                if stretch.items.len() == LONGEST_STRETCH {
+                    self.cover(std::mem::take(&mut stretch).items, &mut out);
+                }
+            } else {
+                self.cover(std::mem::take(&mut stretch).items, &mut out);
+                let is_reduction = matches!(item.instruction.action, Action::Reduce(_));
+                let own = is_reduction.then(|| std::mem::take(&mut self.own));
+                item.covered = deeper(|| self.fuse(item.covered, one_lane && !is_reduction));
+                if let Some(own) = own {
+                    self.own = own;
+                }
+                out.push(item);
+            }
+        }
+        self.cover(stretch.items, &mut out);
+        out
+    }
+
+    /// Whether it needs nothing from the stretch that it stands in. Without one, whether it never could.
+    fn can_go_before(&self, instruction: &Instruction, stretch: Option<&Stretch>) -> bool {
+        match instruction.action {
+            Action::Row(RowRead::Own(column)) => !self.schema.holds_words(column),
+            Action::Given(_) | Action::Row(RowRead::Subject | RowRead::Column(_) | RowRead::Group(_)) => true,
+            Action::Apply(_) | Action::Compare(_)
+                if !self.is_uniform(instruction) && self.is_step(instruction) =>
+            {
+                false
+            }
+            Action::Apply(_) | Action::Compare(_) | Action::Query(_) | Action::Row(_) => {
+                (!instruction.action.can_fault() || self.is_uniform(instruction))
+                    && stretch.is_some_and(|stretch| {
+                        instruction.reads().all(|read| !stretch.written.contains(&read))
+                    })
+            }
+            _ => false,
+        }
+    }
+
+    fn is_uniform(&self, instruction: &Instruction) -> bool {
+        instruction.result.is_some_and(|result| self.uniform.contains(&result))
+    }
+
+    fn is_step(&self, instruction: &Instruction) -> bool {
+        match instruction.action {
+            Action::Row(RowRead::Own(column)) => self.schema.holds_words(column),
+            Action::Apply(op) => Code::of_operation(op).or(Code::of_clamp(op)).is_some(),
+            Action::Compare(comparison) => Code::of_comparison(comparison).is_some(),
+            Action::And | Action::Or | Action::Without | Action::Select | Action::Copy => true,
+            Action::Move => matches!(instruction.result, Some(Register::Word(_))),
+            Action::Store(column) => {
+                self.schema.holds_words(column)
+                    && matches!(self.schema[column].ty, ValueType::Int | ValueType::Num)
+            }
+            _ => false,
+        }
+    }
+
+    fn is_fusable(&self, item: &Item, room: &mut usize) -> bool {
+        if !matches!(item.instruction.action, Action::Guard(_)) {
+            return self.is_step(&item.instruction);
+        }
+        item.covered.iter().all(|item| {
+            let has_room = room.checked_sub(1).map(|less| *room = less).is_some();
+            has_room && (self.can_go_before(&item.instruction, None) || self.is_fusable(item, room))
+        })
+    }
+
+    /// Takes out of a branch what is not a step.
+    fn move_out(&self, items: &mut Vec<Item>, out: &mut Vec<Item>) {
+        out.extend(items.extract_if(.., |item| self.can_go_before(&item.instruction, None)));
+        items.iter_mut().for_each(|item| self.move_out(&mut item.covered, out));
+    }
+
+    fn cover(&self, mut items: Vec<Item>, out: &mut Vec<Item>) {
+        if !is_worth_it(&items) {
+            return out.extend(items);
+        }
+        match fusion(&items, self) {
+            Some(fusion) => {
+                let action = Action::Fuse(Box::new(fusion));
+                let instruction =
+                    Instruction { action, result: None, args: [].into(), ..items[0].instruction };
+                out.push(Item { instruction, covered: items });
+            }
+            None if items.len() == 1 => out.extend(items),
+            None => {
+                let second_half = items.split_off(items.len() / 2);
+                self.cover(items, out);
+                self.cover(second_half, out);
+            }
+        }
+    }
+}
+
+/// One plain operation has nothing to gain. What works with masks has.
+fn is_worth_it(items: &[Item]) -> bool {
+    let mut gain = 0;
+    for item in items {
+        item.walk(&mut |instruction| match instruction.action {
+            Action::Apply(_) | Action::Select | Action::Move => gain += 1,
+            Action::Compare(_) | Action::Store(_) => gain += 2,
+            _ => {}
+        });
+    }
+    gain >= 2
+}

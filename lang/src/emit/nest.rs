@@ -1,0 +1,71 @@
+//! Flat code as a tree of ranges, in which passes can add, drop and move instructions without minding addresses.
+
+use std::collections::HashSet;
+
+use crate::bytecode::{Action, Address, Instruction, Register};
+use crate::plan::node::deeper;
+
+/// An instruction, with the range that it covers.
+pub struct Item {
+    pub instruction: Instruction,
+    pub covered: Vec<Item>,
+}
+
+impl Item {
+    /// Visits its instructions in order.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Instruction)) {
+        visit(&self.instruction);
+        deeper(|| self.covered.iter().for_each(|item| item.walk(visit)));
+    }
+}
+
+pub fn nest(code: Vec<Instruction>) -> Vec<Item> {
+    fn up_to(end: usize, code: &mut std::vec::IntoIter<Instruction>, total: usize) -> Vec<Item> {
+        let mut items = vec![];
+        while total - code.len() < end
+            && let Some(instruction) = code.next()
+        {
+            let covered = instruction.action.end().map(|end| deeper(|| up_to(end as usize, code, total)));
+            items.push(Item { instruction, covered: covered.unwrap_or_default() });
+        }
+        items
+    }
+    let total = code.len();
+    up_to(total, &mut code.into_iter(), total)
+}
+
+pub fn flatten(items: Vec<Item>, code: &mut Vec<Instruction>) {
+    let opener = code.len().saturating_sub(1);
+    for Item { mut instruction, covered } in items {
+        // A loop is a guard whose range ends by going back to it.
+        if let Action::Jump(top) = &mut instruction.action {
+            *top = Address::new(opener);
+        }
+        let address = code.len();
+        code.push(instruction);
+        deeper(|| flatten(covered, code));
+        let end = code.len() as u32;
+        code[address].action.cover_up_to(end);
+    }
+}
+
+/// Drops what only sets a register that nothing reads afterwards. `needed` are those read after these items.
+pub fn prune(items: &mut Vec<Item>, needed: &mut HashSet<Register>) {
+    if items.last().is_some_and(|item| matches!(item.instruction.action, Action::Jump(_))) {
+        items.iter().for_each(|item| item.walk(&mut |instruction| needed.extend(instruction.reads())));
+    }
+    items.reverse();
+    items.retain_mut(|Item { instruction, covered }| {
+        deeper(|| prune(covered, needed));
+        let is_idle = match instruction.action {
+            Action::Guard(_) => covered.is_empty(),
+            Action::Lanes | Action::Held => false,
+            ref action => !action.can_fault() && instruction.result.is_some_and(|set| !needed.contains(&set)),
+        };
+        if !is_idle {
+            needed.extend(instruction.reads());
+        }
+        !is_idle
+    });
+    items.reverse();
+}

@@ -1,0 +1,79 @@
+//! Rolls small constant chances before the heads that they belong to, which then look at few rows.
+
+use std::ops::Range;
+use std::sync::{PoisonError, RwLock};
+
+use fief_stdlib::dice;
+use fief_store::{Row, TableId, Word};
+
+use crate::crew::WORTH_THREADS;
+use crate::game::Game;
+use crate::machine::identity;
+
+/// The rollers of this many rows stay in the first-level cache while all chances are rolled for them.
+pub const BLOCK_ROWS: usize = dice::Rollers::MOST;
+
+/// The rows of one table for which each of some chances may have come up.
+#[derive(Default)]
+pub struct Lucky {
+    /// Each one's dice key, and the chance.
+    pub chances: Vec<(u64, f64)>,
+    blocks: Vec<RwLock<Block>>,
+}
+
+#[derive(Default)]
+struct Block {
+    rows: Vec<Row>,
+    /// Where each chance's rows start, and the last one's end.
+    starts: Vec<u32>,
+}
+
+impl Lucky {
+    /// Gives the rows of these blocks for the chance at this position, in order.
+    pub fn each_row(&self, position: usize, blocks: Range<usize>, mut visit: impl FnMut(Row)) {
+        for block in &self.blocks[blocks] {
+            let Block { rows, starts } = &*block.read().unwrap_or_else(PoisonError::into_inner);
+            rows[starts[position] as usize..starts[position + 1] as usize]
+                .iter()
+                .copied()
+                .for_each(&mut visit);
+        }
+    }
+}
+
+impl Game {
+    pub(super) fn sieve(&mut self, table: TableId, lucky: &mut Lucky) {
+        let (store, vectors, seats) = (&self.store, self.facts.vectors, self.store.seats(table));
+        let (rows, first_try) = (seats.rows() as usize, dice::fold(0, 0));
+        let blocks = rows.div_ceil(BLOCK_ROWS);
+        lucky.blocks.resize_with(lucky.blocks.len().max(blocks), RwLock::default);
+        let counts_by_seat =
+            seats.is_plain() && !store.schema()[table].keyed && store.schema()[table].relation().is_none();
+        self.crew.share(blocks, rows * lucky.chances.len() >= 16 * WORTH_THREADS, |_, block| {
+            let (first, len) = (block * BLOCK_ROWS, BLOCK_ROWS.min(rows - block * BLOCK_ROWS));
+            let mut identities = [0; BLOCK_ROWS];
+            for (row, out) in (first as u32..).zip(&mut identities[..len]) {
+                *out = if counts_by_seat {
+                    Word::from(row) + 1
+                } else {
+                    identity(store, table, seats.entity_at(Row(row)))
+                };
+            }
+            let rollers = dice::Rollers::new(vectors, first_try, &identities, len);
+            let Block { rows, starts } =
+                &mut *lucky.blocks[block].write().unwrap_or_else(PoisonError::into_inner);
+            rows.clear();
+            starts.clear();
+            starts.push(0);
+            for &(key, chance) in &lucky.chances {
+                rollers.sieve(vectors, key, chance, &mut |offset| {
+                    let row = first + offset;
+                    if seats.present().is_none_or(|bits| bits[row / 64] >> (row % 64) & 1 != 0) {
+                        rows.push(Row(row as u32));
+                    }
+                });
+                starts.push(rows.len() as u32);
+            }
+        });
+    }
+}

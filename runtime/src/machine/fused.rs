@@ -1,0 +1,106 @@
+//! Lends a tile's registers and columns to fused steps.
+
+use fief_lang::bytecode::{Binding, Fusion};
+use fief_stdlib::fused::{self, MOST_PLACES, Place, Tile};
+use fief_stdlib::tile::{Mask, TILE};
+use fief_store::{Lease, Row, Store};
+
+use super::frame::{Buffer, Slot};
+use super::{Access, Frame, Machine, Met, Subjects};
+
+/// With fewer lanes, most of the steps' work would be on padding.
+const FEWEST_LANES: usize = 24;
+
+/// What fused steps write to.
+#[derive(Default)]
+pub struct Workbench {
+    /// By place. An output's is swapped for its register's afterwards, so no output overlaps an input.
+    buffers: [Option<Box<Buffer>>; MOST_PLACES],
+    faults: Vec<Met>,
+}
+
+impl Machine<'_> {
+    /// Whether the tile suited it. If not, nothing has changed.
+    #[inline(never)]
+    pub(super) fn run_fused(&mut self, fusion: &Fusion) -> bool {
+        let (frame, bench) = (&mut *self.scratch.frame, &mut self.scratch.workbench);
+        if frame.len < FEWEST_LANES {
+            return false;
+        }
+        let (store, facts, mut lease) = match &mut self.access {
+            Access::Shared { store, facts, lease } => (*store, *facts, lease.as_mut()),
+            Access::Exclusive(game) => (&game.store, &game.facts, None),
+        };
+        let mut flags = std::mem::take(&mut frame.flags);
+        let mut places = [Place::UNUSED; MOST_PLACES];
+        let is_lent = lend(fusion, &mut places, (frame, &mut bench.buffers), (store, lease.as_deref_mut()));
+        let stored = is_lent.map(|()| {
+            let mut meet =
+                |site: u32, lane, kind| bench.faults.push(Met::once(lane, fusion.spans[site as usize], kind));
+            let tile = Tile { len: frame.len, places: &mut places, flags: &mut flags };
+            fused::run(facts.vectors, &fusion.steps, tile, &mut meet)
+        });
+        frame.flags = flags;
+        let Some(stored) = stored else { return false };
+        hand_back(fusion, frame, bench);
+        if let Subjects::Run(_, first) = frame.subjects {
+            for &(register, column) in &fusion.reloads {
+                frame.slots[register.index()] = Slot::own(column, first, lease.as_deref());
+            }
+            if let Some(lease) = lease {
+                lease.mark(&fusion.stores, Row(first), &stored.0);
+            }
+        }
+        true
+    }
+}
+
+/// `None` if a column is not there in place for a whole tile.
+#[inline]
+fn lend<'a>(
+    fusion: &Fusion,
+    places: &mut [Place<'a>],
+    (frame, buffers): (&'a Frame, &'a mut [Option<Box<Buffer>>]),
+    (store, lease): (&'a Store, Option<&'a mut Lease>),
+) -> Option<()> {
+    let start = lease.as_ref().map_or(0, |lease| lease.rows().start);
+    let mut leased = lease.map(Lease::columns);
+    for ((place, binding), buffer) in places.iter_mut().zip(&fusion.bindings).zip(buffers) {
+        *place = match *binding {
+            Binding::Own(column) => {
+                let Subjects::Run(_, first) = frame.subjects else { return None };
+                match leased.as_mut().and_then(|leased| leased.words(column)) {
+                    Some(words) => Place::write(words.get_mut((first - start) as usize..)?)?.in_column(),
+                    None => Place::read(store.words(column).get(first as usize..)?)?.in_column(),
+                }
+            }
+            Binding::Input(register) => match frame.slots[register.index()] {
+                Slot::Single(word) => Place::temporary(&mut buffer.get_or_insert_default().0, Some(word))?,
+                Slot::Column(column, first) => {
+                    Place::read(&store.words(column)[first as usize..])?.in_column()
+                }
+                _ => Place::read(frame.words(register.index(), store, None))?,
+            },
+            Binding::Output(_) => Place::write(&mut buffer.get_or_insert_default().0)?,
+            Binding::Temporary => Place::temporary(&mut buffer.get_or_insert_default().0, None)?,
+        };
+    }
+    Some(())
+}
+
+#[inline]
+fn hand_back(fusion: &Fusion, frame: &mut Frame, bench: &mut Workbench) {
+    for (binding, buffer) in fusion.bindings.iter().zip(&mut bench.buffers) {
+        if let Binding::Output(register) = binding {
+            frame.swap_in(register.index(), buffer);
+        }
+    }
+    if frame.len < TILE {
+        // No step has touched the words past the last lane, where a mask of live lanes must be 0.
+        let lanes = Mask::first(frame.len);
+        fusion.flags.iter().for_each(|flag| frame.flags[flag.index()] = frame.flags[flag.index()] & lanes);
+    }
+    if !bench.faults.is_empty() {
+        bench.faults.drain(..).for_each(|met| frame.meet(met));
+    }
+}
