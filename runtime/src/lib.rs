@@ -5,7 +5,7 @@
 //! ```
 //! use fief::{Content, Pack, Settings, World};
 //!
-//! let script = "table Town rows 3 { gold: num }  rule tax for Town { gold += seat }";
+//! let script = "table Town rows 3 { gold: num }\nrule tax for Town { gold += seat }";
 //! let pack = Pack::from_files("towns", [("towns.fief".to_string(), script.into())]);
 //! let mut world = World::new(&Content::load(&[pack])?, &Settings::default())?;
 //! world.step();

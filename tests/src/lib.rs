@@ -1,5 +1,6 @@
 //! What the tests and the benchmark share.
 
+pub mod agreement;
 pub mod generator;
 pub mod oracle;
 pub mod workloads;

@@ -259,9 +259,10 @@ impl<'a> Planner<'a> {
         let event = &self.program[id];
         let (span, kept) = (event.span, lower::kept_locals(event));
         let (scheduled, waiting) = marks::topics(event, &kept, Arc::make_mut(&mut self.schema));
+        let chance = self.constant_chance(id);
         let poll = match (event.table, &event.timing) {
             (Some(table), &Timing::Every(cadence)) if cadence != Cadence::OnStart => {
-                Some(self.poll(id, table))
+                Some(self.poll(id, table, chance))
             }
             _ => None,
         };
@@ -276,7 +277,7 @@ impl<'a> Planner<'a> {
         EventCode {
             options: options.collect(),
             run: self.routine(span, |lowering| lowering.event_run(id)),
-            check: is_checked.then(|| self.routine(span, |lowering| lowering.event_check(id))),
+            check: is_checked.then(|| self.routine(span, |lowering| lowering.event_check(id, chance))),
             draw_site: lower::draw_site(self.program, event, None),
             story: self.routine(span, |lowering| lowering.event_story(id)),
             otherwise: event
@@ -290,18 +291,28 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn poll(&mut self, id: EventId, table: TableId) -> Poll {
+    /// Such a chance is rolled before a polled head, which so can fault only where it comes up.
+    fn constant_chance(&mut self, id: EventId) -> Option<f64> {
+        let event = &self.program[id];
+        let chance = event.chance.as_ref().filter(|_| matches!(event.timing, Timing::Every(_)))?;
+        let mut value = Lowering::new(self, Mode::Rows).event_chance(id, chance);
+        fold::fold(&mut value);
+        // The head's other `let`s may still stand before it.
+        value
+            .args
+            .last()
+            .filter(|_| value.kind == Kind::Sequence)
+            .unwrap_or(&value)
+            .constant()
+            .map(f64::from_bits)
+    }
+
+    fn poll(&mut self, id: EventId, table: TableId, chance: Option<f64>) -> Poll {
         /// Above this chance, picking rows out costs more than it saves.
         const MOST_SIEVED: f64 = 0.1;
         let event = &self.program[id];
-        let chance = event.chance.as_ref().filter(|_| self.optimisations.sieve).and_then(|chance| {
-            let mut lowering = Lowering::new(self, Mode::Rows);
-            let mut value = lowering.event_chance(id, chance);
-            fold::fold(&mut value);
-            value.constant().map(f64::from_bits)
-        });
-        let sieve = chance.filter(|&chance| chance <= MOST_SIEVED);
-        let mut tree = self.tree(Mode::Rows, event.span, |lowering| lowering.event_poll(id));
+        let sieve = chance.filter(|&chance| self.optimisations.sieve && chance <= MOST_SIEVED);
+        let mut tree = self.tree(Mode::Rows, event.span, |lowering| lowering.event_poll(id, chance));
         let hoisted = self.hoist(table, &mut tree, sieve.is_none());
         let sweep = self.sweep(table, tree, hoisted);
         Poll { sweep, sieve: sieve.map(|chance| (lower::chance_site(self.program, event), chance)) }

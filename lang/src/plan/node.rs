@@ -25,6 +25,8 @@ pub struct Var {
     pub id: u32,
     pub class: Class,
     pub mutable: bool,
+    /// It is read after the sequence that defines it, which therefore cannot move.
+    pub escapes: bool,
 }
 
 /// What a node gives.
@@ -85,7 +87,7 @@ impl Names {
     }
 
     pub fn var(&mut self, class: Class) -> Var {
-        Var { id: self.next(), class, mutable: false }
+        Var { id: self.next(), class, mutable: false, escapes: false }
     }
 
     pub fn mutable(&mut self, class: Class) -> Var {

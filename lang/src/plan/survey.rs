@@ -11,7 +11,8 @@ pub struct Survey {
     pub vars: Vec<Var>,
     /// Reads of rows from outside.
     pub rows: Vec<(Level, RowRead)>,
-    /// It changes the world or a variable from outside, or exits to a scope outside.
+    /// It changes the world or a variable from outside, defines one for outside, exits to a scope outside,
+    /// or spends an entity's turns on a loop.
     pub pinned: bool,
     pub can_fault: bool,
     pub loops: bool,
@@ -24,7 +25,10 @@ impl Survey {
         // Variables, labels and levels are numbered together, and a walk meets each before its uses.
         let mut inside = HashSet::new();
         node.walk(&mut |node| match &node.kind {
-            Kind::Let(var) => _ = inside.insert(var.id),
+            Kind::Let(var) => {
+                inside.insert(var.id);
+                survey.pinned |= var.escapes;
+            }
             Kind::Scope(label) => _ = inside.insert(label.0),
             Kind::Var(var) if !inside.contains(&var.id) => survey.vars.push(*var),
             Kind::Row(level, read) if !inside.contains(&level.0) => survey.rows.push((*level, *read)),
@@ -37,7 +41,7 @@ impl Survey {
                 survey.can_fault = true;
             }
             Kind::Act(action) => {
-                survey.pinned |= action.changes_world() || *action == Action::Yield;
+                survey.pinned |= action.changes_world() || matches!(action, Action::Yield | Action::Turns);
                 survey.can_fault |= action.can_fault();
                 survey.builds_text |= matches!(action, Action::Format(_));
             }

@@ -60,7 +60,7 @@ fn a_lease_marks_only_its_own_rows() {
     let mut lease = pass.lease(1).unwrap();
     lease.mark(&[column], Row(CHUNK_ROWS - 64), &[u64::MAX, 0b100]);
     lease.mark(&[column], Row(2 * CHUNK_ROWS - 64), &[1 << 63, u64::MAX]);
-    pass.lease(2).unwrap().mark(column, Row(2 * CHUNK_ROWS), &[0; 8]);
+    pass.lease(2).unwrap().mark(&[column], Row(2 * CHUNK_ROWS), &[0; 8]);
     drop(pass);
     assert_eq!(Vec::from_iter(store.changed_rows(table)), [CHUNK_ROWS + 2, 2 * CHUNK_ROWS - 1].map(first));
     assert_eq!(Vec::from_iter(store.changed_chunks(column)), [1]);

@@ -8,6 +8,7 @@ use fief_store::{ValueType, VariableId, Word};
 use super::dice::{chance_site, event_names};
 use super::{Body, Class, Label, Level, Lowering, Node, class_of, yielding};
 use crate::bytecode::{Action, Effect, Given, RowRead, Target, Verdict, slot};
+use crate::plan::survey::Survey;
 use crate::program::{Block, Condition, Event, EventId, EventOption, Expr, HeadClause, LocalId, StmtKind};
 
 /// The parameters and, if any clause comes after `do`, the `let`s that it can see.
@@ -151,8 +152,13 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn is_lucky(&mut self, event: &Event, chance: &'a Expr) -> Node {
+        let chance = self.value(chance);
+        self.rolls_below(event, chance)
+    }
+
+    fn rolls_below(&self, event: &Event, chance: Node) -> Node {
         let roll = Node::apply(&RANDOM, vec![self.roll_at(chance_site(self.planner.program, event))]);
-        Node::compare(Comparison::LessNum, roll, self.value(chance))
+        Node::compare(Comparison::LessNum, roll, chance)
     }
 
     fn weight(&mut self, weight: Option<&'a Expr>) -> Node {
@@ -167,14 +173,19 @@ impl<'a> Lowering<'_, 'a> {
         (self.enter_event((id, None), (subject, Node::word(0)), [], &mut vec![]), self.label())
     }
 
-    pub fn event_poll(&mut self, id: EventId) -> Node {
+    /// `chance` is the event's, if that is a constant.
+    pub fn event_poll(&mut self, id: EventId, chance: Option<f64>) -> Node {
         let ((event, stop), passes) = (self.enter_poll(id), self.names.mutable(Class::Flag));
         let mut head = self.silent_head(id, stop);
-        head.push(
-            passes.assign(
-                event.chance.as_ref().map_or(Node::flag(true), |chance| self.is_lucky(event, chance)),
-            ),
-        );
+        let is_lucky = match (chance, &event.chance) {
+            (Some(chance), _) if head.iter().any(|clause| Survey::of(clause).can_fault) => {
+                head.insert(0, stop.exit_unless(self.rolls_below(event, Node::word(chance.to_bits()))));
+                Node::flag(true)
+            }
+            (_, Some(chance)) => self.is_lucky(event, chance),
+            (_, None) => Node::flag(true),
+        };
+        head.push(passes.assign(is_lucky));
         yielding(vec![passes.get()], vec![passes.define_as_zero(), stop.scope(head)])
     }
 
@@ -186,9 +197,13 @@ impl<'a> Lowering<'_, 'a> {
         self.value(chance).after(lets)
     }
 
-    pub fn event_check(&mut self, id: EventId) -> Node {
+    /// `chance` is a polled event's, if that is a constant.
+    pub fn event_check(&mut self, id: EventId, chance: Option<f64>) -> Node {
         self.event_routine((id, None), false, |lowering, event, end| {
-            let mut out = lowering.head(id, end);
+            let is_lucky = chance.map(|chance| lowering.rolls_below(event, Node::word(chance.to_bits())));
+            let unlucky = is_lucky
+                .map(|is_lucky| Node::when(is_lucky.not(), vec![verdict(Verdict::Unlucky), end.exit()]));
+            let mut out: Vec<Node> = unlucky.into_iter().chain(lowering.head(id, end)).collect();
             out.push(lowering.weight(event.weight.as_ref()));
             out
         })

@@ -252,7 +252,7 @@ impl<'a> Lowering<'_, 'a> {
     /// A member's score in a draw. With a weight, the condition then also asks that it is a candidate.
     fn draw(&mut self, place: RollPlace, weight: Option<&'a Expr>, condition: &mut Node) -> Node {
         let Some(weight) = weight else { return Node::apply(&EVEN_SCORE, vec![self.roll(place)]) };
-        let score = self.names.var(Class::Word);
+        let score = Var { escapes: true, ..self.names.var(Class::Word) };
         let scored = Node::choose(condition.take(), self.score(place, weight), Node::word(NO_SCORE));
         *condition = Node::compare(Comparison::Less, Node::word(NO_SCORE), score.get())
             .after(vec![score.define(scored)]);
@@ -339,14 +339,16 @@ impl<'a> Lowering<'_, 'a> {
         self.turn_by_turn(stream, Some(selection.member), out, |lowering, _| body(lowering))
     }
 
-    /// A loop over all of a source. Its body is given the member.
+    /// A loop over all of a source. Its body is given the member, and the source's first argument.
     pub(super) fn for_each_of(
         &mut self,
         source: &'a Source,
-        body: impl FnOnce(&mut Self, Node) -> Vec<Node>,
+        body: impl FnOnce(&mut Self, Node, Option<Node>) -> Vec<Node>,
     ) -> Node {
         let mut out = vec![];
         let mut stream = self.stream(source, &mut out);
+        stream.args = stream.args.into_iter().map(|arg| self.bind(arg, &mut out)).collect();
+        let owner = stream.args.first().cloned();
         stream.args.push(Node::word(NO_LIMIT));
         let id = ListId(self.lists);
         self.lists += 1;
@@ -357,7 +359,7 @@ impl<'a> Lowering<'_, 'a> {
         });
         let stream =
             Stream { source: bytecode::Source::List(id), args: vec![self.bind(list, &mut out)], ..stream };
-        self.turn_by_turn(stream, None, out, body)
+        self.turn_by_turn(stream, None, out, |lowering, member| body(lowering, member, owner))
     }
 
     /// Every lane takes its first member, then its second, and so on, since a turn may use the last one's `let`s.

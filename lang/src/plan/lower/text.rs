@@ -113,13 +113,13 @@ impl<'a> Lowering<'_, 'a> {
     fn members(&mut self, source: &'a Source, naming: Naming) -> Node {
         let span = source.span;
         let (so_far, separator) = (self.names.mutable(Class::Word), self.names.mutable(Class::Word));
-        let each = self.for_each_of(source, |lowering, member| {
+        let each = self.for_each_of(source, |lowering, member, owner| {
             let pieces = Pieces::default().text(so_far.get()).text(separator.get());
             let mut pieces = lowering.add_value(pieces, (member.clone(), source.member), None, naming, span);
-            if let SourceKind::Variable(map, owner) = &source.kind
+            if let (SourceKind::Variable(map, _), Some(owner)) = (&source.kind, owner)
                 && let Shape::Map { value, .. } = lowering.schema()[*map].shape
             {
-                let entry = Node::query(Query::Entry(*map), vec![lowering.owner(owner.as_ref()), member]);
+                let entry = Node::query(Query::Entry(*map), vec![owner, member]);
                 pieces = pieces.plain(": ").value(entry, value, None);
             }
             vec![so_far.assign(pieces.finish(span)), separator.assign(lowering.text(", "))]

@@ -2,25 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use assert_cmd::Command;
 use rayon::prelude::*;
 
-struct Answer {
-    status: Option<i32>,
-    stdout: String,
-    stderr: String,
-}
+use crate::call::{Answer, Folder};
 
 impl Answer {
     fn to(command: &str, case: &Path, flags: &[&str]) -> Answer {
-        let mut fief = Command::new(env!("CARGO_BIN_EXE_fief-under-test"));
-        // The limit only turns a hang into a failure.
-        let output =
-            fief.arg(command).arg(case).args(flags).timeout(Duration::from_secs(300)).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Answer { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Folder::with(&[]).fief(&[&[command, case.to_str().unwrap()], flags].concat())
     }
 
     fn must(&self, holds: bool, what: &str) -> Result<(), String> {

@@ -1,0 +1,249 @@
+//! Holds the machine against the oracle.
+
+use std::collections::BTreeMap;
+
+use fief::{Content, Pack, Settings, World, internals};
+use fief_lang::plan::Optimisations;
+use fief_stdlib::Vectors;
+use fief_stdlib::calendar::Date;
+use fief_stdlib::dice::fold;
+use fief_store::{Entity, Members, Row, Schema, Shape, Store, TableId, ValueType, VariableId, Word};
+
+use crate::generator::Generated;
+use crate::oracle::{self, Oracle};
+use crate::workloads::on_threads;
+
+pub const DAYS: usize = 4;
+
+/// One way of running the machine.
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    pub threads: usize,
+    pub optimisations: Optimisations,
+    pub vectors: Vectors,
+}
+
+impl Setup {
+    /// As a host would run it; with no optimisation; with all but one; and with a random half.
+    pub fn some(seed: u64) -> [Setup; 4] {
+        let (all_but_one, vectors) = (!(1 << (seed % u64::from(Optimisations::COUNT))), Vectors::all());
+        [
+            (2, !0, vectors.len() - 1),
+            (1, 0, 0),
+            (5, all_but_one, seed as usize % vectors.len()),
+            (1, fold(0, seed) as u32, 1 % vectors.len()),
+        ]
+        .map(|(threads, bits, width)| Setup {
+            threads,
+            optimisations: Optimisations::from_bits(bits),
+            vectors: vectors[width],
+        })
+    }
+}
+
+/// Every fact about a world, a line each.
+type Account = Vec<String>;
+
+/// The first fact on which the oracle and the machine differ, within this many days.
+pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<String>, fief::Diagnostics> {
+    let content = Content::load(packs)?;
+    let unstarted = internals::unstarted(&content, &Settings::default())?;
+    let (year, month, day) = unstarted.today().parts();
+    let start = Date::new(year.into(), month.into(), day.into()).unwrap();
+    let mut oracle =
+        Oracle::new(internals::program(&content), internals::store(&unstarted), start, unstarted.seed());
+    let mut expected = vec![oracles_account(&mut oracle, &content, &unstarted)];
+    for _ in 0..days {
+        oracle.play_day();
+        expected.push(oracles_account(&mut oracle, &content, &unstarted));
+    }
+    for setup in setups {
+        let content = internals::load(packs, setup.optimisations, setup.vectors)?;
+        let difference = on_threads(setup.threads, || {
+            let mut world = World::new(&content, &Settings::default()).unwrap();
+            expected.iter().enumerate().find_map(|(day, expected)| {
+                let actual = machines_account(&mut world, internals::program(&content).schema());
+                world.step();
+                let line = (0..expected.len().max(actual.len()))
+                    .find(|&line| expected.get(line) != actual.get(line))?;
+                Some(format!(
+                    "after {day} days, with {setup:?}\n oracle: {:?}\nmachine: {:?}",
+                    expected.get(line),
+                    actual.get(line)
+                ))
+            })
+        });
+        if difference.is_some() {
+            return Ok(difference);
+        }
+    }
+    Ok(None)
+}
+
+/// What went wrong with a generated program, and as few of its lines as still show it.
+pub fn check_generated(seed: u64) -> Result<(), String> {
+    let (mut program, setups) = (Generated::new(seed), Setup::some(seed));
+    let differs = |program: &Generated| {
+        let attempt = std::panic::AssertUnwindSafe(|| compare(&[program.pack()], DAYS, &setups));
+        std::panic::catch_unwind(attempt).unwrap_or(Ok(Some("a panic".into())))
+    };
+    let mut difference = match differs(&program) {
+        Ok(None) => return Ok(()),
+        Ok(Some(difference)) => difference,
+        Err(errors) => return Err(format!("program {seed} does not load:\n{errors}")),
+    };
+    let first_own = program.script.lines().position(|line| line.starts_with("var era")).unwrap_or(0) + 1;
+    let mut line = first_own;
+    while line < program.script.lines().count() {
+        let smaller = Generated { script: without_block(&program.script, line), ..program.clone() };
+        match differs(&smaller) {
+            Ok(Some(still)) => (program, difference) = (smaller, still),
+            _ => line += 1,
+        }
+    }
+    Err(format!("program {seed} differs {difference}\n{}", program.script))
+}
+
+/// Drops a line, and the block that it opens.
+fn without_block(script: &str, first: usize) -> String {
+    let mut open = 0;
+    let is_kept = |&(number, line): &(usize, &str)| {
+        let is_dropped = number == first || open > 0;
+        open +=
+            if is_dropped { line.matches('{').count() as i32 - line.matches('}').count() as i32 } else { 0 };
+        !is_dropped
+    };
+    script.lines().enumerate().filter(is_kept).map(|(_, line)| format!("{line}\n")).collect()
+}
+
+/// Minus zero is zero, since a message of nothing may be left out.
+fn spell(ty: ValueType, word: Word, text: &dyn Fn(Word) -> String) -> String {
+    match ty {
+        ValueType::Num => format!("{:?}", f64::from_bits(word) + 0.0),
+        ValueType::Text => format!("{:?}", text(word)),
+        ValueType::Entity(_) => format!("#{word:x}"),
+        _ => (word as i64).to_string(),
+    }
+}
+
+fn row_line(
+    schema: &Schema,
+    (table, entity): (TableId, Word),
+    cells: &[Word],
+    text: &dyn Fn(Word) -> String,
+) -> String {
+    let cell = |(&column, &word): (&fief_store::ColumnId, _)| {
+        format!(" {}={}", schema[column].name, spell(schema[column].ty, word, text))
+    };
+    format!("{} #{entity:x}", schema[table].name)
+        + &schema[table].columns.iter().zip(cells).map(cell).collect::<String>()
+}
+
+fn variable_line(
+    schema: &Schema,
+    (variable, owner): (VariableId, Word),
+    held: &oracle::Held,
+    text: &dyn Fn(Word) -> String,
+) -> String {
+    let mut entries: Vec<String> = vec![];
+    match schema[variable].shape {
+        Shape::Single(ty) => entries.push(format!("{} until {:?}", spell(ty, held.value, text), held.until)),
+        Shape::List(_) => entries.extend(held.entries.iter().map(|entry| format!("#{:x}", entry.0))),
+        Shape::Map { key, value } => {
+            entries.extend(
+                held.entries
+                    .iter()
+                    .map(|&(k, v)| format!("{}: {}", spell(key, k, text), spell(value, v, text))),
+            );
+            entries.sort();
+        }
+    }
+    format!("{} of #{owner:x} = {entries:?}", schema.variable_path(variable))
+}
+
+/// Faults are told apart by their line and kind.
+fn fault_lines(faults: impl Iterator<Item = (String, String, u64)>) -> impl Iterator<Item = String> {
+    let mut counts: BTreeMap<_, u64> = BTreeMap::new();
+    faults.for_each(|(place, kind, count)| *counts.entry((place, kind)).or_default() += count);
+    counts.into_iter().map(|((place, kind), count)| format!("{place}: {kind}, {count} times"))
+}
+
+fn oracles_account(oracle: &mut Oracle, content: &Content, unstarted: &World) -> Account {
+    let (program, mut lines) = (internals::program(content), std::mem::take(&mut oracle.log));
+    let (schema, world, text) =
+        (program.schema(), &oracle.world, |word: Word| oracle.texts[word as usize].clone());
+    for table in schema.table_ids() {
+        lines.extend(
+            world
+                .rows(table)
+                .into_iter()
+                .map(|row| row_line(schema, (table, row), &world.row(table, row).unwrap().cells, &text)),
+        );
+    }
+    for (&(variable, owner), held) in &world.variables {
+        let entries = held.entries.iter().map(|&(key, _)| (key, world.entry(variable, owner, key))).collect();
+        lines.push(variable_line(schema, (variable, owner), &oracle::Held { entries, ..*held }, &text));
+    }
+    lines.extend(
+        program
+            .event_order
+            .iter()
+            .map(|&id| format!("{} ran {} times", program[id].name, oracle.runs[id.index()])),
+    );
+    let met = oracle
+        .faults
+        .iter()
+        .map(|(&(span, kind), &count)| (internals::sources(content).place(span), kind.to_string(), count));
+    lines.extend(fault_lines(
+        met.chain(unstarted.faults().map(|fault| (fault.place.clone(), fault.message.clone(), fault.count))),
+    ));
+    lines
+}
+
+fn machines_account(world: &mut World, schema: &Schema) -> Account {
+    let mut lines: Account = world.take_output().iter().map(ToString::to_string).collect();
+    let store = internals::store(world);
+    let text = |word| store.text(word).to_string();
+    for table in schema.table_ids() {
+        for entity in entities(store, table) {
+            let cells: Vec<Word> =
+                schema[table].columns.iter().map(|&column| store.get(column, entity)).collect();
+            lines.push(row_line(schema, (table, entity.0), &cells, &text));
+        }
+    }
+    for variable in (0..schema.variables.len()).map(VariableId::new) {
+        let mut owners = schema[variable].owner.map_or(vec![Entity::WORLD], |table| entities(store, table));
+        owners.sort_by_key(|owner| owner.0);
+        for owner in owners {
+            let mut members = vec![];
+            store.members(variable, owner, &mut members);
+            let entries = members.into_iter().map(|key| (key, store.entry(variable, owner, key))).collect();
+            let held = oracle::Held {
+                value: store.variable(variable, owner),
+                until: store.timer(variable, owner),
+                entries,
+            };
+            lines.extend(
+                (held != oracle::Held::default())
+                    .then(|| variable_line(schema, (variable, owner.0), &held, &text)),
+            );
+        }
+    }
+    lines.extend(world.events().iter().map(|event| format!("{} ran {} times", event.name, event.runs)));
+    lines.extend(fault_lines(
+        world.faults().map(|fault| (fault.place.clone(), fault.message.clone(), fault.count)),
+    ));
+    lines
+}
+
+/// In row order.
+fn entities(store: &Store, table: TableId) -> Vec<Entity> {
+    let mut rows = vec![];
+    if let Members::Run(run) = store.table_rows(table, &mut rows) {
+        rows.extend(run.map(Row));
+    }
+    rows.into_iter()
+        .map(|row| store.seats(table).entity_at(row))
+        .filter(|entity| !entity.is_empty())
+        .collect()
+}

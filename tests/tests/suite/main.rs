@@ -1,0 +1,11 @@
+//! What crosses crates. It is one program, since each would take its own time to link.
+
+mod bytecode;
+mod call;
+mod cases;
+mod commands;
+mod dice;
+mod oracle;
+mod packs;
+mod pitfalls;
+mod workloads;
