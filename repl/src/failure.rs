@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use fief::{Diagnostics, PackError};
+use fief::{Diagnostics, PackError, SaveError, SaveErrorKind};
 
 use crate::console::Console;
 
@@ -46,5 +46,17 @@ impl From<Diagnostics> for Failure {
 impl From<PackError> for Failure {
     fn from(error: PackError) -> Failure {
         Failure::Call(error.to_string())
+    }
+}
+
+impl From<SaveError> for Failure {
+    fn from(error: SaveError) -> Failure {
+        match error.kind() {
+            SaveErrorKind::File => Failure::Call(error.to_string()),
+            SaveErrorKind::Unknown => {
+                Failure::Content(format!("{error}\nto load it without them, give `--drop-unknown`"))
+            }
+            _ => Failure::Content(error.to_string()),
+        }
     }
 }

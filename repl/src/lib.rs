@@ -4,6 +4,7 @@ mod commands;
 mod console;
 mod failure;
 mod files;
+mod origin;
 mod packs;
 mod progress;
 mod seeds;

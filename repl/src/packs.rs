@@ -13,6 +13,7 @@ use crate::failure::Outcome;
 #[derive(Embed)]
 #[folder = "earth"]
 #[exclude = "golden/*"]
+#[exclude = "keys.lock"]
 #[allow_missing = true]
 struct EarthFiles;
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use fief::{Content, Date, Diagnostics, EventRecord, Fault, Settings, World};
+use fief::{Date, EventRecord, Fault, Settings, World};
 use serde_json::{Map, Value, json};
 
 use crate::console::counted;
+use crate::failure::Outcome;
+use crate::origin::Origin;
 use crate::progress::Progress;
 use crate::table::{self, Heading};
 use crate::threads::in_order;
@@ -15,6 +17,7 @@ pub struct Plan<'a> {
     pub worlds: u32,
     pub days: u64,
     pub evals: &'a [String],
+    pub settings: Settings,
 }
 
 /// It holds only counts, so the surveys of different seeds add up to the survey of them all.
@@ -54,7 +57,7 @@ struct Played {
 
 impl Survey {
     /// Plays worlds from the seed of `first` upward. It fails as the lowest seed that fails does.
-    pub fn take(content: &Content, first: World, plan: &Plan) -> Result<Survey, Diagnostics> {
+    pub fn take(origin: &Origin, first: World, plan: &Plan) -> Outcome<Survey> {
         let (first_seed, start) = (first.seed(), first.today());
         drop(first);
         let (events, faults, printed) = Default::default();
@@ -62,7 +65,7 @@ impl Survey {
         let (progress, failure) = (Progress::of_days(u64::from(plan.worlds) * plan.days), OnceLock::new());
         in_order(
             plan.worlds.into(),
-            |world| failure.get().is_none().then(|| play(content, first_seed + world, plan, &progress)),
+            |world| failure.get().is_none().then(|| play(origin, first_seed + world, plan, &progress)),
             |played| match played {
                 Some(Ok(played)) => survey.add(played),
                 Some(Err(mistakes)) => _ = failure.set(mistakes),
@@ -184,10 +187,10 @@ fn add_counts(totals: &mut Vec<(String, u64)>, counts: Vec<(String, u64)>) {
     }
 }
 
-fn play(content: &Content, seed: u64, plan: &Plan, progress: &Progress) -> Result<Played, Diagnostics> {
-    let mut settings = Settings::default();
+fn play(origin: &Origin, seed: u64, plan: &Plan, progress: &Progress) -> Outcome<Played> {
+    let mut settings = plan.settings.clone();
     settings.seed = Some(seed);
-    let mut world = World::new(content, &settings)?;
+    let mut world = origin.world(&settings)?;
     for _ in 0..plan.days {
         world.step();
         world.take_output();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fief_lang::bytecode::Compiled;
 use fief_lang::check::{self, Checked, codes};
-use fief_lang::declare::{PackSyntax, declare};
+use fief_lang::declare::{Declarations, PackSyntax, declare};
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::parse;
 use fief_lang::plan::{self, Optimisations};
@@ -12,8 +12,9 @@ use fief_lang::program::Program;
 use fief_lang::source::Sources;
 use fief_stdlib::Vectors;
 use fief_stdlib::calendar::Date;
+use fief_store::{Schema, TableId};
 
-use crate::data::{self, StartingData};
+use crate::data::{self, StartingData, TableData};
 use crate::diagnostics::Diagnostics;
 use crate::events::Roster;
 use crate::pack::{LoadedPack, Pack, gather};
@@ -63,28 +64,52 @@ impl Content {
     }
 }
 
+fn has_errors(found: &[Diagnostic]) -> bool {
+    found.iter().any(Diagnostic::is_error)
+}
+
+/// The packs in order, what they declare, and the mistakes so far.
+pub(crate) fn declared(
+    packs: &[Pack],
+    sources: &mut Sources,
+) -> Result<(Vec<LoadedPack>, Declarations, Vec<Diagnostic>), Diagnostics> {
+    let (packs, mut found) = gather(packs, sources);
+    // With a pack or a file left out, its names would be missed everywhere.
+    if has_errors(&found) {
+        return Err(Diagnostics::new(found, sources));
+    }
+    let syntax = packs.iter().map(|pack| {
+        let files = pack.scripts.iter().map(|&id| {
+            let (file, mistakes) = parse::file(id, &sources.file(id).text);
+            found.extend(mistakes);
+            file
+        });
+        PackSyntax { name: pack.name.clone(), files: files.collect(), depends: pack.depends.clone() }
+    });
+    let (declarations, mistakes) = declare(syntax.collect(), sources);
+    found.extend(mistakes);
+    Ok((packs, declarations, found))
+}
+
 impl Loaded {
     pub fn new(packs: &[Pack], optimisations: Optimisations) -> Result<Loaded, Diagnostics> {
-        let mut sources = Sources::default();
-        let (packs, mut found) = gather(packs, &mut sources);
-        let has_errors = |found: &[Diagnostic]| found.iter().any(Diagnostic::is_error);
-        // With a pack or a file left out, its names would be missed everywhere.
-        if has_errors(&found) {
-            return Err(Diagnostics::new(found, &sources));
-        }
-        let syntax = packs.iter().map(|pack| {
-            let files = pack.scripts.iter().map(|&id| {
-                let (file, mistakes) = parse::file(id, &sources.file(id).text);
-                found.extend(mistakes);
-                file
-            });
-            PackSyntax { name: pack.name.clone(), files: files.collect(), depends: pack.depends.clone() }
-        });
-        let (declarations, mistakes) = declare(syntax.collect(), &sources);
-        found.extend(mistakes);
+        Loaded::with_rows(packs, optimisations, &|_, _| None)
+    }
 
+    /// `rows` may give a table's starting rows in place of the packs' data.
+    pub fn with_rows(
+        packs: &[Pack],
+        optimisations: Optimisations,
+        rows: &dyn Fn(&Schema, TableId) -> Option<TableData>,
+    ) -> Result<Loaded, Diagnostics> {
+        let mut sources = Sources::default();
+        let (packs, declarations, mut found) = declared(packs, &mut sources)?;
         let (mut data, mut in_data) =
             data::read(declarations.outline(), &packs, Limits::default().rows, &mut sources);
+        let schema = &declarations.outline().schema;
+        for (table, read) in schema.table_ids().zip(&mut data.tables) {
+            *read = rows(schema, table).unwrap_or_else(|| std::mem::take(read));
+        }
         let starting = data.tables.iter_mut().map(|table| std::mem::take(&mut table.starting)).collect();
         let (checked, mut in_bodies) = check::program(declarations, starting, &sources);
         // A mistake at one stop would be reported again, as something else, by the next.

@@ -54,7 +54,7 @@ impl Game {
             for &rule in &stage.rules {
                 if due.get(turn) == Some(&rule) {
                     if turn == run {
-                        run += self.run_convoy(&due[run..]);
+                        run += self.run_convoy(&stage.rules, &due[run..]);
                     }
                     let mail = std::mem::take(&mut self.mail[rule.index()]);
                     self.file_mailed_faults(&mail, program[rule].table);
@@ -80,7 +80,7 @@ impl Game {
     }
 
     /// Runs the first rule, and those after it that can share its pass. Gives how many ran.
-    fn run_convoy(&mut self, rules: &[RuleId]) -> usize {
+    fn run_convoy(&mut self, stage: &[RuleId], rules: &[RuleId]) -> usize {
         let (content, start) = (self.content.clone(), self.clock());
         let leader = match &content.compiled[rules[0]] {
             RuleCode::Rows(sweep) => sweep,
@@ -95,7 +95,7 @@ impl Game {
         // To be timed, each rule has a pass of its own. A small table stays in cache anyway.
         let rows = self.store.seats(leader.table).count();
         let is_worth_it = content.optimisations.convoy && !self.profiles && rows as usize > TILE;
-        let rules = &rules[..if is_worth_it { convoy::length(&content, rules) } else { 1 }];
+        let rules = &rules[..if is_worth_it { convoy::length(&content, stage, rules) } else { 1 }];
         let mut jobs: [Job; convoy::LONGEST] = std::array::from_fn(|place| {
             match rules.get(place).map(|&rule| (rule, &content.compiled[rule])) {
                 Some((rule, RuleCode::Rows(sweep))) => {

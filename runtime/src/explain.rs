@@ -6,7 +6,7 @@ use std::fmt::Write;
 use fief_lang::bytecode::{Listing, RuleCode};
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::program::{Cadence, EventId, RuleId, Stage, State, Timing};
-use fief_store::TableId;
+use fief_store::{Schema, Shape, TableId, ValueType};
 
 use crate::content::{Content, Loaded};
 use crate::diagnostics::Diagnostics;
@@ -157,5 +157,25 @@ impl Loaded {
             let _ = write!(out, "option {}:\n{}", option.name, listing.kernel(&code.body));
         }
         out
+    }
+}
+
+/// As a script writes it, without a `?`.
+pub fn type_name(schema: &Schema, ty: ValueType) -> String {
+    match ty {
+        ValueType::Enum(id) => schema[id].name.to_string(),
+        ValueType::Entity(table) => schema[table].name.to_string(),
+        plain => format!("{plain:?}").to_lowercase(),
+    }
+}
+
+/// A variable's type, as a script writes it.
+pub fn shape_name(schema: &Schema, shape: Shape) -> String {
+    let (key, value) = (type_name(schema, shape.key()), type_name(schema, shape.value()));
+    match shape {
+        Shape::Single(ValueType::Entity(_)) => value + "?",
+        Shape::Single(_) => value,
+        Shape::List(_) => format!("list<{key}>"),
+        Shape::Map { .. } => format!("map<{key}, {value}>"),
     }
 }

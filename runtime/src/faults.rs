@@ -8,7 +8,7 @@ use fief_store::{Entity, TableId, ValueType, Word};
 use indexmap::IndexMap;
 
 use crate::game::{Game, Mail};
-use crate::machine::{Frame, write_value};
+use crate::machine::{Frame, printed};
 use crate::records::Date;
 
 /// The entity that meets a fault, unless the world itself does.
@@ -81,8 +81,6 @@ impl Game {
     }
 
     pub fn print(&self, value: Word, ty: ValueType) -> String {
-        let mut text = String::new();
-        write_value(&mut text, &self.store, (value, ty), None);
-        text
+        printed(&self.store, value, ty)
     }
 }

@@ -33,3 +33,9 @@ pub fn store(world: &World) -> &Store {
 pub fn unstarted(content: &Content, settings: &Settings) -> Result<World, Diagnostics> {
     Game::load(&content.0, settings).map(World::of)
 }
+
+/// The fingerprint, worked out from nothing.
+pub fn full_fingerprint(world: &mut World) -> u64 {
+    world.game.store.forget_hashes();
+    world.fingerprint()
+}

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use fief_lang::diagnostic::{Code, Diagnostic};
+use fief_lang::source::Span;
 use fief_stdlib::FaultKind;
-use fief_store::{Seating, Store, ValueType, Word};
+use fief_store::{ColumnId, Seating, Store, ValueType, Word};
 
 use crate::content::Loaded;
+use crate::data::ColumnData;
 use crate::diagnostics::Diagnostics;
 use crate::events::History;
 use crate::game::{Game, Mail};
@@ -21,6 +23,24 @@ impl Game {
     /// The world before anything `on start` has run.
     pub fn load(content: &Arc<Loaded>, settings: &Settings) -> Result<Game, Diagnostics> {
         let fail = |errors| Diagnostics::new(errors, &content.sources);
+        let mut game =
+            Game::over(content, store_with_data(content).map_err(|error| fail(vec![error]))?, settings);
+        let table_of = |column: ColumnId| &content.data.tables[content.compiled.schema[column].table.index()];
+        game.finish_loading(|column| table_of(column).columns.iter().find(|data| data.column == column));
+        let errors = game.missing_rows().map(|(span, needer)| {
+            Diagnostic::error(
+                MISSING_ROW,
+                format!("this default names a row that is not there, for {needer}"),
+            )
+            .label(span, "no starting row has this seat")
+            .mend("keep the seat within the table, with `mod` or `clamp`; seats count from 0")
+        });
+        let errors: Vec<Diagnostic> = errors.collect();
+        if errors.is_empty() { Ok(game) } else { Err(fail(errors)) }
+    }
+
+    /// A world on its start date, over a store that has the content's schema.
+    pub fn over(content: &Arc<Loaded>, store: Store, settings: &Settings) -> Game {
         let facts = Facts {
             start: content.start,
             today: content.start,
@@ -33,38 +53,30 @@ impl Game {
             hoisted: vec![],
             held: Default::default(),
         };
-        let mut game =
-            Game::new(content.clone(), store_with_data(content).map_err(|error| fail(vec![error]))?, facts);
+        let mut game = Game::new(content.clone(), store, facts);
         game.profiles = settings.profile;
         game.bind(&content.compiled.symbols);
-        game.fill_defaults();
-        game.store.finish_loading();
-        game.call(&content.compiled.starting_values, &mut [], None, &mut { settings.limits.turns_for_day });
-
-        let missing = game.faults.iter().filter(|((_, kind), _)| *kind == FaultKind::MissingRow);
-        let errors = missing.map(|(&(span, _), fault)| {
-            let needer = fault.entity.as_deref().unwrap_or("the world");
-            Diagnostic::error(
-                MISSING_ROW,
-                format!("this default names a row that is not there, for {needer}"),
-            )
-            .label(span, "no starting row has this seat")
-            .mend("keep the seat within the table, with `mod` or `clamp`; seats count from 0")
-        });
-        let errors: Vec<Diagnostic> = errors.collect();
-        if errors.is_empty() { Ok(game) } else { Err(fail(errors)) }
+        game
     }
 
-    fn fill_defaults(&mut self) {
+    /// Gives defaults to the cells that have no value, and the world's variables their starting values.
+    pub fn finish_loading<'a>(&mut self, data_of: impl Fn(ColumnId) -> Option<&'a ColumnData>) {
         let content = self.content.clone();
         for (column, sweep) in &content.compiled.loading {
-            let data =
-                content.data.tables[sweep.table.index()].columns.iter().find(|data| data.column == *column);
-            let not_given: Option<Vec<u64>> = data.map(|data| data.given.iter().map(|bits| !bits).collect());
+            let not_given: Option<Vec<u64>> =
+                data_of(*column).map(|data| data.given.iter().map(|bits| !bits).collect());
             let mut jobs = [Job::new(sweep, Mail::default())];
             self.sweep(&mut jobs, not_given.as_deref());
             self.file_mailed_faults(&jobs[0].mail, Some(sweep.table));
         }
+        self.store.finish_loading();
+        self.call(&content.compiled.starting_values, &mut [], None, &mut { self.facts.limits.turns_for_day });
+    }
+
+    /// The defaults that have named a row that is not there, each with the first entity that needed it.
+    pub fn missing_rows(&self) -> impl Iterator<Item = (Span, &str)> {
+        let missing = self.faults.iter().filter(|((_, kind), _)| *kind == FaultKind::MissingRow);
+        missing.map(|(&(span, _), fault)| (span, fault.entity.as_deref().unwrap_or("the world")))
     }
 }
 

@@ -4,8 +4,10 @@
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The seed of the dice, in place of the packs' own.
+    /// The seed of the dice, in place of the packs' own or a save's.
     pub seed: Option<u64>,
+    /// Whether a save opens without what the packs no longer declare, instead of being refused.
+    pub drop_unknown: bool,
     /// Where running scripts are cut short.
     pub limits: Limits,
     /// Whether to time each rule and event, for [`World::costs`](crate::World::costs).

@@ -9,6 +9,16 @@ pub enum Lane {
     Waiting,
 }
 
+impl Lane {
+    /// The first word of the name of each of its topics.
+    pub fn name(self) -> &'static str {
+        match self {
+            Lane::Scheduled => "scheduled",
+            Lane::Waiting => "waiting",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub topic: TopicId,

@@ -9,6 +9,10 @@ pub(crate) struct Bits {
 }
 
 impl Bits {
+    pub fn of(words: Vec<u64>) -> Bits {
+        Bits { words }
+    }
+
     #[inline]
     pub fn contains(&self, bit: u32) -> bool {
         self.words.get(bit as usize / 64).is_some_and(|word| word >> (bit % 64) & 1 == 1)

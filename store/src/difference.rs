@@ -1,6 +1,6 @@
 //! What one world has that an earlier copy of it does not.
 
-use crate::{ColumnId, Entity, Seat, Shape, Store, TableId, TableKind, ValueType, VariableId, Word};
+use crate::{ColumnId, Entity, Holding, Seat, Store, TableId, TableKind, ValueType, VariableId, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Difference {
@@ -83,31 +83,15 @@ impl Store {
     }
 
     fn same_variable(&self, before: &Store, variable: VariableId, owner: Entity) -> bool {
-        let [now, then] = [self, before].map(|store| {
-            let mut members = Vec::new();
-            store.members(variable, owner, &mut members);
-            members
-        });
-        match self.schema[variable].shape {
-            Shape::Single(ty) => {
-                self.same_value(ty, self.variable(variable, owner), before, before.variable(variable, owner))
-                    && self.timer(variable, owner) == before.timer(variable, owner)
-            }
-            Shape::List(_) => now == then,
-            Shape::Map { key, value } => {
-                // The entry of a key that has been removed is compared as it is held, not as it reads.
-                let held = |store: &Store, key| {
-                    let entry =
-                        store.side.entries(variable).and_then(|entries| entries.get((owner.seat().0, key)));
-                    entry.copied().unwrap_or(0)
-                };
-                let same_entry = |(&now, &then): (&Word, &Word)| {
-                    self.same_value(key, now, before, then)
-                        && self.same_value(value, held(self, now), before, held(before, then))
-                };
-                now.len() == then.len() && now.iter().zip(&then).all(same_entry)
-            }
-        }
+        let (shape, mut then) = (self.schema[variable].shape, before.holdings_of(variable, owner));
+        let is_kept = |now: Holding| {
+            then.next().is_some_and(|then| {
+                self.same_value(shape.key(), now.key, before, then.key)
+                    && self.same_value(shape.value(), now.value, before, then.value)
+                    && now.until == then.until
+            })
+        };
+        self.holdings_of(variable, owner).all(is_kept) && then.next().is_none()
     }
 
     fn same_value(&self, ty: ValueType, value: Word, before: &Store, old: Word) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::cells::with_slice;
 use crate::index::{ALL_BUCKETS, Index};
-use crate::{CellsMut, ColumnId, Seat, Store, TableId};
+use crate::{Cells, CellsMut, ColumnId, Seat, Store, TableId};
 
 impl Store {
     /// Of a tidy grouped table: group `g` is the rows `starts[g]..starts[g + 1]`, where 0 is nobody's and
@@ -34,9 +34,28 @@ impl Store {
 
     pub(crate) fn sort_groups(&mut self, table: TableId) {
         let Some((link, _)) = self.grouping(table) else { return };
+        if self.group_in_place(table, link) {
+            return;
+        }
         self.scratch.shuffle.clear();
         self.build_index(link, |seats| (0..seats.seat_count()).map(|seat| seats.row_at(Seat(seat))));
         self.shuffle_rows(table);
+    }
+
+    /// Finds the groups of rows that are in order already, as they mostly are at load. Says whether they were.
+    fn group_in_place(&mut self, table: TableId, link: ColumnId) -> bool {
+        let (seats, group_count) =
+            (self.seats(table), self.targets(link).map_or(0, |targets| targets.seat_count()) + 1);
+        let is_whole = seats.rows_are_seats() && seats.present().is_none();
+        match (self.region.cells(link), &mut self.columns[link.index()].index) {
+            (Cells::U32(links), Some(groups))
+                if is_whole && links.is_sorted() && links.last().is_none_or(|&last| last < group_count) =>
+            {
+                groups.build_sorted(links, group_count);
+                true
+            }
+            _ => false,
+        }
     }
 
     fn patch_groups(&mut self, table: TableId, link: ColumnId) {

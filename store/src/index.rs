@@ -177,6 +177,23 @@ impl Index {
         self.clear_overlay();
     }
 
+    /// Makes a grouping index of rows that are all present, and whose buckets are in order.
+    pub fn build_sorted(&mut self, buckets: &[u32], bucket_count: u32) {
+        self.present_counts.clear();
+        self.present_counts.resize(bucket_count as usize, 0);
+        buckets
+            .chunk_by(|a, b| a == b)
+            .for_each(|run| self.present_counts[run[0] as usize] = run.len() as u32);
+        self.starts.clear();
+        self.starts.reserve_exact(bucket_count as usize + 1);
+        self.starts.push(0);
+        self.starts.extend(self.present_counts.iter().scan(0, |end, count| {
+            *end += count;
+            Some(*end)
+        }));
+        self.clear_overlay();
+    }
+
     /// Folds a grouping index's overlay in, leaving it to `shuffle` to shift the rows between the changes.
     pub fn patch(&mut self, seats: &Seats, bucket_count: u32, shuffle: &mut Shuffle) {
         let end = self.span(ALL_BUCKETS).end;

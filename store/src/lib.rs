@@ -1,4 +1,4 @@
-//! A world in memory: tables of columns, their links, and variables.
+//! A world in memory and on disk: tables of columns, their links, and variables.
 //!
 //! It knows nothing of scripts. No word given as an entity makes it panic: one that is stale, empty or
 //! garbage does not resolve. No result depends on hash order or on the order in which texts were interned.
@@ -10,6 +10,7 @@ mod changes;
 mod difference;
 mod entity;
 mod error;
+mod fingerprint;
 mod groups;
 mod index;
 mod lifetime;
@@ -19,6 +20,7 @@ mod pass;
 #[allow(unsafe_code)]
 mod region;
 mod relations;
+mod save;
 mod schema;
 mod seats;
 mod shuffle;
@@ -37,10 +39,11 @@ pub use error::StoreError;
 pub use links::Members;
 pub use pass::{Claim, Lease, Pass};
 pub use region::BlockColumns;
+pub use save::{Moment, Opened, Unreadable, VERSION as SAVE_VERSION};
 pub use schema::*;
-pub use seats::{MAX_ROWS, Seats};
+pub use seats::{MAX_ROWS, Occupancy, Seats};
 pub use store::{Seating, Store};
-pub use variables::Timer;
+pub use variables::{Holding, Timer};
 
 /// Any value, as 64 bits whose meaning its [`ValueType`] gives. Every type's zero value is 0.
 pub type Word = u64;

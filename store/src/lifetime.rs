@@ -121,6 +121,13 @@ impl Store {
         }
     }
 
+    /// Puts the lower seat first in each pair of a symmetric relation that is being loaded.
+    pub fn orient_pairs(&mut self, table: TableId) {
+        if self.schema[table].relation().is_some() {
+            (0..self.seats(table).rows()).for_each(|row| self.orient(table, Row(row)));
+        }
+    }
+
     fn orient(&mut self, table: TableId, row: Row) {
         let Some(relation) = self.schema[table].relation().filter(|relation| relation.symmetric) else {
             return;

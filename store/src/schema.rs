@@ -203,6 +203,25 @@ impl Bounds {
     }
 }
 
+impl Shape {
+    /// The type of a list's members or a map's keys. A single value's key is the int 0.
+    pub fn key(self) -> ValueType {
+        match self {
+            Shape::Single(_) => ValueType::Int,
+            Shape::List(table) => ValueType::Entity(table),
+            Shape::Map { key, .. } => key,
+        }
+    }
+
+    /// A list's values are the int 0.
+    pub fn value(self) -> ValueType {
+        match self {
+            Shape::Single(value) | Shape::Map { value, .. } => value,
+            Shape::List(_) => ValueType::Int,
+        }
+    }
+}
+
 impl Table {
     pub fn relation(&self) -> Option<Relation> {
         match self.kind {

@@ -6,6 +6,7 @@ use smol_str::SmolStr;
 
 use crate::cells::Width;
 use crate::changes::Marks;
+use crate::fingerprint::Hashes;
 use crate::index::Index;
 use crate::region::Region;
 use crate::relations::Pairs;
@@ -40,6 +41,7 @@ pub struct Store {
     pub(crate) agendas: [Agenda; 2],
     /// Indexed links that were open to raw writes and have not been relinked.
     pub(crate) unlinked: Vec<ColumnId>,
+    pub(crate) hashes: Hashes,
     pub(crate) scratch: Scratch,
 }
 
@@ -82,24 +84,36 @@ impl Store {
     /// A store to load: every cell is 0, each row is its seat, and no index is kept until
     /// [`Store::finish_loading`]. `seating` goes by table. Tables past its end, and archives, start empty.
     pub fn new(schema: Arc<Schema>, seating: &[Seating]) -> Result<Store, StoreError> {
-        let starting_rows = |table: TableId| seating.get(table.index()).map_or(0, |seating| seating.rows);
+        let seated = |table: TableId| {
+            let is_archive = matches!(schema[table].kind, TableKind::Archive { .. });
+            let Seating { rows, mut keys } =
+                seating.get(table.index()).filter(|_| !is_archive).cloned().unwrap_or_default();
+            keys.truncate(rows as usize);
+            let seats = (rows <= MAX_ROWS).then(|| Seats::new(&schema[table], rows)).flatten();
+            Ok((seats.ok_or_else(|| too_large(&schema, table, rows.into()))?, keys))
+        };
+        Store::with_seats(schema.clone(), schema.table_ids().map(seated).collect::<Result<_, _>>()?)
+    }
+
+    /// The same for a world with a past. Each table comes with the keys of its seats.
+    pub fn with_seats(schema: Arc<Schema>, seated: Vec<(Seats, Vec<SmolStr>)>) -> Result<Store, StoreError> {
+        let rows: Vec<u32> = seated.iter().map(|(seats, _)| seats.rows()).collect();
+        let starting_rows = |table: TableId| rows[table.index()];
         let room_to_grow = |table| starting_rows(table).saturating_mul(2).clamp(LEAST_CAPACITY, MAX_ROWS);
         let no_room = |table| too_large(&schema, table, starting_rows(table).into());
 
         let mut texts = Texts::new();
         let mut tables = Vec::new();
-        for table in schema.table_ids() {
-            let (rows, capacity) = match schema[table].kind {
-                TableKind::Archive { of } => (0, room_to_grow(of)),
-                _ if schema[table].dynamic => (starting_rows(table), room_to_grow(table)),
-                _ => (starting_rows(table), starting_rows(table)),
+        for (table, (seats, keys)) in schema.table_ids().zip(seated) {
+            let capacity = match schema[table].kind {
+                TableKind::Archive { of } => seats.rows() + room_to_grow(of),
+                _ if schema[table].dynamic => room_to_grow(table),
+                _ => seats.rows(),
             };
-            let seats = (rows <= MAX_ROWS).then(|| Seats::new(&schema[table], rows)).flatten();
-            let keys = seating.get(table.index()).map_or(&[][..], |seating| &seating.keys);
             tables.push(TableState {
-                seats: seats.ok_or_else(|| no_room(table))?,
+                seats,
                 capacity,
-                keys: Keys::new(&keys[..keys.len().min(rows as usize)], &mut texts),
+                keys: Keys::new(&keys, &mut texts),
                 ..TableState::default()
             });
         }
@@ -121,6 +135,7 @@ impl Store {
             side: SideStore::new(&schema),
             agendas: Default::default(),
             unlinked: Vec::new(),
+            hashes: Hashes::default(),
             scratch: Scratch::default(),
         };
         for table in schema.table_ids() {
@@ -136,6 +151,7 @@ impl Store {
         self.scratch = Scratch::default();
         self.clear_changed_rows();
         self.clear_changed_chunks();
+        self.forget_hashes();
     }
 
     #[inline]

@@ -69,6 +69,11 @@ impl Store {
         self.key_of(table, entity).map_or(0, |key| key.text)
     }
 
+    /// Every key that was ever seated, with `""` for a seat that had none. It may stop short.
+    pub fn keys_by_seat(&self, table: TableId) -> impl Iterator<Item = &str> {
+        self.tables[table.index()].keys.by_seat.iter().map(|key| self.text(key.text))
+    }
+
     /// XXH3-64 of the key, with seed 0.
     #[inline]
     pub fn key_hash(&self, table: TableId, entity: Entity) -> Option<u64> {

@@ -16,7 +16,62 @@ pub enum Timer {
     Until(Word),
 }
 
+/// One owner's single value, one member of its list, or one entry of its map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Holding {
+    pub owner: Entity,
+    pub key: Word,
+    pub value: Word,
+    /// The date on which a single value runs out.
+    pub until: Option<Word>,
+}
+
 impl Store {
+    /// All that a variable holds, by owner's seat and then in the order of [`Store::members`].
+    pub fn holdings(&self, variable: VariableId) -> impl Iterator<Item = Holding> {
+        self.side.owners(variable).flat_map(move |seat| {
+            let table = self.schema[variable].owner;
+            self.holdings_of(
+                variable,
+                table.map_or(Entity::WORLD, |table| self.seats(table).occupant(Seat(seat))),
+            )
+        })
+    }
+
+    /// One owner's part of that. The entries of removed entities are among them, as they are held.
+    pub fn holdings_of(&self, variable: VariableId, owner: Entity) -> impl Iterator<Item = Holding> {
+        let (mut keys, is_map) = (vec![], matches!(self.schema[variable].shape, Shape::Map { .. }));
+        self.members(variable, owner, &mut keys);
+        let entries = keys.into_iter().map(move |key| {
+            let value = self.side.entries(variable).and_then(|entries| entries.get((owner.seat().0, key)));
+            Holding { owner, key, value: value.filter(|_| is_map).copied().unwrap_or(0), until: None }
+        });
+        let single = Holding {
+            owner,
+            key: 0,
+            value: self.variable(variable, owner),
+            until: self.timer(variable, owner),
+        };
+        entries.chain((single.value != 0).then_some(single))
+    }
+
+    /// Puts back what [`Store::holdings`] gave, even for a key that has been removed. `false` if its owner is nobody.
+    pub fn hold(&mut self, variable: VariableId, Holding { owner, key, value, until }: Holding) -> bool {
+        let Some(slot) = self.slot(variable, owner) else { return false };
+        match self.schema[variable].shape {
+            Shape::Single(_) => {
+                self.set_variable(variable, owner, value, until.map_or(Timer::End, Timer::Until))
+            }
+            shape if key == 0 && matches!(shape.key(), ValueType::Entity(_)) => {}
+            Shape::List(_) => self.side.append(slot, key),
+            Shape::Map { value: ty, .. } => self
+                .worth_holding(variable, ty, value)
+                .into_iter()
+                .for_each(|value| self.side.set_entry(slot, key, value)),
+        }
+        true
+    }
+
     #[inline]
     pub fn variable(&self, variable: VariableId, owner: Entity) -> Word {
         let held = self.slot(variable, owner).and_then(|slot| self.side.singles(variable)?.get(slot.seat));

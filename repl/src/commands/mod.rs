@@ -1,7 +1,10 @@
 //! The commands, each with its flags.
 
 mod check;
+mod diff;
 mod explain;
+mod export;
+mod keys;
 mod run;
 mod test;
 
@@ -18,6 +21,12 @@ pub enum Command {
     Test(test::Test),
     /// Show the order of the day, and each rule's reads, writes and bytecode
     Explain(explain::Explain),
+    /// Show the first differences between two saves
+    Diff(diff::Diff),
+    /// Write each table as a CSV file, for spreadsheets
+    Export(export::Export),
+    /// Give keys to the rows that have none, and keep the key register
+    Keys(keys::Keys),
 }
 
 impl Command {
@@ -27,6 +36,9 @@ impl Command {
             Command::Check(command) => command.run(console),
             Command::Test(command) => command.run(console),
             Command::Explain(command) => command.run(console),
+            Command::Diff(command) => command.run(console),
+            Command::Export(command) => command.run(console),
+            Command::Keys(command) => command.run(console),
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fief::{Content, Cost, Date, Settings, World};
+use fief::{Cost, Date, World};
 
 use crate::console::{Console, counted};
 use crate::failure::{Failure, Outcome};
-use crate::packs;
+use crate::files;
+use crate::origin::{Loading, Origin, warn_of_dropped};
 use crate::progress::Progress;
 use crate::seeds::{Plan, Survey};
 use crate::table::{self, Heading};
@@ -30,6 +31,14 @@ pub struct Run {
     seed: Option<u64>,
     #[command(flatten)]
     threads: Threads,
+    #[command(flatten)]
+    loading: Loading,
+    /// Save the world at the end
+    #[arg(long, value_name = "SAVE", conflicts_with = "seeds")]
+    save: Option<PathBuf>,
+    /// Print a hash of the whole world, last of all
+    #[arg(long, conflicts_with = "seeds")]
+    fingerprint: bool,
     /// Exit with status 1 if a script meets a fault
     #[arg(long)]
     strict: bool,
@@ -61,14 +70,19 @@ enum Format {
 impl Run {
     pub fn run(&self, console: &Console) -> Outcome {
         self.threads.install(|| {
-            let content = packs::load(&self.packs, console)?;
-            let mut settings = Settings::default();
+            let (origin, mut settings) =
+                (self.loading.to_play(&self.packs, console)?, self.loading.settings());
             (settings.seed, settings.profile) = (self.seed, self.profile);
-            let world = World::new(&content, &settings)?;
+            let world = origin.world(&settings)?;
+            warn_of_dropped(&world, console);
             let days = self.days_from(world.today())?;
+            self.save.as_deref().map(files::prepare).transpose().map_err(Failure::Call)?;
             let faults = match self.seeds {
-                Some(worlds) => self.survey(&content, world, worlds, days, console)?,
-                None => self.play(world, days, console)?,
+                Some(worlds) => self.survey(&origin, world, worlds, days, console)?,
+                None => {
+                    drop(origin);
+                    self.play(world, days, console)?
+                }
             };
             if self.strict && faults > 0 {
                 return Err(Failure::Content(format!("{} under `--strict`", counted(faults, "fault"))));
@@ -94,7 +108,7 @@ impl Run {
         let progress = Progress::of_days(days);
         self.print_output(&mut world, &progress, console);
         for _ in 0..days {
-            if console.is_closed() && !self.strict {
+            if console.is_closed() && !self.strict && self.save.is_none() {
                 return Ok(0);
             }
             world.step();
@@ -121,6 +135,10 @@ impl Run {
         if !self.quiet && days > 0 {
             console.remark(summary);
         }
+        self.save.as_deref().map(|path| files::save(&world, path)).transpose().map_err(Failure::Call)?;
+        if self.fingerprint {
+            console.result(format!("{:016x}", world.fingerprint()));
+        }
         Ok(world.faults().len())
     }
 
@@ -135,7 +153,7 @@ impl Run {
     /// Gives the number of faults.
     fn survey(
         &self,
-        content: &Content,
+        origin: &Origin,
         first: World,
         worlds: u32,
         days: u64,
@@ -145,7 +163,11 @@ impl Run {
         if seed.checked_add(u64::from(worlds) - 1).is_none() {
             return Err(Failure::Call(format!("{worlds} seeds from {seed} pass the last one, {}", u64::MAX)));
         }
-        let survey = Survey::take(content, first, &Plan { worlds, days, evals: &self.eval })?;
+        let survey = Survey::take(
+            origin,
+            first,
+            &Plan { worlds, days, evals: &self.eval, settings: self.loading.settings() },
+        )?;
         match self.format.unwrap_or(Format::Table) {
             Format::Table => console.result(survey.as_table()),
             Format::Json => console.json(&survey.as_json()),

@@ -4,6 +4,7 @@ use fief_lang::diagnostic::{Diagnostic, nearest};
 use fief_store::{Column, Entity, Enum, Seat, TableId, ValueType, Word};
 
 use super::cell::{Fault, parse_date, parse_flag};
+use super::guard::unguarded;
 use super::header::Field;
 use super::mistakes::{UNKNOWN_NAME, quoted};
 use super::naming::folded;
@@ -67,7 +68,7 @@ impl Reading<'_> {
             ValueType::Flag => parse_flag(text).map(Word::from),
             ValueType::Date => parse_date(text).map(|date| date.word()),
             ValueType::Text => {
-                let text = cell.in_quotes.unwrap_or(text);
+                let text = unguarded(cell.in_quotes.unwrap_or(text));
                 Ok(self.texts.get_index_of(text).unwrap_or_else(|| self.texts.insert_full(text.into()).0)
                     as Word)
             }
@@ -94,7 +95,7 @@ impl Reading<'_> {
                 let seat = filling.notation.int(seat).ok().and_then(|seat| u32::try_from(seat).ok());
                 seat.filter(|&seat| seat < draft.rows())
             }
-            key => draft.keys.get_index_of(key).map(|index| draft.plain_rows + index as u32),
+            key => draft.keys.get_index_of(unguarded(key)).map(|index| draft.plain_rows + index as u32),
         };
         if let Some(seat) = seat {
             return Some(Entity::new(Seat(seat), 0).0);
@@ -155,6 +156,13 @@ fn no_such_member(choices: &Enum, text: &str) -> Fault {
 }
 
 fn no_such_row(name: &str, keyed: bool, draft: &Draft, text: &str) -> Fault {
+    if draft.retired.contains(text) {
+        return unknown_name(
+            format!("is a key of `{name}` that was retired"),
+            None,
+            "name a row that is still there".into(),
+        );
+    }
     if keyed && (draft.rows() == 0 || !draft.keys.is_empty()) {
         let initial = |key: &str| key.chars().next().and_then(|first| first.to_lowercase().next());
         let is_small = draft.keys.len() <= MOST_KEYS_COMPARED;

@@ -21,6 +21,7 @@ pub(super) const BAD_KEY: Code = Code("D013");
 pub(super) const MISSING_LINK: Code = Code("D014");
 pub(super) const TOO_MANY_ROWS: Code = Code("D015");
 const MORE_MISTAKES: Code = Code("D016");
+const RETIRED_KEY: Code = Code("D017");
 
 /// The most errors shown for one file, and the most warnings.
 const MOST_SHOWN: usize = 20;
@@ -73,6 +74,12 @@ impl Mistakes {
         }
         self.list
     }
+}
+
+pub(crate) fn retired_key(table: &str, key: &str, span: Span) -> Diagnostic {
+    Diagnostic::error(RETIRED_KEY, format!("the key {} of `{table}` was retired", quoted(key)))
+        .label(span, "no row may have it again")
+        .mend("saves may still know it as the row that it was, so write another key")
 }
 
 /// A cell as a message shows it: in backticks, on one line, and cut short.

@@ -4,8 +4,11 @@
 //! mean two things is an error.
 
 mod cell;
+mod export;
 mod fill;
+mod guard;
 mod header;
+mod key_cells;
 mod mistakes;
 mod naming;
 mod number;
@@ -25,7 +28,9 @@ use smol_str::SmolStr;
 
 use crate::pack::{DataContent, LoadedPack, add_source};
 pub(crate) use cell::parse_date;
+pub(crate) use key_cells::{KeyFile, KeyRow, key_files};
 use mistakes::Mistakes;
+pub(crate) use mistakes::retired_key;
 use sheet::Sheet;
 use table::Draft;
 
@@ -56,13 +61,26 @@ pub(crate) struct ColumnData {
     pub given: Vec<u64>,
 }
 
+impl TableData {
+    /// Rows without cells.
+    pub fn of_keys(rows: u32, keys: Vec<SmolStr>) -> TableData {
+        let given = keys.iter().filter(|key| !key.is_empty()).map(|key| (key.clone(), PackId(0)));
+        TableData {
+            rows,
+            starting: StartingRows { count: rows, keys: given.collect(), ..StartingRows::default() },
+            keys,
+            columns: vec![],
+        }
+    }
+}
+
 impl ColumnData {
     /// The cell of a seat, if one was given.
     pub fn get(&self, seat: usize) -> Option<Word> {
         self.given.get(seat / 64).filter(|&bits| bits >> (seat % 64) & 1 == 1).map(|_| self.cells[seat])
     }
 
-    fn set(&mut self, seat: usize, value: Word) {
+    pub fn set(&mut self, seat: usize, value: Word) {
         self.cells[seat] = value;
         self.given[seat / 64] |= 1 << (seat % 64);
     }
@@ -72,7 +90,7 @@ impl ColumnData {
         self.given.resize(rows.div_ceil(64), 0);
     }
 
-    fn empty(column: ColumnId, rows: usize) -> ColumnData {
+    pub fn empty(column: ColumnId, rows: usize) -> ColumnData {
         ColumnData { column, cells: vec![0; rows], given: vec![0; rows.div_ceil(64)] }
     }
 }
@@ -95,11 +113,7 @@ pub(crate) fn read(
     most_rows: u32,
     sources: &mut Sources,
 ) -> (StartingData, Vec<Diagnostic>) {
-    let mut mistakes = Mistakes::default();
-    let drafts =
-        outline.schema.table_ids().map(|id| Draft::new(outline, id, most_rows, &mut mistakes)).collect();
-    let texts = IndexSet::from([SmolStr::default()]);
-    let mut reading = Reading { outline, packs, most_rows, drafts, texts, mistakes };
+    let mut reading = Reading::new(outline, packs, most_rows);
     for pack in (0..packs.len()).map(PackId::new) {
         reading.read_pack(pack, sources);
     }
@@ -108,9 +122,21 @@ pub(crate) fn read(
     (StartingData { texts: texts.into_iter().collect(), tables }, mistakes.finish())
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    fn new(outline: &'a Outline, packs: &'a [LoadedPack], most_rows: u32) -> Self {
+        let mut mistakes = Mistakes::default();
+        let drafts =
+            outline.schema.table_ids().map(|id| Draft::new(outline, id, most_rows, &mut mistakes)).collect();
+        Reading { outline, packs, most_rows, drafts, texts: IndexSet::from([SmolStr::default()]), mistakes }
+    }
+
     /// Seats all of a pack's rows before it reads any cell, so that a link may point forward.
     fn read_pack(&mut self, pack: PackId, sources: &mut Sources) {
+        for (draft, table) in self.drafts.iter_mut().zip(&self.outline.schema.tables) {
+            let retired =
+                self.packs[pack.index()].register.iter().flat_map(|register| register.retired(&table.name));
+            draft.retired.extend(retired.filter(|key| !draft.keys.contains_key(*key)).cloned());
+        }
         let mut files = vec![];
         for (table, data) in self.files_by_table(pack, sources) {
             let file = match &data.content {

@@ -30,7 +30,7 @@ pub(super) struct Cell<'a> {
     pub span: Span,
 }
 
-fn is_blank(character: char) -> bool {
+pub(super) fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}')
 }
 
@@ -151,8 +151,13 @@ impl<'a> Row<'a> {
         self.cells().filter(|cell| !cell.text.is_empty())
     }
 
+    /// The empty stretch at the start of its line.
+    pub fn start(&self) -> Span {
+        self.grid.span(self.offset, self.offset)
+    }
+
     /// The place of its first filled cell.
     pub fn span(&self) -> Span {
-        self.filled_cells().next().map_or(self.grid.span(self.offset, self.offset), |cell| cell.span)
+        self.filled_cells().next().map_or(self.start(), |cell| cell.span)
     }
 }

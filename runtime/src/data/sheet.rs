@@ -31,8 +31,10 @@ pub(super) struct Heading {
 #[derive(PartialEq)]
 pub(super) enum RowKind {
     Data,
-    /// Blank, a comment, the header again, or the fence of text that was copied from Markdown.
+    /// Blank, a comment, or the fence of text that was copied from Markdown.
     Nothing,
+    /// The header again.
+    Header,
     /// It begins with `#`, and could be a comment or a row.
     Doubtful,
 }
@@ -40,6 +42,36 @@ pub(super) enum RowKind {
 impl<'a> Sheet<'a> {
     /// `None` if the file has no rows that can be read.
     pub fn open(
+        reading: &mut Reading,
+        table: TableId,
+        pack: PackId,
+        file: FileId,
+        text: &'a str,
+    ) -> Option<Self> {
+        let (sheet, schema) =
+            (Sheet::open_loosely(reading, table, pack, file, text)?, &reading.outline.schema);
+        let needed = match schema[table].relation() {
+            Some(ends) => vec![(Field::Column(ends.from), "from"), (Field::Column(ends.to), "to")],
+            None => Vec::from_iter(schema[table].keyed.then_some((Field::Key, "key"))),
+        };
+        let header = sheet.headings.iter().map(|heading| heading.span).reduce(Span::to);
+        let Some(((_, name), header)) = needed.into_iter().find(|&(field, _)| !sheet.has(field)).zip(header)
+        else {
+            return Some(sheet);
+        };
+        let message = format!("the header has no column `{name}`, which `{}` needs", schema[table].name);
+        let error = Diagnostic::error(BAD_HEADER, message).label(header, "the header");
+        let error = error.mend(format!("add a column `{name}`, and fill it in each row"));
+        reading.mistakes.add(if name == "key" {
+            error.mend("or run `fief keys`, which does that")
+        } else {
+            error
+        });
+        None
+    }
+
+    /// The same, whichever columns it lacks.
+    pub fn open_loosely(
         reading: &mut Reading,
         table: TableId,
         pack: PackId,
@@ -58,7 +90,7 @@ impl<'a> Sheet<'a> {
         };
         warn_of_rows_above(reading, &header);
         let Header { line, .. } = header;
-        let (delimiter, header_span) = (line.delimiter, line.span());
+        let delimiter = line.delimiter;
         let body = Grid::new(&text[line.end..], file, line.end, delimiter);
         let body = body.map_err(|error| reading.mistakes.add(error)).ok()?;
 
@@ -74,19 +106,7 @@ impl<'a> Sheet<'a> {
         }
         sheet.starts_with_text = matches!(sheet.headings.first(), Some(&Heading { field: Field::Column(id), .. })
             if outline.schema[id].ty == ValueType::Text);
-
-        let schema = &outline.schema;
-        let needed = match schema[table].relation() {
-            Some(ends) => vec![(Field::Column(ends.from), "from"), (Field::Column(ends.to), "to")],
-            None => Vec::from_iter(schema[table].keyed.then_some((Field::Key, "key"))),
-        };
-        let Some((_, name)) = needed.into_iter().find(|&(field, _)| !sheet.has(field)) else {
-            return Some(sheet);
-        };
-        let message = format!("the header has no column `{name}`, which `{}` needs", schema[table].name);
-        let error = Diagnostic::error(BAD_HEADER, message).label(header_span, "the header");
-        reading.mistakes.add(error.mend(format!("add a column `{name}`, and fill it in each row")));
-        None
+        Some(sheet)
     }
 
     fn has(&self, field: Field) -> bool {
@@ -175,7 +195,7 @@ impl<'a> Sheet<'a> {
         let is_header = self.headings.len() > 1
             && self.headings.get(index).is_some_and(|heading| heading.name == first.text)
             && row.cells().map(|cell| cell.text).take(self.headings.len()).eq(self.names());
-        if is_header { RowKind::Nothing } else { RowKind::Data }
+        if is_header { RowKind::Header } else { RowKind::Data }
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {

@@ -7,8 +7,9 @@ use fief_store::ValueType;
 use smol_str::SmolStr;
 
 use super::Reading;
+use super::guard::unguarded;
 use super::header::Field;
-use super::mistakes::{BAD_KEY, DOUBTFUL_ROW, Mistakes, TOO_MANY_CELLS, UNKNOWN_COLUMN, quoted};
+use super::mistakes::{BAD_KEY, DOUBTFUL_ROW, Mistakes, TOO_MANY_CELLS, UNKNOWN_COLUMN, quoted, retired_key};
 use super::number::Evidence;
 use super::rows::{Cell, Row};
 use super::sheet::{RowKind, Sheet};
@@ -68,6 +69,9 @@ impl Reading<'_> {
             }
             seats.push(None);
             if let Some(cell) = checked_key(row, key, mistakes) {
+                if draft.retired.contains(cell.text) {
+                    mistakes.error(cell.span, || retired_key(&table.name, cell.text, cell.span));
+                }
                 keyed.push(KeyedRow { key: cell.text.into(), span: cell.span, index: index as u32 });
             }
         });
@@ -105,12 +109,12 @@ impl Reading<'_> {
     }
 }
 
-fn checked_key<'a>(row: &Row, key: Option<Cell<'a>>, mistakes: &mut Mistakes) -> Option<Cell<'a>> {
+pub(super) fn checked_key<'a>(row: &Row, key: Option<Cell<'a>>, mistakes: &mut Mistakes) -> Option<Cell<'a>> {
     let Some(cell) = key else {
         mistakes.error(row.span(), || {
             Diagnostic::error(BAD_KEY, "this row has nothing in column `key`")
                 .label(row.span(), "this row")
-                .mend("give it a key that no other row has; if it is a remark, start it with `#`")
+                .mend("run `fief keys`, or give it a key that no other row has; if it is a remark, start it with `#`")
         });
         return None;
     };
@@ -130,10 +134,10 @@ fn checked_key<'a>(row: &Row, key: Option<Cell<'a>>, mistakes: &mut Mistakes) ->
                 .mend("start a remark with `#`")
         });
     }
-    Some(cell)
+    Some(Cell { text: unguarded(cell.text), ..cell })
 }
 
-fn report_if_doubtful(row: &Row, kind: RowKind, mistakes: &mut Mistakes) {
+pub(super) fn report_if_doubtful(row: &Row, kind: RowKind, mistakes: &mut Mistakes) {
     if let Some(cell) = row.filled_cells().next().filter(|_| kind == RowKind::Doubtful) {
         mistakes.error(cell.span, || {
             Diagnostic::error(DOUBTFUL_ROW, format!("{} could start a comment or a row", quoted(cell.text)))
@@ -145,7 +149,7 @@ fn report_if_doubtful(row: &Row, kind: RowKind, mistakes: &mut Mistakes) {
 }
 
 /// The word that a spreadsheet puts in front of a row of sums, if the cell is one.
-fn total_label(text: &str) -> Option<&'static str> {
+pub(super) fn total_label(text: &str) -> Option<&'static str> {
     let labels = ["Total", "TOTAL", "Totals", "Total:", "Grand Total", "Grand total", "Sum", "SUM"];
     labels.into_iter().find(|&label| label == text)
 }
@@ -166,7 +170,7 @@ fn under_no_heading(cell: Cell) -> Diagnostic {
         .mend("name the column, or empty it")
 }
 
-fn past_the_header(sheet: &Sheet, cell: Cell) -> Diagnostic {
+pub(super) fn past_the_header(sheet: &Sheet, cell: Cell) -> Diagnostic {
     let last = quoted(sheet.headings.last().map_or("", |heading| &heading.name));
     let message =
         format!("this row has more cells than the header: {} comes after {last}", quoted(cell.text));

@@ -4,7 +4,7 @@ use fief_lang::diagnostic::Diagnostic;
 use fief_lang::program::{Outline, PackId, StartingRows};
 use fief_lang::source::Span;
 use fief_store::{ColumnId, Relation, TableId, TableKind, Word};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use smol_str::SmolStr;
 
 use super::mistakes::{MISSING_LINK, Mistakes, TOO_MANY_ROWS};
@@ -18,6 +18,7 @@ pub(super) struct Draft {
     pub origins: Vec<Span>,
     /// In seat order.
     pub keys: IndexMap<SmolStr, PackId>,
+    pub retired: IndexSet<SmolStr>,
     pub columns: Vec<ColumnData>,
     /// The seats of rows whose cells were not read, because of a mistake in the row.
     pub misshapen: Vec<u32>,
@@ -47,6 +48,7 @@ impl Draft {
             plain_rows: plain_rows.unwrap_or(0),
             origins: vec![],
             keys: IndexMap::new(),
+            retired: IndexSet::new(),
             columns: vec![],
             misshapen: vec![],
             incomplete: plain_rows.is_none(),
@@ -99,7 +101,7 @@ impl Draft {
         TableData {
             rows,
             keys,
-            starting: StartingRows { count: rows, keys: self.keys, retired: Default::default() },
+            starting: StartingRows { count: rows, keys: self.keys, retired: self.retired },
             columns: self.columns,
         }
     }

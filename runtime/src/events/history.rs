@@ -1,4 +1,4 @@
-//! How often events have run and been tried. The maps are only ever looked up, so their order is of no account.
+//! How often events have run and been tried.
 
 use std::collections::HashMap;
 
@@ -58,6 +58,15 @@ impl History {
     /// Try 0 is a poll's or a hook's, which come at most once a day.
     pub fn next_try(&self, event: EventId, entity: Entity) -> u64 {
         self.tries_today.get(&(event, entity)).map_or(1, |tries| tries + 1)
+    }
+
+    /// In no fixed order.
+    pub fn tries(&self) -> impl Iterator<Item = (EventId, Entity, u64)> {
+        self.tries_today.iter().map(|(&(event, entity), &tries)| (event, entity, tries))
+    }
+
+    pub fn set_tries(&mut self, event: EventId, entity: Entity, tries: u64) {
+        self.tries_today.insert((event, entity), tries);
     }
 
     pub fn take_try(&mut self, event: EventId, entity: Entity) -> u64 {

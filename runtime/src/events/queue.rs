@@ -172,8 +172,15 @@ impl Game {
         let mut tickets = std::mem::take(&mut self.events.tickets);
         self.store.agenda(lane).due(self.facts.today.word(), &mut tickets);
         for ticket in tickets.drain(..) {
-            if let Some(entry) = self.store.agenda_mut(lane).take(ticket) {
-                run(self, self.content.roster.by_topic[&entry.topic], entry);
+            let event = self
+                .store
+                .agenda(lane)
+                .get(ticket)
+                .and_then(|entry| self.content.roster.by_topic.get(&entry.topic));
+            if let Some((event, entry)) =
+                event.and_then(|&event| Some((event, self.store.agenda_mut(lane).take(ticket)?)))
+            {
+                run(self, event, entry);
                 self.empty_queue();
             }
         }

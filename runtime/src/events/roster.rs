@@ -15,7 +15,7 @@ pub struct Roster {
     pub on_remove: Vec<Vec<EventId>>,
     /// By the `EventId` of the event listened to.
     pub listeners: Vec<Vec<EventId>>,
-    /// The event of each topic in the agenda.
+    /// The event of each topic in the agenda. A save without its packs has topics without events.
     pub by_topic: HashMap<TopicId, EventId>,
 }
 
@@ -30,10 +30,11 @@ impl Roster {
             listeners: vec![vec![]; program.events.len()],
             by_topic: HashMap::new(),
         };
-        for &id in program.event_order.iter().filter(|&&id| !program[id].disabled) {
+        for &id in &program.event_order {
             let topics = compiled[id].waiting.into_iter().chain([compiled[id].scheduled]);
             roster.by_topic.extend(topics.map(|topic| (topic, id)));
             match (&program[id].timing, program[id].table) {
+                _ if program[id].disabled => {}
                 (Timing::Every(Cadence::OnStart), _) => roster.on_start.push(id),
                 (Timing::Every(_), _) => roster.polled.push(id),
                 (Timing::OnSpawn, Some(table)) => roster.on_spawn[table.index()].push(id),

@@ -24,7 +24,7 @@ pub use frame::{Frame, Met, Subjects};
 pub use post::{Letter, Outbox};
 pub use query::{identity, map_key};
 pub use reduce::BlockTally;
-pub use texts::{Texts, write_value};
+pub use texts::{Texts, printed};
 pub use view::{Access, Facts, HoistedColumn, View};
 
 use crate::faults::Culprit;

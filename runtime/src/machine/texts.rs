@@ -91,7 +91,7 @@ impl Machine<'_> {
 }
 
 /// Prints a stored value, with an entity as a script would name it.
-pub fn write_value(out: &mut String, store: &Store, (value, ty): (Word, ValueType), decimals: Option<u8>) {
+fn write_value(out: &mut String, store: &Store, (value, ty): (Word, ValueType), decimals: Option<u8>) {
     // Writing to a `String` cannot fail.
     let _ = match ty {
         ValueType::Int => match decimals.filter(|&decimals| decimals > 0) {
@@ -107,6 +107,12 @@ pub fn write_value(out: &mut String, store: &Store, (value, ty): (Word, ValueTyp
         }
         ValueType::Entity(table) => write_entity(out, store, table, Entity(value)),
     };
+}
+
+pub fn printed(store: &Store, value: Word, ty: ValueType) -> String {
+    let mut text = String::new();
+    write_value(&mut text, store, (value, ty), None);
+    text
 }
 
 fn write_entity(out: &mut String, store: &Store, table: TableId, entity: Entity) -> std::fmt::Result {

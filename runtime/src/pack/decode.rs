@@ -17,7 +17,7 @@ pub(crate) fn add_source(path: &str, bytes: &[u8], sources: &mut Sources) -> Res
         let workbook = error(format!("`{path}` is a workbook or an archive, not text"));
         return Err(about_file(workbook.mend(SAVE_AS_TEXT), path, sources));
     }
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
+    let (encoding, mark) = encoding_of(bytes);
     let (decoded, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
     // Tools that join or pad files leave second marks in front, and end-of-file marks behind.
     let text = decoded.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
@@ -37,6 +37,43 @@ pub(crate) fn add_source(path: &str, bytes: &[u8], sources: &mut Sources) -> Res
             .label(span, "damaged, or in another encoding")
             .mend("type the character again, and save the file as UTF-8")),
     }
+}
+
+/// With the length of its byte-order mark.
+fn encoding_of(bytes: &[u8]) -> (&'static Encoding, usize) {
+    Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0))
+}
+
+/// A file with some stretches replaced, and every other byte as it was. The stretches are in order, and are
+/// places in `text`, which [`add_source`] made of it. `None` if its encoding lacks a character.
+pub(crate) fn edited(bytes: &[u8], text: &str, edits: &[(Span, String)]) -> Option<Vec<u8>> {
+    let (encoding, mark) = encoding_of(bytes);
+    let raw = encoding.decode_without_bom_handling(&bytes[mark..]).0;
+    let (mut at, mut raw_at) = (0, raw.len() - raw.trim_start_matches('\u{feff}').len());
+    let mut to_raw = |place: u32| {
+        for &byte in &text.as_bytes()[at..place as usize] {
+            let returns =
+                raw.as_bytes()[raw_at..].iter().take_while(|&&raw| byte == b'\n' && raw == b'\r').count();
+            raw_at += 1 + if raw.as_bytes().get(raw_at + returns) == Some(&b'\n') { returns } else { 0 };
+        }
+        at = place as usize;
+        raw_at
+    };
+    let (mut new, mut copied) = (String::new(), 0);
+    for (span, replacement) in edits {
+        new += &raw[copied..to_raw(span.start)];
+        new += replacement;
+        copied = to_raw(span.end);
+    }
+    new += &raw[copied..];
+    let encoded = if encoding == UTF_16LE || encoding == UTF_16BE {
+        new.encode_utf16()
+            .flat_map(if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes })
+            .collect()
+    } else {
+        Some(encoding.encode(&new)).filter(|&(.., has_lost)| !has_lost)?.0.into_owned()
+    };
+    Some([&bytes[..mark], &encoded].concat())
 }
 
 fn with_plain_line_ends(text: &str) -> String {

@@ -9,7 +9,7 @@ use fief_lang::source::Sources;
 use smol_str::SmolStr;
 
 use super::manifest::Manifest;
-use super::{Pack, TOO_LARGE};
+use super::{Pack, REGISTER, TOO_LARGE};
 
 /// Spans are 32 bits, and decoding can triple a file's length.
 const LARGEST_DATA_FILE: u64 = 256 << 20;
@@ -57,6 +57,7 @@ pub(super) struct File {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Manifest,
+    Register,
     Script,
     Data,
     BuriedData,
@@ -69,6 +70,7 @@ impl Role {
         let path = relative.to_ascii_lowercase();
         match path.strip_prefix("data/") {
             _ if path == "pack.toml" => Some(Role::Manifest),
+            _ if relative == REGISTER => Some(Role::Register),
             _ if path.ends_with(".fief") => Some(Role::Script),
             Some(rest) if rest.ends_with(".csv") && rest.contains('/') => Some(Role::BuriedData),
             Some(rest) if rest.ends_with(".csv") => Some(Role::Data),
@@ -81,7 +83,7 @@ impl Role {
     pub fn size_limit(self) -> Option<u64> {
         match self {
             Role::Manifest | Role::Script => Some(LARGEST_SCRIPT),
-            Role::Data => Some(LARGEST_DATA_FILE),
+            Role::Data | Role::Register => Some(LARGEST_DATA_FILE),
             Role::BuriedData | Role::StrayData => None,
         }
     }

@@ -12,6 +12,7 @@ use super::{
     CYCLE, DataContent, DataFile, INNER_PACK, LoadedPack, MISSING_DEPENDENCY, Pack, TOO_LARGE, TWO_MANIFESTS,
     about_file, add_source,
 };
+use crate::keys::Register;
 
 const LONGEST_CHAIN: usize = 100;
 
@@ -84,6 +85,12 @@ impl<'a> Gathering<'a> {
                 Err(error) => self.found.push(error),
             }
         }
+        let register = contents.files_with(Role::Register).next().and_then(|(relative, bytes)| {
+            let file = add_source(&contents.shown(relative), bytes, self.sources);
+            file.and_then(|file| Register::read(file, &self.sources.file(file).text))
+                .map_err(|error| self.found.push(error))
+                .ok()
+        });
         self.contents.push(contents);
         self.loaded.push(LoadedPack {
             name: contents.name.clone(),
@@ -94,6 +101,8 @@ impl<'a> Gathering<'a> {
             data: data_files(contents),
             start: manifest.start,
             seed: manifest.seed,
+            centres: manifest.centres,
+            register,
         });
         PackId::new(self.loaded.len() - 1)
     }
@@ -160,14 +169,19 @@ fn data_files(contents: &Contents) -> Vec<DataFile> {
         Role::Data => Some((relative, DataContent::Bytes(file.bytes.clone()))),
         Role::BuriedData => Some((relative, DataContent::Buried)),
         Role::StrayData => Some((relative, DataContent::Stray)),
-        Role::Manifest | Role::Script => None,
+        Role::Manifest | Role::Register | Role::Script => None,
     });
     let refused = contents.refused.keys().filter(|relative| Role::of(relative) == Some(Role::Data));
     read.chain(refused.map(|relative| (relative, DataContent::Refused)))
         .map(|(relative, content)| {
             let name = relative.rsplit('/').next().unwrap_or(relative);
             let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-            DataFile { path: contents.shown(relative), stem: stem.into(), content }
+            DataFile {
+                path: contents.shown(relative),
+                relative: relative.clone(),
+                stem: stem.into(),
+                content,
+            }
         })
         .collect()
 }

@@ -16,12 +16,16 @@ const SETTINGS: [&str; 6] = ["name", "version", "start", "seed", "depends", "key
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
+/// A table's name, where that is written, and the columns that place its rows.
+pub(crate) type Centre = (String, Span, Vec<(String, Span)>);
+
 #[derive(Default)]
 pub(super) struct Manifest {
     pub name: Option<SmolStr>,
     pub start: Option<Date>,
     pub seed: Option<u64>,
     pub depends: Vec<(String, Span)>,
+    pub centres: Vec<Centre>,
 }
 
 impl Manifest {
@@ -59,7 +63,7 @@ impl Reader<'_> {
                 "start" => manifest.start = self.start(value),
                 "seed" => manifest.seed = self.seed(value),
                 "depends" => manifest.depends = self.texts(value, "depends", "paths", r#"["../base"]"#),
-                "keys" => self.keys(value),
+                "keys" => manifest.centres = self.keys(value),
                 other => self.unknown(other, key.span(), value, &SETTINGS),
             }
         }
@@ -165,18 +169,21 @@ impl Reader<'_> {
         table
     }
 
-    fn keys(&mut self, value: &Value) {
+    fn keys(&mut self, value: &Value) -> Vec<Centre> {
         const CENTRE: &str = r#"["lon", "lat"]"#;
-        for table in self.section(value).into_iter().flat_map(DeTable::values) {
+        let mut centres = vec![];
+        for (name, table) in self.section(value).into_iter().flatten() {
             for (key, value) in self.section(table).into_iter().flatten() {
                 if key.get_ref() != "centre" {
                     self.unknown(key.get_ref(), key.span(), value, &["centre"]);
                 } else if value.get_ref().as_array().is_some_and(|columns| columns.is_empty()) {
                     self.wrong(value, "`centre` must name a column".into(), &format!("centre = {CENTRE}"));
                 } else {
-                    self.texts(value, "centre", "column names", CENTRE);
+                    let columns = self.texts(value, "centre", "column names", CENTRE);
+                    centres.push((name.get_ref().to_string(), self.span(name.span()), columns));
                 }
             }
         }
+        centres
     }
 }

@@ -18,9 +18,12 @@ use fief_lang::source::{FileId, Sources, Span};
 use fief_stdlib::calendar::Date;
 use smol_str::SmolStr;
 
-pub(crate) use decode::add_source;
+use crate::keys::Register;
+pub(crate) use decode::{add_source, edited};
 use files::Contents;
 pub(crate) use gather::gather;
+
+pub(crate) const REGISTER: &str = "keys.lock";
 
 const UNREADABLE: Code = Code("P001");
 const TOO_LARGE: Code = Code("P002");
@@ -64,6 +67,15 @@ pub(crate) struct LoadedPack {
     pub data: Vec<DataFile>,
     pub start: Option<Date>,
     pub seed: Option<u64>,
+    pub centres: Vec<manifest::Centre>,
+    pub register: Option<Register>,
+}
+
+impl LoadedPack {
+    /// The columns that place a table's rows, if the manifest names any.
+    pub fn centre_of(&self, table: &str) -> &[(String, Span)] {
+        self.centres.iter().find(|(name, ..)| name == table).map_or(&[], |(.., columns)| columns)
+    }
 }
 
 /// A file that holds a table's rows, or looks as if it were meant to.
@@ -71,6 +83,8 @@ pub(crate) struct LoadedPack {
 pub(crate) struct DataFile {
     /// The path as messages show it.
     pub path: String,
+    /// The path inside the pack.
+    pub relative: String,
     /// The file's name up to its extension.
     pub stem: SmolStr,
     pub content: DataContent,

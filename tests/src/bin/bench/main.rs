@@ -1,6 +1,7 @@
 //! Times Fief beside hand-tuned native code and LuaJIT, in alternating rounds, and checks every total.
 
 mod contenders;
+mod save_costs;
 mod store_costs;
 
 use std::error::Error;
@@ -17,7 +18,7 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 #[derive(Parser)]
 struct Args {
-    /// Workloads to run, `layout`, or `store` for the costs of removals, moves and variables [default: all]
+    /// Workloads to run, `layout`, `store` for removals, moves and variables, or `saves` [default: all]
     names: Vec<String>,
     /// How often each contender runs each workload
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
@@ -39,7 +40,7 @@ fn main() -> std::process::ExitCode {
 
 fn bench(args: &Args) -> Outcome {
     let known: Vec<&str> =
-        WORKLOADS.iter().map(|workload| workload.name).chain(["layout", "store"]).collect();
+        WORKLOADS.iter().map(|workload| workload.name).chain(["layout", "store", "saves"]).collect();
     if let Some(unknown) = args.names.iter().find(|name| !known.contains(&name.as_str())) {
         return Err(format!("there is no workload `{unknown}`; there are {}", known.join(", ")).into());
     }
@@ -67,6 +68,9 @@ fn bench(args: &Args) -> Outcome {
     }
     if is_wanted("store") {
         store_costs::report(args.rounds);
+    }
+    if is_wanted("saves") {
+        save_costs::report(args.rounds)?;
     }
     Ok(())
 }

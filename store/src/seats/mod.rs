@@ -1,10 +1,14 @@
 //! Who sits where in a table: generations, holes, leaving rows, and the map between seats and rows.
 
+mod occupancy;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use bytemuck::allocation::try_zeroed_vec;
 use indexmap::IndexSet;
+
+pub use occupancy::Occupancy;
 
 use crate::bits::{Bits, ones};
 use crate::shuffle::Shuffle;
@@ -170,7 +174,7 @@ impl Seats {
 
     /// Whether the entity is or once was a row. Any other word could come to name a later one.
     #[inline]
-    pub(crate) fn has_held(&self, entity: Entity) -> bool {
+    pub fn has_held(&self, entity: Entity) -> bool {
         match self.tenure {
             Tenure::Dynamic => {
                 self.generations.get(entity.seat().index()).is_some_and(|&last| entity.generation() <= last)

@@ -1,0 +1,66 @@
+//! Where a command's world comes from: packs, a save, or both.
+
+use std::path::PathBuf;
+
+use fief::{Content, Save, Settings, World};
+
+use crate::console::Console;
+use crate::failure::Outcome;
+use crate::packs;
+
+#[derive(clap::Args)]
+pub struct Loading {
+    /// Start from this save instead of a new world
+    #[arg(long, value_name = "SAVE")]
+    pub load: Option<PathBuf>,
+    /// Open a save without what the packs no longer declare
+    #[arg(long)]
+    pub drop_unknown: bool,
+}
+
+pub enum Origin {
+    New(Content),
+    Saved(Content, Save),
+    /// A save under its own schema, without rules or events.
+    Alone(Save),
+}
+
+impl Loading {
+    /// A save without packs is of the built-in one.
+    pub fn to_play(&self, packs: &[PathBuf], console: &Console) -> Outcome<Origin> {
+        let save = self.load.as_deref().map(Save::open).transpose()?;
+        let content = packs::load(packs, console)?;
+        Ok(match save {
+            Some(save) => Origin::Saved(content, save),
+            None => Origin::New(content),
+        })
+    }
+
+    /// A save without packs stands alone.
+    pub fn to_look(&self, packs: &[PathBuf], console: &Console) -> Outcome<Origin> {
+        match self.load.as_deref().filter(|_| packs.is_empty()) {
+            Some(path) => Ok(Origin::Alone(Save::open(path)?)),
+            None => self.to_play(packs, console),
+        }
+    }
+
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.drop_unknown = self.drop_unknown;
+        settings
+    }
+}
+
+impl Origin {
+    pub fn world(&self, settings: &Settings) -> Outcome<World> {
+        Ok(match self {
+            Origin::New(content) => World::new(content, settings)?,
+            Origin::Saved(content, save) => World::load(content, save, settings)?,
+            Origin::Alone(save) => World::load_alone(save, settings)?,
+        })
+    }
+}
+
+pub fn warn_of_dropped(world: &World, console: &Console) {
+    world.dropped().iter().for_each(|dropped| console.warning(format!("dropped {dropped}")));
+}

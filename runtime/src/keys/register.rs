@@ -1,0 +1,108 @@
+//! `keys.lock`: every key that a pack has ever given out.
+
+use std::collections::BTreeMap;
+
+use fief_lang::diagnostic::Diagnostic;
+use fief_lang::source::{FileId, Span};
+use smol_str::SmolStr;
+
+use super::BAD_REGISTER;
+
+const PREAMBLE: &str =
+    "# The key register, which `fief keys` writes. Keep it with the pack, and do not edit it.\n";
+const FORMAT: &str = "format";
+/// The format that is written. Every earlier one must still be read.
+const VERSION: u32 = 1;
+const HEADER: [&str; 6] = ["table", "key", "state", "stem", "name", "centre"];
+
+/// By table, and then by key.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Register(pub BTreeMap<SmolStr, BTreeMap<SmolStr, Record>>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Record {
+    pub is_retired: bool,
+    /// The short form of the name that its row had when the key was first seen.
+    pub stem: SmolStr,
+    /// Its row's, when last seen.
+    pub name: SmolStr,
+    pub centre: Vec<f64>,
+}
+
+impl Register {
+    pub fn read(file: FileId, text: &str) -> Result<Register, Diagnostic> {
+        let mut reader = csv::ReaderBuilder::new();
+        let reader =
+            reader.has_headers(false).flexible(true).comment(Some(b'#')).from_reader(text.as_bytes());
+        let (mut register, mut lines) = (Register::default(), 0);
+        let error = |message: String, after: usize| {
+            // The reader's position is that of the comments and blank lines before a row.
+            let skipped =
+                text[after..].split_inclusive('\n').take_while(|line| line.starts_with(['#', '\n']));
+            let start = after + skipped.map(str::len).sum::<usize>();
+            let end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+            Diagnostic::error(BAD_REGISTER, message)
+                .label(Span { file, start: start as u32, end: end as u32 }, "this line")
+        };
+        let damaged = |at| {
+            error("the key register is damaged".into(), at)
+                .mend("take the file back from version control; after a merge, keep the lines of both sides")
+        };
+        for row in reader.into_records().flatten() {
+            let (cells, at): (Vec<&str>, _) =
+                (row.iter().collect(), row.position().map_or(0, |position| position.byte() as usize));
+            lines += 1;
+            match (lines, &cells[..]) {
+                (1, [FORMAT, version]) if version.parse() == Ok(VERSION) => {}
+                (1, [FORMAT, version]) if version.parse().is_ok_and(|version: u32| version > VERSION) => {
+                    return Err(error(format!("the key register has the newer format {version}"), at)
+                        .mend("use a later release of Fief"));
+                }
+                (2, cells) if cells == HEADER => {}
+                (3.., &[table, key, state @ ("live" | "retired"), stem, name, centre]) => {
+                    let centre = centre
+                        .split_whitespace()
+                        .map(str::parse)
+                        .collect::<Result<_, _>>()
+                        .map_err(|_| damaged(at))?;
+                    let record = Record {
+                        is_retired: state == "retired",
+                        stem: stem.into(),
+                        name: name.into(),
+                        centre,
+                    };
+                    if register.0.entry(table.into()).or_default().insert(key.into(), record).is_some() {
+                        return Err(error(format!("the key register has `{key}` twice"), at)
+                            .mend("keep one of the two lines"));
+                    }
+                }
+                _ => return Err(damaged(at)),
+            }
+        }
+        if lines < 2 { Err(damaged(0)) } else { Ok(register) }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(PREAMBLE.as_bytes().to_vec());
+        // Writing to memory cannot fail.
+        let _ = writer.write_record([FORMAT, &VERSION.to_string()]).and(writer.write_record(HEADER));
+        for (table, records) in &self.0 {
+            for (key, Record { is_retired, stem, name, centre }) in records {
+                let centre: Vec<String> = centre.iter().map(|coordinate| format!("{coordinate:?}")).collect();
+                let _ = writer.write_record([
+                    &**table,
+                    key,
+                    if *is_retired { "retired" } else { "live" },
+                    stem,
+                    name,
+                    &centre.join(" "),
+                ]);
+            }
+        }
+        writer.into_inner().unwrap_or_default()
+    }
+
+    pub fn retired(&self, table: &str) -> impl Iterator<Item = &SmolStr> {
+        self.0.get(table).into_iter().flatten().filter(|(_, record)| record.is_retired).map(|(key, _)| key)
+    }
+}

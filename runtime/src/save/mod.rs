@@ -1,0 +1,212 @@
+//! Saves, and opening them under packs that may have changed since.
+
+mod alone;
+mod diff;
+mod matching;
+mod migration;
+mod seating;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, fs, io};
+
+use fief_stdlib::calendar::Date;
+use fief_store::{Moment, Opened, Store, Unreadable};
+
+use crate::content::Loaded;
+use crate::game::Game;
+use crate::settings::Settings;
+
+/// A save file in memory. Any number of worlds can be loaded from it.
+pub struct Save {
+    bytes: Vec<u8>,
+    /// What messages call it.
+    name: String,
+}
+
+/// Why a save cannot be loaded.
+#[derive(Clone, Debug)]
+pub struct SaveError {
+    kind: SaveErrorKind,
+    message: String,
+}
+
+/// What is at fault when a save cannot be loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SaveErrorKind {
+    /// The file is missing, or cannot be read.
+    File,
+    /// It is damaged, or is no save at all.
+    Damaged,
+    /// A later release wrote it.
+    Newer,
+    /// It holds what the packs no longer declare. [`Settings::drop_unknown`] opens it without that.
+    Unknown,
+    /// It cannot be made to fit the packs, or memory.
+    Unfit,
+}
+
+impl Save {
+    /// Reads a file.
+    ///
+    /// # Errors
+    ///
+    /// It cannot be read, is damaged, or has a newer format.
+    pub fn open(path: impl AsRef<Path>) -> Result<Save, SaveError> {
+        let (path, name) = (path.as_ref(), format!("`{}`", path.as_ref().display()));
+        // A pipe or a device might never end.
+        let bytes = fs::metadata(path).and_then(|about| match about.is_file() {
+            true => fs::read(path),
+            false => Err(io::Error::other("it is not a file")),
+        });
+        let bytes = bytes.map_err(|error| {
+            let reason = if error.kind() == io::ErrorKind::NotFound {
+                "there is no such file".into()
+            } else {
+                error.to_string()
+            };
+            SaveError::new(SaveErrorKind::File, format!("cannot load {name}: {reason}"))
+        })?;
+        Save { bytes, name }.checked()
+    }
+
+    /// Takes what [`World::write_save`](crate::World::write_save) wrote.
+    ///
+    /// # Errors
+    ///
+    /// It is damaged, or has a newer format.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Save, SaveError> {
+        Save { bytes, name: "the save".into() }.checked()
+    }
+
+    /// The first `most` differences from another save, a line each, down to table, entity and column.
+    /// They are matched by name and key, so their packs need not be the same.
+    ///
+    /// # Errors
+    ///
+    /// One of them is damaged.
+    pub fn differences(&self, other: &Save, most: usize) -> Result<Vec<String>, SaveError> {
+        Ok(diff::differences([&self.read(None)?, &other.read(None)?], most))
+    }
+
+    fn checked(self) -> Result<Save, SaveError> {
+        Opened::new(&self.bytes).map(drop).map_err(|error| self.unreadable(&error)).map(|()| self)
+    }
+
+    fn read(&self, content: Option<&Loaded>) -> Result<(Store, Moment), SaveError> {
+        let schema = content.map(|content| &content.compiled.schema);
+        Opened::new(&self.bytes)
+            .and_then(|opened| opened.into_store(schema))
+            .map_err(|error| self.unreadable(&error))
+    }
+
+    fn unreadable(&self, error: &Unreadable) -> SaveError {
+        let kind = match error {
+            Unreadable::NotASave | Unreadable::Damaged(_) => SaveErrorKind::Damaged,
+            Unreadable::Newer(_) => SaveErrorKind::Newer,
+            Unreadable::TooLarge(_) => SaveErrorKind::Unfit,
+        };
+        SaveError::new(kind, error.to_string()).about(&self.name)
+    }
+
+    /// The world, and what was dropped from it.
+    pub(crate) fn load(
+        &self,
+        content: &Arc<Loaded>,
+        settings: &Settings,
+    ) -> Result<(Game, Vec<String>), SaveError> {
+        let (store, moment) = self.read(Some(content))?;
+        if Arc::ptr_eq(store.schema(), &content.compiled.schema) && seating::is_unchanged(content, &store) {
+            return Ok((Game::resume(content, store, &moment, settings), vec![]));
+        }
+        migration::migrate(content, (&store, &moment), settings).map_err(|error| error.about(&self.name))
+    }
+
+    pub(crate) fn load_alone(&self, settings: &Settings) -> Result<Game, SaveError> {
+        let content = alone::content_for(&self.read(None)?.0).map_err(|error| error.about(&self.name))?;
+        self.load(&content, settings).map(|(game, _)| game)
+    }
+}
+
+impl Game {
+    pub fn moment(&self) -> Moment {
+        let (facts, compiled) = (&self.facts, &self.content.compiled);
+        let tries =
+            facts.history.tries().map(|(event, entity, tries)| (compiled[event].scheduled, entity, tries));
+        let mut tries: Vec<_> = tries.collect();
+        tries.sort_unstable_by_key(|&(topic, entity, _)| (topic, entity.0));
+        Moment {
+            start: facts.start.word(),
+            today: facts.today.word(),
+            seed: facts.seed,
+            statements: facts.statements,
+            tries,
+        }
+    }
+
+    /// A world at a moment of its past, over a store that has the content's schema.
+    fn resume(content: &Arc<Loaded>, store: Store, moment: &Moment, settings: &Settings) -> Game {
+        let mut game = Game::over(content, store, settings);
+        let facts = &mut game.facts;
+        (facts.start, facts.today) = (Date::from_word(moment.start), Date::from_word(moment.today));
+        (facts.seed, facts.statements) = (settings.seed.unwrap_or(moment.seed), moment.statements);
+        for (topic, entity, tries) in &moment.tries {
+            content
+                .roster
+                .by_topic
+                .get(topic)
+                .into_iter()
+                .for_each(|&event| facts.history.set_tries(event, *entity, *tries));
+        }
+        game
+    }
+
+    /// The same world under other packs, and what was dropped from it.
+    pub fn under(
+        &self,
+        content: &Arc<Loaded>,
+        settings: &Settings,
+    ) -> Result<(Game, Vec<String>), SaveError> {
+        migration::migrate(content, (&self.store, &self.moment()), settings)
+            .map_err(|error| error.about("the world under these packs"))
+    }
+}
+
+impl SaveError {
+    fn new(kind: SaveErrorKind, message: String) -> SaveError {
+        SaveError { kind, message }
+    }
+
+    fn unfit(message: String) -> SaveError {
+        SaveError::new(SaveErrorKind::Unfit, message)
+    }
+
+    fn about(self, name: &str) -> SaveError {
+        SaveError { message: format!("cannot load {name}: {}", self.message), ..self }
+    }
+
+    /// What is at fault.
+    pub fn kind(&self) -> SaveErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for SaveError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for SaveError {}
+
+impl fmt::Debug for Save {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Save").field("bytes", &self.bytes.len()).finish_non_exhaustive()
+    }
+}
+
+/// `1 row`, `2 rows`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,72 @@
+//! Writes a store out. The bytes depend on the world alone, and not on the order in which texts were interned.
+
+use std::io::{self, Write};
+
+use indexmap::IndexSet;
+
+use super::blocks::Writer;
+use super::{Moment, layout};
+use crate::cells::with_slice;
+use crate::{Cells, ColumnId, Holding, Lane, Store, ValueType, VariableId, Word};
+
+impl Store {
+    /// The world must have settled: no row is leaving, and every table is tidy.
+    pub fn save(&self, moment: &Moment, out: &mut dyn Write) -> io::Result<()> {
+        let mut writer = Writer::new(out);
+        self.write_all(moment, &mut writer);
+        writer.finish()
+    }
+
+    fn write_all(&self, moment: &Moment, out: &mut Writer) {
+        let schema = &*self.schema;
+        layout::write(out, schema);
+        out.one([moment.start, moment.today, moment.seed, moment.statements]);
+        out.list(&moment.tries, |out, &(topic, entity, tries)| out.one([topic.0.into(), entity.0, tries]));
+        for table in schema.table_ids() {
+            let occupancy = self.seats(table).occupancy();
+            out.one([occupancy.rows, occupancy.seats]);
+            out.all(&occupancy.live);
+            out.list(&occupancy.generations, |out, &generation| out.one(generation));
+            out.list(&occupancy.seat_by_row, |out, &seat| out.one(seat));
+            out.list(&occupancy.originals, |out, &original| out.one(original));
+            out.list(&self.keys_by_seat(table).collect::<Vec<_>>(), |out, key| out.text(key));
+        }
+
+        // Texts are numbered as they are first met.
+        let mut texts = IndexSet::from([0]);
+        let mut renumbered =
+            |ty, word: Word| if ty == ValueType::Text { texts.insert_full(word).0 as Word } else { word };
+        for (column, declared) in (0..).map(ColumnId).zip(&schema.columns) {
+            match self.cells(column) {
+                Cells::U32(ids) if declared.ty == ValueType::Text => {
+                    ids.iter().for_each(|&id| out.one(renumbered(declared.ty, id.into()) as u32))
+                }
+                cells => with_slice!(Cells, cells, cells => out.all(cells)),
+            }
+        }
+        for (variable, declared) in (0..).map(VariableId).zip(&schema.variables) {
+            out.list(
+                &self.holdings(variable).collect::<Vec<_>>(),
+                |out, Holding { owner, key, value, until }| {
+                    out.one([
+                        owner.0,
+                        renumbered(declared.shape.key(), *key),
+                        renumbered(declared.shape.value(), *value),
+                        until.unwrap_or(Word::MAX),
+                    ]);
+                },
+            );
+        }
+        for lane in [Lane::Scheduled, Lane::Waiting] {
+            out.list(&self.agenda(lane).iter().collect::<Vec<_>>(), |out, (_, entry)| {
+                out.one([entry.topic.0.into(), entry.owner.0, entry.due]);
+                schema[entry.topic]
+                    .fields
+                    .iter()
+                    .zip(&entry.values)
+                    .for_each(|((_, ty), &value)| out.one(renumbered(*ty, value)));
+            });
+        }
+        out.list(&Vec::from_iter(texts)[1..], |out, &id| out.text(self.text(id)));
+    }
+}

@@ -1,0 +1,59 @@
+//! Data files as people save them, and as `fief export` writes them.
+
+use std::fs;
+
+use crate::call::Folder;
+
+#[test]
+fn a_row_reads_the_same_in_every_encoding() {
+    let folder =
+        Folder::with(&[("p/a.fief", "table Town keyed { name: text, people: int, tax: num, port: flag }")]);
+    let text = "key;name;people;tax;port\r\nleon;León;12000;0,5;yes\r\n";
+    let marked = format!("\u{feff}{text}");
+    let files: [Vec<u8>; 6] = [
+        text.chars().map(|letter| letter as u8).collect(),
+        text.into(),
+        marked.clone().into(),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    for bytes in files {
+        folder.write("p/data/Town.csv", bytes);
+        let code = "let t = Town.leon; \"{t.name} {t.people} {t.tax} {t.port}\"";
+        assert_eq!(
+            folder.fief(&["run", "p", "--days", "0", "--eval", code]).succeeds(),
+            "León 12000 0.5 true\n"
+        );
+    }
+}
+
+#[test]
+fn september_has_thirty_days() {
+    let folder =
+        Folder::with(&[("p/a.fief", "table War { began: date }"), ("p/data/War.csv", "began\n1444-09-31\n")]);
+    folder.fief(&["check", "p"]).fails(1, &["War.csv:2:1", "1444-09-31"]);
+}
+
+#[test]
+fn an_export_reads_back_exactly_and_holds_no_formula() {
+    let tables = "enum Good { grain, iron }
+        table Note dynamic { words: text = \"default\", n: num, i: int, f: flag, d: date, g: Good, next: Note? clear }";
+    let folder = Folder::with(&[("a.fief", tables), ("b/b.fief", tables)]);
+    let texts = [
+        "=1+1", "+x", "-x", "@x", "'=x", "'", "''x", "", " a ", "a,b", "a;b", "a\\\"b", "a\\nb", "#1",
+        "Total", "León", "007", "\t=x", "nobody", "sep=;",
+    ];
+    let numbers = ["1.234", "1 / 3", "-0.1", "1e300", "1e-300"].iter().cycle();
+    let spawns = texts.iter().zip(numbers).map(|(words, n)| {
+        format!("spawn Note {{ words: \"{words}\", n: {n}, i: -9007199254740993, f: true, d: 0045-03-15, g: Good.iron, next: Note[0] }}\n")
+    });
+    let code: String = spawns.collect();
+    let original =
+        folder.fief(&["run", "a.fief", "--days", "0", "--eval", &code, "--save", "a.save", "--fingerprint"]);
+    folder.fief(&["export", "--load", "a.save", "--to", "b/data"]).succeeds();
+    assert_eq!(folder.fief(&["run", "b", "--days", "0", "--fingerprint"]).succeeds(), original.succeeds());
+    let file = fs::read_to_string(folder.path("b/data/Note.csv")).unwrap();
+    let starts = file.lines().map(|row| row.trim_start_matches(['"', '\t', ' ']));
+    assert_eq!(starts.filter(|row| row.starts_with(['=', '+', '-', '@'])).count(), 0, "{file}");
+}
