@@ -4,9 +4,11 @@
 
 pub mod bytecode;
 pub mod check;
+pub mod complete;
 pub mod declare;
 pub mod diagnostic;
 mod emit;
+pub mod highlight;
 pub mod lex;
 pub mod parse;
 pub mod plan;

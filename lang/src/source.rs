@@ -50,6 +50,11 @@ impl Sources {
         FileId(self.files.len() as u32 - 1)
     }
 
+    /// The one that was added last.
+    pub fn last(&self) -> FileId {
+        FileId(self.files.len() as u32 - 1)
+    }
+
     pub fn file(&self, id: FileId) -> &SourceFile {
         &self.files[id.0 as usize]
     }

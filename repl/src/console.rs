@@ -36,6 +36,10 @@ impl Console {
         }
     }
 
+    pub fn has_colour(&self) -> bool {
+        self.colours_results
+    }
+
     /// Prints a result and a line break.
     pub fn result(&self, text: impl Display) {
         self.write_result(&(harmless(&text.to_string()) + "\n"));

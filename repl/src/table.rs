@@ -1,6 +1,7 @@
 //! Results in columns.
 
 use comfy_table::{CellAlignment, Table, presets};
+use fief::Cost;
 
 use crate::console::harmless;
 
@@ -27,4 +28,27 @@ pub fn draw<const N: usize>(headings: [Heading; N], rows: impl IntoIterator<Item
 /// A part of a whole as a percentage, or nothing if there is no whole.
 pub fn share(part: f64, whole: f64) -> String {
     if whole > 0.0 { format!("{:.1}%", 100.0 * part / whole) } else { String::new() }
+}
+
+pub fn of_costs(costs: &[Cost]) -> String {
+    use Heading::{Number, Words};
+    let total: f64 = costs.iter().map(|cost| cost.time.as_secs_f64()).sum();
+    let rows = costs.iter().map(|cost| {
+        let seconds = cost.time.as_secs_f64();
+        [
+            cost.name.clone(),
+            format!("{:.2}", seconds * 1e3),
+            share(seconds, total),
+            cost.runs.to_string(),
+            cost.rows.to_string(),
+            cost.place.clone(),
+        ]
+    });
+    draw([Words("what"), Number("ms"), Number("share"), Number("runs"), Number("rows"), Words("where")], rows)
+}
+
+/// Names and values, without a heading.
+pub fn of_pairs(pairs: impl IntoIterator<Item = [String; 2]>) -> String {
+    let table = draw([Heading::Words(""), Heading::Words("")], pairs);
+    table.split_once('\n').map_or(String::new(), |(_, rows)| rows.into())
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use fief_lang::bytecode::Compiled;
 use fief_lang::check::{self, Checked, codes};
 use fief_lang::declare::{Declarations, PackSyntax, declare};
-use fief_lang::diagnostic::Diagnostic;
+use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::parse;
 use fief_lang::plan::{self, Optimisations};
 use fief_lang::program::Program;
-use fief_lang::source::Sources;
+use fief_lang::source::{FileId, Sources};
 use fief_stdlib::Vectors;
 use fief_stdlib::calendar::Date;
 use fief_store::{Schema, TableId};
@@ -17,9 +17,15 @@ use fief_store::{Schema, TableId};
 use crate::data::{self, StartingData, TableData};
 use crate::diagnostics::Diagnostics;
 use crate::events::Roster;
+use crate::host::Host;
 use crate::pack::{LoadedPack, Pack, gather};
 use crate::settings::Limits;
 use crate::trial::Test;
+
+const BAD_ROUTINE: Code = Code("H001");
+
+/// What messages call the host's script, and its doings.
+pub(crate) const HOST: &str = "the host";
 
 /// Checked and compiled packs with their data, from which any number of worlds can be made.
 /// Clones share all of it.
@@ -29,6 +35,8 @@ pub struct Content(pub(crate) Arc<Loaded>);
 pub(crate) struct Loaded {
     pub sources: Sources,
     pub packs: Vec<LoadedPack>,
+    pub host: Host,
+    pub host_script: Option<FileId>,
     pub checked: Checked,
     pub compiled: Compiled,
     pub data: StartingData,
@@ -47,7 +55,17 @@ impl Content {
     ///
     /// Every mistake that one run can find in their scripts and data, along with the warnings.
     pub fn load(packs: &[Pack]) -> Result<Content, Diagnostics> {
-        Loaded::new(packs, Optimisations::ALL).map(|loaded| Content(Arc::new(loaded)))
+        Content::load_with(packs, &Host::new())
+    }
+
+    /// Loads packs along with a game's own routines. Every pack sees those, and they see every pack.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Content::load`], and mistakes in what the routines declare.
+    pub fn load_with(packs: &[Pack], host: &Host) -> Result<Content, Diagnostics> {
+        Loaded::with_rows(packs, host, Optimisations::ALL, &|_, _| None)
+            .map(|loaded| Content(Arc::new(loaded)))
     }
 
     /// What loads, but is probably a mistake.
@@ -68,9 +86,34 @@ fn has_errors(found: &[Diagnostic]) -> bool {
     found.iter().any(Diagnostic::is_error)
 }
 
+/// The scripts of the packs, and last the host's.
+pub(crate) fn parsed(
+    packs: &[LoadedPack],
+    host_script: Option<FileId>,
+    sources: &Sources,
+    found: &mut Vec<Diagnostic>,
+) -> Vec<PackSyntax> {
+    let mut read = |&id: &FileId| {
+        let (file, mistakes) = parse::file(id, &sources.file(id).text);
+        found.extend(mistakes);
+        file
+    };
+    let scripts =
+        packs.iter().map(|pack| (pack.name.clone(), &pack.scripts[..], pack.depends.clone(), false));
+    let hosts = host_script.as_ref().map(|id| (HOST.into(), std::slice::from_ref(id), vec![], true));
+    let syntax = |(name, scripts, depends, is_host): (_, &[FileId], _, _)| PackSyntax {
+        name,
+        files: scripts.iter().map(&mut read).collect(),
+        depends,
+        is_host,
+    };
+    scripts.chain(hosts).map(syntax).collect()
+}
+
 /// The packs in order, what they declare, and the mistakes so far.
 pub(crate) fn declared(
     packs: &[Pack],
+    host_script: Option<FileId>,
     sources: &mut Sources,
 ) -> Result<(Vec<LoadedPack>, Declarations, Vec<Diagnostic>), Diagnostics> {
     let (packs, mut found) = gather(packs, sources);
@@ -78,32 +121,25 @@ pub(crate) fn declared(
     if has_errors(&found) {
         return Err(Diagnostics::new(found, sources));
     }
-    let syntax = packs.iter().map(|pack| {
-        let files = pack.scripts.iter().map(|&id| {
-            let (file, mistakes) = parse::file(id, &sources.file(id).text);
-            found.extend(mistakes);
-            file
-        });
-        PackSyntax { name: pack.name.clone(), files: files.collect(), depends: pack.depends.clone() }
-    });
-    let (declarations, mistakes) = declare(syntax.collect(), sources);
+    let (declarations, mistakes) = declare(parsed(&packs, host_script, sources, &mut found), sources);
     found.extend(mistakes);
     Ok((packs, declarations, found))
 }
 
 impl Loaded {
-    pub fn new(packs: &[Pack], optimisations: Optimisations) -> Result<Loaded, Diagnostics> {
-        Loaded::with_rows(packs, optimisations, &|_, _| None)
-    }
-
     /// `rows` may give a table's starting rows in place of the packs' data.
     pub fn with_rows(
         packs: &[Pack],
+        host: &Host,
         optimisations: Optimisations,
         rows: &dyn Fn(&Schema, TableId) -> Option<TableData>,
     ) -> Result<Loaded, Diagnostics> {
         let mut sources = Sources::default();
-        let (packs, declarations, mut found) = declared(packs, &mut sources)?;
+        let misuse = |message| Diagnostic::error(BAD_ROUTINE, message);
+        let script =
+            host.script().map_err(|all| Diagnostics::new(all.into_iter().map(misuse).collect(), &sources))?;
+        let host_script = (!script.is_empty()).then(|| sources.add(HOST, script));
+        let (packs, declarations, mut found) = declared(packs, host_script, &mut sources)?;
         let (mut data, mut in_data) =
             data::read(declarations.outline(), &packs, Limits::default().rows, &mut sources);
         let schema = &declarations.outline().schema;
@@ -139,6 +175,8 @@ impl Loaded {
             seed: packs.iter().rev().find_map(|pack| pack.seed).unwrap_or(0),
             sources,
             packs,
+            host: host.clone(),
+            host_script,
             checked,
             compiled,
             data,

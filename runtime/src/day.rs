@@ -8,6 +8,7 @@ use fief_stdlib::tile::TILE;
 use crate::convoy;
 use crate::game::{Game, Mail};
 use crate::sweep::Job;
+use crate::watch::Doer;
 
 impl Game {
     /// `false` if the calendar has ended.
@@ -17,6 +18,9 @@ impl Game {
         }
         self.facts.today = self.facts.today.plus_days(1).0;
         self.store.expire(self.facts.today.word());
+        if !self.watches.is_empty() {
+            self.notice_all("as its timer ran out");
+        }
         self.start_events_day();
         self.facts.held.clear();
 
@@ -86,15 +90,18 @@ impl Game {
             RuleCode::Rows(sweep) => sweep,
             RuleCode::Once(kernel) => {
                 let mut mail = std::mem::take(&mut self.mail[rules[0].index()]);
+                self.doer = Doer::Rule(rules[0]);
                 self.run_once(kernel, &mut mail);
+                self.doer = Doer::Outside;
                 self.mail[rules[0].index()] = mail;
                 self.rule_costs[rules[0].index()].add(start, 1, 1);
                 return 1;
             }
         };
-        // To be timed, each rule has a pass of its own. A small table stays in cache anyway.
+        // To be timed or watched, each rule has a pass of its own. A small table stays in cache anyway.
         let rows = self.store.seats(leader.table).count();
-        let is_worth_it = content.optimisations.convoy && !self.profiles && rows as usize > TILE;
+        let is_worth_it =
+            content.optimisations.convoy && !self.profiles && self.watches.is_empty() && rows as usize > TILE;
         let rules = &rules[..if is_worth_it { convoy::length(&content, stage, rules) } else { 1 }];
         let mut jobs: [Job; convoy::LONGEST] = std::array::from_fn(|place| {
             match rules.get(place).map(|&rule| (rule, &content.compiled[rule])) {
@@ -113,6 +120,9 @@ impl Game {
             }
             self.mail[rule.index()] = job.mail;
             self.rule_costs[rule.index()].add(start, 1, rows);
+            if !self.watches.is_empty() {
+                self.notice_stores(*rule);
+            }
         }
         rules.len()
     }

@@ -51,6 +51,15 @@ impl Game {
     /// Gives a spawn's entity.
     pub fn apply(&mut self, effect: &Effect, args: &[Word], origin: Origin) -> Word {
         let owner = Entity(args.first().copied().unwrap_or(0));
+        let result = self.apply_unwatched(effect, owner, args, origin);
+        if !self.watches.is_empty() {
+            self.notice_effect(effect, owner, origin.span);
+        }
+        result
+    }
+
+    #[inline(always)]
+    fn apply_unwatched(&mut self, effect: &Effect, owner: Entity, args: &[Word], origin: Origin) -> Word {
         match *effect {
             Effect::Write { target, combine } => {
                 let old = combine.map_or(0, |_| read(&self.store, target, owner));

@@ -53,8 +53,11 @@ impl Game {
         if !self.faults.contains_key(&(span, kind)) {
             let entity = culprit.map(|(table, entity)| self.print(entity.0, ValueType::Entity(table)));
             let (place, date) = (self.sources.place(span), Date(self.facts.today));
-            self.faults
-                .insert((span, kind), Fault { place, message: kind.to_string(), entity, date, count: 0 });
+            let said = crate::crew::lock(&self.facts.host_errors)
+                .remove(&span)
+                .filter(|_| kind == FaultKind::HostFailed);
+            let message = said.map_or(kind.to_string(), |said| format!("{kind}: {said}"));
+            self.faults.insert((span, kind), Fault { place, message, entity, date, count: 0 });
         }
         if matches!(kind, FaultKind::MissingRow | FaultKind::MissingValue) {
             self.last_missing = Some(span);

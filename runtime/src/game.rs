@@ -9,14 +9,15 @@ use fief_lang::source::{Sources, Span};
 use fief_stdlib::tile::Mask;
 use fief_store::{Claim, ColumnId, Entity, Store, TableId, Word};
 
-use crate::content::Loaded;
+use crate::content::{HOST, Loaded};
 use crate::crew::Crew;
 use crate::events::Events;
 use crate::faults::{Culprit, Faults};
-use crate::machine::{Access, BlockTally, Facts, Machine, Outbox, Scratch};
+use crate::machine::{Access, BlockTally, DayHook, Facts, Machine, Outbox, Scratch, View};
 use crate::messages::Deliveries;
 use crate::records::{Line, Spent};
 use crate::trial::Trial;
+use crate::watch::{Doer, Watch};
 
 /// An outbox for each block of a sweep. Those past `used` are kept for their buffers.
 #[derive(Default)]
@@ -49,6 +50,9 @@ pub struct Game {
     /// In the order of the requests.
     pub leaving: Vec<(TableId, Entity)>,
     pub trial: Trial,
+    pub watches: Vec<Watch>,
+    pub doer: Doer,
+    host_span: Option<Span>,
 
     pub output: Vec<Line>,
     pub faults: Faults,
@@ -84,6 +88,9 @@ impl Game {
             events: Events::new(content.compiled.events.len()),
             leaving: vec![],
             trial: Trial::default(),
+            watches: vec![],
+            doer: Doer::Outside,
+            host_span: None,
             output: vec![],
             faults: Faults::new(),
             last_missing: None,
@@ -103,10 +110,38 @@ impl Game {
         }
     }
 
-    /// The same world, with nothing queued, printed or met yet.
+    /// The same world for a preview, with nothing queued, printed or met yet.
     pub fn fork(&self) -> Game {
-        let game = Game::new(self.content.clone(), self.store.clone(), self.facts.fork());
+        let facts = Facts { is_preview: true, ..self.facts.fork() };
+        let game = Game::new(self.content.clone(), self.store.clone(), facts);
         Game { sources: self.sources.clone(), leaving: self.leaving.clone(), ..game }
+    }
+
+    /// The whole of a world that has settled.
+    pub fn copy(&self) -> Game {
+        let mut game = Game {
+            events: self.events.copy(),
+            watches: self.watches.clone(),
+            host_span: self.host_span,
+            output: self.output.clone(),
+            faults: self.faults.clone(),
+            profiles: self.profiles,
+            rule_costs: self.rule_costs.clone(),
+            ..self.fork()
+        };
+        game.facts.is_preview = false;
+        game.set_traps();
+        game
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> View<'_> {
+        View { store: &self.store, facts: &self.facts, lease: None }
+    }
+
+    /// The place of what the host does itself.
+    pub fn host_span(&mut self) -> Span {
+        *self.host_span.get_or_insert_with(|| Span { file: self.sources.add(HOST, ""), start: 0, end: 0 })
     }
 
     /// Gives the symbols that are new to this world their bits.
@@ -135,6 +170,18 @@ impl Game {
             let finished = !machine.halted;
             *turns_left = scratch.turns_left;
             game.file_faults(&mut scratch.frame, culprit);
+            finished
+        })
+    }
+
+    /// Runs an evaluated line. `false` if it fails, or the hook ends it.
+    pub fn call_line(&mut self, kernel: &Kernel, values: &mut [Word], day_hook: Option<DayHook>) -> bool {
+        self.with_scratch(|game, scratch| {
+            let mut machine = Machine::new(Access::Exclusive(game), scratch, kernel);
+            (machine.values, machine.day_hook) = (values, day_hook.map(|hook| hook as DayHook));
+            machine.run_tile(1, Mask::first(1));
+            let finished = !machine.halted;
+            game.file_faults(&mut scratch.frame, None);
             finished
         })
     }

@@ -9,10 +9,10 @@ use fief_store::Store;
 
 use crate::content::Loaded;
 use crate::game::Game;
-use crate::{Content, Diagnostics, Pack, Settings, World};
+use crate::{Content, Diagnostics, Host, Pack, Settings, World};
 
 pub fn load(packs: &[Pack], optimisations: Optimisations, vectors: Vectors) -> Result<Content, Diagnostics> {
-    let mut loaded = Loaded::new(packs, optimisations)?;
+    let mut loaded = Loaded::with_rows(packs, &Host::new(), optimisations, &|_, _| None)?;
     loaded.vectors = vectors;
     Ok(Content(Arc::new(loaded)))
 }

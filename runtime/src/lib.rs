@@ -3,14 +3,13 @@
 //! A [`Pack`] holds scripts and data, [`Content`] is packs compiled together, and a [`World`] plays them.
 //!
 //! ```
-//! use fief::{Content, Pack, Settings, World};
+//! use fief::{Content, Pack, Settings, Value, World};
 //!
 //! let script = "table Town rows 3 { gold: num }\nrule tax for Town { gold += seat }";
-//! let pack = Pack::from_files("towns", [("towns.fief".to_string(), script.into())]);
+//! let pack = Pack::from_script("towns", script);
 //! let mut world = World::new(&Content::load(&[pack])?, &Settings::default())?;
 //! world.step();
-//! world.eval("sum(t in Town: t.gold)")?;
-//! assert_eq!(world.take_output()[0].text, "3");
+//! assert_eq!(world.value("sum(t in Town: t.gold)")?, Value::Num(3.0));
 //! # Ok::<(), fief::Diagnostics>(())
 //! ```
 //!
@@ -23,10 +22,12 @@ mod data;
 mod day;
 mod diagnostics;
 mod effects;
+mod embed;
 mod events;
 mod explain;
 mod faults;
 mod game;
+mod host;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
@@ -37,19 +38,26 @@ mod messages;
 mod pack;
 mod records;
 mod save;
+mod session;
 mod settings;
 mod settle;
 mod sweep;
 mod trial;
+mod watch;
 mod world;
 
 pub use content::Content;
 pub use diagnostics::{Diagnostics, Location, Report};
+pub use embed::{
+    Cell, Choice, ChoiceOption, Decision, Entity, Error, ErrorKind, Event, Field, FieldType, Table, Value,
+};
 pub use faults::Fault;
+pub use host::{Call, Host, Number, Uses};
 pub use keys::{KeyUpdate, short_form};
 pub use pack::{Pack, PackError};
 pub use records::{Cost, Date, EventRecord, Line};
 pub use save::{Save, SaveError, SaveErrorKind};
+pub use session::{Day, Highlight, Session};
 pub use settings::{Limits, Settings};
 pub use trial::{Test, TestOutcome};
 pub use world::World;

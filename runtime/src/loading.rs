@@ -10,6 +10,7 @@ use fief_store::{ColumnId, Seating, Store, ValueType, Word};
 use crate::content::Loaded;
 use crate::data::ColumnData;
 use crate::diagnostics::Diagnostics;
+use crate::embed::WorldId;
 use crate::events::History;
 use crate::game::{Game, Mail};
 use crate::machine::Facts;
@@ -52,6 +53,11 @@ impl Game {
             vectors: content.vectors,
             hoisted: vec![],
             held: Default::default(),
+            world: WorldId::fresh(),
+            is_preview: false,
+            host: content.host.clone(),
+            host_errors: Default::default(),
+            traps: vec![],
         };
         let mut game = Game::new(content.clone(), store, facts);
         game.profiles = settings.profile;

@@ -17,6 +17,7 @@ use indexmap::IndexMap;
 use crate::effects::{Origin, combined, timer_of};
 use crate::game::Game;
 use crate::machine::{Letter, Outbox};
+use crate::watch::Doer;
 
 #[derive(Default)]
 pub struct Deliveries {
@@ -54,6 +55,18 @@ impl Pending {
             Some(bits) if bits >> (seat.0 % 64) & 1 != 0 => Some(seat.0),
             _ => self.find_cell(target, seat, store),
         }
+    }
+
+    /// An owner's value with the messages so far, if it has had any.
+    fn so_far(&self, target: Target, owner: Entity) -> Option<Word> {
+        let seat = owner.seat();
+        let cell = match target {
+            Target::Column(_) => {
+                (self.is_open.get(seat.index() / 64)? >> (seat.0 % 64) & 1 != 0).then_some(seat.0)?
+            }
+            Target::Variable(_) => *self.by_holder.get(&seat)?,
+        };
+        Some(self.values[cell as usize])
     }
 
     fn find_cell(&mut self, target: Target, seat: Seat, store: &Store) -> Option<u32> {
@@ -191,10 +204,17 @@ impl Game {
                         );
                     }
                 }
+                if !game.watches.is_empty() {
+                    game.note_messages(target, span, |owner| pending.so_far(target, owner));
+                }
             }
             game.each_letter((rule, code, outbox), false, |game, effect, args, origin| match *effect {
                 Effect::Write { target, combine } => {
-                    game.write_pending(deliveries.open(target, &game.store), (target, combine), args, origin);
+                    let pending = deliveries.open(target, &game.store);
+                    game.write_pending(pending, (target, combine), args, origin);
+                    if !game.watches.is_empty() {
+                        game.note_messages(target, origin.span, |owner| pending.so_far(target, owner));
+                    }
                 }
                 _ => _ = game.apply(effect, args, origin),
             });
@@ -204,6 +224,9 @@ impl Game {
             self.commit(target, pending);
         }
         self.deliveries = deliveries;
+        if !self.watches.is_empty() {
+            self.notice_messages();
+        }
     }
 
     pub fn carry_out_requests(&mut self, rule: RuleId) {
@@ -223,9 +246,11 @@ impl Game {
         let content = self.content.clone();
         for &rule in rules {
             let mail = std::mem::take(&mut self.mail[rule.index()]);
+            self.doer = Doer::Rule(rule);
             mail.iter().for_each(|outbox| visit(self, rule, &content.compiled[rule].kernel().code, &outbox));
             self.mail[rule.index()] = mail;
         }
+        self.doer = Doer::Outside;
     }
 
     /// Gives an outbox's requests, or else its messages.

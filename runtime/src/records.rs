@@ -10,6 +10,11 @@ use fief_stdlib::calendar;
 pub struct Date(pub(crate) calendar::Date);
 
 impl Date {
+    /// `None` if there is no such day.
+    pub fn new(year: u16, month: u8, day: u8) -> Option<Date> {
+        calendar::Date::new(year.into(), month.into(), day.into()).map(Date)
+    }
+
     /// The year, the month and the day.
     pub fn parts(self) -> (u16, u8, u8) {
         let (year, month, day) = self.0.parts();

@@ -35,6 +35,9 @@ impl Game {
         if taken > 0 {
             self.store.remove(&self.leaving, self.facts.today.word());
             self.leaving.clear();
+            if !self.watches.is_empty() {
+                self.notice_all("by a removal that cascaded");
+            }
         }
         self.store.tidy();
     }

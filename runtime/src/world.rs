@@ -4,10 +4,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
-use fief_lang::program::{EventId, RuleId};
+use fief_lang::program::{EventId, RuleId, Type};
+use fief_store::ValueType;
 
 use crate::content::Content;
 use crate::diagnostics::Diagnostics;
+use crate::embed::{Entity, Error, Value};
 use crate::faults::Fault;
 use crate::game::Game;
 use crate::records::{Cost, Date, EventRecord, Line, Spent};
@@ -16,10 +18,23 @@ use crate::settings::Settings;
 use crate::trial::Conversation;
 
 /// One playing of some [`Content`].
+///
+/// A clone plays on by itself, and takes the handles that this one has given out. A world that is loaded, or
+/// made by [`World::with_content`], is another world, in which they must be looked up again.
 pub struct World {
     pub(crate) game: Game,
-    conversation: Conversation,
+    pub(crate) conversation: Conversation,
     dropped: Vec<String>,
+}
+
+impl Clone for World {
+    fn clone(&self) -> World {
+        World {
+            game: self.game.copy(),
+            conversation: self.conversation.clone(),
+            dropped: self.dropped.clone(),
+        }
+    }
 }
 
 impl World {
@@ -118,13 +133,40 @@ impl World {
         self.game.play_day();
     }
 
-    /// Runs statements as a test would. A bare expression prints its value, and a `let` lasts.
+    /// Runs statements as a test would. A bare expression prints its value, and a `let`, `fn` or `const` lasts.
     ///
     /// # Errors
     ///
     /// The code has a mistake, and nothing is run; or a statement fails, and those before it stand.
     pub fn eval(&mut self, code: &str) -> Result<(), Diagnostics> {
         self.conversation.eval(&mut self.game, code)
+    }
+
+    /// The value of one expression, which may use what [`World::eval`] has left.
+    ///
+    /// # Errors
+    ///
+    /// The code has a mistake, is not one expression with one value, or reads from nobody.
+    pub fn value(&mut self, code: &str) -> Result<Value, Diagnostics> {
+        let (word, ty) = self.conversation.value(&mut self.game, code)?;
+        Ok(self.game.view().value(word, ty))
+    }
+
+    /// Gives an entity a name in evaluated code, as a `let` would.
+    ///
+    /// # Errors
+    ///
+    /// The handle is stale or of another world.
+    pub fn bind(&mut self, name: &str, entity: Entity) -> Result<(), Error> {
+        let bits = self.alive(entity)?;
+        self.conversation.bind(name, Type::of(ValueType::Entity(entity.table)), bits.0);
+        Ok(())
+    }
+
+    /// An entity as a script would name it: `Country.egypt`, `Army[7]`, or `nobody` for a stale handle.
+    pub fn name(&self, entity: Entity) -> String {
+        self.alive(entity)
+            .map_or("nobody".into(), |bits| self.game.print(bits.0, ValueType::Entity(entity.table)))
     }
 
     /// What scripts have logged or shown since this was last called.
@@ -135,6 +177,18 @@ impl World {
     /// Every fault so far, in the order first met.
     pub fn faults(&self) -> impl ExactSizeIterator<Item = &Fault> {
         self.game.faults.values()
+    }
+
+    /// Hands over the faults so far, and starts counting anew.
+    pub fn take_faults(&mut self) -> Vec<Fault> {
+        self.game.faults.drain(..).map(|(_, fault)| fault).collect()
+    }
+
+    /// Starts or stops timing rules and events, and forgets the times so far.
+    pub fn set_profile(&mut self, is_on: bool) {
+        self.game.profiles = is_on;
+        self.game.rule_costs.fill(Spent::default());
+        self.game.events.tallies.iter_mut().for_each(|tally| tally.spent = Spent::default());
     }
 
     /// Each table's name, with how many rows it has.

@@ -22,6 +22,7 @@ pub enum FaultKind {
     TooManyMessages,
     TooManyRows,
     TextTooLong,
+    HostFailed,
 }
 
 impl fmt::Display for FaultKind {
@@ -43,6 +44,7 @@ impl fmt::Display for FaultKind {
             Self::TooManyMessages => "a rule sent too many messages, so this one was dropped",
             Self::TooManyRows => "the table is full, so the spawn was dropped",
             Self::TextTooLong => "a text is past the limit on length, and was cut",
+            Self::HostFailed => "the host's routine failed, so its writes were dropped",
         })
     }
 }

@@ -70,6 +70,28 @@ pub static DATE_PARTS: &[Builtin] = builtins! {
     "day" "d.day" [DAY] "The day of the month, from 1."
 };
 
+/// The built-ins that are about the world or a selection, and so are no operations: how each is called, and
+/// what it gives.
+pub static FORMS: &[(&str, &str)] = &[
+    ("today", "The day that is being played."),
+    ("start_date", "The day on which the world was made."),
+    ("exists(x)", "Whether x is somebody. It is the guard for a `T?`."),
+    ("leaving(x)", "Whether x has been removed, and the world has not yet settled."),
+    ("controlled(x)", "Whether a player controls x."),
+    ("archived(x)", "The archive's copy of a removed entity; of a table or a list, all such copies."),
+    ("chain(x.link)", "The source x.link, x.link.link and so on, up to nobody or a repeat."),
+    ("count(x in S where …)", "How many members there are. A bare source will do."),
+    ("any(x in S: test)", "Whether the test holds for a member; without a test, whether there is one."),
+    ("all(x in S: test)", "Whether the test holds for every member."),
+    ("sum(x in S: value)", "The total, or 0 for no members."),
+    ("min(x in S: value)", "The least number or date. It needs `??` for no members."),
+    ("max(x in S: value)", "The greatest number or date. It needs `??` for no members."),
+    ("avg(x in S: value)", "The mean. It needs `??` for no members."),
+    ("first(x in S where …)", "The first member, or nobody."),
+    ("best(x in S: score)", "The first member with the highest score, or nobody."),
+    ("pick(x in S: weight)", "A member drawn by dice, or nobody. The weight may be left out."),
+];
+
 pub fn find(list: &'static [Builtin], name: &str) -> Option<&'static Builtin> {
     list.iter().find(|builtin| builtin.name == name)
 }

@@ -223,6 +223,10 @@ impl Shape {
 }
 
 impl Table {
+    pub fn is_archive(&self) -> bool {
+        matches!(self.kind, TableKind::Archive { .. })
+    }
+
     pub fn relation(&self) -> Option<Relation> {
         match self.kind {
             TableKind::Relation(relation) => Some(relation),

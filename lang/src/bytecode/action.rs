@@ -8,7 +8,7 @@ use fief_store::{ColumnId, End, EnumId, TableId, ValueType, VariableId, id};
 use smol_str::SmolStr;
 
 use super::{Address, Effect, Fusion, Register, SymbolId, Target};
-use crate::program::{EventId, Step};
+use crate::program::{EventId, HostCall, HostKind, Step};
 
 id!(
     /// A column of values worked out before a sweep, with an entry for nobody and then one for each seat.
@@ -45,6 +45,10 @@ pub enum Action {
     Move,
     /// Builds a text, with an argument for each piece that is a value.
     Format(Arc<[Piece]>),
+    /// Calls one of the host's routines for the live lanes. A ticket that it gives holds until the next.
+    Host(Arc<HostCall>),
+    /// `[ticket]`.
+    HostOutput,
 
     /// Jumps to `end` if no lane is live. If few are, it may run its range on those alone.
     Guard(Box<Guard>),
@@ -298,6 +302,7 @@ impl Action {
             Action::Apply(op) => op.can_fault,
             Action::Query(query) => matches!(query, Query::NearestOccupant(_)),
             Action::Format(_) | Action::Reduce(_) | Action::Turns | Action::Fault(_) | Action::Blame => true,
+            Action::Host(_) => true,
             other => other.changes_world(),
         }
     }
@@ -306,7 +311,7 @@ impl Action {
         matches!(
             self,
             Action::Store(_) | Action::Add(_) | Action::Send(_) | Action::Do(_) | Action::Output(..)
-        )
+        ) || matches!(self, Action::Host(call) if call.kind != HostKind::Function)
     }
 
     /// Roughly its time for a full tile, in passes of one vector operation.
@@ -315,6 +320,7 @@ impl Action {
             Action::Lanes | Action::Yield | Action::Given(_) | Action::Guard(_) | Action::Jump(_) => 0,
             Action::And | Action::Or | Action::Without | Action::Found | Action::Fuse(_) => 0,
             Action::Apply(op) if op.is_slow() => 4,
+            Action::Host(_) => 8,
             Action::Query(_) | Action::Add(_) | Action::Nth | Action::Item(_) => 4,
             Action::Reduce(_) | Action::Format(_) | Action::Send(_) | Action::Do(_) | Action::Turns => 8,
             _ => 1,

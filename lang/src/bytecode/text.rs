@@ -112,6 +112,7 @@ impl Listing<'_> {
             Action::Send(effect) => format!("send {}", self.effect(effect)),
             Action::Do(effect) => format!("do {}", self.effect(effect)),
             Action::Output(slot, _) => format!("output {slot},"),
+            Action::Host(call) => format!("host {} {}", variant(&call.kind), call.routine),
             other => variant(other),
         }
     }

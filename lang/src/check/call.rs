@@ -190,6 +190,9 @@ impl Body<'_> {
 
     pub fn built_in(&mut self, name: &Name, args: &[syntax::Expr], span: Span) -> Option<Term> {
         let word = &*name.text;
+        if let Some(call) = self.host_call(word, args, span) {
+            return call.map(Term::Value);
+        }
         let value = match (word, args) {
             ("today", []) => node(ExprKind::Today, Type::DATE, span),
             ("start_date", []) => node(ExprKind::StartDate, Type::DATE, span),

@@ -16,6 +16,7 @@ mod expression;
 mod fold;
 mod function;
 mod guard;
+mod host;
 mod lookup;
 mod operator;
 mod request;
@@ -53,6 +54,13 @@ pub struct Checked {
     declarations: Declarations,
     rows: Vec<StartingRows>,
     known: Known,
+}
+
+impl Checked {
+    /// By `TableId`.
+    pub fn rows(&self) -> &[StartingRows] {
+        &self.rows
+    }
 }
 
 /// What is typed at the REPL or given to `--eval`.

@@ -35,6 +35,7 @@ pub struct Summary {
     pub writes: IndexMap<(State, Via, Change), Span>,
     /// Whether it writes, fires or logs.
     pub is_effect: bool,
+    pub calls_host_effect: bool,
     /// A use of something that is no column or variable, yet needs a world: the date, or who exists.
     pub needs_world: Option<Span>,
     /// A `let` of a `spawn`, as the place in this body and the `spawn` itself.
@@ -118,6 +119,7 @@ impl Body<'_> {
             self.write(state, owner(via), change, span);
         }
         self.summary.is_effect |= callee.is_effect;
+        self.absorb_host_effect(callee, span);
         self.summary.needs_world = self.summary.needs_world.or(callee.needs_world.map(|_| span));
         self.summary.spawn_handle =
             self.summary.spawn_handle.or(callee.spawn_handle.map(|(_, spawn)| (span, spawn)));

@@ -114,7 +114,7 @@ impl Body<'_> {
                         false => body.each(columns, Self::shown_column),
                     })
                 })?;
-                Trial::ShowTable(Box::new(selection), columns)
+                Trial::ShowTable(Box::new(selection), columns, None)
             }
             TestStmt::Control(entity) => {
                 let (entity, table) = self.any_entity(entity, "`control`")?;

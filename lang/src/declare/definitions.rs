@@ -239,7 +239,8 @@ impl Declarer {
     fn define<T: Definable>(&mut self, syntax: T) -> Option<usize> {
         let (table, params) = self.signature(&syntax.header())?;
         let (at, pack) = (T::all(&mut self.declared).len(), self.pack());
-        let named = T::insert(&mut self.declared.names, table, syntax.header().name, pack, at);
+        let seen_from = if self.declared.host == Some(pack) { PackId(0) } else { pack };
+        let named = T::insert(&mut self.declared.names, table, syntax.header().name, seen_from, at);
         self.accept(named)?;
         let original = self.written(syntax);
         T::all(&mut self.declared).push(Definition {

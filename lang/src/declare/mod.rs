@@ -30,6 +30,8 @@ pub struct PackSyntax {
     pub files: Vec<syntax::File>,
     /// Directly or through other packs.
     pub depends: Vec<PackId>,
+    /// The host's script sees every pack before it, and they all see its functions.
+    pub is_host: bool,
 }
 
 /// A piece of syntax, with the pack whose names it sees.
@@ -57,6 +59,7 @@ pub struct Declarations {
     pub(crate) tests: Vec<Written<syntax::Test>>,
     /// Tables whose `rows N` has a mistake, so that nothing is known of their size.
     pub(crate) uncounted: Vec<TableId>,
+    pub(crate) host: Option<PackId>,
 }
 
 impl Declarations {
@@ -81,6 +84,7 @@ pub fn declare(packs: Vec<PackSyntax>, sources: &Sources) -> (Declarations, Vec<
     let mut declarer = Declarer::default();
     for pack in packs {
         declarer.packs.push((pack.name, pack.depends));
+        declarer.declared.host = declarer.declared.host.or(pack.is_host.then(|| declarer.pack()));
         let decls: Vec<Decl> = pack.files.into_iter().flat_map(|file| file.decls).collect();
         decls.iter().for_each(|decl| declarer.note_skipped(decl, sources));
         declarer.schema(&decls);

@@ -31,11 +31,20 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     /// What to write instead.
     pub mends: Vec<String>,
+    /// If the wrong name is the cursor of a completion, all that could stand there.
+    pub candidates: Vec<String>,
 }
 
 impl Diagnostic {
     pub fn error(code: Code, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, code, message: message.into(), labels: vec![], mends: vec![] }
+        Self {
+            severity: Severity::Error,
+            code,
+            message: message.into(),
+            labels: vec![],
+            mends: vec![],
+            candidates: vec![],
+        }
     }
 
     pub fn warning(code: Code, message: impl Into<String>) -> Self {
@@ -54,7 +63,9 @@ impl Diagnostic {
 
     /// Ends the message with the candidate nearest to `wrong`, if one is near.
     pub fn did_you_mean<'a>(mut self, wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
-        if let Some(name) = nearest(wrong, candidates) {
+        if wrong == crate::complete::CURSOR {
+            self.candidates = candidates.into_iter().map(String::from).collect();
+        } else if let Some(name) = nearest(wrong, candidates) {
             self.message += &format!("; did you mean `{name}`?");
         }
         self

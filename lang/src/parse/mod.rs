@@ -16,6 +16,7 @@ mod statement;
 #[cfg(test)]
 mod tests;
 mod traits;
+mod typed;
 mod words;
 
 use crate::diagnostic::Diagnostic;
@@ -27,6 +28,7 @@ use chumsky::prelude::*;
 use input::{Part, State};
 use layout::Layout;
 use recover::List;
+pub use typed::{declarations_in, is_unfinished};
 
 /// Reads a script. There is always a tree, and the errors are in the order of their places.
 pub fn file(id: FileId, text: &str) -> (File, Vec<Diagnostic>) {

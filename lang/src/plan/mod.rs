@@ -266,8 +266,9 @@ impl<'a> Planner<'a> {
             }
             _ => None,
         };
-        let is_checked =
-            event.weight.is_some() || event.table.is_none() && matches!(event.timing, Timing::Every(_));
+        let is_checked = event.weight.is_some()
+            || matches!(event.timing, Timing::OnDemand)
+            || event.table.is_none() && matches!(event.timing, Timing::Every(_));
         let options = event.options.iter().map(|option| OptionCode {
             gate: self.routine(option.span, |lowering| lowering.option_gate(id, option)),
             draw_site: lower::draw_site(self.program, event, Some(option)),

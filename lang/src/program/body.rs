@@ -122,6 +122,27 @@ pub enum ExprKind {
     Can(Box<Occasion>),
     /// `fired(EVENT)` or `fired(EVENT on x)`.
     Fired(EventId, Option<Box<Expr>>),
+    /// Calls Rust, with the starting value of each output and then the inputs. A function gives its one output,
+    /// and the others a ticket for their first.
+    Host(std::sync::Arc<HostCall>, Vec<Expr>),
+    /// The output that a ticket, plus that output's position, stands for.
+    HostOutput(Box<Expr>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostCall {
+    /// Its place among all that the host has registered.
+    pub routine: usize,
+    pub kind: HostKind,
+    /// Of the arguments.
+    pub types: Vec<ValueType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum HostKind {
+    Function,
+    System,
+    Effect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

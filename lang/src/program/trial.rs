@@ -49,7 +49,8 @@ pub enum Trial {
     /// `show a, b`, or a bare expression at the REPL.
     Show(Vec<Printed>),
     /// `show SEL: e, …`, with each column's heading. Where none are written, these are all of the member's.
-    ShowTable(Box<Selection>, Vec<(SmolStr, Expr)>),
+    /// Where the REPL has cut the selection short, the last part counts the whole of it.
+    ShowTable(Box<Selection>, Vec<(SmolStr, Expr)>, Option<Expr>),
     /// A `fire` without `after`, written in the test itself, with the position of the option to choose.
     FireNow(Occasion, Option<usize>),
     /// The entity may be optional.

@@ -5,6 +5,8 @@ mod diff;
 mod explain;
 mod export;
 mod keys;
+mod new;
+mod repl;
 mod run;
 mod test;
 
@@ -19,6 +21,10 @@ pub enum Command {
     Check(check::Check),
     /// Run the `test` and `golden` blocks of packs
     Test(test::Test),
+    /// Ask a world questions, change it and play it, a line at a time
+    Repl(repl::Repl),
+    /// Make a small pack to start from
+    New(new::New),
     /// Show the order of the day, and each rule's reads, writes and bytecode
     Explain(explain::Explain),
     /// Show the first differences between two saves
@@ -35,6 +41,8 @@ impl Command {
             Command::Run(command) => command.run(console),
             Command::Check(command) => command.run(console),
             Command::Test(command) => command.run(console),
+            Command::Repl(command) => command.run(console),
+            Command::New(command) => command.run(console),
             Command::Explain(command) => command.run(console),
             Command::Diff(command) => command.run(console),
             Command::Export(command) => command.run(console),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fief::{Cost, Date, World};
+use fief::{Date, World};
 
 use crate::console::{Console, counted};
 use crate::failure::{Failure, Outcome};
@@ -11,7 +11,7 @@ use crate::files;
 use crate::origin::{Loading, Origin, warn_of_dropped};
 use crate::progress::Progress;
 use crate::seeds::{Plan, Survey};
-use crate::table::{self, Heading};
+use crate::table;
 use crate::threads::Threads;
 
 #[derive(clap::Args)]
@@ -130,7 +130,7 @@ impl Run {
         world.faults().for_each(|fault| console.remark(fault));
         evaluated?;
         if self.profile {
-            console.result(profile(&world.costs()));
+            console.result(table::of_costs(&world.costs()));
         }
         if !self.quiet && days > 0 {
             console.remark(summary);
@@ -175,24 +175,4 @@ impl Run {
         survey.faults().for_each(|fault| console.remark(fault));
         Ok(survey.faults().len())
     }
-}
-
-fn profile(costs: &[Cost]) -> String {
-    use Heading::{Number, Words};
-    let total: f64 = costs.iter().map(|cost| cost.time.as_secs_f64()).sum();
-    let rows = costs.iter().map(|cost| {
-        let seconds = cost.time.as_secs_f64();
-        [
-            cost.name.clone(),
-            format!("{:.2}", seconds * 1e3),
-            table::share(seconds, total),
-            cost.runs.to_string(),
-            cost.rows.to_string(),
-            cost.place.clone(),
-        ]
-    });
-    table::draw(
-        [Words("what"), Number("ms"), Number("share"), Number("runs"), Number("rows"), Words("where")],
-        rows,
-    )
 }

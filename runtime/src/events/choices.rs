@@ -2,13 +2,17 @@
 
 use fief_lang::bytecode::slot;
 use fief_lang::program::EventId;
-use fief_store::{Entry, Lane, Ticket};
+use fief_store::{Entity, Entry, Lane, Ticket};
 
 use super::{Occasion, Refusal};
 use crate::game::Game;
 
 /// A waiting choice holds the try and the one who is asked before its kept locals.
-const ENGINES_FIELDS: usize = 2;
+pub const ENGINES_FIELDS: usize = 2;
+
+pub fn asked(choice: &Entry) -> Entity {
+    Entity(choice.values[1])
+}
 
 impl Game {
     /// Checks an option's conditions, and leaves its weight in the occasion.
@@ -94,7 +98,7 @@ impl Game {
         Ok(())
     }
 
-    fn resumed(&mut self, event: EventId, entry: &Entry) -> Occasion {
+    pub fn resumed(&mut self, event: EventId, entry: &Entry) -> Occasion {
         let mut occasion = self.occasion(event, entry.owner, &entry.values[ENGINES_FIELDS..]);
         occasion.set(slot::TRY, entry.values[0]);
         occasion

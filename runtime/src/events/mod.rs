@@ -3,6 +3,7 @@
 mod choices;
 mod chronicle;
 mod history;
+mod looking;
 mod polling;
 mod queue;
 mod roster;
@@ -14,12 +15,14 @@ use fief_stdlib::dice;
 use fief_store::{Entity, Ticket, Word};
 use indexmap::IndexMap;
 
+pub use choices::{ENGINES_FIELDS, asked};
 pub use history::History;
 pub use roster::Roster;
 
 use crate::game::Game;
 use crate::machine::identity;
 use crate::records::Spent;
+use crate::watch::Doer;
 
 /// Why an event is tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +106,12 @@ impl Occasion {
 impl Events {
     pub fn new(count: usize) -> Events {
         Events { tallies: vec![EventTally::default(); count], ..Events::default() }
+    }
+
+    /// While nothing is queued.
+    pub fn copy(&self) -> Events {
+        let (queue, tallies, spenders) = (self.queue.copy(), self.tallies.clone(), self.spenders.clone());
+        Events { queue, tallies, spenders, ..Events::default() }
     }
 }
 
@@ -221,7 +230,9 @@ impl Game {
         let before = self.events.tallies[id.index()].turns_today;
         let mut turns_left = limit - before;
         occasion.set(slot::VERDICT, Verdict::Finished as Word);
+        let caller = std::mem::replace(&mut self.doer, Doer::Event(id));
         self.call(kernel, &mut occasion.values, culprit, &mut turns_left);
+        self.doer = caller;
         self.events.tallies[id.index()].turns_today = limit - turns_left;
         if before == 0 && turns_left < limit {
             self.events.spenders.push(id);

@@ -36,6 +36,11 @@ struct Link {
 }
 
 impl Queue {
+    /// Of an empty one.
+    pub fn copy(&self) -> Queue {
+        Queue { queued_today: self.queued_today, ..Queue::default() }
+    }
+
     pub fn start_day(&mut self) {
         self.queued_today = 0;
     }

@@ -31,6 +31,9 @@ impl Machine<'_> {
             Access::Shared { store, facts, lease } => (*store, *facts, lease.as_mut()),
             Access::Exclusive(game) => (&game.store, &game.facts, None),
         };
+        if facts.traps.iter().any(|trap| fusion.stores.contains(&trap.column)) {
+            return false;
+        }
         let mut flags = std::mem::take(&mut frame.flags);
         let mut places = [Place::UNUSED; MOST_PLACES];
         let is_lent = lend(fusion, &mut places, (frame, &mut bench.buffers), (store, lease.as_deref_mut()));

@@ -6,6 +6,7 @@
 mod frame;
 mod fused;
 mod groups;
+mod host;
 mod narrow;
 mod post;
 mod query;
@@ -47,7 +48,12 @@ pub struct Scratch {
     workbench: fused::Workbench,
     args: Vec<Word>,
     run_sums: Vec<Word>,
+    /// By ticket.
+    host_outputs: Vec<Word>,
 }
+
+/// Sees each day that a line has played, and may end the line.
+pub type DayHook<'a> = &'a mut dyn FnMut(&mut crate::game::Game) -> std::ops::ControlFlow<()>;
 
 pub struct Machine<'a> {
     pub access: Access<'a>,
@@ -61,12 +67,22 @@ pub struct Machine<'a> {
     pub culprit: Culprit,
     /// A test has failed, or a line of the REPL.
     pub halted: bool,
+    pub day_hook: Option<DayHook<'a>>,
 }
 
 impl<'a> Machine<'a> {
     pub fn new(access: Access<'a>, scratch: &'a mut Scratch, kernel: &'a Kernel) -> Self {
         scratch.frame.fit(kernel);
-        Machine { access, scratch, kernel, values: &mut [], first_hoisted: 0, culprit: None, halted: false }
+        Machine {
+            access,
+            scratch,
+            kernel,
+            values: &mut [],
+            first_hoisted: 0,
+            culprit: None,
+            halted: false,
+            day_hook: None,
+        }
     }
 
     /// Runs the kernel over the lanes that the frame has been given. Its faults are left in the frame.
@@ -136,6 +152,8 @@ impl<'a> Machine<'a> {
             Action::Copy => self.copy(instruction, args[0]),
             Action::Move => self.move_live(instruction),
             Action::Format(pieces) => self.format(pieces, instruction),
+            Action::Host(call) => self.call_host(call, instruction),
+            Action::HostOutput => self.host_output(instruction),
             Action::Guard(guard) => {
                 if self.is_done_by_guard(guard, instruction, address) {
                     address = guard.end as usize;

@@ -324,6 +324,11 @@ impl Machine<'_> {
             if let Effect::Command(command) = effect {
                 game.file_faults(frame, self.culprit);
                 self.halted = !game.command(command, args, origin);
+                if let (fief_lang::bytecode::Command::Day, Some(hook), false) =
+                    (command, &mut self.day_hook, self.halted)
+                {
+                    self.halted = hook(game).is_break();
+                }
                 // Each statement of a test starts afresh.
                 if matches!(command, fief_lang::bytecode::Command::Settle | fief_lang::bytecode::Command::Day)
                 {

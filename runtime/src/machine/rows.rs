@@ -131,6 +131,12 @@ impl Machine<'_> {
         let Some(mut cells) = lease.cells_mut(column) else { unreachable!("a sweep claims what it stores") };
         let is_num = declared.ty == ValueType::Num;
         let is_storable = |lane: usize| !is_num || not_finite(values.get(lane)) == 0;
+        for trap in facts.traps.iter().filter(|trap| trap.column == column) {
+            let row = store.seats(declared.table).row_of(trap.owner);
+            let lane = live.lanes().find(|&lane| Some(frame.row(lane)) == row && is_storable(lane));
+            crate::crew::lock(&trap.caught)
+                .extend(lane.map(|lane| (instruction.span, declared.bounds.clamp(values.get(lane)))));
+        }
         let all_stored = if let Subjects::Run(_, first) = frame.subjects {
             let lanes = (first - start) as usize..(first - start) as usize + frame.len;
             let all_stored = store_run(facts.vectors, cells, lanes, (values, &live), is_num, declared.bounds);

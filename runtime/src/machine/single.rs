@@ -79,10 +79,13 @@ impl Machine<'_> {
         }
     }
 
-    /// `+=` and its like on a column. It does nothing, and says so, where there is a fault to meet.
+    /// `+=` and its like on a column. It does nothing, and says so, where there is a fault to meet or a watch.
     #[inline]
     fn update_number(&mut self, column: ColumnId, op: fief_stdlib::Op, operands: [Operand; 2]) -> bool {
         let Access::Exclusive(game) = &mut self.access else { return false };
+        if !game.watches.is_empty() {
+            return false;
+        }
         let [owner, value] = operands.map(|operand| self.scratch.frame.word(operand));
         game.store.update_number(column, Entity(owner), |old| {
             let (new, fault) = op.apply([old, value, 0, 0]);

@@ -9,9 +9,12 @@ use fief_stdlib::{FaultKind, Vectors, dice, prefetch};
 use fief_store::{Entity, Lease, Store, Word};
 use indexmap::IndexSet;
 
+use crate::embed::WorldId;
 use crate::events::History;
 use crate::game::Game;
+use crate::host::Host;
 use crate::settings::Limits;
+use crate::watch::Trap;
 
 pub enum Access<'a> {
     /// One of many threads, which may write only the rows that it has leased.
@@ -32,7 +35,7 @@ impl Access<'_> {
     pub fn view(&self) -> View<'_> {
         match self {
             Access::Shared { store, facts, lease } => View { store, facts, lease: lease.as_ref() },
-            Access::Exclusive(game) => View { store: &game.store, facts: &game.facts, lease: None },
+            Access::Exclusive(game) => game.view(),
         }
     }
 }
@@ -51,6 +54,12 @@ pub struct Facts {
     pub vectors: Vectors,
     pub hoisted: Vec<HoistedColumn>,
     pub held: HeldFaults,
+    pub world: WorldId,
+    pub is_preview: bool,
+    pub host: Host,
+    /// What the host's routines have said when they failed, by their places.
+    pub host_errors: std::sync::Mutex<std::collections::HashMap<fief_lang::source::Span, String>>,
+    pub traps: Vec<Trap>,
 }
 
 impl Facts {
@@ -61,7 +70,8 @@ impl Facts {
     /// A copy without what only a running sweep needs.
     pub fn fork(&self) -> Facts {
         let (symbols, history) = (self.symbols.clone(), self.history.clone());
-        Facts { symbols, history, hoisted: vec![], held: HeldFaults::default(), ..*self }
+        let (hoisted, held, host_errors, traps) = Default::default();
+        Facts { symbols, history, hoisted, held, host: self.host.clone(), host_errors, traps, ..*self }
     }
 }
 

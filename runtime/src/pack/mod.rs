@@ -110,6 +110,11 @@ impl Pack {
         Pack::open_with(path, &[])
     }
 
+    /// A pack of one script, from memory.
+    pub fn from_script(name: &str, script: &str) -> Pack {
+        Pack::from_files(name, [(format!("{name}.fief"), script.into())])
+    }
+
     /// Opens a pack in a host that has packs of its own.
     ///
     /// An entry of `depends` that is the name of one of those, and leads to nothing on disk, means that pack.

@@ -25,7 +25,8 @@ pub fn content_for(store: &Store) -> Result<Arc<Loaded>, SaveError> {
     let rows = |schema: &Schema, table: TableId| {
         saved.table_named(&schema[table].name).map(|old| rows_of(store, old, schema, table))
     };
-    let mut content = Loaded::with_rows(&[pack], Optimisations::ALL, &rows).map_err(|_| unsound())?;
+    let mut content =
+        Loaded::with_rows(&[pack], &crate::Host::new(), Optimisations::ALL, &rows).map_err(|_| unsound())?;
     let program = content.program();
     if !(program.rules.is_empty()
         && program.events.is_empty()

@@ -59,10 +59,21 @@ impl Game {
             Command::ShowRow => {
                 self.trial.rows.push((0..args.len()).map(|position| text(self, position)).collect())
             }
-            Command::ShowTable(ref headings) => self.show_table(headings),
+            Command::ShowTable(ref headings) => {
+                let rest = args.first().map_or(0, |all| all.saturating_sub(self.trial.rows.len() as Word));
+                self.show_table(headings);
+                if rest > 0 {
+                    self.show(format!("… and {rest} more; `limit N` shows that many"));
+                }
+            }
             Command::FireNow(event, option) => return self.fire_now((event, option), args, origin),
             Command::Choose(event, option) => return self.choose(event, option, span),
-            Command::Preview(event) => self.preview(event, args, origin),
+            Command::Preview(event) => {
+                let lines = self.preview(event, |fork| {
+                    fork.occasion_with_texts(event, Entity(args[0]), &args[1..], origin)
+                });
+                lines.into_iter().for_each(|line| self.show(line));
+            }
             Command::Why(event) => self.show(format!("{}:", self.name_event(event, Entity(args[0])))),
             Command::WhyClause => self.show_clause(args[0] != 0, span),
             Command::WhyValue(ref name) => self.show(format!("         {name} is {}", text(self, 0))),
@@ -126,9 +137,7 @@ impl Game {
         {
             return Ok(());
         }
-        self.trial.explains = true;
-        let mut occasion = self.occasion_with_texts(event, owner, &args[1..], origin);
-        self.trial.explains = false;
+        let mut occasion = self.explaining(|game| game.occasion_with_texts(event, owner, &args[1..], origin));
         let outcome = self.run_event(&mut occasion, Cause::Fired, option);
         self.empty_queue();
         outcome.map_err(|refusal| self.refused(event, option, &refusal, origin.span))
@@ -142,9 +151,7 @@ impl Game {
                 error.mend("a choice waits only if the one it `asks` is under `control` when the event runs")
             );
         };
-        self.trial.explains = true;
-        let outcome = self.answer(event, ticket, option);
-        self.trial.explains = false;
+        let outcome = self.explaining(|game| game.answer(event, ticket, option));
         outcome.map_err(|refusal| self.refused(event, Some(option), &refusal, span))
     }
 

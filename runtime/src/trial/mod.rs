@@ -2,6 +2,7 @@
 
 mod commands;
 mod conversation;
+mod declaring;
 mod preview;
 
 use std::path::Path;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::source::Span;
 
-pub use conversation::Conversation;
+pub use conversation::{Conversation, TYPED, wrong_expression};
 
 use crate::content::Loaded;
 use crate::diagnostics::Diagnostics;

@@ -3,9 +3,8 @@
 use fief_lang::bytecode::slot;
 use fief_lang::program::EventId;
 use fief_stdlib::calendar::Date;
-use fief_store::{Difference, Entity, Lane, Shape, TableId, ValueType, VariableId, Word};
+use fief_store::{Difference, Entity, Entry, Lane, Shape, TableId, ValueType, VariableId, Word};
 
-use crate::effects::Origin;
 use crate::events::{Cause, Occasion};
 use crate::game::Game;
 
@@ -13,10 +12,10 @@ use crate::game::Game;
 const MOST_CHANGES: usize = 20;
 
 impl Game {
-    pub(super) fn preview(&mut self, event: EventId, args: &[Word], origin: Origin) {
+    pub fn preview(&self, event: EventId, occasion: impl FnOnce(&mut Game) -> Occasion) -> Vec<String> {
         let (content, mut after_do) = (self.content.clone(), self.fork());
         after_do.trial.explains = true;
-        let mut occasion = after_do.occasion_with_texts(event, Entity(args[0]), &args[1..], origin);
+        let mut occasion = occasion(&mut after_do);
         let mut lines = vec![format!("{}:", self.name_event(event, occasion.owner()))];
         match after_do.start_event(&mut occasion, Cause::Fired) {
             Err(refusal) => lines.push(format!("  it cannot run: {}", self.explain_refusal(event, &refusal))),
@@ -33,7 +32,15 @@ impl Game {
                 }
             }
         }
-        lines.into_iter().for_each(|line| self.show(line));
+        lines
+    }
+
+    pub fn preview_choice(&self, event: EventId, choice: &Entry) -> Vec<String> {
+        let (mut fork, mut lines) = (self.fork(), vec![format!("{}:", self.name_event(event, choice.owner))]);
+        fork.trial.explains = true;
+        let mut occasion = fork.resumed(event, choice);
+        fork.preview_options(&mut occasion, &mut lines);
+        lines
     }
 
     fn preview_options(&mut self, occasion: &mut Occasion, lines: &mut Vec<String>) {
@@ -108,7 +115,7 @@ impl Game {
         Some(format!("{}{}: {old} -> {new}", declared.owner.map_or(String::new(), prefix), declared.name))
     }
 
-    fn print_variable(&self, variable: VariableId, owner: Entity) -> String {
+    pub fn print_variable(&self, variable: VariableId, owner: Entity) -> String {
         let (member, value) = match self.store.schema()[variable].shape {
             Shape::Single(ty) => {
                 let until =

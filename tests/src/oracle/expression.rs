@@ -106,6 +106,7 @@ impl Oracle<'_> {
             ExprKind::Spawn(spawn) => {
                 Some(self.spawn(spawn, expr.span, scope)?).filter(|&new| new != 0).ok_or(Exit::Return(0))?
             }
+            ExprKind::Host(..) | ExprKind::HostOutput(_) => unreachable!("the oracle has no host"),
             ExprKind::Can(_) | ExprKind::Fired(..) => unreachable!("the oracle runs no tests"),
         })
     }

@@ -27,7 +27,7 @@ fn compile(script: &str) -> Compiled {
         let (file, errors) = parse::file(sources.add(format!("{name}.fief"), text), text);
         diagnostics.extend(errors);
         let depends = if position == 0 { vec![] } else { vec![PackId(0)] };
-        packs.push(PackSyntax { name: name.into(), files: vec![file], depends });
+        packs.push(PackSyntax { name: name.into(), files: vec![file], depends, is_host: false });
     }
     let (declarations, errors) = declare(packs, &sources);
     diagnostics.extend(errors);

@@ -88,6 +88,14 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::Call(call) => self.call(call),
             ExprKind::Aggregate(aggregate) => self.aggregate(aggregate, expr),
             ExprKind::Spawn(spawn) => self.spawn_with_handle(spawn, expr),
+            ExprKind::Host(call, args) => {
+                Node::act(Action::Host(call.clone()), self.words(args), Class::Word)
+                    .at(expr.span)
+                    .into_class(class)
+            }
+            ExprKind::HostOutput(ticket) => {
+                Node::act(Action::HostOutput, vec![self.value(ticket)], Class::Word).into_class(class)
+            }
             ExprKind::Can(occasion) => self.can(occasion),
             ExprKind::Fired(event, entity) => {
                 Node::query(Query::Fired(*event, entity.is_some()), self.words(entity.as_deref()))

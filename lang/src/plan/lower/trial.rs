@@ -58,7 +58,7 @@ impl<'a> Lowering<'_, 'a> {
                 Node::block(out)
             }
             Trial::Show(values) => command(Command::Show, vec![self.shown(values, span)], span),
-            Trial::ShowTable(selection, columns) => {
+            Trial::ShowTable(selection, columns, total) => {
                 let rows = self.for_each(selection, |lowering| {
                     vec![command(
                         Command::ShowRow,
@@ -67,7 +67,7 @@ impl<'a> Lowering<'_, 'a> {
                     )]
                 });
                 let headings = columns.iter().map(|(heading, _)| heading.clone()).collect();
-                Node::block(vec![rows, command(Command::ShowTable(headings), vec![], span)])
+                Node::block(vec![rows, command(Command::ShowTable(headings), self.words(total), span)])
             }
             Trial::FireNow(occasion, option) => {
                 command(Command::FireNow(occasion.event, *option), self.occasion(occasion), span)

@@ -1,0 +1,72 @@
+//! Why a host's call was not carried out.
+
+use std::fmt;
+
+use fief_lang::diagnostic::nearest;
+
+/// A call that changed nothing. It prints as a sentence for the programmer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What kind of mistake an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No table, field, key, member, event, parameter or option has this name.
+    UnknownName,
+    /// A value or an entity is not of the type that is needed, or is missing.
+    WrongType,
+    /// The entity has been removed, or the choice has been answered.
+    Stale,
+    /// The handle was given out by another world.
+    OtherWorld,
+    /// The world's rules do not allow it: an event's head fails, an option is closed, a table is fixed.
+    Refused,
+    /// A host's routine asked for something that its [`Uses`](crate::Uses) do not list.
+    Undeclared,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Error {
+        Error { kind, message }
+    }
+
+    /// For a host's routine that cannot do its work.
+    pub fn refused(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Refused, message.into())
+    }
+
+    pub(crate) fn wrong_type(message: String) -> Error {
+        Error::new(ErrorKind::WrongType, message)
+    }
+
+    pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
+        let hint = nearest(name, known).map_or(String::new(), |near| format!("; did you mean `{near}`?"));
+        Error::new(ErrorKind::UnknownName, format!("there is no {what} `{name}`{hint}"))
+    }
+
+    /// What kind of mistake it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+/// The position of a name among those that are known.
+pub(crate) fn find<'a>(
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = &'a str> + Clone,
+) -> Result<usize, Error> {
+    known.clone().position(|known| known == name).ok_or_else(|| Error::unknown(what, name, known))
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

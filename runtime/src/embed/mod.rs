@@ -1,0 +1,53 @@
+//! What a game does with a [`World`] between days: handles, cells, entities and events.
+
+mod choices;
+mod entities;
+mod error;
+mod events;
+mod fields;
+mod value;
+
+use std::hash::{BuildHasher, RandomState};
+
+pub use choices::{Choice, ChoiceOption};
+pub use entities::Table;
+pub use error::{Error, ErrorKind};
+pub use events::{Decision, Event};
+use fief_lang::bytecode::Effect;
+use fief_store::Word;
+pub use fields::{Cell, Field};
+pub use value::{Entity, FieldType, Value};
+
+use crate::effects::Origin;
+use crate::machine::Texts;
+use crate::world::World;
+
+/// Tells a world's handles from another's. No result depends on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct WorldId(u64);
+
+impl WorldId {
+    pub fn fresh() -> WorldId {
+        WorldId(RandomState::new().hash_one(0))
+    }
+}
+
+impl World {
+    fn owns(&self, id: WorldId, handle: &str) -> Result<(), Error> {
+        if id == self.game.facts.world {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::OtherWorld,
+            format!("this {handle} is of another world; look it up in this one"),
+        ))
+    }
+
+    /// Does what a script's statement would, and settles.
+    fn carry_out(&mut self, effect: &Effect, args: &[Word]) -> Word {
+        let span = self.game.host_span();
+        let result = self.game.apply(effect, args, Origin { span, culprit: None, texts: &Texts::default() });
+        self.game.settle();
+        result
+    }
+}

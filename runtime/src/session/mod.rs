@@ -1,0 +1,240 @@
+//! A person at a world: what a REPL, or a game's own console, is built on.
+
+mod inspect;
+mod words;
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+use fief_lang::bytecode::Target;
+use fief_lang::program::{
+    Aggregate, Expr, ExprKind, Form, Order, Printed, Script, SourceKind, StmtKind, Trial, Type,
+};
+use fief_store::{Entity, Lane, ValueType, Word};
+pub use words::Highlight;
+
+use crate::diagnostics::Diagnostics;
+use crate::game::Game;
+use crate::records::{Date, Line};
+use crate::trial::wrong_expression;
+use crate::world::World;
+
+/// The rows that earlier worlds may hold between them. The last is kept whatever its size.
+const UNDO_ROWS: usize = 12_000_000;
+const UNDO_STEPS: usize = 100;
+
+/// A world whose changes can be taken back. A line that fails changes nothing.
+pub struct Session {
+    world: World,
+    /// The world before each change, with the line that made it.
+    past: VecDeque<(String, World)>,
+    /// Where a `show` of a selection without a `limit` is cut.
+    pub most_rows: Option<usize>,
+}
+
+/// A day that a line has just played.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Day {
+    /// Its date.
+    pub date: Date,
+    /// What has been printed since the last one.
+    pub output: Vec<Line>,
+    /// Whether a choice has begun to wait on it.
+    pub has_new_choice: bool,
+}
+
+fn newest_choice(game: &Game) -> Option<fief_store::Ticket> {
+    game.store.agenda(Lane::Waiting).iter().last().map(|(ticket, _)| ticket)
+}
+
+/// Gives each table that is shown a limit, and a count of all its rows.
+fn cut_tables(script: &mut Script, rows: usize) {
+    for statement in &mut script.body {
+        if let StmtKind::Trial(trial) = &mut statement.kind
+            && let Trial::ShowTable(selection, _, total) = &mut **trial
+            && selection.limit.is_none()
+        {
+            let int = |kind| Some(Expr { kind, ty: Type::INT, span: statement.span });
+            let mut whole = (**selection).clone();
+            if matches!(whole.order, Order::By(_)) {
+                whole.order = Order::Natural;
+            }
+            *total = int(ExprKind::Aggregate(Aggregate { selection: whole, form: Form::Count }.into()));
+            selection.limit = int(ExprKind::Constant(rows as Word));
+        }
+    }
+}
+
+impl Session {
+    /// Starts with nothing to take back.
+    pub fn new(world: World) -> Session {
+        Session { world, past: VecDeque::new(), most_rows: None }
+    }
+
+    /// The world as it stands. What is changed through this cannot be taken back by itself.
+    pub fn world(&mut self) -> &mut World {
+        &mut self.world
+    }
+
+    /// Runs code as [`World::eval`] does. After each day that it plays, `each_day` may end it there.
+    ///
+    /// # Errors
+    ///
+    /// The code has a mistake, or a statement fails. All is then as it was, but for what has been printed.
+    pub fn run(
+        &mut self,
+        code: &str,
+        mut each_day: impl FnMut(Day) -> ControlFlow<()>,
+    ) -> Result<(), Diagnostics> {
+        let (World { game, conversation, .. }, most_rows) = (&mut self.world, self.most_rows);
+        let (before, statements) = (conversation.clone(), game.facts.statements);
+        let line = conversation
+            .prepare(game, code, |script| most_rows.into_iter().for_each(|rows| cut_tables(script, rows)))?;
+        let (may_change_world, mut newest) = (line.may_change_world(), newest_choice(game));
+        let mut hook = |game: &mut Game| {
+            let has_new_choice = newest_choice(game) > newest;
+            newest = newest.max(newest_choice(game));
+            each_day(Day {
+                date: Date(game.facts.today),
+                output: std::mem::take(&mut game.output),
+                has_new_choice,
+            })
+        };
+        let run = |world: &mut World| world.conversation.run(&mut world.game, line, Some(&mut hook));
+        let outcome = if may_change_world { self.change(code, run) } else { run(&mut self.world) };
+        if outcome.is_err() {
+            (self.world.conversation, self.world.game.facts.statements) = (before, statements);
+            self.world.game.faults.retain(|(_, kind), _| *kind != fief_stdlib::FaultKind::MissingValue);
+        }
+        outcome
+    }
+
+    /// Does something to the world as one step, which [`Session::undo`] gives back by this name.
+    ///
+    /// # Errors
+    ///
+    /// Those of `work`. The world is then as it was, but for what has been printed.
+    pub fn change<T, E>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut World) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (fingerprint, mut before) = (self.world.fingerprint(), self.world.clone());
+        before.game.output.clear();
+        let outcome = work(&mut self.world);
+        if outcome.is_err() {
+            before.game.output = self.world.take_output();
+            self.world = before;
+        } else if self.world.fingerprint() != fingerprint {
+            self.remember(name, before);
+        }
+        outcome
+    }
+
+    fn remember(&mut self, name: &str, world: World) {
+        self.past.push_back((name.into(), world));
+        let rows = |past: &VecDeque<(String, World)>| {
+            past.iter().flat_map(|(_, world)| world.tables()).map(|(_, rows)| rows).sum::<usize>()
+        };
+        while self.past.len() > UNDO_STEPS || self.past.len() > 1 && rows(&self.past) > UNDO_ROWS {
+            self.past.pop_front();
+        }
+    }
+
+    /// Goes on with another world, as one step. `let`s, declarations and watches come along by name and key;
+    /// gives the names of those that mean nothing there.
+    pub fn replace(&mut self, name: &str, world: World) -> Vec<String> {
+        let (before, lost) = self.move_to(world);
+        self.remember(name, before);
+        lost
+    }
+
+    /// Takes back the last step that changed the world, and gives its line or name.
+    pub fn undo(&mut self) -> Option<String> {
+        let (name, world) = self.past.pop_back()?;
+        self.move_to(world);
+        Some(name)
+    }
+
+    /// Gives the world that it leaves, and what could not come along.
+    fn move_to(&mut self, world: World) -> (World, Vec<String>) {
+        let old = std::mem::replace(&mut self.world, world);
+        let World { game, conversation, .. } = &mut self.world;
+        let mut lost = conversation.carry_on(game, (&old.conversation, &old.game.store));
+        game.watches.clear();
+        game.set_traps();
+        for watch in &old.game.watches {
+            lost.extend(self.watch(&watch.name).err().map(|_| watch.name.clone()));
+        }
+        (old, lost)
+    }
+
+    /// From now on, each change to a column, variable or entry, such as `Country.egypt.gold`, is printed with the
+    /// rule or event, file and line that made it. Gives the place by its full name.
+    ///
+    /// # Errors
+    ///
+    /// The code has a mistake, or is no such place.
+    pub fn watch(&mut self, place: &str) -> Result<String, Diagnostics> {
+        let World { game, conversation, .. } = &mut self.world;
+        let (script, printed) = conversation.expression(game, place)?;
+        let no_place = |game: &Game| {
+            wrong_expression(
+                game,
+                "this is no place that can be watched",
+                "name a column or a variable, as in `Town[0].gold`",
+            )
+        };
+        let (target, owner, key) = match &printed {
+            Printed::Value(Expr { kind, .. }) => match kind {
+                ExprKind::Column(column, owner) => (Target::Column(*column), Some(&**owner), None),
+                ExprKind::Variable(variable, owner) => (Target::Variable(*variable), owner.as_deref(), None),
+                ExprKind::Entry { map, owner, key } => {
+                    (Target::Variable(*map), owner.as_deref(), Some(&**key))
+                }
+                _ => return Err(no_place(game)),
+            },
+            Printed::Members(source) => match &source.kind {
+                SourceKind::Variable(variable, owner) => (Target::Variable(*variable), owner.as_ref(), None),
+                _ => return Err(no_place(game)),
+            },
+        };
+        let mut work_out =
+            |part: &Expr| conversation.work_out(game, &script, part).map(|word| (word, part.ty.value));
+        let (owner, key) = (owner.map(&mut work_out).transpose()?, key.map(&mut work_out).transpose()?);
+        let schema = game.store.schema();
+        let path = target.path(schema);
+        let mut name = path.rsplit('.').next().unwrap_or_default().to_string();
+        if let Some((word, ty)) = owner {
+            if game.view().value(word, ty) == crate::Value::Entity(None) {
+                return Err(wrong_expression(
+                    game,
+                    "this is a place of nobody's",
+                    "name an entity that is there",
+                ));
+            }
+            name = format!("{}.{name}", game.print(word, ty));
+        }
+        match key {
+            Some((word, ValueType::Text)) => name += &format!("[{:?}]", game.store.text(word)),
+            Some((word, ty @ ValueType::Enum(id))) => {
+                name += &format!("[{}.{}]", schema[id].name, game.print(word, ty))
+            }
+            Some((word, ty)) => name += &format!("[{}]", game.print(word, ty)),
+            None => {}
+        }
+        game.watch(
+            name.clone(),
+            (target, owner.map_or(Entity::WORLD, |owner| Entity(owner.0)), key.map(|key| key.0)),
+        );
+        Ok(name)
+    }
+
+    /// Ends all watches, and gives how many there were.
+    pub fn unwatch(&mut self) -> usize {
+        let count = std::mem::take(&mut self.world.game.watches).len();
+        self.world.game.set_traps();
+        count
+    }
+}
