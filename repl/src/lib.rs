@@ -1,9 +1,11 @@
 //! The `fief` command. It reaches a world only through the public API of the `fief` crate, as any host does.
+//! The formatter and the language server, which have no world, also use the compiler's own tree and checker.
 
 mod commands;
 mod console;
 mod failure;
 mod files;
+mod lsp;
 mod manual;
 mod origin;
 mod packs;

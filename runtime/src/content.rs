@@ -126,8 +126,32 @@ pub(crate) fn declared(
     Ok((packs, declarations, found))
 }
 
+/// `rows` may give a table's starting rows in place of the packs' data.
+pub(crate) fn check_with_data(
+    (packs, declarations): (&[LoadedPack], Declarations),
+    sources: &mut Sources,
+    found: &mut Vec<Diagnostic>,
+    rows: &dyn Fn(&Schema, TableId) -> Option<TableData>,
+) -> (Checked, StartingData) {
+    let (mut data, mut in_data) = data::read(declarations.outline(), packs, Limits::default().rows, sources);
+    let schema = &declarations.outline().schema;
+    for (table, read) in schema.table_ids().zip(&mut data.tables) {
+        *read = rows(schema, table).unwrap_or_else(|| std::mem::take(read));
+    }
+    let starting = data.tables.iter_mut().map(|table| std::mem::take(&mut table.starting)).collect();
+    let (checked, mut in_bodies) = check::program(declarations, starting, sources);
+    // A mistake at one stop would be reported again, as something else, by the next.
+    if has_errors(found) {
+        in_data.clear();
+    }
+    if has_errors(&in_data) {
+        in_bodies.retain(|mistake| ![codes::UNKNOWN_KEY, codes::EMPTY_TABLE].contains(&mistake.code));
+    }
+    found.extend(in_data.into_iter().chain(in_bodies));
+    (checked, data)
+}
+
 impl Loaded {
-    /// `rows` may give a table's starting rows in place of the packs' data.
     pub fn with_rows(
         packs: &[Pack],
         host: &Host,
@@ -140,22 +164,7 @@ impl Loaded {
             host.script().map_err(|all| Diagnostics::new(all.into_iter().map(misuse).collect(), &sources))?;
         let host_script = (!script.is_empty()).then(|| sources.add(HOST, script));
         let (packs, declarations, mut found) = declared(packs, host_script, &mut sources)?;
-        let (mut data, mut in_data) =
-            data::read(declarations.outline(), &packs, Limits::default().rows, &mut sources);
-        let schema = &declarations.outline().schema;
-        for (table, read) in schema.table_ids().zip(&mut data.tables) {
-            *read = rows(schema, table).unwrap_or_else(|| std::mem::take(read));
-        }
-        let starting = data.tables.iter_mut().map(|table| std::mem::take(&mut table.starting)).collect();
-        let (checked, mut in_bodies) = check::program(declarations, starting, &sources);
-        // A mistake at one stop would be reported again, as something else, by the next.
-        if has_errors(&found) {
-            in_data.clear();
-        }
-        if has_errors(&in_data) {
-            in_bodies.retain(|mistake| ![codes::UNKNOWN_KEY, codes::EMPTY_TABLE].contains(&mistake.code));
-        }
-        found.extend(in_data.into_iter().chain(in_bodies));
+        let (checked, data) = check_with_data((&packs, declarations), &mut sources, &mut found, rows);
         if has_errors(&found) {
             return Err(Diagnostics::new(found, &sources));
         }

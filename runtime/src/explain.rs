@@ -160,18 +160,9 @@ impl Loaded {
     }
 }
 
-/// As a script writes it, without a `?`.
-pub fn type_name(schema: &Schema, ty: ValueType) -> String {
-    match ty {
-        ValueType::Enum(id) => schema[id].name.to_string(),
-        ValueType::Entity(table) => schema[table].name.to_string(),
-        plain => format!("{plain:?}").to_lowercase(),
-    }
-}
-
 /// A variable's type, as a script writes it.
 pub fn shape_name(schema: &Schema, shape: Shape) -> String {
-    let (key, value) = (type_name(schema, shape.key()), type_name(schema, shape.value()));
+    let (key, value) = (schema.type_name(shape.key()), schema.type_name(shape.value()));
     match shape {
         Shape::Single(ValueType::Entity(_)) => value + "?",
         Shape::Single(_) => value,

@@ -21,6 +21,9 @@ mod crew;
 mod data;
 mod day;
 mod diagnostics;
+#[cfg(feature = "editor")]
+#[doc(hidden)]
+pub mod editor;
 mod effects;
 mod embed;
 mod events;

@@ -32,6 +32,8 @@ pub struct Limits {
     pub events_in_day: u64,
     /// Scheduled events that are outstanding.
     pub scheduled: u64,
+    /// Outstanding runs of an event for one entity, past which the event cannot schedule itself for that entity.
+    pub repeats: u64,
     /// Rows in one table, beyond which a spawn is dropped.
     pub rows: u32,
     /// The length of a built text.
@@ -48,6 +50,7 @@ impl Default for Limits {
             chain_length: 10_000,
             events_in_day: 20_000_000,
             scheduled: 10_000_000,
+            repeats: 1000,
             rows: 100_000_000,
             text_bytes: 65_536,
         }

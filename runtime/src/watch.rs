@@ -193,7 +193,7 @@ impl Game {
         }
     }
 
-    /// Reports a stage's messages, once they are delivered. The last takes in what the range has done.
+    /// Reports a stage's messages, once they are delivered.
     #[cold]
     pub fn notice_messages(&mut self) {
         for index in 0..self.watches.len() {
@@ -201,6 +201,10 @@ impl Game {
                 self.watches[index].target.ty(self.store.schema()),
                 std::mem::take(&mut self.watches[index].messages),
             );
+            let bounds = match self.watches[index].target {
+                Target::Column(column) => self.store.schema()[column].bounds,
+                Target::Variable(variable) => self.store.schema()[variable].bounds,
+            };
             let mut value = messages.first().map_or(0, |first| first.2);
             let mut lines: Vec<(Doer, Span, Word, Word)> = vec![];
             for (doer, span, before, after) in messages {
@@ -211,13 +215,14 @@ impl Game {
             }
             for (position, &(doer, span, before, after)) in lines.iter().enumerate() {
                 value = number_of(ty).map_or(after, |number| moved(value, (before, after), number));
-                let now = if position + 1 == lines.len() {
+                let now = if position + 1 == lines.len() && bounds.clamp(value) == value {
                     self.reading(&self.watches[index])
                 } else {
                     self.spelt(value, ty)
                 };
                 self.tell(index, now, |game| game.blame(doer, span));
             }
+            self.tell(index, self.reading(&self.watches[index]), |_| "as its range clamped it".into());
         }
     }
 }

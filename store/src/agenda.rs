@@ -75,8 +75,12 @@ impl Agenda {
     }
 
     pub fn holds(&self, topic: TopicId, owner: Entity) -> bool {
+        self.holds_at_least(topic, owner, 1)
+    }
+
+    pub fn holds_at_least(&self, topic: TopicId, owner: Entity, count: u64) -> bool {
         let tickets = (topic, owner.0, Ticket(0))..(topic, owner.0, Ticket(self.added));
-        self.by_owner.range(tickets).next().is_some()
+        count == 0 || self.by_owner.range(tickets).nth(count as usize - 1).is_some()
     }
 
     pub fn len(&self) -> usize {

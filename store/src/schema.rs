@@ -268,6 +268,15 @@ impl Schema {
     }
 
     /// `Table.column`.
+    /// As a script writes it, without a `?`.
+    pub fn type_name(&self, ty: ValueType) -> String {
+        match ty {
+            ValueType::Enum(id) => self[id].name.to_string(),
+            ValueType::Entity(table) => self[table].name.to_string(),
+            plain => format!("{plain:?}").to_lowercase(),
+        }
+    }
+
     pub fn column_path(&self, column: ColumnId) -> String {
         format!("{}.{}", self[self[column].table].name, self[column].name)
     }

@@ -9,6 +9,7 @@ mod compiled;
 mod effect;
 mod fusion;
 mod text;
+mod validate;
 
 use fief_store::{Word, id};
 

@@ -117,6 +117,12 @@ impl Body<'_> {
             }
             Place::Column(column, owner) => self.write(State::Column(*column), Some(owner), change, span),
             Place::Variable(variable, owner) => {
+                match (&until, change, self.checker.sightings.borrow_mut()) {
+                    _ if self.is_trial() => {}
+                    (Some(_), _, mut seen) => _ = seen.timed.entry(*variable).or_insert(span),
+                    (None, Change::Update, mut seen) => seen.updated.push((*variable, span)),
+                    _ => {}
+                }
                 self.write(State::Variable(*variable), owner.as_ref(), change, span)
             }
             Place::Entry { map, owner, key } => {

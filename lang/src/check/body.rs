@@ -62,6 +62,9 @@ pub struct Body<'a> {
     /// Where the innermost block's names start in `scope`.
     pub block_start: usize,
     pub loops: usize,
+    pub is_polled_head: bool,
+    /// The outermost place in `scope` that has been used since this was last reset. `self` is before them all.
+    pub outermost_used: usize,
     /// How much deeper the expression being checked lies than it is written.
     pub links: usize,
     /// Whether a `??` stands ready for a value that is missing here.
@@ -94,6 +97,8 @@ impl<'a> Body<'a> {
             scope: vec![],
             block_start: 0,
             loops: 0,
+            is_polled_head: false,
+            outermost_used: usize::MAX,
             links: 0,
             covered: false,
             flow: Flow::default(),
@@ -196,6 +201,17 @@ impl<'a> Body<'a> {
         }
         let local = self.new_local(name.text.clone(), ty.unwrap_or(Type::INT));
         let ty = ty.map(|_| self.locals[local.index()].ty);
+        self.names.mentions.refer(name.span, || Some(name.span));
+        if let Some(ty) = ty {
+            self.mention_type(
+                name.span,
+                &super::term::Term::Value(super::term::node(
+                    crate::program::ExprKind::Local(local),
+                    ty,
+                    name.span,
+                )),
+            );
+        }
         self.scope.push(Binding { name: name.text.clone(), span: name.span, binder, local, ty, used: false });
         local
     }

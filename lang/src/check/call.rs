@@ -66,10 +66,33 @@ impl Body<'_> {
             _ => self.resolve(expr),
         };
         match &mut term {
-            Some(term) => self.observe(term),
+            Some(term) => {
+                self.observe(term);
+                if let Syntax::Name(name) | Syntax::Member { name, .. } | Syntax::Call { name, .. } =
+                    &expr.kind
+                {
+                    self.mention_type(name.span, term);
+                }
+            }
             None => self.failures += 1,
         }
         term
+    }
+
+    /// Records, for an editor, what a name stands for.
+    pub fn mention_type(&self, name: Span, term: &Term) {
+        self.names.mentions.record(|seen| {
+            let ty = match term {
+                Term::Value(value) => {
+                    self.schema.type_name(value.ty.value) + if value.ty.optional { "?" } else { "" }
+                }
+                Term::Source(source) => {
+                    format!("{} of {}", self.describe(term), self.schema.type_name(source.member))
+                }
+                _ => self.describe(term),
+            };
+            seen.types.insert(name, ty);
+        });
     }
 
     pub fn misplaced_effect(&self, name: &str, span: Span, standing: Standing) -> Diagnostic {
@@ -142,6 +165,7 @@ impl Body<'_> {
         standing: Standing,
     ) -> Option<Term> {
         let definition = &self.checker.declared.functions[function.index()];
+        self.names.mentions.refer(name.span, || Some(definition.original.syntax.name.span));
         let params = &definition.current().syntax.params;
         if args.len() != params.len() {
             let params: Vec<_> = params.iter().map(|param| &*param.name.text).collect();
@@ -177,6 +201,7 @@ impl Body<'_> {
     }
 
     fn pair(&mut self, relation: TableId, name: &Name, args: &[syntax::Expr], span: Span) -> Option<Expr> {
+        self.names.mention(&self.names.world, name);
         if args.len() != 2 {
             return self.fail(wrong_count(name, "2", args.len(), &format!("{}(from, to)", name.text)));
         }

@@ -191,6 +191,8 @@ impl<'a> Draft<'a> {
 
     fn begin(&mut self, phase: Phase, id: EventId, clauses: &[Clause]) {
         let Draft { body, event, .. } = self;
+        body.is_polled_head = phase == Phase::Head
+            && matches!(event.timing, crate::program::Timing::Every(cadence) if cadence != crate::program::Cadence::OnStart);
         match phase {
             Phase::Head | Phase::AfterHead => {}
             Phase::Do => body.open_block(),

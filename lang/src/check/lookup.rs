@@ -15,6 +15,7 @@ use crate::syntax::{self, Name};
 
 impl<'a> Body<'a> {
     pub fn this(&mut self, span: Span) -> Option<Expr> {
+        self.outermost_used = 0;
         match self.this {
             Some(table) => Some(node(ExprKind::This, entity(table, false), span)),
             None => self.fail(
@@ -29,8 +30,11 @@ impl<'a> Body<'a> {
 
     pub fn bare_name(&mut self, name: &Name, standing: Standing) -> Option<Term> {
         let span = name.span;
+        let place = self.scope.iter().rposition(|binding| binding.name == name.text);
+        self.outermost_used = self.outermost_used.min(place.map_or(usize::MAX, |place| place + 1));
         if let Some(binding) = self.scope.iter_mut().rev().find(|binding| binding.name == name.text) {
             binding.used = true;
+            self.names.mentions.refer(span, || Some(binding.span));
             return Some(Term::Value(node(ExprKind::Local(binding.local), binding.ty?, span)));
         }
         let own = self.this.and_then(|table| self.declared_member(table, &name.text));
@@ -73,6 +77,10 @@ impl<'a> Body<'a> {
         let locals = self.scope.iter().rev().map(|binding| &*binding.name);
         let members = self.this.map(|table| self.member_names(table)).unwrap_or_default();
         let candidates = locals.chain(members).chain(names.world.names(pack)).chain(["today", "start_date"]);
+        // A slip for a built-in would have had its brackets, but the start of one has not got them yet.
+        let candidates = candidates.chain(
+            call::built_in_names().filter(|_| word == crate::complete::CURSOR).map(|name| -> &str { name }),
+        );
         let message = match self.this {
             Some(table) => {
                 format!("`{}` has no `{word}`, and nothing else here has that name", self.schema[table].name)
@@ -101,6 +109,7 @@ impl<'a> Body<'a> {
     }
 
     fn global(&mut self, global: Global, name: &Name, standing: Standing) -> Option<Term> {
+        self.names.mention(&self.names.world, name);
         let source = |kind, member| Some(Term::Source(Source { kind, member, span: name.span }));
         match global {
             Global::Table(table) => source(SourceKind::Table(table), ValueType::Entity(table)),
@@ -212,6 +221,11 @@ impl<'a> Body<'a> {
     ) -> Option<Term> {
         let source =
             |kind, table| Some(Term::Source(Source { kind, member: ValueType::Entity(table), span }));
+        owner
+            .ty
+            .table()
+            .into_iter()
+            .for_each(|table| self.names.mention(&self.names.members[table.index()], name));
         match member {
             Member::Column(column) => Some(Term::Value(self.column(column, owner, span))),
             Member::Variable(variable) => Some(self.variable(variable, Some(owner), span)),
@@ -257,6 +271,7 @@ impl<'a> Body<'a> {
 
     fn enum_member(&mut self, id: EnumId, name: &Name, span: Span) -> Option<Term> {
         let members = &self.names.enum_members[id.index()];
+        self.names.mention(members, name);
         let position = self.accept(members.get(&name.text, self.pack).ok_or_else(|| {
             let message = format!("`{}` has no member `{}`", self.schema[id].name, name.text);
             self.names.unknown_in(members, name, self.pack, message, members.names(self.pack))
@@ -269,6 +284,9 @@ impl<'a> Body<'a> {
         let rows = self.checker.rows.and_then(|rows| rows.get(table.index()));
         let is_known = rows.is_none_or(|rows| rows.keys.get(word).is_some_and(|&from| from <= pack));
         if declared.keyed && is_known {
+            self.names.mentions.record(|seen| {
+                _ = seen.referents.insert(key.span, crate::mentions::Referent::Key(table, word.clone()))
+            });
             return Some(node(ExprKind::Key(table, word.clone()), entity(table, declared.dynamic), span));
         }
         let name = &declared.name;

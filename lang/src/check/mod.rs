@@ -26,6 +26,7 @@ mod statement;
 mod summary;
 mod term;
 mod timing;
+mod traps;
 mod trial;
 
 #[cfg(test)]
@@ -57,6 +58,10 @@ pub struct Checked {
 }
 
 impl Checked {
+    pub fn take_mentions(&self) -> crate::mentions::Mentions {
+        self.declarations.names.mentions.take()
+    }
+
     /// By `TableId`.
     pub fn rows(&self) -> &[StartingRows] {
         &self.rows
@@ -97,6 +102,7 @@ pub fn program(
         event_order,
         tests: declarations.tests.iter().map(|test| checker.test(test)).collect(),
     };
+    checker.warn_of_traps(&program);
     let diagnostics = checker.into_diagnostics();
     (Checked { program, declarations, rows, known }, diagnostics)
 }
@@ -150,6 +156,7 @@ struct Checker<'a> {
     /// Those at which a ring has been reported.
     rings: RefCell<HashSet<Needed>>,
     functions: RefCell<Vec<(FunctionId, Function)>>,
+    sightings: RefCell<traps::Sightings>,
     diagnostics: RefCell<Vec<Diagnostic>>,
 }
 
@@ -170,6 +177,7 @@ impl<'a> Checker<'a> {
             under_way: RefCell::default(),
             rings: RefCell::default(),
             functions: RefCell::default(),
+            sightings: RefCell::default(),
             diagnostics: RefCell::default(),
         }
     }

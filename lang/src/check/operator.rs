@@ -123,7 +123,10 @@ impl Body<'_> {
             _ => return self.arithmetic(op, op_span, left, right, span).map(Term::Value),
         };
         match self.comparison(relation, left, right, span) {
-            Ok(test) => Some(Term::Value(test)),
+            Ok(test) => {
+                self.warn_of_exact_comparison(&test);
+                Some(Term::Value(test))
+            }
             Err(sides) => self.fail(self.bad_operands(op.symbol(), op_span, &sides[0], &sides[1])),
         }
     }

@@ -109,6 +109,7 @@ impl Body<'_> {
     }
 
     fn column_named(&self, table: TableId, name: &Name, pack: PackId) -> Option<ColumnId> {
+        self.names.mention(&self.names.members[table.index()], name);
         match self.names.members[table.index()].get(&name.text, pack)? {
             Member::Column(column) => Some(column),
             _ => None,
@@ -190,6 +191,7 @@ impl Body<'_> {
         }
         let (occasion, due) = (occasion?, due?);
         occasion.args.iter().for_each(|arg| self.store_text(arg));
+        self.checker.sightings.borrow_mut().fired.insert(occasion.event);
         if self.is_trial() && due.is_none() {
             let option = self.maybe(choose, |body, option| body.option_named(occasion.event, option))?;
             return Some(StmtKind::Trial(Box::new(Trial::FireNow(occasion, option))));
@@ -250,6 +252,7 @@ impl Body<'_> {
         let mut values = vec![None; params.len()];
         let given = self.each(&call.args, |body, arg| {
             let position = params.iter().position(|param| param.name.text == arg.name.text);
+            body.names.mentions.refer(arg.name.span, || Some(params[position?].name.span));
             let position = body.accept(position.ok_or_else(|| {
                 let message = format!("`{name}` has no parameter `{}`", arg.name.text);
                 body.names.unknown(&arg.name, message, params.iter().map(|param| &*param.name.text))
@@ -277,6 +280,10 @@ impl Body<'_> {
 
     /// The position of one of an event's options.
     pub fn option_named(&mut self, event: EventId, name: &Name) -> Option<usize> {
+        let declared = || {
+            self.checker.options(event).map(|(_, option)| &option.name).find(|known| known.text == name.text)
+        };
+        self.names.mentions.refer(name.span, || Some(declared()?.span));
         let options = || self.checker.options(event).map(|(_, option)| &*option.name.text);
         let found = options().position(|option| option == name.text).ok_or_else(|| {
             let written = &self.checker.declared.events[event.index()].current().syntax;

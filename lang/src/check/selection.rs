@@ -21,6 +21,8 @@ impl Body<'_> {
         let source = self.term(&written.source).and_then(|source| self.members(source));
         self.scoped(|body| {
             let failures = body.failures;
+            let (outside, used_before) =
+                (body.scope.len(), std::mem::replace(&mut body.outermost_used, usize::MAX));
             let member = body.bind(
                 &written.name,
                 Binder::Selection,
@@ -70,6 +72,10 @@ impl Body<'_> {
                     .mend("if that is meant, name it `_`"),
                 );
             }
+            if let Some(selection) = selection.as_ref().filter(|_| body.outermost_used <= outside) {
+                body.warn_of_scan(&selection.source);
+            }
+            body.outermost_used = body.outermost_used.min(used_before);
             selection.zip(checked)
         })
     }

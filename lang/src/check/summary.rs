@@ -76,6 +76,9 @@ impl Body<'_> {
 
     fn read(&mut self, state: State, owner: Option<&Expr>, span: Span) {
         self.summary.reads.entry((state, self.via(owner))).or_insert(span);
+        if let (State::Variable(variable), false) = (state, self.is_trial()) {
+            self.checker.sightings.borrow_mut().read.entry(variable).or_insert(span);
+        }
         if let Some(sent) = step(state).and_then(|step| self.flow.take_sent(owner, step)) {
             let name = self.checker.state_name(state);
             self.report(
@@ -93,6 +96,9 @@ impl Body<'_> {
     pub fn write(&mut self, state: State, owner: Option<&Expr>, change: Change, span: Span) {
         let via = self.via(owner);
         self.summary.is_effect = true;
+        if let State::Variable(variable) = state {
+            self.checker.sightings.borrow_mut().set.insert(variable);
+        }
         self.summary.writes.entry((state, via, change)).or_insert(span);
         let Some(step) = step(state) else { return };
         if self.setting != Setting::Rule || self.is_own(state, via, change) {

@@ -81,7 +81,21 @@ struct Declarer {
 
 /// Takes the packs in the order of loading. The diagnostics are in the order of their places.
 pub fn declare(packs: Vec<PackSyntax>, sources: &Sources) -> (Declarations, Vec<Diagnostic>) {
+    declare_by(Declarer::default(), packs, sources)
+}
+
+/// The same, but it and the checker record what each name refers to.
+pub fn declare_for_editor(packs: Vec<PackSyntax>, sources: &Sources) -> (Declarations, Vec<Diagnostic>) {
     let mut declarer = Declarer::default();
+    declarer.declared.names.mentions = crate::mentions::Recorder::switched_on();
+    declare_by(declarer, packs, sources)
+}
+
+fn declare_by(
+    mut declarer: Declarer,
+    packs: Vec<PackSyntax>,
+    sources: &Sources,
+) -> (Declarations, Vec<Diagnostic>) {
     for pack in packs {
         declarer.packs.push((pack.name, pack.depends));
         declarer.declared.host = declarer.declared.host.or(pack.is_host.then(|| declarer.pack()));

@@ -118,6 +118,7 @@ pub struct Names {
     pub unreadable: HashSet<SmolStr>,
     /// Every word of the text that could not be read, since any of them may have been declared there.
     pub skipped: HashSet<SmolStr>,
+    pub mentions: crate::mentions::Recorder,
 }
 
 impl Names {
@@ -153,8 +154,14 @@ impl Names {
         })
     }
 
+    /// Records, for an editor, that a name refers to this namespace's.
+    pub fn mention<T: Copy>(&self, space: &Namespace<T>, name: &Name) {
+        self.mentions.refer(name.span, || space.span(&name.text));
+    }
+
     /// Finds a name in a namespace that holds one `kind` of thing.
     pub fn find<T: Copy>(&self, space: &Namespace<T>, kind: &str, name: &Name, pack: PackId) -> Found<T> {
+        self.mention(space, name);
         space.get(&name.text, pack).ok_or_else(|| {
             let message = format!("there is no {kind} called `{}`", name.text);
             self.unknown_in(space, name, pack, message, space.names(pack))
@@ -195,6 +202,7 @@ impl Names {
         others: &[&str],
         wanted: impl Fn(Global) -> Option<T>,
     ) -> Found<T> {
+        self.mention(&self.world, name);
         self.world.get(&name.text, pack).and_then(&wanted).ok_or_else(|| {
             let fitting = self.world.visible(pack).filter(|&(_, global)| wanted(global).is_some());
             let candidates = fitting.map(|(name, _)| name).chain(others.iter().copied());

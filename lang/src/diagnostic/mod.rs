@@ -33,6 +33,8 @@ pub struct Diagnostic {
     pub mends: Vec<String>,
     /// If the wrong name is the cursor of a completion, all that could stand there.
     pub candidates: Vec<String>,
+    /// The name that was probably meant at the place of the mistake.
+    pub meant: Option<String>,
 }
 
 impl Diagnostic {
@@ -44,6 +46,7 @@ impl Diagnostic {
             labels: vec![],
             mends: vec![],
             candidates: vec![],
+            meant: None,
         }
     }
 
@@ -67,6 +70,7 @@ impl Diagnostic {
             self.candidates = candidates.into_iter().map(String::from).collect();
         } else if let Some(name) = nearest(wrong, candidates) {
             self.message += &format!("; did you mean `{name}`?");
+            self.meant = Some(name.into());
         }
         self
     }

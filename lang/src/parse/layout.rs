@@ -195,7 +195,7 @@ fn unclosed_brackets(tokens: &[Token]) -> Vec<bool> {
 }
 
 /// Whether a statement goes on from the tokens `before` a line break to the `next` one after it.
-pub(super) fn goes_on(before: &[Token], next: Kind) -> bool {
+pub fn goes_on(before: &[Token], next: Kind) -> bool {
     use Kind::*;
     matches!(next, And | Or | Then | Else | Where)
         || match before.last().map_or(LineBreak, |last| last.kind) {

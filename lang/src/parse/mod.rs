@@ -27,6 +27,7 @@ use chumsky::extra::SimpleState;
 use chumsky::prelude::*;
 use input::{Part, State};
 use layout::Layout;
+pub(crate) use layout::goes_on;
 use recover::List;
 pub use typed::{declarations_in, is_unfinished};
 

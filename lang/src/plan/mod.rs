@@ -26,6 +26,7 @@ use crate::program::{Cadence, EventId, Formula, LocalId, Program, Script, Stage,
 use crate::source::Span;
 
 pub const TOO_LARGE: Code = Code("R100");
+const UNSOUND: Code = Code("R199");
 
 /// The most expressions and statements in one body, once the functions that it calls are written out.
 pub const MOST_NODES: usize = 200_000;
@@ -184,9 +185,20 @@ impl<'a> Planner<'a> {
         self.kernel(tree, Width::OneLane)
     }
 
-    fn kernel(&self, mut tree: Tree, width: Width) -> Kernel {
+    fn kernel(&mut self, mut tree: Tree, width: Width) -> Kernel {
         lift::lift(&mut tree.root, &mut tree.names, self.optimisations.lift);
-        crate::emit::emit(&tree.root, width, &self.schema, self.optimisations)
+        let kernel = crate::emit::emit(&tree.root, width, &self.schema, self.optimisations);
+        if let Err(flaw) = kernel.validate() {
+            let error = Diagnostic::error(UNSOUND, format!("this compiles to unsound bytecode: {flaw}"));
+            let span =
+                kernel.code.iter().map(|instruction| instruction.span).find(|span| *span != Span::default());
+            self.errors.push(
+                error
+                    .label(span.unwrap_or_default(), "in this body")
+                    .mend("the fault is Fief's own: please report it"),
+            );
+        }
+        kernel
     }
 
     fn loading(&mut self) -> Vec<(ColumnId, Sweep)> {

@@ -14,7 +14,7 @@ use crate::emit::Width;
 
 impl Planner<'_> {
     /// Hoisting by link pays only if most rows are going to run.
-    pub(super) fn hoist(&self, table: TableId, tree: &mut Tree, most_rows_run: bool) -> Vec<HoistedTree> {
+    pub(super) fn hoist(&mut self, table: TableId, tree: &mut Tree, most_rows_run: bool) -> Vec<HoistedTree> {
         let schema = &*self.schema;
         let mut reaches = vec![];
         reaches.extend(self.optimisations.hoist.then_some(Reach::Nothing));
@@ -49,7 +49,7 @@ impl Planner<'_> {
         usable
     }
 
-    pub(super) fn sweep(&self, table: TableId, tree: Tree, hoisted: Vec<HoistedTree>) -> Sweep {
+    pub(super) fn sweep(&mut self, table: TableId, tree: Tree, hoisted: Vec<HoistedTree>) -> Sweep {
         let written = written(&tree.root);
         let mut looks_at = IndexSet::new();
         find_looks(&tree.root, &mut looks_at);

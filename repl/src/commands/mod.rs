@@ -4,6 +4,7 @@ mod check;
 mod diff;
 mod explain;
 mod export;
+mod fmt;
 mod keys;
 mod new;
 mod repl;
@@ -33,6 +34,10 @@ pub enum Command {
     Export(export::Export),
     /// Give keys to the rows that have none, and keep the key register
     Keys(keys::Keys),
+    /// Lay scripts out in the one style
+    Fmt(fmt::Fmt),
+    /// Serve an editor, by the Language Server Protocol
+    Lsp(crate::lsp::Lsp),
 }
 
 impl Command {
@@ -47,6 +52,8 @@ impl Command {
             Command::Diff(command) => command.run(console),
             Command::Export(command) => command.run(console),
             Command::Keys(command) => command.run(console),
+            Command::Fmt(command) => command.run(console),
+            Command::Lsp(command) => command.run(),
         }
     }
 }

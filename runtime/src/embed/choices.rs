@@ -50,10 +50,10 @@ impl World {
         waiting.iter().filter_map(|(ticket, entry)| self.choice(*ticket, entry)).collect()
     }
 
-    /// `None` if it will be dropped, since one of its entities has gone.
+    /// `None` if it will be dropped, since one of its entities has gone; or if a save is open without its event.
     fn choice(&mut self, ticket: Ticket, entry: &Entry) -> Option<Choice> {
         let content = self.game.content.clone();
-        let id = content.roster.by_topic[&entry.topic];
+        let id = *content.roster.by_topic.get(&entry.topic)?;
         let event = &content.program()[id];
         let (mut story, options) = self.game.look_at_choice(id, entry)?;
         let title = if event.title.is_some() && !story.is_empty() { story.remove(0) } else { String::new() };
@@ -83,7 +83,8 @@ impl World {
     fn waiting(&self, choice: &Choice) -> Result<(EventId, Entry), Error> {
         self.owns(choice.world, "choice")?;
         let entry = self.game.store.agenda(Lane::Waiting).get(choice.ticket);
-        let entry = entry.map(|entry| (self.game.content.roster.by_topic[&entry.topic], entry.clone()));
+        let entry = entry
+            .and_then(|entry| Some((*self.game.content.roster.by_topic.get(&entry.topic)?, entry.clone())));
         entry.filter(|(id, _)| self.game.content.program()[*id].name == choice.event).ok_or_else(|| {
             Error::new(ErrorKind::Stale, format!("this choice of `{}` waits no more", choice.event))
         })

@@ -9,7 +9,7 @@ use fief_store::{Cells, ColumnId, Schema, Shape, ValueType, VariableId};
 
 use super::error::Error;
 use super::{Entity, FieldType, WorldId};
-use crate::explain::{shape_name, type_name};
+use crate::explain::shape_name;
 use crate::world::World;
 
 /// A column or a single-valued variable of one world, read and written as a `T`.
@@ -152,7 +152,7 @@ impl World {
         };
         let (stored, bytes): (_, &[u8]) = match self.game.store.cells(column) {
             _ if matches!(ty, ValueType::Date | ValueType::Text | ValueType::Entity(_)) => {
-                let ty = type_name(schema, ty);
+                let ty = schema.type_name(ty);
                 return Err(Error::wrong_type(format!(
                     "`{}` is of type `{ty}`, which has no slice; use `get`",
                     path()

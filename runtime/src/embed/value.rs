@@ -6,7 +6,6 @@ use fief_store::{TableId, ValueType, Word};
 
 use super::WorldId;
 use super::error::{Error, ErrorKind, find};
-use crate::explain::type_name;
 use crate::machine::View;
 use crate::records::Date;
 use crate::world::World;
@@ -160,7 +159,7 @@ impl World {
                 self.owner(Some(table), entity, what)?.0
             }
             _ => {
-                let needed = type_name(&schema, ty.value);
+                let needed = schema.type_name(ty.value);
                 return Err(Error::wrong_type(format!(
                     "`{what}` is of type `{needed}`, and cannot hold {value:?}"
                 )));

@@ -11,6 +11,7 @@ use fief_store::{Entity, Entry, Lane, TableId, Word};
 use super::{Cause, Occasion};
 use crate::effects::Origin;
 use crate::game::Game;
+use crate::watch::Doer;
 
 /// How far back a cut chain is remembered and named.
 const LONGEST_NAMED: usize = 8;
@@ -76,7 +77,10 @@ impl Game {
         if due <= self.facts.today.word() {
             return self.enqueue(occasion, Cause::Fired, origin.span);
         }
-        if (self.store.agenda(Lane::Scheduled).len() as u64) < self.facts.limits.scheduled {
+        let (agenda, limits) = (self.store.agenda(Lane::Scheduled), &self.facts.limits);
+        let is_runaway = self.doer == Doer::Event(event)
+            && agenda.holds_at_least(content.compiled[event].scheduled, owner, limits.repeats);
+        if (agenda.len() as u64) < limits.scheduled && !is_runaway {
             let values = occasion.kept()[..args.len()].to_vec();
             self.store.agenda_mut(Lane::Scheduled).add(Entry {
                 topic: content.compiled[event].scheduled,

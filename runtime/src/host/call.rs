@@ -4,7 +4,6 @@ use fief_store::{ValueType, Word};
 
 use super::Routine;
 use crate::embed::{Entity, Error, ErrorKind};
-use crate::explain::type_name;
 use crate::machine::{Texts, View};
 
 /// The name of a function's output.
@@ -61,7 +60,7 @@ impl<'a> Call<'a> {
     }
 
     fn wrong_type(&self, place: usize, wanted: &str) -> Error {
-        let (name, ty) = (&self.routine.names[place], type_name(self.view.store.schema(), self.types[place]));
+        let (name, ty) = (&self.routine.names[place], self.view.store.schema().type_name(self.types[place]));
         Error::wrong_type(format!("`{name}` is of type `{ty}`, which is not handed over as {wanted}"))
     }
 

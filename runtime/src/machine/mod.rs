@@ -52,6 +52,14 @@ pub struct Scratch {
     host_outputs: Vec<Word>,
 }
 
+impl Scratch {
+    /// A long loop or sort takes its members one at a time, so each costs the day as much as many of a sum's.
+    fn charge_slow_turns(&mut self, turns: u64) {
+        const MORE: u64 = 31;
+        self.turns_left = self.turns_left.saturating_sub(turns.saturating_mul(MORE));
+    }
+}
+
 /// Sees each day that a line has played, and may end the line.
 pub type DayHook<'a> = &'a mut dyn FnMut(&mut crate::game::Game) -> std::ops::ControlFlow<()>;
 
@@ -310,13 +318,17 @@ impl<'a> Machine<'a> {
 
     fn allow_turns(&mut self, instruction: &Instruction) {
         let view = self.access.view();
-        let Scratch { frame, turns, turns_left, .. } = &mut *self.scratch;
+        let (Scratch { frame, turns, turns_left, .. }, mut taken) = (&mut *self.scratch, 0);
         frame.fill_live(instruction, |frame, lane| {
             let [low, high] = [0, 1].map(|arg| frame.lanes(instruction.args[arg], view).get(lane));
             let count = range_length(low, high);
             let allowed = charge(count, &mut turns[frame.origin(lane)], turns_left, view);
+            taken = if allowed { count } else { 0 };
             if allowed { (count, None) } else { (0, Some(FaultKind::TooManyTurns)) }
         });
+        if matches!(self.access, Access::Exclusive(_)) && taken > TILE as u64 {
+            self.scratch.charge_slow_turns(taken);
+        }
     }
 
     fn spare_frame(&mut self) -> Box<Frame> {

@@ -8,7 +8,6 @@ use fief_store::{Bounds, Column, OnRemoval, Schema, Shape, Store, TableId, Table
 use super::{SaveError, SaveErrorKind};
 use crate::content::Loaded;
 use crate::data::{ColumnData, TableData};
-use crate::explain::type_name;
 use crate::pack::Pack;
 
 /// Content with the store's tables, keys and variables, and no rule or event. The marks and topics of the
@@ -122,7 +121,7 @@ fn declarations(schema: &Schema) -> String {
             }
             TableKind::Relation(relation) => {
                 let [from, to] = [relation.from, relation.to]
-                    .map(|end| type_name(schema, schema[end].ty) + &collection(&schema[end]));
+                    .map(|end| schema.type_name(schema[end].ty) + &collection(&schema[end]));
                 let ends = if relation.symmetric {
                     format!("between {from}")
                 } else {
@@ -170,7 +169,7 @@ fn column(schema: &Schema, column: &Column) -> String {
         Some(OnRemoval::Keep) => " keep",
         None => "",
     };
-    let (ty, range) = (type_name(schema, column.ty), range(column.ty, column.bounds));
+    let (ty, range) = (schema.type_name(column.ty), range(column.ty, column.bounds));
     format!("  {}: {ty}{optional}{range}{policy}{}\n", column.name, collection(column))
 }
 

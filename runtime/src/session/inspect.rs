@@ -4,7 +4,7 @@ use fief_store::{Entity, Entry, Lane, Shape, TableId, ValueType, VariableId};
 
 use super::Session;
 use crate::diagnostics::Diagnostics;
-use crate::explain::{shape_name, type_name};
+use crate::explain::shape_name;
 use crate::game::Game;
 use crate::trial::wrong_expression;
 
@@ -55,7 +55,7 @@ impl Session {
         let tables = schema.table_ids().map(|table| {
             let columns = schema[table].columns.iter().map(|&id| {
                 let mark = if schema[id].link.as_ref().is_some_and(|link| link.optional) { "?" } else { "" };
-                format!("{}: {}{mark}", schema[id].name, type_name(schema, schema[id].ty))
+                format!("{}: {}{mark}", schema[id].name, schema.type_name(schema[id].ty))
             });
             let links = schema.columns.iter().filter(|link| link.target() == Some(table));
             let collections = links.filter_map(|link| {

@@ -105,7 +105,6 @@ impl Session {
         let outcome = if may_change_world { self.change(code, run) } else { run(&mut self.world) };
         if outcome.is_err() {
             (self.world.conversation, self.world.game.facts.statements) = (before, statements);
-            self.world.game.faults.retain(|(_, kind), _| *kind != fief_stdlib::FaultKind::MissingValue);
         }
         outcome
     }

@@ -139,6 +139,8 @@ impl Conversation {
         values.resize(self.lets.len() + line.lets.len(), 0);
         let has_finished = game.call_line(&line.kernel, &mut values, hook);
         let outcome = game.take_failure();
+        // That has been told as the line's failure.
+        game.faults.retain(|(_, kind), _| *kind != fief_stdlib::FaultKind::MissingValue);
         game.settle();
         outcome.map(|()| has_finished.then(|| values.split_off(self.lets.len())))
     }

@@ -4,10 +4,10 @@ use std::fs;
 use std::io::{self, Write};
 
 use fief::{Content, Pack, Save, SaveError, SaveErrorKind, Settings, World, internals};
+use fief_tests::forgery::{body_of, forged};
 use fief_tests::generator::Generated;
 use fief_tests::workloads::{on_threads, packs_of, printed, world_of};
 use rayon::prelude::*;
-use twox_hash::XxHash3_64;
 
 use crate::call::{Folder, project};
 
@@ -166,22 +166,10 @@ fn every_truncation_and_every_flipped_byte_is_refused() {
     }
 }
 
-/// A file of one block, with checks that hold.
-fn forged(version: u32, body: &[u8]) -> Vec<u8> {
-    let mut file = [&b"FIEFSAVE"[..], &version.to_le_bytes()].concat();
-    file.extend((XxHash3_64::oneshot(&file) as u32).to_le_bytes());
-    let block = lz4_flex::compress(body);
-    file.extend([body.len(), block.len()].into_iter().flat_map(|length| (length as u32).to_le_bytes()));
-    file.extend(block.into_iter().chain([0; 8]));
-    file.extend(XxHash3_64::oneshot(&file).to_le_bytes());
-    file
-}
-
 #[test]
 fn a_forged_save_is_refused_or_plays_and_holds_no_more_than_its_size_allows() {
     let (content, bytes) = realm();
-    let length = u32::from_le_bytes(bytes[16..20].try_into().unwrap()) as usize;
-    let body = lz4_flex::decompress(&bytes[24..bytes.len() - 16], length).unwrap();
+    let body = body_of(&bytes);
     assert!(load(&content, &forged(1, &body)).is_ok());
     assert_eq!(load(&content, &forged(2, &body)).err().unwrap().kind(), SaveErrorKind::Newer);
     (0..body.len() - 3).into_par_iter().for_each(|place| {

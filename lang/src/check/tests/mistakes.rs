@@ -3,7 +3,7 @@
 use super::{NEXT_PACK, compile};
 use crate::check::codes;
 
-const SCRIPTS: [(&str, &str); 9] = [
+const SCRIPTS: [(&str, &str); 10] = [
     ("schema", include_str!("mistakes/schema.fief")),
     ("names", include_str!("mistakes/names.fief")),
     ("constants", include_str!("mistakes/constants.fief")),
@@ -13,6 +13,7 @@ const SCRIPTS: [(&str, &str); 9] = [
     ("rules", include_str!("mistakes/rules.fief")),
     ("events", include_str!("mistakes/events.fief")),
     ("mods", include_str!("mistakes/mods.fief")),
+    ("traps", include_str!("mistakes/traps.fief")),
 ];
 
 /// `pack:line code` for each mark.

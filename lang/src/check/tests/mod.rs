@@ -51,8 +51,10 @@ impl Compiled {
 }
 
 #[track_caller]
+/// A script here may leave its events unfired.
 fn accept(script: &str) -> Program {
-    let compiled = compile(script);
+    let mut compiled = compile(script);
+    compiled.diagnostics.retain(|found| found.code != super::codes::NEVER_FIRED);
     assert_eq!(compiled.short(), [""; 0]);
     compiled.checked.program
 }

@@ -97,7 +97,11 @@ impl<'a> Machine<'a> {
                 if self.take_turns(instruction, lane, if has_room { turns } else { u64::MAX })
                     && !self.fold_in_blocks(&mut job, &found)
                 {
+                    let before = job.work.collected.records.len();
                     self.feed(&mut job, lane, &found);
+                    if turns > TILE as u64 {
+                        self.scratch.charge_slow_turns(job.work.collected.records.len().saturating_sub(before) as u64);
+                    }
                 }
             }
         }

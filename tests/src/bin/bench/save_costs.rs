@@ -36,7 +36,7 @@ pub fn report(rounds: u16) -> Outcome {
         let hashing = turns(rounds, || {
             let full = time(1, || _ = black_box(internals::full_fingerprint(&mut world)));
             // A column has 489 chunks, so 20 of them are 1% of those of four columns.
-            world.eval("for n in 0..19 { Pop[n * 100_000].count += 1 }").unwrap();
+            world.eval("for n in 0..19 { Pop[n * 100_000].people += 1 }").unwrap();
             (time(1, || _ = black_box(world.fingerprint())), full)
         });
         [

@@ -1,0 +1,96 @@
+//! What the machine takes for granted of a kernel. Each is checked as it is made.
+
+use super::{Action, Instruction, Kernel, Register};
+
+impl Kernel {
+    /// Says what is wrong with it.
+    pub fn validate(&self) -> Result<(), String> {
+        let (Some(first), Some(last)) = (self.code.first(), self.code.last()) else {
+            return Err("it is empty".into());
+        };
+        if first.action != Action::Lanes || last.action != Action::Yield {
+            return Err("it does not start with its lanes and end with a yield".into());
+        }
+        // Each range that is open, by its start and end.
+        let mut ranges: Vec<(usize, usize)> = vec![];
+        for (address, instruction) in self.code.iter().enumerate() {
+            ranges.retain(|&(_, end)| end > address);
+            self.validate_one(address, instruction, &ranges)
+                .map_err(|flaw| format!("instruction {address} {flaw}"))?;
+            ranges.extend(instruction.action.end().map(|end| (address, end as usize)));
+        }
+        Ok(())
+    }
+
+    fn validate_one(
+        &self,
+        address: usize,
+        instruction: &Instruction,
+        ranges: &[(usize, usize)],
+    ) -> Result<(), &'static str> {
+        let Instruction { action, result, args, live, .. } = instruction;
+        let require = |holds: bool, flaw| if holds { Ok(()) } else { Err(flaw) };
+        let exists = |register: Register| match register {
+            Register::Word(index) => (index as usize) < self.words,
+            Register::Flag(index) => (index as usize) < self.flags,
+        };
+        require(instruction.mentions().all(exists), "names a register that is not there")?;
+        require(matches!(live, Register::Flag(_)), "has no flag for its live lanes")?;
+        let overwrites =
+            |arg: &super::Operand| arg.register() == *result && matches!(result, Some(Register::Word(_)));
+        require(!args.iter().any(overwrites) || *action == Action::Move, "overwrites its own argument")?;
+        let outer_end = ranges.last().map_or(self.code.len() - 1, |range| range.1);
+        let nests = action.end().is_none_or(|end| (address + 1..=outer_end).contains(&(end as usize)));
+        require(nests, "covers a range that does not nest")?;
+        let (count, gives) = match action {
+            Action::Jump(top) => {
+                return require(ranges.last() == Some(&(top.index(), address + 1)), "jumps out of its loop");
+            }
+            Action::Apply(op) => (op.params.len(), true),
+            Action::Host(call) => (call.types.len(), true),
+            Action::Select => (3, true),
+            Action::Compare(_)
+            | Action::And
+            | Action::Or
+            | Action::Without
+            | Action::Turns
+            | Action::Item(_) => (2, true),
+            Action::Copy | Action::Move | Action::Length | Action::HostOutput => (1, true),
+            Action::Store(_) | Action::Output(..) | Action::Blame => (1, false),
+            _ => return Ok(()),
+        };
+        require(args.len() == count && result.is_some() == gives, "has the wrong operands")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bytecode::{Address, Guard, Operand};
+
+    #[test]
+    fn flaws_are_found() {
+        let kernel = |action, result, args: &[Operand]| {
+            let make = |action, result, args: &[Operand]| Instruction {
+                action,
+                result,
+                args: args.into(),
+                live: Register::Flag(0),
+                span: Default::default(),
+            };
+            let code = vec![
+                make(Action::Lanes, Some(Register::Flag(0)), &[]),
+                make(action, result, args),
+                make(Action::Yield, None, &[]),
+            ];
+            Kernel { code, words: 1, flags: 1, loops: false }.validate()
+        };
+        let (word, one) = (Register::Word(0), Operand::Constant(1));
+        assert_eq!(kernel(Action::Copy, Some(word), &[one]), Ok(()));
+        assert!(kernel(Action::Copy, Some(Register::Word(1)), &[one]).is_err());
+        assert!(kernel(Action::Copy, Some(word), &[Operand::Register(word)]).is_err());
+        assert!(kernel(Action::Select, Some(word), &[one]).is_err());
+        assert!(kernel(Action::Jump(Address(0)), None, &[]).is_err());
+        assert!(kernel(Action::Guard(Guard { end: 9, ..Guard::default() }.into()), None, &[]).is_err());
+    }
+}

@@ -1,0 +1,125 @@
+//! Warnings for what compiles, but is seldom meant. Tests and the REPL draw none.
+
+use std::collections::{HashMap, HashSet};
+
+use fief_stdlib::arithmetic::WIDEN;
+use fief_store::{TableId, ValueType, VariableId};
+use indexmap::IndexMap;
+
+use super::body::{Body, Setting};
+use super::{Checker, codes};
+use crate::diagnostic::Diagnostic;
+use crate::program::{EventId, Expr, ExprKind, Form, Program, Relation, Source, SourceKind, Timing};
+use crate::source::Span;
+
+/// A scan for each row draws a warning from this many turns, if the table scanned is no small one.
+const SLOW_TURNS: u64 = 20_000_000;
+const SMALL_TABLE: u64 = 100;
+
+/// What bodies have been seen to do, anywhere in the packs.
+#[derive(Default)]
+pub struct Sightings {
+    pub fired: HashSet<EventId>,
+    pub set: HashSet<VariableId>,
+    pub read: IndexMap<VariableId, Span>,
+    pub timed: HashMap<VariableId, Span>,
+    pub updated: Vec<(VariableId, Span)>,
+}
+
+/// Whether rounding may have had a hand in it.
+fn is_computed(value: &Expr) -> bool {
+    value.ty.value == ValueType::Num
+        && match &value.kind {
+            ExprKind::Apply(op, args) => {
+                **op != WIDEN
+                    && args.len() > 1
+                    && !["min", "max", "clamp"].iter().any(|exact| op.name.starts_with(exact))
+            }
+            ExprKind::Aggregate(aggregate) => matches!(aggregate.form, Form::Sum(_) | Form::Avg(_)),
+            ExprKind::Fallback(sides) => is_computed(&sides[0]),
+            _ => false,
+        }
+}
+
+impl Body<'_> {
+    pub fn warn_of_exact_comparison(&mut self, test: &Expr) {
+        if let ExprKind::Compare(Relation::Equal | Relation::NotEqual, sides) = &test.kind
+            && sides.iter().any(is_computed)
+            && !self.is_trial()
+        {
+            self.report(
+                Diagnostic::warning(codes::EXACT_COMPARISON, "computed nums are seldom exactly equal")
+                    .label(test.span, "rounding can decide this: 0.1 + 0.2 is not 0.3")
+                    .mend("write `~=` for nearly equal, or compare with `<` or `>`"),
+            );
+        }
+    }
+
+    /// For a selection that has used the current row.
+    pub fn warn_of_scan(&mut self, source: &Source) {
+        let (SourceKind::Table(scanned), Some(own), Some(rows)) =
+            (&source.kind, self.this, self.checker.rows)
+        else {
+            return;
+        };
+        let rows = |table: TableId| rows.get(table.index()).map_or(0, |rows| u64::from(rows.count));
+        let runs_for_all = self.setting == Setting::Rule || self.is_polled_head;
+        if runs_for_all && rows(*scanned) > SMALL_TABLE && rows(own) * rows(*scanned) >= SLOW_TURNS {
+            let (own_name, name) = (&self.schema[own].name, &self.schema[*scanned].name);
+            let message = format!(
+                "each of the {} rows of `{own_name}` goes through all {} of `{name}`",
+                rows(own),
+                rows(*scanned)
+            );
+            self.report(
+                Diagnostic::warning(codes::SCAN_FOR_EACH_ROW, message)
+                    .label(source.span, "no index serves this")
+                    .mend("give the link a collection with `as NAME`, and go through that; or keep a total in a column"),
+            );
+        }
+    }
+}
+
+impl Checker<'_> {
+    /// Once every body is checked. A mistake may have hidden what would clear a suspect.
+    pub(super) fn warn_of_traps(&self, program: &Program) {
+        if self.diagnostics.borrow().iter().any(Diagnostic::is_error) || !self.names.skipped.is_empty() {
+            return;
+        }
+        let seen = self.sightings.take();
+        for (position, event) in program.events.iter().enumerate() {
+            if matches!(event.timing, Timing::Fired)
+                && !event.disabled
+                && !seen.fired.contains(&EventId::new(position))
+            {
+                self.report(
+                    Diagnostic::warning(codes::NEVER_FIRED, format!("nothing fires `{}`, so it never runs", event.name))
+                        .label(event.span, "it has no timing of its own")
+                        .mend("`fire` it, or give it a timing such as `every month`; if the game fires it, fire it in a test"),
+                );
+            }
+        }
+        let has_start = |variable| program.starting_values.iter().any(|(started, _)| *started == variable);
+        for (&variable, &span) in
+            seen.read.iter().filter(|&(&variable, _)| !seen.set.contains(&variable) && !has_start(variable))
+        {
+            let name = self.schema.variable_path(variable);
+            self.report(
+                Diagnostic::warning(codes::NEVER_SET, format!("`{name}` is read, but nothing ever sets it"))
+                    .label(span, "this is always its zero value")
+                    .mend("set it somewhere, or take it out; if the game sets it, set it in a test"),
+            );
+        }
+        for (variable, span) in seen.updated {
+            if let Some(&timer) = seen.timed.get(&variable) {
+                let name = self.schema.variable_path(variable);
+                self.report(
+                    Diagnostic::warning(codes::UPDATE_OF_TIMED, format!("`{name}` is timed elsewhere, so this change may run out with it"))
+                        .label(span, "this keeps any timer that is running")
+                        .label(timer, "and here one is set")
+                        .mend("write `=` to end or renew the timer; for bonuses that stack, give each a row of a table"),
+                );
+            }
+        }
+    }
+}

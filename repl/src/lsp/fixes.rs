@@ -1,0 +1,84 @@
+//! Edits that the server offers.
+
+use std::path::Path;
+
+use fief_lang::check::codes::UNGUARDED;
+use fief_lang::diagnostic::Diagnostic;
+use fief_lang::source::{Sources, Span};
+use serde_json::{Value, json};
+
+use super::places::{offset, range};
+use super::workspace::Workspace;
+
+/// Each guard that is offered is first tried on the whole pack.
+const MOST_MENDED: usize = 2;
+
+struct Fix {
+    title: String,
+    span: Span,
+    text: String,
+}
+
+pub fn formatting(workspace: &mut Workspace, path: &Path, _: &Value) -> Option<Value> {
+    let (old, mut sources) = (workspace.text(path)?, Sources::default());
+    let file = sources.add("", &old);
+    let new = fief_lang::format::file(file, &old).ok().filter(|new| *new != old);
+    let whole = range(&sources, Span { file, start: 0, end: old.len() as u32 });
+    Some(new.map(|new| json!({ "range": whole, "newText": new })).into_iter().collect())
+}
+
+fn spelling(diagnostic: &Diagnostic) -> Option<Fix> {
+    let name = diagnostic.meant.clone()?;
+    Some(Fix { title: format!("Change to `{name}`"), span: diagnostic.span()?, text: name })
+}
+
+/// The ways of guarding a value that may be nobody. Not all of them fit everywhere.
+fn guards(text: &str, span: Span) -> Vec<Fix> {
+    let (start, end) = (span.start as usize, span.end as usize);
+    let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+    let line = text[line_start..].lines().next().unwrap_or("");
+    let (code, indent) = (line.trim(), &line[..line.len() - line.trim_start().len()]);
+    let at = |start: usize, end: usize| Span { start: start as u32, end: end as u32, ..span };
+    let (first, guard) = (line_start + indent.len(), format!("exists({})", &text[start..end]));
+    let path_end = text.len()
+        - text[end..]
+            .trim_start_matches(|letter: char| letter.is_alphanumeric() || "_.".contains(letter))
+            .len();
+    let fix = |title, span, text| Fix { title, span, text };
+    vec![
+        fix(
+            format!("Guard with `if {guard}`"),
+            at(first, first + code.len()),
+            format!("if {guard} {{\n{indent}  {code}\n{indent}}}"),
+        ),
+        fix(format!("Guard with `when {guard}`"), at(first, first), format!("when {guard}\n{indent}")),
+        fix(format!("Guard with `{guard} and`"), at(start, start), format!("{guard} and ")),
+        fix("Fall back on `?? 0`".into(), at(path_end, path_end), " ?? 0".into()),
+    ]
+}
+
+pub fn quick_fixes(workspace: &mut Workspace, path: &Path, params: &Value) -> Option<Value> {
+    let (analysis, file) = workspace.analysis(path)?;
+    let (sources, found) = (analysis.sources.clone(), analysis.diagnostics.clone());
+    let text = &sources.file(file).text;
+    let [start, end] = ["start", "end"].map(|side| offset(text, &params["range"][side]) as u32);
+    let here = || {
+        found.iter().filter(|it| {
+            it.span().is_some_and(|span| span.file == file && span.start <= end && start <= span.end)
+        })
+    };
+    let errors = |found: &[Diagnostic]| found.iter().filter(|it| it.is_error()).count();
+    let helps = |fix: &Fix| {
+        let mended = [&text[..fix.span.start as usize], &fix.text, &text[fix.span.end as usize..]].concat();
+        errors(&workspace.analyse(path, Some(&mended)).diagnostics) < errors(&found)
+    };
+    let unguarded = here().filter(|it| it.code == UNGUARDED).filter_map(Diagnostic::span).take(MOST_MENDED);
+    let fixes =
+        here().filter_map(spelling).chain(unguarded.flat_map(|span| guards(text, span)).filter(helps));
+    let uri = params["textDocument"]["uri"].as_str()?;
+    let action = |fix: Fix| {
+        let edit = json!({ "range": range(&sources, fix.span), "newText": fix.text });
+        json!({ "title": fix.title, "kind": "quickfix", "edit": { "changes": { uri: [edit] } } })
+    };
+    Some(fixes.map(action).collect())
+}
