@@ -66,17 +66,17 @@ impl Body<'_> {
             _ => self.resolve(expr),
         };
         match &mut term {
-            Some(term) => {
-                self.observe(term);
-                if let Syntax::Name(name) | Syntax::Member { name, .. } | Syntax::Call { name, .. } =
-                    &expr.kind
-                {
-                    self.mention_type(name.span, term);
-                }
-            }
+            Some(term) => self.observe_named(expr, term),
             None => self.failures += 1,
         }
         term
+    }
+
+    pub fn observe_named(&mut self, expr: &syntax::Expr, term: &mut Term) {
+        self.observe(term);
+        if let Syntax::Name(name) | Syntax::Member { name, .. } | Syntax::Call { name, .. } = &expr.kind {
+            self.mention_type(name.span, term);
+        }
     }
 
     /// Records, for an editor, what a name stands for.

@@ -20,7 +20,7 @@ impl Body<'_> {
     /// Checks an expression whose value is used.
     pub fn term(&mut self, expr: &syntax::Expr) -> Option<Term> {
         let mut term = self.resolve(expr)?;
-        self.observe(&mut term);
+        self.observe_named(expr, &mut term);
         Some(term)
     }
 

@@ -26,14 +26,20 @@ fn meaning(text: &str) -> (String, Vec<&str>) {
     )
 }
 
-/// With more blanks wherever there are some between tokens.
+/// With more blanks wherever there are some between tokens, outside texts.
 fn untidied(text: &str, seed: u64) -> String {
-    let (mut untidy, mut end) = (String::new(), 0);
+    let (mut untidy, mut end, mut open_texts) = (String::new(), 0, 0);
     for token in lex::tokens(FILE, text).tokens {
         let gap = &text[end..token.span.start as usize];
         untidy += gap;
-        untidy += if gap.is_empty() { "" } else { ["", " ", "\t  "][fold(seed, end as u64) as usize % 3] };
+        untidy += if gap.is_empty() || open_texts > 0 {
+            ""
+        } else {
+            ["", " ", "\t  "][fold(seed, end as u64) as usize % 3]
+        };
         untidy += token.text;
+        open_texts +=
+            i32::from(token.kind == lex::Kind::OpenText) - i32::from(token.kind == lex::Kind::CloseText);
         end = token.span.end as usize;
     }
     untidy + &text[end..]

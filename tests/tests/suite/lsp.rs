@@ -15,6 +15,7 @@ struct Editor {
     server: Child,
     output: BufReader<ChildStdout>,
     text: String,
+    news: Vec<Value>,
 }
 
 impl Editor {
@@ -32,6 +33,7 @@ impl Editor {
             output: BufReader::new(server.stdout.take().unwrap()),
             server,
             text: text.into(),
+            news: vec![],
         };
         assert_eq!(
             editor.ask("initialize", json!({ "capabilities": {} }))["capabilities"]["hoverProvider"],
@@ -51,15 +53,15 @@ impl Editor {
         message.into().write(self.server.stdin.as_mut().unwrap()).unwrap();
     }
 
-    fn wait_for(&mut self, pick: impl Fn(Message) -> Option<Value>) -> Value {
-        std::iter::from_fn(|| Message::read(&mut self.output).unwrap()).find_map(pick).unwrap()
-    }
-
     fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(Request::new(1.into(), method.into(), params));
-        self.wait_for(|message| {
-            if let Message::Response(response) = message { Some(response.result.into()) } else { None }
-        })
+        loop {
+            match Message::read(&mut self.output).unwrap().unwrap() {
+                Message::Response(response) => return response.result.into(),
+                Message::Notification(news) => self.news.push(news.params),
+                Message::Request(_) => {}
+            }
+        }
     }
 
     /// Asks with the cursor at the end of the first `before`.
@@ -72,14 +74,10 @@ impl Editor {
         self.ask(&format!("textDocument/{method}"), params)
     }
 
+    /// Any news comes before the answer to a second question.
     fn diagnostics(&mut self, name: &str) -> Value {
-        let uri = self.uri(name);
-        self.wait_for(|message| match message {
-            Message::Notification(news) if news.params["uri"] == uri => {
-                Some(news.params["diagnostics"].clone())
-            }
-            _ => None,
-        })
+        (0..2).for_each(|_| _ = self.at("documentSymbol", ""));
+        self.news.iter().rfind(|news| news["uri"] == self.uri(name)).unwrap()["diagnostics"].clone()
     }
 
     fn write(&mut self, text: &str) {
@@ -113,10 +111,11 @@ fn diagnostics_follow_unsaved_text_across_the_pack_and_come_with_fixes() {
         each(&editor.at("codeAction", "tw"), "title"),
         ["Guard with `if exists(twin)`", "Guard with `when exists(twin)`"]
     );
-    editor.write("const Town = 1");
-    assert!(editor.diagnostics("tables.fief")[0]["message"].as_str().unwrap().contains("declared twice"));
+    editor.folder.write("é p/other.fief", "const B = A");
     editor.write("");
-    assert_eq!(editor.diagnostics("tables.fief"), json!([]));
+    assert!(editor.diagnostics("other.fief")[0]["message"].as_str().unwrap().contains("`A`"));
+    editor.write("const A = 1");
+    assert_eq!([editor.diagnostics("other.fief"), editor.diagnostics("new.fief")], [json!([]), json!([])]);
     editor.leave();
 }
 
