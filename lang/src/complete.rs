@@ -33,7 +33,10 @@ pub fn at_end(before: &str, mut check: impl FnMut(&str) -> Vec<Diagnostic>) -> V
 
 /// The names for the cursor that start with `word`. `None` if the checker never reached it.
 pub fn matching(found: Vec<Diagnostic>, head: &str, word: &str) -> Option<Vec<String>> {
-    let mut names = found.into_iter().map(|error| error.candidates).find(|names| !names.is_empty())?;
+    let mut names = found
+        .into_iter()
+        .find(|error| error.message.contains(CURSOR) && !error.candidates.is_empty())?
+        .candidates;
     if !head.ends_with('.') && names.iter().any(|name| name == "today") {
         names.extend(KEYWORDS.map(String::from));
     }

@@ -31,10 +31,8 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     /// What to write instead.
     pub mends: Vec<String>,
-    /// If the wrong name is the cursor of a completion, all that could stand there.
+    /// For a wrong name, the one that was probably meant; or for the cursor of a completion, all that could be.
     pub candidates: Vec<String>,
-    /// The name that was probably meant at the place of the mistake.
-    pub meant: Option<String>,
 }
 
 impl Diagnostic {
@@ -46,7 +44,6 @@ impl Diagnostic {
             labels: vec![],
             mends: vec![],
             candidates: vec![],
-            meant: None,
         }
     }
 
@@ -70,7 +67,7 @@ impl Diagnostic {
             self.candidates = candidates.into_iter().map(String::from).collect();
         } else if let Some(name) = nearest(wrong, candidates) {
             self.message += &format!("; did you mean `{name}`?");
-            self.meant = Some(name.into());
+            self.candidates = vec![name.into()];
         }
         self
     }

@@ -28,7 +28,7 @@ pub fn formatting(workspace: &mut Workspace, path: &Path, _: &Value) -> Option<V
 }
 
 fn spelling(diagnostic: &Diagnostic) -> Option<Fix> {
-    let name = diagnostic.meant.clone()?;
+    let name = diagnostic.candidates.first()?.clone();
     Some(Fix { title: format!("Change to `{name}`"), span: diagnostic.span()?, text: name })
 }
 

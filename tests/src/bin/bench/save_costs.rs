@@ -72,6 +72,6 @@ fn columns_of_pops(world: &World) -> Vec<u8> {
 /// The medians of two times, and of their ratios.
 fn turns(rounds: u16, mut both: impl FnMut() -> (f64, f64)) -> [String; 3] {
     let times: Vec<(f64, f64)> = (0..rounds).map(|_| both()).collect();
-    let picks: [fn(&(f64, f64)) -> f64; 3] = [|t| t.0, |t| t.1, |t| t.0 / t.1];
-    picks.map(|pick| format!("{:.3}", median(times.iter().map(pick))))
+    let of = |pick: fn(&(f64, f64)) -> f64| format!("{:.3}", median(times.iter().map(pick)));
+    [of(|t| t.0), of(|t| t.1), of(|t| t.0 / t.1)]
 }
