@@ -37,27 +37,28 @@ fn sections(page: &str) -> Vec<String> {
     sections
 }
 
-/// The page with this name; or the first section with the word in its heading; or the one that quotes it most.
-pub fn look_up(word: &str) -> Option<String> {
-    let word = word.to_lowercase();
-    let sections: Vec<String> =
-        pages().iter().flat_map(|name| sections(&page(name).unwrap_or_default())).collect();
-    let words = |text: &str| {
-        text.to_lowercase()
-            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-            .map(String::from)
-            .collect::<Vec<_>>()
-    };
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').map(str::to_lowercase)
+}
+
+/// The first section with the word in its heading, or else the one that quotes it most.
+fn section_about(word: &str, page: &str) -> Option<String> {
+    let sections = sections(page);
     let is_headed = |section: &&String| {
         words(section.lines().next().unwrap_or(""))
-            .iter()
-            .any(|known| *known == word || known.strip_suffix('s') == Some(&word))
+            .any(|known| known == word || known.strip_suffix('s') == Some(word))
     };
     let quotes = |section: &&String| {
-        section.split('`').skip(1).step_by(2).filter(|code| words(code).first() == Some(&word)).count()
+        section.split('`').skip(1).step_by(2).filter(|code| words(code).any(|known| known == word)).count()
     };
     let most_quoting = || sections.iter().rev().max_by_key(quotes).filter(|section| quotes(section) > 0);
-    page(&word)
-        .or_else(|| sections.iter().find(is_headed).or_else(most_quoting).cloned())
-        .map(|text| text.trim_end().into())
+    sections.iter().find(is_headed).or_else(most_quoting).cloned()
+}
+
+/// The page with this name, or else a section of the first page that speaks of the word.
+pub fn look_up(word: &str) -> Option<String> {
+    let word = word.to_lowercase();
+    let text = page(&word).or_else(|| pages().iter().find_map(|name| section_about(&word, &page(name)?)))?;
+    let lines: Vec<&str> = text.trim_end().lines().filter(|line| !line.starts_with("<!--")).collect();
+    Some(lines.join("\n"))
 }

@@ -172,9 +172,6 @@ fn advance(
             "`{duration}` is no duration; write one such as `30 days` or `1 year`"
         )));
     };
-    if duration.trim().chars().all(|letter| letter.is_ascii_digit()) {
-        return Err(Failure::Call(format!("`{duration}` needs a unit, as in `{duration} days`")));
-    }
     while world.today() < end {
         world.step();
         each_day(world)?;

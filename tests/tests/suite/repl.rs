@@ -192,3 +192,18 @@ fn at_a_terminal() -> Result<(), rexpect::error::Error> {
     terminal.exp_eof()?;
     say(&mut start()?, "\x1b[A", "1445").map(drop)
 }
+
+#[test]
+fn help_finds_commands_built_ins_and_the_manual() {
+    let folder = realm();
+    for (word, start) in [
+        ("undo", ":undo"),
+        ("lerp", "lerp(a, b, t)"),
+        ("when", "## Events"),
+        ("rule", "## Rules"),
+        ("saves", "# Saves"),
+    ] {
+        let help = folder.fief_with_input(&["repl", "realm"], &format!(":help {word}")).succeeds();
+        assert!(help.starts_with(start), "{help}");
+    }
+}
