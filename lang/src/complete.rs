@@ -15,9 +15,18 @@ pub const KEYWORDS: [&str; 22] = [
 /// What a statement may need after the cursor to be whole.
 const ENDINGS: [&str; 6] = ["", " {}", " within 1 day", ".option", " days", " then 0 else 0"];
 
+fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// What follows the word that this text starts with.
+pub fn after_word(text: &str) -> &str {
+    text.trim_start_matches(is_in_word)
+}
+
 /// Where the word that ends this text starts.
 pub fn word_start(before: &str) -> usize {
-    before.trim_end_matches(|letter: char| letter.is_alphanumeric() || letter == '_').len()
+    before.trim_end_matches(is_in_word).len()
 }
 
 /// What could stand at the end of some statements, in order, given what checks them.

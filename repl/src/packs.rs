@@ -23,6 +23,10 @@ static EARTH: LazyLock<Pack> = LazyLock::new(|| {
     Pack::from_files("earth", EarthFiles::iter().filter_map(|path| file(&path)))
 });
 
+pub fn is_script(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fief"))
+}
+
 /// Whether a path means the built-in pack.
 pub fn is_built_in(path: &Path) -> bool {
     path.as_os_str() == "earth" && !path.exists()

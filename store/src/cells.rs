@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::{Bounds, Column, Row, Schema, TableKind, ValueType, Word};
+use crate::{Bounds, Column, Row, Schema, ValueType, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cells<'a> {
@@ -122,7 +122,7 @@ impl Width {
             (ValueType::Enum(id), _) => Width::holding(0, schema[id].members.len() as i64 - 1),
             (ValueType::Entity(target), _) => {
                 let target = &schema[target];
-                let has_generations = target.dynamic || matches!(target.kind, TableKind::Archive { .. });
+                let has_generations = target.dynamic || target.is_archive();
                 if has_generations { Width::Word } else { Width::U32 }
             }
         }

@@ -1,6 +1,6 @@
 //! What one world has that an earlier copy of it does not.
 
-use crate::{ColumnId, Entity, Holding, Seat, Store, TableId, TableKind, ValueType, VariableId, Word};
+use crate::{ColumnId, Entity, Holding, Seat, Store, TableId, ValueType, VariableId, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Difference {
@@ -31,7 +31,7 @@ impl Store {
     /// owner. A spawn stands for its cells, and a removal for its variables and its archive's copy.
     pub fn differences(&self, before: &Store, most: usize) -> Vec<Difference> {
         let tables = self.schema.table_ids();
-        let tables = tables.filter(|&table| !matches!(self.schema[table].kind, TableKind::Archive { .. }));
+        let tables = tables.filter(|&table| !self.schema[table].is_archive());
         let variables = (0..self.schema.variables.len()).map(VariableId::new);
         let in_tables = tables.flat_map(|table| self.table_differences(before, table, most));
         in_tables

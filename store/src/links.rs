@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::index::{ALL_BUCKETS, Index, Member, NOBODY, bucket_of};
-use crate::{ColumnId, Entity, OnRemoval, Row, Schema, Seats, Store, TableId, TableKind};
+use crate::{ColumnId, Entity, OnRemoval, Row, Schema, Seats, Store, TableId};
 
 /// The rows of a source, in row order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -315,7 +315,7 @@ impl Store {
 
 fn needs_index(schema: &Schema, id: ColumnId) -> bool {
     let (column, table) = (&schema[id], &schema[schema[id].table]);
-    let is_archive = |table: TableId| matches!(schema[table].kind, TableKind::Archive { .. });
+    let is_archive = |table: TableId| schema[table].is_archive();
     let wanted = column.link.as_ref().is_some_and(|link| link.indexed)
         || matches!(column.on_removal(), Some(OnRemoval::Cascade | OnRemoval::Clear))
         || table.grouped_by == Some(id)

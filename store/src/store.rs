@@ -85,7 +85,7 @@ impl Store {
     /// [`Store::finish_loading`]. `seating` goes by table. Tables past its end, and archives, start empty.
     pub fn new(schema: Arc<Schema>, seating: &[Seating]) -> Result<Store, StoreError> {
         let seated = |table: TableId| {
-            let is_archive = matches!(schema[table].kind, TableKind::Archive { .. });
+            let is_archive = schema[table].is_archive();
             let Seating { rows, mut keys } =
                 seating.get(table.index()).filter(|_| !is_archive).cloned().unwrap_or_default();
             keys.truncate(rows as usize);

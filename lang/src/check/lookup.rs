@@ -208,7 +208,7 @@ impl<'a> Body<'a> {
     }
 
     pub fn is_archive(&self, table: TableId) -> bool {
-        matches!(self.schema[table].kind, TableKind::Archive { .. })
+        self.schema[table].is_archive()
     }
 
     fn member_of(

@@ -29,7 +29,7 @@ fn scripts(path: &Path) -> Outcome<Vec<PathBuf>> {
             Failure::Call(format!("cannot read `{}`: {reason}", error.path().unwrap_or(path).display()))
         })?;
         let is_named = entry.depth() == 0 && path.is_file();
-        match entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fief")) {
+        match crate::packs::is_script(entry.path()) {
             true if is_named || entry.file_type().is_file() => scripts.push(entry.into_path()),
             false if is_named => return Err(Failure::Call(format!("`{}` is no .fief file", path.display()))),
             _ => {}

@@ -28,7 +28,7 @@ pub fn completion(workspace: &mut Workspace, path: &Path, params: &Value) -> Opt
     }
     let check =
         |line: &str, rest: &str| workspace.analyse(path, Some(&[above, line, rest].concat())).diagnostics;
-    let rest = after.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+    let rest = complete::after_word(after);
     // If the line is not whole as it stands, it is finished as a line of the REPL would be.
     let names = complete::matching(check(&format!("{head}{}", complete::CURSOR), rest), head, word)
         .unwrap_or_else(|| {
@@ -43,8 +43,7 @@ pub fn completion(workspace: &mut Workspace, path: &Path, params: &Value) -> Opt
 fn word_at(analysis: &Analysis, file: FileId, position: &Value) -> Option<(Span, Referent)> {
     let text = &analysis.sources.file(file).text;
     let at = offset(text, position);
-    let end = text.len()
-        - text[at..].trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_').len();
+    let end = text.len() - complete::after_word(&text[at..]).len();
     let word = Span { file, start: complete::word_start(&text[..at]) as u32, end: end as u32 };
     let around = analysis.mentions.referents.range(..=Span { end: u32::MAX, ..word }).next_back();
     match around.filter(|(span, _)| span.file == file && span.end >= word.end) {

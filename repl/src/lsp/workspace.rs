@@ -10,7 +10,7 @@ use fief_lang::source::{FileId, Sources, Span};
 use serde_json::{Value, json};
 
 use super::places::{offset, range, uri_of};
-use crate::packs;
+use crate::packs::{self, is_script};
 
 /// An editor cannot show more, and a broken declaration can cause thousands.
 const MOST_DIAGNOSTICS: usize = 500;
@@ -29,10 +29,6 @@ pub struct Workspace {
     has_news: bool,
     /// The files that were last said to have diagnostics.
     marked: BTreeSet<String>,
-}
-
-fn is_script(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fief"))
 }
 
 /// The nearest folder with a manifest; or else the file's own folder if that has a pack's `data` or `golden`;

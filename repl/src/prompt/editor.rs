@@ -120,8 +120,7 @@ impl Highlighter for Helper<'_, '_> {
 
 impl Validator for Helper<'_, '_> {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let input = context.input();
-        let goes_on = !input.trim_start().starts_with(':') && Session::is_unfinished(input);
+        let goes_on = super::is_unfinished(context.input());
         Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }

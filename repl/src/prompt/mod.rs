@@ -136,6 +136,11 @@ impl<'a> Prompt<'a> {
     }
 }
 
+/// A colon command is always whole.
+fn is_unfinished(input: &str) -> bool {
+    !input.trim_start().starts_with(':') && Session::is_unfinished(input)
+}
+
 fn described(world: &World, choice: &Choice) -> String {
     let asked = choice.asked.map_or("nobody".into(), |entity| world.name(entity));
     let subject = choice.subject.map_or(String::new(), |entity| format!(" on {}", world.name(entity)));

@@ -3,17 +3,11 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 
-use fief::Session;
-
-use super::Prompt;
+use super::{Prompt, is_unfinished};
 use crate::failure::{Failure, Outcome};
 
 /// There is no screen to fill, but a table of millions of rows helps nobody.
 const MOST_ROWS: usize = 50;
-
-fn is_unfinished(input: &str) -> bool {
-    !input.trim_start().starts_with(':') && Session::is_unfinished(input)
-}
 
 /// Whether the next line goes on from this one. It never waits for that line, since whoever writes it may be
 /// waiting for an answer.

@@ -37,7 +37,7 @@ impl World {
 
 fn write_table(store: &Store, table: TableId, out: &mut impl Write) -> io::Result<()> {
     let (schema, seats) = (store.schema(), store.seats(table));
-    let (declared, is_archive) = (&schema[table], matches!(schema[table].kind, TableKind::Archive { .. }));
+    let (declared, is_archive) = (&schema[table], schema[table].is_archive());
     let rows = (0..seats.rows().max(seats.seat_count()))
         .map(|n| if is_archive { seats.entity_at(Row(n)) } else { seats.occupant(Seat(n)) });
     let rows: Vec<Entity> = rows.filter(|entity| !entity.is_empty()).collect();

@@ -3,7 +3,7 @@
 use fief_lang::diagnostic::{Diagnostic, nearest};
 use fief_lang::program::PackId;
 use fief_lang::source::{Sources, Span};
-use fief_store::{TableId, TableKind};
+use fief_store::TableId;
 
 use super::Reading;
 use super::mistakes::{DECLARED_LATER, MISPLACED_FILE, NO_SUCH_TABLE, TWO_FILES};
@@ -74,8 +74,7 @@ impl<'a> Reading<'a> {
 
     fn table_for(&self, stem: &str, pack: PackId) -> Result<TableId, Diagnostic> {
         let schema = &self.outline.schema;
-        let tables =
-            || schema.table_ids().filter(|&id| !matches!(schema[id].kind, TableKind::Archive { .. }));
+        let tables = || schema.table_ids().filter(|&id| !schema[id].is_archive());
         if let Some(table) = tables().find(|&table| schema[table].name == stem) {
             return Ok(table);
         }

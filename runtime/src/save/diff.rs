@@ -98,8 +98,7 @@ fn outline(store: &Store, moment: &Moment) -> IndexMap<String, String> {
 
 /// An archive's in order of removal, and any other's in seat order.
 fn rows(store: &Store, table: TableId) -> impl Iterator<Item = Entity> {
-    let (seats, is_archive) =
-        (store.seats(table), matches!(store.schema()[table].kind, TableKind::Archive { .. }));
+    let (seats, is_archive) = (store.seats(table), store.schema()[table].is_archive());
     let rows = (0..seats.rows().max(seats.seat_count()))
         .map(move |n| if is_archive { seats.entity_at(Row(n)) } else { seats.occupant(Seat(n)) });
     rows.filter(|entity| !entity.is_empty())

@@ -127,7 +127,7 @@ impl<'a> Matching<'a> {
     pub fn unknown(&self, store: &Store) -> Vec<String> {
         let (old, mut unknown) = (self.old, vec![]);
         let is_kept = |table: TableId| self.tables.contains(&Some(table));
-        let is_archive = |table: TableId| matches!(old[table].kind, TableKind::Archive { .. });
+        let is_archive = |table: TableId| old[table].is_archive();
         let or_retyped = |has_name: bool| if has_name { ", whose type has changed" } else { "" };
         for table in old.table_ids().filter(|&table| !is_kept(table)) {
             let (name, rows) = (&old[table].name, counted(store.seats(table).count() as usize, "row"));

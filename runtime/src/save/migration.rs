@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use fief_store::{
-    ColumnId, Entity, Entry, Holding, Lane, Moment, OnRemoval, Seats, Store, TableId, TableKind, ValueType,
-    VariableId, Word,
+    ColumnId, Entity, Entry, Holding, Lane, Moment, OnRemoval, Seats, Store, TableId, ValueType, VariableId,
+    Word,
 };
 
 use super::matching::Matching;
@@ -106,8 +106,7 @@ impl Migration<'_> {
 
     fn is_required(&self, column: ColumnId) -> bool {
         let (schema, column) = (self.matching.new, &self.matching.new[column]);
-        column.link.as_ref().is_some_and(|link| !link.optional)
-            && !matches!(schema[column.table].kind, TableKind::Archive { .. })
+        column.link.as_ref().is_some_and(|link| !link.optional) && !schema[column.table].is_archive()
     }
 
     /// Gives the column's cell for each place. The save comes first, then the data, then the default.

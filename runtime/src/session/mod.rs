@@ -93,8 +93,9 @@ impl Session {
             .prepare(game, code, |script| most_rows.into_iter().for_each(|rows| cut_tables(script, rows)))?;
         let (may_change_world, mut newest) = (line.may_change_world(), newest_choice(game));
         let mut hook = |game: &mut Game| {
-            let has_new_choice = newest_choice(game) > newest;
-            newest = newest.max(newest_choice(game));
+            let todays = newest_choice(game);
+            let has_new_choice = todays > newest;
+            newest = newest.max(todays);
             each_day(Day {
                 date: Date(game.facts.today),
                 output: std::mem::take(&mut game.output),

@@ -226,7 +226,7 @@ pub fn wrong_expression(game: &Game, message: &str, mend: &str) -> Diagnostics {
 }
 
 /// A value of one store in another, by name and key. An entity that is not there becomes nobody.
-pub fn carried((word, ty): (Word, ValueType), from: &Store, to: &mut Store) -> Option<(Word, ValueType)> {
+fn carried((word, ty): (Word, ValueType), from: &Store, to: &mut Store) -> Option<(Word, ValueType)> {
     let (old, new) = (from.schema(), to.schema().clone());
     Some(match ty {
         ValueType::Text => (to.intern(from.text(word)), ty),

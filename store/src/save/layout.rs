@@ -203,7 +203,7 @@ fn read_bounds(input: &mut Reader, ty: ValueType) -> Outcome<Bounds> {
 
 /// What the store takes for granted of a schema.
 fn holds_together(schema: &Schema) -> bool {
-    let is_archive = |table: TableId| matches!(schema[table].kind, TableKind::Archive { .. });
+    let is_archive = |table: TableId| schema[table].is_archive();
     let link_of = |table, link: ColumnId| {
         schema.columns.get(link.index()).filter(|column| column.table == table && column.link.is_some())
     };

@@ -158,7 +158,7 @@ impl Values {
 }
 
 fn may_be_empty(store: &Store, column: &Column) -> bool {
-    let is_archive = matches!(store.schema[column.table].kind, TableKind::Archive { .. });
+    let is_archive = store.schema[column.table].is_archive();
     is_archive || column.link.as_ref().is_some_and(|link| link.optional)
 }
 

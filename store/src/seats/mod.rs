@@ -12,7 +12,7 @@ pub use occupancy::Occupancy;
 
 use crate::bits::{Bits, ones};
 use crate::shuffle::Shuffle;
-use crate::{Entity, Row, Seat, Table, TableKind};
+use crate::{Entity, Row, Seat, Table};
 
 /// The most rows, and the most seats, that a table can have.
 pub const MAX_ROWS: u32 = 1 << 30;
@@ -53,7 +53,7 @@ pub struct Seats {
 impl Seats {
     pub(crate) fn new(table: &Table, rows: u32) -> Option<Seats> {
         let mut seats = Seats { rows, seat_count: rows, present_count: rows, ..Seats::default() };
-        if matches!(table.kind, TableKind::Archive { .. }) {
+        if table.is_archive() {
             seats.tenure = Tenure::Archive;
         } else if table.dynamic {
             seats.tenure = Tenure::Dynamic;

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use fief_stdlib::dice;
 use fief_store::{
-    ColumnId, End, Entity, OnRemoval, Schema, Seat, Shape, Store, TableId, TableKind, ValueType, VariableId,
-    Word,
+    ColumnId, End, Entity, OnRemoval, Schema, Seat, Shape, Store, TableId, ValueType, VariableId, Word,
 };
 use indexmap::IndexSet;
 
@@ -76,7 +75,7 @@ impl<'a> World<'a> {
     }
 
     fn is_archive(&self, table: TableId) -> bool {
-        matches!(self.schema[table].kind, TableKind::Archive { .. })
+        self.schema[table].is_archive()
     }
 
     pub fn row(&self, table: TableId, entity: Word) -> Option<&Row> {

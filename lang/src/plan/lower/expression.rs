@@ -3,7 +3,7 @@
 use fief_stdlib::FaultKind;
 use fief_stdlib::arithmetic::{SEAT, WHOLE};
 use fief_stdlib::compare::Comparison;
-use fief_store::{ColumnId, Entity, TableId, TableKind, ValueType, VariableId};
+use fief_store::{ColumnId, Entity, TableId, ValueType, VariableId};
 
 use super::{Class, Level, Lowering, Node, class_of};
 use crate::bytecode::{Action, Given, Query, RowRead, Symbol};
@@ -126,7 +126,7 @@ impl<'a> Lowering<'_, 'a> {
 
     pub(super) fn exists(&self, table: TableId, entity: Node) -> Node {
         let declared = &self.schema()[table];
-        if declared.dynamic || matches!(declared.kind, TableKind::Archive { .. }) {
+        if declared.dynamic || declared.is_archive() {
             Node::query(Query::Exists(table), vec![entity])
         } else {
             entity.into_class(Class::Flag)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fief_stdlib::arithmetic::{FINITE, RANK, REVERSE, SEAT};
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::dice::EVEN_SCORE;
-use fief_store::{ColumnId, End, TableId, TableKind, ValueType};
+use fief_store::{ColumnId, End, TableId, ValueType};
 
 use super::dice::{NO_SCORE, step};
 use super::{Class, Kind, Level, Lowering, Node, Var, class_of};
@@ -159,8 +159,7 @@ impl<'a> Lowering<'_, 'a> {
         table: TableId,
         level: Level,
     ) -> Option<(ColumnId, Node)> {
-        if !self.planner.optimisations.index || matches!(self.schema()[table].kind, TableKind::Archive { .. })
-        {
+        if !self.planner.optimisations.index || self.schema()[table].is_archive() {
             return None;
         }
         if condition.kind == Kind::If && condition.args[2].constant() == Some(0) {

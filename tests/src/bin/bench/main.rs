@@ -154,3 +154,10 @@ fn time(steps: usize, mut step: impl FnMut()) -> f64 {
         start.elapsed().as_secs_f64() * 1e3
     }))
 }
+
+/// The medians of two times, and of their ratios.
+fn turns(rounds: u16, mut both: impl FnMut() -> (f64, f64)) -> [String; 3] {
+    let times: Vec<(f64, f64)> = (0..rounds).map(|_| both()).collect();
+    let of = |pick: fn(&(f64, f64)) -> f64| format!("{:.3}", median(times.iter().map(pick)));
+    [of(|t| t.0), of(|t| t.1), of(|t| t.0 / t.1)]
+}

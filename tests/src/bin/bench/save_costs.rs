@@ -8,7 +8,7 @@ use fief::{Content, Save, Settings, World, internals};
 use fief_store::Cells;
 use fief_tests::workloads::{WORKLOADS, on_threads};
 
-use crate::{Outcome, median, table, time};
+use crate::{Outcome, table, time, turns};
 
 /// Four columns of 2,000,000 rows.
 const BYTES: usize = 56_000_000;
@@ -67,11 +67,4 @@ fn columns_of_pops(world: &World) -> Vec<u8> {
         .collect();
     assert_eq!(bytes.len(), BYTES);
     bytes
-}
-
-/// The medians of two times, and of their ratios.
-fn turns(rounds: u16, mut both: impl FnMut() -> (f64, f64)) -> [String; 3] {
-    let times: Vec<(f64, f64)> = (0..rounds).map(|_| both()).collect();
-    let of = |pick: fn(&(f64, f64)) -> f64| format!("{:.3}", median(times.iter().map(pick)));
-    [of(|t| t.0), of(|t| t.1), of(|t| t.0 / t.1)]
 }

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use fief::World;
 use fief_tests::workloads::{DAYS, on_threads, printed, world_of};
 
-use crate::{median, table, time};
+use crate::{table, time, turns};
 
 pub fn report(rounds: u16) {
     on_threads(1, || {
@@ -17,10 +17,7 @@ pub fn report(rounds: u16) {
 
 /// The median times of two things that take turns, and the median of their ratios.
 fn alternate(rounds: u16, mut first: impl FnMut(), mut second: impl FnMut()) -> [String; 3] {
-    let times: Vec<(f64, f64)> =
-        (0..rounds).map(|_| (time(DAYS, &mut first), time(DAYS, &mut second))).collect();
-    let of = |pick: fn(&(f64, f64)) -> f64| median(times.iter().map(pick));
-    [format!("{:.3}", of(|t| t.0)), format!("{:.3}", of(|t| t.1)), format!("{:.2}", of(|t| t.0 / t.1))]
+    turns(rounds, || (time(DAYS, &mut first), time(DAYS, &mut second)))
 }
 
 fn churning(rows: u32, removed: u32) -> World {
