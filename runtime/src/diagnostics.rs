@@ -27,8 +27,11 @@ pub struct Report<'a> {
 pub struct Location {
     /// The path that the pack was opened by, joined with the file's path inside it.
     pub path: String,
+    /// The line on which it starts.
     pub line: u32,
+    /// The column at which it starts.
     pub column: u32,
+    /// The line on which it ends.
     pub end_line: u32,
     /// The column just past the stretch.
     pub end_column: u32,
@@ -47,6 +50,7 @@ impl Diagnostics {
         Self { list, sources: sources.clone() }
     }
 
+    /// Each error and warning, in the order of their places.
     pub fn iter(&self) -> impl Iterator<Item = Report<'_>> {
         self.list.iter().map(|diagnostic| Report { diagnostic, sources: &self.sources })
     }

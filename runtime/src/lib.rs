@@ -15,6 +15,8 @@
 //!
 //! Work is shared among the threads of the current rayon pool, and no result depends on their number.
 
+#![warn(missing_docs)]
+
 mod content;
 mod convoy;
 mod crew;
