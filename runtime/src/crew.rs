@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use crate::machine::Scratch;
 
 /// The longest block.
-pub const BLOCK_ROWS: usize = 64 * TILE;
+pub const BLOCK_ROWS: usize = 32 * TILE;
 /// Less work than this is done before another thread would wake.
-pub const WORTH_THREADS: usize = 16 * TILE;
+pub const WORTH_THREADS: usize = 8 * TILE;
 
 #[derive(Default)]
 pub struct Crew {

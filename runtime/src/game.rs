@@ -6,7 +6,6 @@ use std::time::Instant;
 use fief_lang::bytecode::{Kernel, Symbol, Symbols};
 use fief_lang::program::{Only, RuleId};
 use fief_lang::source::{Sources, Span};
-use fief_stdlib::tile::Mask;
 use fief_store::{Claim, ColumnId, Entity, Store, TableId, Word};
 
 use crate::content::{HOST, Loaded};
@@ -166,7 +165,7 @@ impl Game {
             scratch.turns_left = *turns_left;
             let mut machine = Machine::new(Access::Exclusive(game), scratch, kernel);
             (machine.values, machine.culprit) = (values, culprit);
-            machine.run_tile(1, Mask::first(1));
+            machine.run_routine();
             let finished = !machine.halted;
             *turns_left = scratch.turns_left;
             game.file_faults(&mut scratch.frame, culprit);
@@ -179,7 +178,7 @@ impl Game {
         self.with_scratch(|game, scratch| {
             let mut machine = Machine::new(Access::Exclusive(game), scratch, kernel);
             (machine.values, machine.day_hook) = (values, day_hook.map(|hook| hook as DayHook));
-            machine.run_tile(1, Mask::first(1));
+            machine.run_routine();
             let finished = !machine.halted;
             game.file_faults(&mut scratch.frame, None);
             finished

@@ -16,7 +16,7 @@ use crate::settings::Limits;
 const SPARSE_TILE: usize = TILE / 24;
 
 /// The rows that one kernel runs for before the next in its convoy takes them.
-const TURN_ROWS: usize = 2 * TILE;
+const TURN_ROWS: usize = TILE;
 
 /// Puts a block's outbox in the worker's hands, with its share of the limits.
 fn open_block(scratch: &mut Scratch, outbox: &Mutex<Outbox>, (limits, blocks): (&Limits, usize)) {
@@ -156,8 +156,9 @@ impl Game {
         let (outbox, limits) = (&mail.open(1)[0], self.facts.limits);
         self.with_scratch(|game, scratch| {
             with_outbox(scratch, outbox, (&limits, 1), |scratch| {
-                let mut machine = Machine::new(Access::Exclusive(game), scratch, kernel);
-                machine.sweep_tile(Subjects::Members, (1, Mask::first(1)), &mut |_| {});
+                let mark = scratch.tile_mark();
+                Machine::new(Access::Exclusive(game), scratch, kernel).run_routine();
+                scratch.close_tile(mark, |_, _| Entity::WORLD);
             });
         });
     }
@@ -183,7 +184,10 @@ impl Game {
             let fill = |machine: &mut Machine, cells: Range<usize>| {
                 machine.first_hoisted = first_hoisted;
                 machine.scratch.frame.subjects = Subjects::Members;
-                machine.run_tile(cells.len(), Mask::first(cells.len()));
+                match hoisted.over {
+                    Some(_) => machine.run_tile(cells.len(), Mask::first(cells.len())),
+                    None => machine.run_routine(),
+                }
                 for (position, column) in
                     machine.access.view().facts.hoisted[first..][..Hoisted::COLUMNS].iter().enumerate()
                 {

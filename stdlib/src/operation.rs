@@ -34,7 +34,8 @@ pub struct Operation {
     pub params: &'static [Kind],
     pub result: Kind,
     pub can_fault: bool,
-    pub(crate) exact: fn([Word; MOST_OPERANDS]) -> Outcome,
+    /// Its operands come apart, so that they travel in registers.
+    pub(crate) exact: fn(Word, Word, Word, Word) -> Outcome,
     pub(crate) quick: Option<QuickForm>,
 }
 
@@ -44,7 +45,8 @@ impl Operation {
     /// The result for one lane. Operands past its own are ignored.
     #[inline]
     pub fn apply(&self, operands: [Word; MOST_OPERANDS]) -> Outcome {
-        (self.exact)(operands)
+        let [a, b, c, d] = operands;
+        (self.exact)(a, b, c, d)
     }
 
     /// The result for each live lane of a tile. Other lanes get some harmless value, and cannot fault.
@@ -234,8 +236,8 @@ macro_rules! operations {
             params: &[$(<$ty>::KIND),*],
             result: <$result>::KIND,
             can_fault: $can_fault,
-            exact: |operands| {
-                let [$($param,)* ..] = operands;
+            exact: |a, b, c, d| {
+                let [$($param,)* ..] = [a, b, c, d];
                 $(let $param = <$ty>::from_word($param);)*
                 let (value, fault): $crate::Outcome<$result> = $body;
                 (value.to_word(), fault)

@@ -11,8 +11,8 @@ pub(crate) struct Stream(*const Word);
 
 impl Stream {
     #[inline(always)]
-    pub fn of(words: &[Word]) -> Stream {
-        Stream(words.as_ptr())
+    pub fn of<T>(cells: &[T]) -> Stream {
+        Stream(cells.as_ptr().cast())
     }
 
     /// Says that the eight cells from this one are being read.

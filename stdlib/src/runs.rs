@@ -16,7 +16,7 @@ use crate::tile::{Mask, TILE};
 pub const OVERSHOOT: usize = 8;
 
 /// A shorter run is summed from 0, one lane after another.
-pub const FEWEST_IN_VECTORS: usize = 8;
+const FEWEST_IN_VECTORS: usize = 8;
 
 /// Fills each run with its value.
 pub fn spread(vectors: Vectors, out: &mut [Word], ends: &[u16], values: &[Word]) {

@@ -3,13 +3,13 @@
 use std::ops::{BitAnd, BitOr, Range};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, mask64x8, u64x8};
+use fearless_simd::{dispatch, f64x8, i64x8, mask64x8, u64x8};
 use fief_store::Word;
 
 use crate::Vectors;
 
-/// A few registers of this many words stay in the first-level cache.
-pub const TILE: usize = 512;
+/// Long enough that what each tile costs is small beside its lanes, and short enough for the nearer caches.
+pub const TILE: usize = 1024;
 
 const MASK_WORDS: usize = TILE / 64;
 
@@ -226,7 +226,7 @@ impl<'a> Runs<'a> {
 }
 
 /// Each lane's bit of a mask's word.
-pub(crate) const LANE_BITS: [u64; 64] = {
+const LANE_BITS: [u64; 64] = {
     let mut bits = [0; 64];
     let mut lane = 0;
     while lane < 64 {
@@ -257,6 +257,18 @@ pub fn merge<T: Copy>(out: &mut [T], values: Lanes, mask: &Mask, mut pick: impl 
             }
         }
     }
+}
+
+/// `yes` where the bit is set and `no` elsewhere, for one of the four eights of lanes that `bits` covers.
+#[inline(always)]
+pub(crate) fn choose<S: Simd>(simd: S, (bits, eight): (u32, usize), yes: u64x8<S>, no: u64x8<S>) -> u64x8<S> {
+    if S::u64s::LEN != 4 {
+        return mask64x8::from_bitmask(simd, u64::from(bits >> (8 * eight))).select(yes, no);
+    }
+    // AVX2's blend looks at the sign alone, so each lane's bit is moved there.
+    let to_sign = u64x8::load_array(simd, [63, 62, 61, 60, 59, 58, 57, 56]) - 8 * eight as u64;
+    let is_set = (u64x8::splat(simd, bits.into()) << to_sign).bitcast::<i64x8<S>>().simd_lt(0);
+    is_set.select(yes.bitcast::<f64x8<S>>(), no.bitcast()).bitcast()
 }
 
 /// Fills `out` with `yes` where the mask is set, and `no` elsewhere.

@@ -3,7 +3,7 @@
 use fief_stdlib::calendar::Date;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::dice::fold;
-use fief_stdlib::fused::{self, Code, Place, Source, Step, Tile};
+use fief_stdlib::fused::{self, Code, Place, Shape, Step, Tile};
 use fief_stdlib::runs::Runs;
 use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_stdlib::{FaultKind, Kind, Op, Vectors, arithmetic, calendar, dice, maths};
@@ -100,35 +100,37 @@ fn names_tell_operations_apart() {
     assert_eq!(names.len(), all_operations().count());
 }
 
-/// Loads `left`, runs one step, for which `right` is place 1, and gives the value, the flag set and the faults.
+/// Runs one step from `left` and `right`, and gives the value, the flag set and the faults.
 fn fused_step(
     vectors: Vectors,
-    (code, operand): (Code, Source),
+    step: Step,
     [left, right]: [&[u64]; 2],
     live: Mask,
 ) -> (Vec<u64>, Mask, Vec<Option<FaultKind>>) {
     let [left, right, mut out] = [left, right, &[]].map(|words| [words, &[0; TILE]].concat());
-    let step = |code, place| Step {
-        code,
-        operand: Source::Place(place),
-        reads: [0; 2],
-        sets: 1,
-        is_first_use: true,
-        site: 0,
-    };
     let (mut places, mut flags, mut faults) = ([Place::UNUSED; _], [live, Mask::NONE], vec![None; LANES]);
     (places[0], places[1], places[2]) =
         (Place::read(&left).unwrap(), Place::read(&right).unwrap(), Place::write(&mut out).unwrap());
-    let tile = Tile { len: LANES, places: &mut places, flags: &mut flags };
-    let steps = [step(Code::Load, 0), Step { operand, ..step(code, 1) }, step(Code::Save, 2)];
-    fused::run(vectors, &steps, tile, &mut |_, lane, kind| faults[lane] = Some(kind));
+    let tile = Tile { len: LANES, places: &places, flags: &mut flags };
+    let step = Step { to: 2, reads: [0; 2], sets: 1, ..step };
+    fused::run(vectors, &[step], tile, &mut |_, lane, kind| faults[lane] = Some(kind));
     (out, flags[1], faults)
+}
+
+/// With the terms that make a shape the operation itself.
+fn step_for(op: Op) -> Option<Step> {
+    let terms: [f64; 2] = match op.name {
+        "neg.num" => [-1.0, -0.0],
+        "sub.num" => [1.0, -1.0],
+        _ => [1.0, 1.0],
+    };
+    Some(Step { terms: terms.map(f64::to_bits), ..Step::new(Code::of_operation(op)?, [0, 1]) })
 }
 
 #[test]
 fn a_fused_step_gives_what_its_operation_would() {
     let live = Mask::from_fn(LANES, |lane| lane % 5 != 0);
-    for (op, codes) in all_operations().filter_map(|op| Some((op, Code::of_operation(op)?))) {
+    for (op, step) in all_operations().filter_map(|op| Some((op, step_for(op)?))) {
         for (round, vectors) in
             (0..16).flat_map(|round| Vectors::all().into_iter().map(move |vectors| (round, vectors)))
         {
@@ -144,20 +146,37 @@ fn a_fused_step_gives_what_its_operation_would() {
                 };
                 a.iter_mut().chain(&mut b).for_each(tame);
             }
-            for (code, sides) in codes.into_iter().zip([[&a[..], &b], [&b, &a]]).take(op.params.len()) {
-                let (out, _, faults) = fused_step(vectors, (code, Source::Place(1)), sides, live);
-                for lane in 0..LANES {
-                    let (word, fault) = op.apply([a[lane], b[lane], 0, 0]);
-                    assert_eq!(faults[lane], fault.filter(|_| live.get(lane)), "{code:?}");
-                    assert!(
-                        !live.get(lane) || canonical(op.result, out[lane]) == canonical(op.result, word),
-                        "{code:?} of {:x}, {:x}",
-                        a[lane],
-                        b[lane]
-                    );
-                }
+            let (out, _, faults) = fused_step(vectors, step, [&a, &b], live);
+            for lane in 0..LANES {
+                let (word, fault) = op.apply([a[lane], b[lane], 0, 0]);
+                assert_eq!(faults[lane], fault.filter(|_| live.get(lane)), "{op:?}");
+                let agrees = canonical(op.result, out[lane]) == canonical(op.result, word);
+                assert!(!live.get(lane) || agrees, "{op:?} of {:x}, {:x}", a[lane], b[lane]);
             }
         }
+    }
+}
+
+#[test]
+fn a_fused_store_clamps_then_refuses_what_is_not_finite_then_keeps_to_the_range() {
+    let (live, nums) = (Mask::from_fn(LANES, |lane| lane < 64 || lane % 5 != 0), column(Kind::Num, 7));
+    let (clamp, bounds) = ([-0.0, f64::INFINITY].map(f64::to_bits), [0.0, 1e6].map(f64::to_bits));
+    let step = Step {
+        terms: [1.0, -0.0].map(f64::to_bits),
+        clamp: Some(clamp),
+        bounds: Some(bounds),
+        ..Step::new(Code::StoreNum(Shape::Line), [0, 1])
+    };
+    let within = |word, [low, high]: [u64; 2]| maths::CLAMP_NUM.apply([word, low, high, 0]).0;
+    for vectors in Vectors::all() {
+        let (out, _, faults) = fused_step(vectors, step, [&nums, &[]], live);
+        for lane in 0..LANES {
+            let num = within(nums[lane], clamp);
+            let is_finite = f64::from_bits(num).is_finite();
+            assert_eq!(out[lane], if live.get(lane) && is_finite { within(num, bounds) } else { 0 });
+            assert_eq!(faults[lane], (live.get(lane) && !is_finite).then_some(FaultKind::StoredNotFinite));
+        }
+        assert!(faults.iter().any(Option::is_some));
     }
 }
 
@@ -172,12 +191,9 @@ fn dividing_by_a_constant_is_exact_next_to_its_multiples() {
                 ((fold(1, lane) as i64 >> (15 + lane % 45)) / divisor * divisor + lane as i64 % 3 - 1) as u64
             };
             let ints: Vec<u64> = (0..LANES as u64).map(near_multiple).collect();
-            let (out, ..) = fused_step(
-                vectors,
-                (code, Source::Constant(divisor as u64)),
-                [&ints, &[]],
-                Mask::first(LANES),
-            );
+            let (code, terms) = code.by_constant(divisor as u64).unwrap_or((code, [0; 2]));
+            let step = Step { terms, ..Step::new(code, [0, 1]) };
+            let (out, ..) = fused_step(vectors, step, [&ints, &[divisor as u64; LANES]], Mask::first(LANES));
             let expected = ints.iter().map(|&int| op.apply([int, divisor as u64, 0, 0]).0);
             assert_eq!(out[..LANES], expected.collect::<Vec<_>>(), "{op:?} by {divisor}");
         }
@@ -190,16 +206,10 @@ fn a_fused_step_compares_as_its_comparison_would() {
         let [a, b] =
             [1, 2].map(|seed| column(if comparison.takes_nums() { Kind::Num } else { Kind::Int }, seed));
         let expected = Mask::from_fn(LANES, |lane| comparison.holds(a[lane], b[lane]));
-        for (code, sides) in
-            Code::of_comparison(comparison).into_iter().flatten().zip([[&a[..], &b], [&b, &a]])
-        {
-            for vectors in Vectors::all() {
-                assert_eq!(
-                    fused_step(vectors, (code, Source::Place(1)), sides, Mask::NONE).1 & Mask::first(LANES),
-                    expected,
-                    "{code:?}"
-                );
-            }
+        let Some(code) = Code::of_comparison(comparison) else { continue };
+        for vectors in Vectors::all() {
+            let flag = fused_step(vectors, Step::new(code, [0, 1]), [&a, &b], Mask::NONE).1;
+            assert_eq!(flag & Mask::first(LANES), expected, "{code:?}");
         }
     }
 }

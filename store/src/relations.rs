@@ -1,5 +1,7 @@
 //! A relation's pairs, searched from either end.
 
+use std::ops::Range;
+
 use crate::changes::Flag;
 use crate::ordered::{Ordered, starting_with};
 use crate::{ColumnId, End, Entity, Relation, Row, Seat, Store, TableId, Word};
@@ -66,7 +68,7 @@ impl Side {
 }
 
 #[inline]
-fn span(starts: &[u32], near: u32) -> std::ops::Range<usize> {
+fn span(starts: &[u32], near: u32) -> Range<usize> {
     match starts.get(near as usize..near as usize + 2) {
         Some(&[start, end]) => start as usize..end as usize,
         _ => 0..0,
@@ -96,9 +98,9 @@ impl Store {
         }
     }
 
-    /// Gives what [`Store::related`] would for each entity, in place, if the relation is fixed.
+    /// If the relation is fixed: where each entity's far ends lie, and the array that holds them all.
     #[inline]
-    pub fn fixed_related<'a>(&'a self, table: TableId, end: End) -> Option<impl Fn(Entity) -> &'a [u32]> {
+    pub fn fixed_related(&self, table: TableId, end: End) -> Option<(impl Fn(Entity) -> Range<u32>, &[u32])> {
         let (relation, pairs) = self.pairs(table)?;
         let Side::Packed { starts, far, .. } =
             &pairs.sides[usize::from(end == End::To && !relation.symmetric)]
@@ -106,9 +108,11 @@ impl Store {
             return None;
         };
         // Both ends are fixed tables, so an entity is its seat plus one.
-        Some(move |entity: Entity| {
-            &far[u32::try_from(entity.0.wrapping_sub(1)).map_or(0..0, |seat| span(starts, seat))]
-        })
+        let span_of = move |entity: Entity| {
+            let span = u32::try_from(entity.0.wrapping_sub(1)).map_or(0..0, |seat| span(starts, seat));
+            span.start as u32..span.end as u32
+        };
+        Some((span_of, far))
     }
 
     /// The relation's row for these ends, in either order if it is symmetric. Never a leaving pair.

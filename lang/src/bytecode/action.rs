@@ -52,6 +52,10 @@ pub enum Action {
 
     /// Jumps to `end` if no lane is live. If few are, it may run its range on those alone.
     Guard(Box<Guard>),
+    /// In a routine, a range that can be left early. It ends at this address.
+    Scope(u32),
+    Leave(Leave),
+    /// Goes back to the start of the range that it ends.
     Jump(Address),
     /// Runs its range in one pass, if the tile suits that.
     Fuse(Box<Fusion>),
@@ -180,6 +184,15 @@ pub struct Guard {
     pub outputs: Vec<Register>,
 }
 
+/// Goes on after a scope that it stands in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Leave {
+    /// How many scopes lie between.
+    pub inner_scopes: u32,
+    /// `[a, b]`: only if their comparison gives this. A flag counts as 0 or 1.
+    pub when: Option<(Comparison, bool)>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reduction {
     pub source: Source,
@@ -272,6 +285,7 @@ impl Action {
     pub fn end(&self) -> Option<u32> {
         match self {
             Action::Guard(guard) => Some(guard.end),
+            Action::Scope(end) => Some(*end),
             Action::Reduce(reduction) => Some(reduction.end),
             Action::Fuse(fusion) => Some(fusion.end),
             _ => None,
@@ -281,6 +295,7 @@ impl Action {
     pub fn cover_up_to(&mut self, end: u32) {
         match self {
             Action::Guard(guard) => guard.end = end,
+            Action::Scope(old) => *old = end,
             Action::Reduce(reduction) => reduction.end = end,
             Action::Fuse(fusion) => fusion.end = end,
             _ => {}
@@ -293,6 +308,7 @@ impl Action {
         match self {
             Row(read) => matches!(read, RowRead::Variable(_)),
             Lanes | Given(_) | Compare(_) | And | Or | Without | Copy | Jump(_) | Fuse(_) | Found => false,
+            Scope(_) | Leave(_) => false,
             _ => true,
         }
     }

@@ -1,7 +1,7 @@
 //! A range of instructions, written a second time as steps that take one pass over the tile.
 
 use fief_stdlib::fused::Step;
-use fief_store::ColumnId;
+use fief_store::{ColumnId, Word};
 
 use super::Register;
 use crate::source::Span;
@@ -30,6 +30,7 @@ pub enum Binding {
     Input(Register),
     /// A register as it is to be afterwards.
     Output(Register),
+    Constant(Word),
     /// Keeps a value for later steps.
     Temporary,
 }

@@ -1,13 +1,14 @@
 //! Register bytecode. Each instruction works on every lane of a tile.
 //!
-//! Code is flat. A [`Action::Guard`], [`Action::Reduce`] or [`Action::Fuse`] covers the instructions after it
-//! up to its `end`, and these ranges nest. A register that is first written inside the range of a guard or a
-//! reduction is never read after it.
+//! Code is flat. A guard, a scope, a reduction or a fusion covers the instructions after it up to its `end`,
+//! and these ranges nest. A register that is first written inside the range of a guard or a reduction is never
+//! read after it.
 
 mod action;
 mod compiled;
 mod effect;
 mod fusion;
+mod single;
 mod text;
 mod validate;
 
@@ -17,6 +18,7 @@ pub use action::*;
 pub use compiled::*;
 pub use effect::*;
 pub use fusion::*;
+pub use single::{Single, Work};
 pub use text::Listing;
 
 use crate::source::Span;
@@ -92,4 +94,6 @@ pub struct Kernel {
     pub flags: usize,
     /// Whether it has a loop or a reduction.
     pub loops: bool,
+    /// A routine's code again, in the form that the machine runs for its one lane. A sweep has none.
+    pub singles: Vec<Single>,
 }

@@ -67,7 +67,11 @@ impl Listing<'_> {
     fn kind_of(&self, action: &Action, position: usize) -> Option<Kind> {
         match action {
             Action::Apply(op) => Some(op.params[position]),
-            Action::Compare(comparison) if comparison.takes_nums() => Some(Kind::Num),
+            Action::Compare(comparison) | Action::Leave(Leave { when: Some((comparison, _)), .. })
+                if comparison.takes_nums() =>
+            {
+                Some(Kind::Num)
+            }
             Action::Store(column) if self.schema()[*column].ty == ValueType::Date => Some(Kind::Date),
             _ => None,
         }
@@ -99,6 +103,13 @@ impl Listing<'_> {
                 format!("format {:?}", pieces.iter().map(piece).collect::<String>())
             }
             Action::Fuse(fusion) => format!("in one pass of {} steps:", fusion.steps.len()),
+            Action::Scope(_) => "scope".into(),
+            Action::Leave(Leave { inner_scopes, when }) => {
+                let test = |(comparison, gives): (fief_stdlib::compare::Comparison, bool)| {
+                    format!(" {} {}", if gives { "if" } else { "unless" }, comparison.name())
+                };
+                format!("leave {}{}", inner_scopes + 1, when.map_or(String::new(), test))
+            }
             Action::Jump(address) => format!("jump {}", address.0),
             Action::Reduce(reduction) => self.reduction(reduction),
             Action::Fault(kind) => format!("fault {}", variant(kind)),

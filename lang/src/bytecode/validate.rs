@@ -14,7 +14,7 @@ impl Kernel {
         // Each range that is open, by its start and end.
         let mut ranges: Vec<(usize, usize)> = vec![];
         for (address, instruction) in self.code.iter().enumerate() {
-            ranges.retain(|&(_, end)| end > address);
+            while ranges.pop_if(|range| range.1 <= address).is_some() {}
             self.validate_one(address, instruction, &ranges)
                 .map_err(|flaw| format!("instruction {address} {flaw}"))?;
             ranges.extend(instruction.action.end().map(|end| (address, end as usize)));
@@ -46,6 +46,17 @@ impl Kernel {
             Action::Jump(top) => {
                 return require(ranges.last() == Some(&(top.index(), address + 1)), "jumps out of its loop");
             }
+            Action::Leave(leave) => {
+                let scopes = ranges
+                    .iter()
+                    .rev()
+                    .take_while(|range| matches!(self.code[range.0].action, Action::Scope(_)));
+                require(
+                    { scopes }.nth(leave.inner_scopes as usize).is_some(),
+                    "leaves a scope that it is not in",
+                )?;
+                (if leave.when.is_some() { 2 } else { 0 }, false)
+            }
             Action::Apply(op) => (op.params.len(), true),
             Action::Host(call) => (call.types.len(), true),
             Action::Select => (3, true),
@@ -66,7 +77,7 @@ impl Kernel {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bytecode::{Address, Guard, Operand};
+    use crate::bytecode::{Address, Guard, Leave, Operand};
 
     #[test]
     fn flaws_are_found() {
@@ -83,13 +94,14 @@ mod tests {
                 make(action, result, args),
                 make(Action::Yield, None, &[]),
             ];
-            Kernel { code, words: 1, flags: 1, loops: false }.validate()
+            Kernel { code, words: 1, flags: 1, ..Kernel::default() }.validate()
         };
         let (word, one) = (Register::Word(0), Operand::Constant(1));
         assert_eq!(kernel(Action::Copy, Some(word), &[one]), Ok(()));
         assert!(kernel(Action::Copy, Some(Register::Word(1)), &[one]).is_err());
         assert!(kernel(Action::Copy, Some(word), &[Operand::Register(word)]).is_err());
         assert!(kernel(Action::Select, Some(word), &[one]).is_err());
+        assert!(kernel(Action::Leave(Leave { inner_scopes: 0, when: None }), None, &[]).is_err());
         assert!(kernel(Action::Jump(Address(0)), None, &[]).is_err());
         assert!(kernel(Action::Guard(Guard { end: 9, ..Guard::default() }.into()), None, &[]).is_err());
     }

@@ -121,7 +121,7 @@ impl Registers<'_> {
     fn is_step(&self, instruction: &Instruction) -> bool {
         match instruction.action {
             Action::Row(RowRead::Own(column)) => self.schema.holds_words(column),
-            Action::Apply(op) => Code::of_operation(op).or(Code::of_clamp(op)).is_some(),
+            Action::Apply(op) => Code::of_operation(op).is_some() || Code::of_clamp(op).is_some(),
             Action::Compare(comparison) => Code::of_comparison(comparison).is_some(),
             Action::And | Action::Or | Action::Without | Action::Select | Action::Copy => true,
             Action::Move => matches!(instruction.result, Some(Register::Word(_))),

@@ -1,6 +1,8 @@
-//! Turns the planner's tree into bytecode. Branches become masks of live lanes.
+//! Turns the planner's tree into bytecode. Branches become masks of live lanes, or jumps in a routine.
 
+mod formula;
 mod fuse;
+mod jumps;
 mod nest;
 mod registers;
 mod shared;
@@ -41,6 +43,8 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
         vars: HashMap::new(),
         changing: HashSet::new(),
         masks: vec![],
+        jumps: matches!(width, Width::OneLane),
+        scopes: vec![],
         shared: Shared::new(optimisations.share),
         used_labels,
         written: if let Width::Tile(written) = width { written } else { &[] },
@@ -64,6 +68,10 @@ struct Emitter<'a> {
     changing: HashSet<Register>,
     /// The live lanes of each enclosing branch and scope, innermost last.
     masks: Vec<(Register, Option<Label>)>,
+    /// Whether the code at hand is for one lane.
+    jumps: bool,
+    /// The scopes that are open in such code, innermost last.
+    scopes: Vec<Option<Label>>,
     shared: Shared,
     used_labels: HashSet<Label>,
     written: &'a [ColumnId],
@@ -120,6 +128,7 @@ impl Emitter<'_> {
             Kind::Sequence if node.class != Class::Nothing => {
                 node.args.iter().fold(Operand::Constant(0), |_, arg| self.value(arg))
             }
+            Kind::If | Kind::Scope(_) | Kind::Exit(_) | Kind::Repeat if self.jumps => self.with_jumps(node),
             Kind::If if node.class != Class::Nothing => self.choice(node),
             Kind::Reduce { .. } => self.reduction(node),
             _ => {
@@ -187,7 +196,8 @@ impl Emitter<'_> {
         for (position, statement) in statements.iter().enumerate() {
             let (start, live) = (self.code.len(), Some(self.live()));
             self.value(statement);
-            let may_leave = self.code[start..].iter().any(|instruction| instruction.result == live);
+            let may_leave =
+                !self.jumps && self.code[start..].iter().any(|instruction| instruction.result == live);
             if may_leave && is_costly(&statements[position + 1..]) {
                 guards.push(self.open_guard());
             }
@@ -329,17 +339,19 @@ impl Emitter<'_> {
         self.push(Action::Reduce(Box::new(reduction)), Some(result), &args, node.span);
         let (opener, shared) = (self.code.len() - 1, self.shared.start_afresh());
 
+        let jumps = std::mem::take(&mut self.jumps);
         self.open_lanes(node, level);
         let (condition, yielded) = (&node.args[outer], &node.args[outer + 1..]);
-        let values = if condition.constant() == Some(1) {
+        let (flag, live) = (self.value(condition), self.live());
+        let values = if flag == Operand::Constant(1) {
             yielded.iter().map(|value| self.value(value)).collect()
         } else {
-            let (flag, live) = (self.value(condition), self.live());
             self.push(Action::And, Some(live), &[Operand::Register(live), flag], Span::default());
             self.guarded_values(yielded)
         };
         self.push(Action::Yield, None, &values, Span::default());
         self.masks.pop();
+        self.jumps = jumps;
 
         self.close(opener);
         self.shared.resume(shared, true);

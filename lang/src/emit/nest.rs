@@ -37,7 +37,7 @@ pub fn nest(code: Vec<Instruction>) -> Vec<Item> {
 pub fn flatten(items: Vec<Item>, code: &mut Vec<Instruction>) {
     let opener = code.len().saturating_sub(1);
     for Item { mut instruction, covered } in items {
-        // A loop is a guard whose range ends by going back to it.
+        // A loop is a range that ends by going back to its start.
         if let Action::Jump(top) = &mut instruction.action {
             *top = Address::new(opener);
         }
@@ -58,7 +58,7 @@ pub fn prune(items: &mut Vec<Item>, needed: &mut HashSet<Register>) {
     items.retain_mut(|Item { instruction, covered }| {
         deeper(|| prune(covered, needed));
         let is_idle = match instruction.action {
-            Action::Guard(_) => covered.is_empty(),
+            Action::Guard(_) | Action::Scope(_) => covered.is_empty(),
             Action::Lanes | Action::Held => false,
             ref action => !action.can_fault() && instruction.result.is_some_and(|set| !needed.contains(&set)),
         };

@@ -41,11 +41,9 @@ pub fn allocate(mut code: Vec<Instruction>, narrows: bool) -> Kernel {
                 .push(placed[&register].index() as u32);
         }
     }
-    let spare_flag = free[1].size;
-    code.iter_mut()
-        .for_each(|instruction| rename(instruction, |register| *register = placed[register], spare_flag));
+    code.iter_mut().for_each(|instruction| rename(instruction, |register| *register = placed[register]));
     let loops = code.iter().any(loops);
-    Kernel { code, words: free[0].size as usize, flags: spare_flag as usize + 1, loops }
+    Kernel { code, words: free[0].size as usize, flags: free[1].size as usize, loops, singles: vec![] }
 }
 
 #[derive(Default)]
@@ -67,7 +65,7 @@ fn loops(instruction: &Instruction) -> bool {
     matches!(instruction.action, Action::Reduce(_) | Action::Jump(_))
 }
 
-fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register), spare_flag: u32) {
+fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) {
     for arg in &mut instruction.args {
         if let Operand::Register(register) = arg {
             rename(register);
@@ -93,13 +91,11 @@ fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register), 
                 .map(|(register, _)| register)
                 .chain(&mut fusion.flags)
                 .for_each(&mut rename);
-            for flag in fusion.steps.iter_mut().flat_map(|step| step.reads.iter_mut().chain([&mut step.sets]))
-            {
-                let mut register = Register::Flag(spare_flag);
-                if ![Step::NO_FLAG, Step::SPARE_FLAG].contains(flag) {
-                    register = Register::Flag(*flag);
-                    rename(&mut register);
-                }
+            let flags =
+                fusion.steps.iter_mut().flat_map(|step| step.reads.iter_mut().chain([&mut step.sets]));
+            for flag in flags.filter(|flag| **flag != Step::NONE) {
+                let mut register = Register::Flag(*flag);
+                rename(&mut register);
                 *flag = register.index() as u32;
             }
         }

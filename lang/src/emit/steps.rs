@@ -1,11 +1,15 @@
-//! Writes a stretch of instructions as fused steps, which work on one running value.
+//! Writes a stretch of instructions as fused steps.
 
 use std::collections::{HashMap, HashSet};
 
-use fief_stdlib::fused::{Code, MOST_PLACES, Source, Step};
+use fief_stdlib::Op;
+use fief_stdlib::arithmetic::{ADD_NUM, MUL_NUM, NEG_NUM, SUB_NUM, WIDEN};
+use fief_stdlib::fused::{Code, MOST_PLACES, Step};
+use fief_stdlib::maths::{CLAMP_NUM, MAX_NUM, MIN_NUM};
 use fief_store::{Bounds, ColumnId, ValueType};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
+use super::formula::Formula;
 use super::fuse::{Registers, mentions};
 use super::nest::Item;
 use crate::bytecode::{Action, Binding, Fusion, Instruction, Operand, Register, RowRead};
@@ -25,8 +29,10 @@ pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
     let mut writer = Writer {
         registers,
         bindings: IndexSet::new(),
-        sources: HashMap::new(),
-        in_hand: vec![],
+        places: HashMap::new(),
+        waiting: IndexMap::new(),
+        read_once: HashSet::new(),
+        temps: 0,
         steps: vec![],
         spans: vec![],
     };
@@ -52,23 +58,20 @@ pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
     }
     own.sort_unstable();
     writer.bindings.extend(own.into_iter().map(Binding::Own));
-    for (temp, (register, has_earlier_value)) in (0..).zip(written) {
-        let source = if is_known_outside(register) {
-            writer.bind(Binding::Output(register))
-        } else {
-            Source::Place(FIRST_TEMP + temp)
-        };
+    for (register, has_earlier_value) in written {
+        let is_output = is_known_outside(register);
+        let place = if is_output { writer.bind(Binding::Output(register)) } else { writer.temp() };
         if has_earlier_value {
             let earlier = writer.bind(Binding::Input(register));
-            writer.load(earlier);
-            writer.save(source);
+            writer.push(Step::new(Code::Copy, [earlier, Step::NONE])).to = place;
+        } else if !is_output && inside[&register] == 2 {
+            writer.read_once.insert(register);
         }
-        writer.sources.insert(register, source);
+        writer.places.insert(register, place);
     }
     items.iter().for_each(|item| writer.item(item));
 
     let Writer { bindings, mut steps, spans, .. } = writer;
-    drop_unread_saves(&mut steps);
     let mut bindings: Vec<Binding> = bindings.into_iter().collect();
     pack_temps(&mut steps, &mut bindings);
     let mut stores = IndexSet::new();
@@ -96,127 +99,156 @@ struct Writer<'a> {
     registers: &'a Registers<'a>,
     bindings: IndexSet<Binding>,
     /// Where the registers that the stretch sets are kept.
-    sources: HashMap<Register, Source>,
-    /// All that the running value equals.
-    in_hand: Vec<Source>,
+    places: HashMap<Register, u32>,
+    read_once: HashSet<Register>,
+    /// Nums that are not worked out yet, since their one reader may do so on its way.
+    waiting: IndexMap<Register, Formula>,
+    temps: u32,
     steps: Vec<Step>,
     spans: Vec<Span>,
 }
 
 impl Writer<'_> {
-    fn bind(&mut self, binding: Binding) -> Source {
-        Source::Place(self.bindings.insert_full(binding).0 as u32)
+    fn bind(&mut self, binding: Binding) -> u32 {
+        self.bindings.insert_full(binding).0 as u32
     }
 
-    fn source(&mut self, operand: Operand) -> Source {
-        match operand {
-            Operand::Constant(word) => Source::Constant(word),
-            Operand::Register(register) => {
-                match (self.sources.get(&register), self.registers.own.get(&register)) {
-                    (Some(&source), _) => source,
-                    (None, Some(&column)) => self.bind(Binding::Own(column)),
-                    (None, None) => self.bind(Binding::Input(register)),
-                }
-            }
+    fn temp(&mut self) -> u32 {
+        self.temps += 1;
+        FIRST_TEMP + self.temps
+    }
+
+    fn place(&mut self, operand: Operand) -> u32 {
+        let register = match operand {
+            Operand::Constant(word) => return self.bind(Binding::Constant(word)),
+            Operand::Register(register) => register,
+        };
+        if let Some(formula) = self.waiting.shift_remove(&register) {
+            self.finish(formula.step(Code::Num), register);
+        }
+        match (self.places.get(&register), self.registers.own.get(&register)) {
+            (Some(&place), _) => place,
+            (None, Some(&column)) => self.bind(Binding::Own(column)),
+            (None, None) => self.bind(Binding::Input(register)),
         }
     }
 
-    fn push(&mut self, code: Code, operand: Source) -> &mut Step {
-        let site = self.spans.len().saturating_sub(1) as u32;
-        let is_first_use = self.steps.iter().all(|step| step.operand != operand);
-        let (reads, sets) = ([Step::NO_FLAG; 2], Step::NO_FLAG);
-        self.steps.push_mut(Step { code, operand, reads, sets, is_first_use, site })
+    /// What `extend` makes of the operand's formula, or else of its place.
+    fn formula(&mut self, operand: Operand, extend: impl Fn(Formula) -> Option<Formula>) -> Formula {
+        let longer = operand.register().and_then(|register| {
+            let longer = extend(*self.waiting.get(&register)?)?;
+            self.waiting.shift_remove(&register).and(Some(longer))
+        });
+        longer.or_else(|| extend(Formula::of(self.place(operand)))).expect("a plain place can be extended")
     }
 
-    fn load(&mut self, source: Source) {
-        if !self.in_hand.contains(&source) {
-            self.push(Code::Load, source);
-            self.in_hand = vec![source];
+    /// Before a branch starts or ends, and before a place that a formula may read is written.
+    fn finish_waiting(&mut self) {
+        for (register, formula) in std::mem::take(&mut self.waiting) {
+            self.finish(formula.step(Code::Num), register);
         }
     }
 
-    fn save(&mut self, source: Source) {
-        self.push(Code::Save, source);
-        self.in_hand.push(source);
+    fn push(&mut self, step: Step) -> &mut Step {
+        self.steps.push_mut(Step { site: self.spans.len().saturating_sub(1) as u32, ..step })
     }
 
-    /// A step that changes the running value.
-    fn work(&mut self, code: Code, operand: Source) -> &mut Step {
-        self.in_hand.clear();
-        self.push(code, operand)
+    fn finish(&mut self, step: Step, result: Register) {
+        self.push(Step { to: self.places[&result], ..step });
     }
 
-    /// Brings one of two values into hand. Gives the code for that side, and the other value.
-    fn with_either(&mut self, [left, right]: [Operand; 2], [straight, swapped]: [Code; 2]) -> (Code, Source) {
-        let (left, right) = (self.source(left), self.source(right));
-        let prefers_right = self.in_hand.contains(&right) || matches!(left, Source::Constant(_));
-        let swaps = prefers_right && !self.in_hand.contains(&left);
-        self.load(if swaps { right } else { left });
-        if swaps { (swapped, left) } else { (straight, right) }
+    fn step(&mut self, code: Code, args: &[Operand], flag: Register) -> Step {
+        let from = [0, 1].map(|position| args.get(position).map_or(Step::NONE, |&arg| self.place(arg)));
+        Step { reads: [flag.index() as u32, Step::NONE], ..Step::new(code, from) }
     }
 
     fn item(&mut self, Item { instruction, covered }: &Item) {
-        let (args, live) = (&*instruction.args, instruction.live.index() as u32);
-        let none = Source::Constant(0);
+        let (args, live) = (&*instruction.args, instruction.live);
         self.spans.push(instruction.span);
         match (&instruction.action, instruction.result) {
-            (Action::Row(_), _) => return,
-            (Action::Guard(_), _) => return self.branch(live, covered),
-            (Action::Store(column), _) => return self.store(*column, args[0], live),
+            (Action::Row(_), _) => {}
+            (Action::Store(column), _) => self.store(*column, args[0], live),
+            (_, None) => self.branch(live, covered),
             (Action::Compare(comparison), Some(flag)) => {
-                let codes = Code::of_comparison(*comparison).expect("only steps are fused");
-                let (code, other) = self.with_either([args[0], args[1]], codes);
-                return self.push(code, other).sets = flag.index() as u32;
+                let step =
+                    self.step(Code::of_comparison(*comparison).expect("only steps are fused"), args, flag);
+                self.push(Step { sets: flag.index() as u32, ..step });
             }
-            (_, Some(flag @ Register::Flag(_))) => return self.logic(instruction, flag),
-            (Action::Apply(op), _) => match (Code::of_operation(op), args) {
-                (Some(codes), &[left, right]) => {
-                    let (code, other) = self.with_either([left, right], codes);
-                    self.work(code, other).reads[0] = live;
-                }
-                (codes, _) => {
-                    let value = self.source(args[0]);
-                    self.load(value);
-                    codes.into_iter().for_each(|[code, _]| self.work(code, none).reads[0] = live);
-                    for (code, &bound) in Code::of_clamp(op).into_iter().flatten().zip(&args[1..]) {
-                        let bound = self.source(bound);
-                        self.work(code, bound);
+            (_, Some(flag @ Register::Flag(_))) => self.logic(instruction, flag),
+            (Action::Apply(op), Some(result)) => self.apply(op, args, live, result),
+            (action, Some(result)) => {
+                let step = match (action, args) {
+                    (Action::Select, &[Operand::Register(flag), ..]) => {
+                        self.step(Code::Choose, &args[1..], flag)
                     }
+                    (Action::Select, &[Operand::Constant(0), _, chosen] | &[_, chosen, _]) => {
+                        self.copy(chosen)
+                    }
+                    (Action::Move, _) => self.step(Code::Choose, &[args[0], Operand::Register(result)], live),
+                    _ => self.copy(args[0]),
+                };
+                if *action != Action::Select {
+                    self.finish_waiting();
                 }
-            },
-            (Action::Select, _) => self.choose(args[0], [args[1], args[2]]),
-            (Action::Move, Some(register)) => {
-                self.choose(Operand::Register(instruction.live), [args[0], Operand::Register(register)])
+                self.finish(step, result);
             }
-            _ => {
-                let value = self.source(args[0]);
-                self.load(value);
-            }
-        }
-        if let Some(result) = instruction.result {
-            self.save(self.sources[&result]);
         }
     }
 
-    fn branch(&mut self, live: u32, covered: &[Item]) {
-        let (skip, before) = (self.steps.len(), self.in_hand.clone());
-        self.push(Code::Skip(0), Source::Constant(0)).reads[0] = live;
+    fn copy(&mut self, from: Operand) -> Step {
+        Step::new(Code::Copy, [self.place(from), Step::NONE])
+    }
+
+    fn apply(&mut self, op: Op, args: &[Operand], live: Register, result: Register) {
+        if let Some(formula) = self.formula_for(op, args) {
+            match self.read_once.contains(&result) {
+                true => _ = self.waiting.insert(result, formula),
+                false => self.finish(formula.step(Code::Num), result),
+            }
+        } else if let Some([raise, lower]) = Code::of_clamp(op) {
+            let (step, raised) = (self.step(raise, &args[..2], live), self.temp());
+            self.push(step).to = raised;
+            let step = Step::new(lower, [raised, self.place(args[2])]);
+            self.finish(step, result);
+        } else {
+            let mut step = self.step(Code::of_operation(op).expect("only steps are fused"), args, live);
+            if let [_, Operand::Constant(word)] = *args {
+                (step.code, step.terms) = step.code.by_constant(word).unwrap_or((step.code, step.terms));
+            }
+            self.finish(step, result);
+        }
+    }
+
+    fn formula_for(&mut self, op: Op, args: &[Operand]) -> Option<Formula> {
+        use Operand::Constant;
+        let (num, sign) = (f64::from_bits, if op == &SUB_NUM { -1.0 } else { 1.0 });
+        let adds = op == &ADD_NUM || op == &SUB_NUM;
+        Some(match *args {
+            [x] if op == &WIDEN => Formula::widened(self.place(x)),
+            [x] if op == &NEG_NUM => self.formula(x, |x| x.times(-1.0)),
+            [x, Constant(k)] | [Constant(k), x] if op == &MUL_NUM => self.formula(x, |x| x.times(num(k))),
+            [x, y] if op == &MUL_NUM => Formula::product([x, y].map(|side| self.place(side))),
+            [x, Constant(k)] if adds => self.formula(x, |x| x.signed(1.0)).plus(sign * num(k)),
+            [Constant(k), x] if adds => self.formula(x, |x| x.signed(sign)).plus(num(k)),
+            [x, y] if adds => {
+                Formula::sum([(x, 1.0), (y, sign)].map(|(x, sign)| self.formula(x, |x| x.signed(sign))))
+            }
+            [x, Constant(low)] if op == &MAX_NUM => self.formula(x, |x| x.at_least(num(low))),
+            [x, Constant(high)] if op == &MIN_NUM => self.formula(x, |x| x.at_most(num(high))),
+            [x, Constant(low), Constant(high)] if op == &CLAMP_NUM => {
+                self.formula(x, |x| x.at_least(num(low))?.at_most(num(high)))
+            }
+            _ => return None,
+        })
+    }
+
+    fn branch(&mut self, live: Register, covered: &[Item]) {
+        self.finish_waiting();
+        let (skip, step) = (self.steps.len(), self.step(Code::Skip(0), &[], live));
+        self.push(step);
         covered.iter().for_each(|item| self.item(item));
+        self.finish_waiting();
         self.steps[skip].code = Code::Skip((self.steps.len() - skip - 1) as u16);
-        self.in_hand.retain(|source| before.contains(source));
-    }
-
-    fn choose(&mut self, flag: Operand, [yes, no]: [Operand; 2]) {
-        match flag {
-            Operand::Constant(flag) => {
-                let chosen = self.source(if flag == 0 { no } else { yes });
-                self.load(chosen);
-            }
-            Operand::Register(flag) => {
-                let (code, other) = self.with_either([yes, no], [Code::Choose, Code::ChooseSwapped]);
-                self.work(code, other).reads[0] = flag.index() as u32;
-            }
-        }
     }
 
     fn logic(&mut self, instruction: &Instruction, result: Register) {
@@ -232,65 +264,50 @@ impl Writer<'_> {
             Action::Without => a & !b,
             _ => a,
         };
-        let step = self.push(Code::logic(table), Source::Constant(0));
+        let step = self.push(Step::new(Code::Logic(table & 0b1111), [Step::NONE; 2]));
         (step.reads, step.sets) = ([first, second], result.index() as u32);
     }
 
-    fn store(&mut self, column: ColumnId, value: Operand, mut live: u32) {
-        let (value, place) = (self.source(value), self.bind(Binding::Own(column)));
+    fn store(&mut self, column: ColumnId, value: Operand, live: Register) {
         let declared = &self.registers.schema[column];
-        self.load(value);
-        match declared.bounds {
-            Bounds::None => {}
-            Bounds::Int(low, high) => {
-                self.work(Code::MaxInt, Source::Constant(low.cast_unsigned()));
-                self.work(Code::MinInt, Source::Constant(high.cast_unsigned()));
-            }
-            Bounds::Num(low, high) => {
-                let step = self.push(Code::Storable, Source::Constant(0));
-                (step.reads[0], step.sets) = (live, Step::SPARE_FLAG);
-                live = Step::SPARE_FLAG;
-                for (code, bound) in [(Code::MaxNum, low), (Code::MinNum, high)] {
-                    if bound.is_finite() {
-                        self.work(code, Source::Constant(bound.to_bits()));
-                    }
-                }
-            }
-        }
-        let is_unchecked = declared.ty == ValueType::Num && declared.bounds == Bounds::None;
-        self.push(if is_unchecked { Code::StoreNum } else { Code::Store }, place).reads[0] = live;
-        self.in_hand.retain(|&source| source != place);
+        let mut step = match declared.ty {
+            ValueType::Num => self.formula(value, Some).step(Code::StoreNum),
+            _ => Step { code: Code::StoreInt, ..self.copy(value) },
+        };
+        step.bounds = match declared.bounds {
+            Bounds::None => None,
+            Bounds::Int(low, high) => Some([low, high].map(i64::cast_unsigned)),
+            Bounds::Num(low, high) => Some([low, high].map(f64::to_bits)),
+        };
+        (step.reads[0], step.to) = (live.index() as u32, self.bind(Binding::Own(column)));
+        self.finish_waiting();
+        self.push(step);
     }
 }
 
-/// Most values are used only by the next step, straight from the hand.
-fn drop_unread_saves(steps: &mut Vec<Step>) {
-    let read: HashSet<Source> =
-        steps.iter().filter(|step| step.code != Code::Save).map(|step| step.operand).collect();
-    let is_kept =
-        |step: &Step| !matches!(step.operand, Source::Place(FIRST_TEMP..)) || read.contains(&step.operand);
-    for position in 0..steps.len() {
-        if let Code::Skip(count) = steps[position].code {
-            let kept = steps[position + 1..][..count.into()].iter().filter(|step| is_kept(step));
-            steps[position].code = Code::Skip(kept.count() as u16);
-        }
-    }
-    steps.retain(is_kept);
+fn places(step: &mut Step) -> impl Iterator<Item = &mut u32> {
+    step.from.iter_mut().chain([&mut step.to])
 }
 
 /// Lets temporaries that are not needed at once share a place.
 fn pack_temps(steps: &mut [Step], bindings: &mut Vec<Binding>) {
-    let last_use: HashMap<Source, usize> = steps.iter().map(|step| step.operand).zip(0..).collect();
+    let mut last_use = HashMap::new();
+    for (position, step) in steps.iter_mut().enumerate() {
+        last_use.extend(places(step).map(|place| (*place, position)));
+    }
     let (mut placed, mut spare) = (HashMap::new(), vec![]);
     for (position, step) in steps.iter_mut().enumerate() {
-        let Source::Place(temp @ FIRST_TEMP..) = step.operand else { continue };
-        let place = *placed.entry(temp).or_insert_with(|| {
-            spare.pop().unwrap_or_else(|| {
-                bindings.push(Binding::Temporary);
-                bindings.len() as u32 - 1
-            })
-        });
-        spare.extend((last_use[&step.operand] == position).then_some(place));
-        step.operand = Source::Place(place);
+        let mut ending = IndexSet::new();
+        for place in places(step).filter(|place| (FIRST_TEMP..Step::NONE).contains(&**place)) {
+            let is_last_use = last_use[&*place] == position;
+            *place = *placed.entry(*place).or_insert_with(|| {
+                spare.pop().unwrap_or_else(|| {
+                    bindings.push(Binding::Temporary);
+                    bindings.len() as u32 - 1
+                })
+            });
+            ending.extend(is_last_use.then_some(*place));
+        }
+        spare.extend(ending);
     }
 }

@@ -187,7 +187,7 @@ impl<'a> Planner<'a> {
 
     fn kernel(&mut self, mut tree: Tree, width: Width) -> Kernel {
         lift::lift(&mut tree.root, &mut tree.names, self.optimisations.lift);
-        let kernel = crate::emit::emit(&tree.root, width, &self.schema, self.optimisations);
+        let mut kernel = crate::emit::emit(&tree.root, width, &self.schema, self.optimisations);
         if let Err(flaw) = kernel.validate() {
             let error = Diagnostic::error(UNSOUND, format!("this compiles to unsound bytecode: {flaw}"));
             let span =
@@ -197,6 +197,8 @@ impl<'a> Planner<'a> {
                     .label(span.unwrap_or_default(), "in this body")
                     .mend("the fault is Fief's own: please report it"),
             );
+        } else if matches!(width, Width::OneLane) {
+            kernel.compact();
         }
         kernel
     }

@@ -185,11 +185,11 @@ impl Game {
         for (position, (head, &(_, chance))) in heads.iter().zip(&lucky.chances).enumerate() {
             let (expected, has_loops) =
                 ((rows as f64 * chance) as usize, head.poll(&content).sweep.kernel.loops);
-            let count = (expected / if has_loops { TILE / 8 } else { 4 * TILE }).clamp(1, blocks);
+            let count = (expected / if has_loops { TILE / 16 } else { 2 * TILE }).clamp(1, blocks);
             parts.extend(
                 (0..count).map(|part| (position, count, blocks * part / count..blocks * (part + 1) / count)),
             );
-            (work, loops) = (work + TILE / 4 + 4 * expected, loops || has_loops);
+            (work, loops) = (work + TILE / 8 + 4 * expected, loops || has_loops);
         }
         let is_worth_threads = self.is_worth_threads(work, loops);
         let (outboxes, store, facts) = (mail.open(parts.len()), &self.store, &self.facts);

@@ -40,7 +40,7 @@ impl Machine<'_> {
         let stored = is_lent.map(|()| {
             let mut meet =
                 |site: u32, lane, kind| bench.faults.push(Met::once(lane, fusion.spans[site as usize], kind));
-            let tile = Tile { len: frame.len, places: &mut places, flags: &mut flags };
+            let tile = Tile { len: frame.len, places: &places, flags: &mut flags };
             fused::run(facts.vectors, &fusion.steps, tile, &mut meet)
         });
         frame.flags = flags;
@@ -78,14 +78,15 @@ fn lend<'a>(
                 }
             }
             Binding::Input(register) => match frame.slots[register.index()] {
-                Slot::Single(word) => Place::temporary(&mut buffer.get_or_insert_default().0, Some(word))?,
+                Slot::Single(word) => Place::uniform(&mut buffer.get_or_insert_default().0, word)?,
                 Slot::Column(column, first) => {
                     Place::read(&store.words(column)[first as usize..])?.in_column()
                 }
                 _ => Place::read(frame.words(register.index(), store, None))?,
             },
             Binding::Output(_) => Place::write(&mut buffer.get_or_insert_default().0)?,
-            Binding::Temporary => Place::temporary(&mut buffer.get_or_insert_default().0, None)?,
+            Binding::Constant(word) => Place::uniform(&mut buffer.get_or_insert_default().0, word)?,
+            Binding::Temporary => Place::temporary(&mut buffer.get_or_insert_default().0)?,
         };
     }
     Some(())

@@ -1,7 +1,7 @@
 //! The kernel machine: runs bytecode over a tile of rows, one instruction at a time.
 //!
 //! A register holds one value for all lanes, a buffer, or a column read in place. An instruction whose
-//! operands are all single values works on those alone, which is how effects run, in a tile of one lane.
+//! operands are all single values works on those alone.
 
 mod frame;
 mod fused;
@@ -47,6 +47,8 @@ pub struct Scratch {
     sums: Vec<post::DenseSums>,
     workbench: fused::Workbench,
     args: Vec<Word>,
+    /// A routine's registers.
+    cells: Vec<Word>,
     run_sums: Vec<Word>,
     /// By ticket.
     host_outputs: Vec<Word>,
@@ -95,12 +97,17 @@ impl<'a> Machine<'a> {
 
     /// Runs the kernel over the lanes that the frame has been given. Its faults are left in the frame.
     pub fn run_tile(&mut self, len: usize, entry: Mask) {
+        self.start_tile(len, entry);
+        self.run(0, self.kernel.code.len());
+    }
+
+    #[inline]
+    fn start_tile(&mut self, len: usize, entry: Mask) {
         self.scratch.frame.start(len, entry);
         if self.kernel.loops {
             self.scratch.turns.clear();
             self.scratch.turns.resize(len, 0);
         }
-        self.run(0, self.kernel.code.len());
     }
 
     /// What the kernel yields, after a tile.
@@ -117,9 +124,6 @@ impl<'a> Machine<'a> {
     }
 
     fn run(&mut self, mut address: usize, end: usize) {
-        if self.scratch.frame.len == 1 {
-            return self.run_one_lane(address, end);
-        }
         let code = &self.kernel.code[..end];
         while let Some(instruction) = code.get(address) {
             address = self.step(instruction, address + 1);
@@ -134,7 +138,10 @@ impl<'a> Machine<'a> {
         match &instruction.action {
             Action::Lanes => frame.set_flag(instruction, frame.entry),
             Action::Yield => {}
-            Action::Given(given) => self.given(*given, instruction),
+            Action::Given(given) => {
+                let word = self.given(*given);
+                self.scratch.frame.set_single(instruction, word);
+            }
             Action::Row(read) => self.read_rows(*read, instruction),
             Action::Query(query) => self.query(*query, instruction),
             Action::Apply(op) => self.apply(op, instruction),
@@ -172,6 +179,7 @@ impl<'a> Machine<'a> {
                     address = fusion.end as usize;
                 }
             }
+            Action::Scope(_) | Action::Leave(_) => unreachable!("only a routine jumps out of scopes"),
             Action::Jump(top) => address = top.index(),
             Action::Reduce(reduction) => {
                 self.reduce(reduction, instruction, address);
@@ -196,9 +204,10 @@ impl<'a> Machine<'a> {
         address
     }
 
-    fn given(&mut self, given: Given, instruction: &Instruction) {
+    #[inline]
+    fn given(&self, given: Given) -> Word {
         let facts = self.access.view().facts;
-        let word = match given {
+        match given {
             Given::Symbol(symbol) => facts.symbols[symbol.index()],
             Given::Today => facts.today.word(),
             Given::StartDate => facts.start.word(),
@@ -206,8 +215,7 @@ impl<'a> Machine<'a> {
             Given::Statements => facts.statements,
             Given::Input(slot) => self.values[slot as usize],
             Given::Hoisted(id) => facts.hoisted[self.first_hoisted + id.index()].get(Entity::EMPTY),
-        };
-        self.scratch.frame.set_single(instruction, word);
+        }
     }
 
     #[inline]

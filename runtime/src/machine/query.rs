@@ -75,7 +75,13 @@ impl Machine<'_> {
 }
 
 #[inline]
-fn answer(query: Query, (a, b): (Word, Word), view: View, texts: &Texts, first_hoisted: usize) -> Outcome {
+pub fn answer(
+    query: Query,
+    (a, b): (Word, Word),
+    view: View,
+    texts: &Texts,
+    first_hoisted: usize,
+) -> Outcome {
     let (store, entity) = (view.store, Entity(a));
     let word = match query {
         Query::Column(column) => store.get(column, entity),

@@ -1,96 +1,106 @@
-//! The machine's loop for a tile of one lane, which is how effects run. Every register then holds a single
-//! value, so the commonest instructions need none of their work on tiles.
+//! Runs a routine, such as an event's effects. With one lane, the commonest instructions need no frame.
 
-use fief_lang::bytecode::{Action, Effect, Given, Instruction, Operand, Query, Register, Target};
+use fief_lang::bytecode::{Action, Instruction, Operand, Register, Single, Work};
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::tile::Mask;
-use fief_store::{ColumnId, Entity, ValueType, Word};
+use fief_stdlib::{Kind, Op};
+use fief_store::{ColumnId, Entity, Word};
 
-use super::{Access, Frame, Machine};
-
-impl Frame {
-    #[inline(always)]
-    fn word(&self, operand: Operand) -> Word {
-        self.single(operand).unwrap_or(0)
-    }
-
-    #[inline(always)]
-    fn bit(&self, operand: Operand) -> bool {
-        match operand {
-            Operand::Register(register) => self.flags[register.index()].get(0),
-            Operand::Constant(word) => word != 0,
-        }
-    }
-
-    #[inline(always)]
-    fn set_bit(&mut self, instruction: &Instruction, bit: bool) {
-        let mut mask = Mask::NONE;
-        mask.0[0] = bit.into();
-        self.set_flag(instruction, mask);
-    }
-}
+use super::frame::Slot;
+use super::query::answer;
+use super::{Access, Machine, Met};
 
 impl Machine<'_> {
-    pub(super) fn run_one_lane(&mut self, mut address: usize, end: usize) {
-        let code = &self.kernel.code[..end];
-        while let Some(instruction) = code.get(address) {
-            address += 1;
-            let frame = &mut *self.scratch.frame;
-            let is_live = frame.live(instruction).get(0);
-            match (&instruction.action, &*instruction.args) {
-                (Action::Yield | Action::Fuse(_), _) => {}
-                (Action::Guard(_), _) if is_live => {}
-                (Action::Guard(guard), _) => address = guard.end as usize,
-                (Action::Do(_) | Action::Output(..), _) if !is_live && instruction.result.is_none() => {}
-                (Action::And, &[a, b]) => frame.set_bit(instruction, frame.bit(a) & frame.bit(b)),
-                (Action::Or, &[a, b]) => frame.set_bit(instruction, frame.bit(a) | frame.bit(b)),
-                (Action::Without, &[a, b]) => frame.set_bit(instruction, frame.bit(a) & !frame.bit(b)),
-                (Action::Compare(comparison), &[a, b]) => {
-                    frame.set_bit(instruction, comparison.holds(frame.word(a), frame.word(b)))
+    /// Its faults are left in the frame.
+    pub fn run_routine(&mut self) {
+        self.start_tile(1, Mask::first(1));
+        let (singles, mut cells) = (&self.kernel.singles[..], std::mem::take(&mut self.scratch.cells));
+        if cells.len() < self.kernel.cell_count() {
+            cells.resize(self.kernel.cell_count(), 0);
+        }
+        let mut position = 0;
+        while let Some(single) = singles.get(position) {
+            position += 1;
+            let a = cells[single.cells[0] as usize] | single.constants[0];
+            let b = cells[single.cells[1] as usize] | single.constants[1];
+            let to = single.to as usize;
+            match single.work {
+                Work::Copy => cells[to] = a,
+                Work::Input(slot) => cells[to] = self.values[slot as usize],
+                Work::Output(slot) => self.values[slot as usize] = a,
+                Work::Given(given) => cells[to] = self.given(given),
+                Work::Column(column) => cells[to] = self.access.view().store.get(column, Entity(a)),
+                Work::Query(query) => {
+                    let texts = &self.scratch.outbox.texts;
+                    cells[to] = self
+                        .settle(single, answer(query, (a, b), self.access.view(), texts, self.first_hoisted));
                 }
-                (Action::Copy, &[from]) => match instruction.result {
-                    Some(Register::Flag(_)) => frame.set_bit(instruction, frame.bit(from)),
-                    _ => frame.set_single(instruction, frame.word(from)),
-                },
-                (&Action::Given(Given::Input(slot)), _) => {
-                    frame.set_single(instruction, self.values[slot as usize])
+                Work::Apply(op) => cells[to] = self.settle(single, op.apply([a, b, 0, 0])),
+                Work::Compare(comparison) => cells[to] = comparison.holds(a, b).into(),
+                Work::Without => cells[to] = a & !b,
+                Work::Jump => position = to,
+                Work::JumpIf(comparison, gives) => {
+                    if comparison.holds(a, b) == gives {
+                        position = to;
+                    }
                 }
-                (&Action::Output(slot, ty), &[value]) if ty != ValueType::Text => {
-                    self.values[slot as usize] = frame.word(value)
+                Work::Update(column, op) if self.update_number(column, op, Entity(a), b) => {}
+                Work::Begin(event) if let Access::Exclusive(game) = &mut self.access => {
+                    game.begin(event, Entity(a))
                 }
-                (&Action::Query(Query::Column(column)), &[entity]) => frame.set_single(
-                    instruction,
-                    self.access.view().store.get(column, Entity(frame.word(entity))),
-                ),
-                (Action::Apply(op), &[a, b]) if !op.can_fault => {
-                    frame.set_single(instruction, op.apply([frame.word(a), frame.word(b), 0, 0]).0)
-                }
-                (
-                    &Action::Do(Effect::Write { target: Target::Column(column), combine: Some(op) }),
-                    &[owner, value],
-                ) if self.update_number(column, op, [owner, value]) => {}
-                _ => {
-                    address = self.step(instruction, address);
+                Work::Update(..) | Work::Begin(_) | Work::Other => {
+                    self.run_in_frame(single.address as usize, &mut cells);
                     if self.halted {
-                        return;
+                        break;
                     }
                 }
             }
         }
+        self.scratch.cells = cells;
+    }
+
+    /// Gives the value, and meets the fault.
+    #[inline(always)]
+    fn settle(&mut self, single: &Single, (word, fault): fief_stdlib::Outcome) -> Word {
+        if let Some(kind) = fault {
+            self.scratch.frame.meet(Met::once(0, self.kernel.code[single.address as usize].span, kind));
+        }
+        word
     }
 
     /// `+=` and its like on a column. It does nothing, and says so, where there is a fault to meet or a watch.
     #[inline]
-    fn update_number(&mut self, column: ColumnId, op: fief_stdlib::Op, operands: [Operand; 2]) -> bool {
+    fn update_number(&mut self, column: ColumnId, op: Op, owner: Entity, value: Word) -> bool {
         let Access::Exclusive(game) = &mut self.access else { return false };
-        if !game.watches.is_empty() {
-            return false;
+        game.watches.is_empty()
+            && game.store.update_number(column, owner, |old| {
+                let (new, fault) = op.apply([old, value, 0, 0]);
+                let is_lost = op.result == Kind::Num && not_finite(new) | not_finite(value) != 0;
+                (fault.is_none() && !is_lost).then_some(new)
+            })
+    }
+
+    /// Runs an instruction as a tile of one lane, with what it reads moved to the frame and its result back.
+    #[inline(never)]
+    fn run_in_frame(&mut self, address: usize, cells: &mut [Word]) {
+        let (kernel, frame) = (self.kernel, &mut *self.scratch.frame);
+        let instruction @ Instruction { action, args, live, result, .. } = &kernel.code[address];
+        let inputs = if let Action::Reduce(reduction) = action { &reduction.inputs[..] } else { &[] };
+        for register in args.iter().filter_map(|arg| arg.register()).chain(inputs.iter().copied()) {
+            let word = cells[kernel.cell(register)];
+            match register {
+                Register::Word(_) => frame.slots[register.index()] = Slot::Single(word),
+                Register::Flag(_) => frame.flags[register.index()] = Mask::splat(word != 0),
+            }
         }
-        let [owner, value] = operands.map(|operand| self.scratch.frame.word(operand));
-        game.store.update_number(column, Entity(owner), |old| {
-            let (new, fault) = op.apply([old, value, 0, 0]);
-            let is_lost = op.result == fief_stdlib::Kind::Num && not_finite(new) | not_finite(value) != 0;
-            (fault.is_none() && !is_lost).then_some(new)
-        })
+        frame.flags[live.index()] = frame.entry;
+        self.step(instruction, address + 1);
+        if let &Some(result) = result {
+            let (frame, operand) = (&self.scratch.frame, Operand::Register(result));
+            cells[kernel.cell(result)] = match result {
+                Register::Word(_) => frame.single(operand).unwrap_or(0),
+                Register::Flag(_) => frame.flag(operand).get(0).into(),
+            };
+        }
     }
 }

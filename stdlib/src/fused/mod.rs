@@ -1,212 +1,163 @@
 //! A stretch of arithmetic, comparisons and stores, run as one pass over a tile.
 //!
-//! The steps go round once for each few dozen lanes, whose running value stays in the processor's registers.
-//! So a step stores nothing unless it must, and the columns stream in while the work is done.
-//! Each step gives the bits of the operation that it stands for.
+//! The steps go round once for each stride of lanes, so what they hand each other stays in the nearest cache,
+//! and the columns stream in while the work is done. A step on nums may stand for several operations. Each
+//! gives the bits that those would.
 
 mod division;
+mod lanes;
+mod place;
 mod run;
 
 use fief_store::Word;
 
+pub use place::Place;
 pub use run::run;
 
 use crate::arithmetic::*;
 use crate::compare::Comparison;
 use crate::maths::*;
-use crate::tile::{Mask, TILE};
+use crate::tile::Mask;
 use crate::{FaultKind, Op};
 
-/// The most lanes in hand at once. Steps may work on this many past a tile's last lane.
+/// The lanes of one turn. Steps may work on this many past a tile's last lane.
 pub const STRIDE: usize = 128;
-pub const MOST_PLACES: usize = 16;
-
-/// Lanes that steps read or write.
-pub struct Place<'a> {
-    words: Words<'a>,
-    /// All ones if it has a word for each lane of the tile, and 0 if only for those in hand.
-    reach: usize,
-    /// Whether it is read in place, so that the cells after it are worth asking for.
-    is_column: bool,
-}
-
-enum Words<'a> {
-    Read(&'a [Word; TILE]),
-    Write(&'a mut [Word; TILE]),
-}
-
-impl<'a> Place<'a> {
-    pub const UNUSED: Place<'static> = Place { words: Words::Read(&[0; TILE]), reach: 0, is_column: false };
-
-    /// `None` unless there is a whole tile of words.
-    #[inline]
-    pub fn read(words: &'a [Word]) -> Option<Place<'a>> {
-        Some(Place { words: Words::Read(words.first_chunk()?), reach: !0, is_column: false })
-    }
-
-    #[inline]
-    pub fn write(words: &'a mut [Word]) -> Option<Place<'a>> {
-        Some(Place { words: Words::Write(words.first_chunk_mut()?), reach: !0, is_column: false })
-    }
-
-    /// Keeps a value for later steps, or holds one that is the same in every lane.
-    #[inline]
-    pub fn temporary(room: &'a mut [Word], value: Option<Word>) -> Option<Place<'a>> {
-        value.into_iter().for_each(|value| room[..STRIDE].fill(value));
-        Some(Place { reach: 0, ..Place::write(room)? })
-    }
-
-    #[inline]
-    pub fn in_column(self) -> Place<'a> {
-        Place { is_column: true, ..self }
-    }
-
-    #[inline(always)]
-    fn words(&self) -> &[Word; TILE] {
-        match &self.words {
-            Words::Read(words) => words,
-            Words::Write(words) => words,
-        }
-    }
-}
+pub const MOST_PLACES: usize = 32;
 
 /// All that steps work on.
 pub struct Tile<'a, 'b> {
     pub len: usize,
-    pub places: &'a mut [Place<'b>; MOST_PLACES],
+    pub places: &'a [Place<'b>; MOST_PLACES],
     pub flags: &'a mut [Mask],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
-    Constant(Word),
-    Place(u32),
-}
-
+/// Works out a value from the places `a` and `b`, and puts it in a third, which is neither unless it stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
     pub code: Code,
-    pub operand: Source,
+    /// `a` and `b`.
+    pub from: [u32; 2],
+    pub to: u32,
     /// The flags that it reads. The first is its live lanes, unless its code says otherwise.
     pub reads: [u32; 2],
     /// The flag that it sets.
     pub sets: u32,
-    /// Whether no earlier step has its operand.
-    pub is_first_use: bool,
+    /// The constants `j` and `k`.
+    pub terms: [Word; 2],
+    /// What a [`Shape`]'s num is raised to, and then lowered to.
+    pub clamp: Option<[Word; 2]>,
+    /// The range of the column that it stores to.
+    pub bounds: Option<[Word; 2]>,
     /// What its faults are reported with.
     pub site: u32,
 }
 
 impl Step {
-    /// In place of a flag that the step does not use.
-    pub const NO_FLAG: u32 = u32::MAX;
-    /// A flag that is no register's, until it is given a place after them.
-    pub const SPARE_FLAG: u32 = u32::MAX - 1;
+    /// In place of a flag or a place that the step does not use.
+    pub const NONE: u32 = u32::MAX;
+
+    pub fn new(code: Code, from: [u32; 2]) -> Step {
+        Step {
+            code,
+            from,
+            to: Step::NONE,
+            reads: [Step::NONE; 2],
+            sets: Step::NONE,
+            terms: [0; 2],
+            clamp: None,
+            bounds: None,
+            site: 0,
+        }
+    }
 }
 
 /// Is told of a fault: the step's site, the lane and the kind.
 pub type Meet<'a> = &'a mut dyn FnMut(u32, usize, FaultKind);
 
-/// The running value is the left side and the operand the right, or the other way round if `Swapped`.
+/// Multiplying by 1 and adding -0 change no num, so these few cover most arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    /// `a * j + k`.
+    Line,
+    /// `a * j + b * k`.
+    Sum,
+    /// `a * b * k`.
+    Product,
+    /// `a * k`, where `a` is an int.
+    Widened,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Code {
-    Load,
-    /// Writes every lane of the operand.
-    Save,
-    /// Writes the live lanes of the operand.
-    Store,
-    /// The same, with a fault where the num is not finite.
-    StoreNum,
-    /// Sets the live lanes whose num is finite. The others fault.
-    Storable,
-    /// Keeps the value where the flag is set, and takes the operand elsewhere.
+    Copy,
+    /// `a` where the flag is set, and `b` elsewhere.
     Choose,
-    ChooseSwapped,
+    /// Writes the live lanes.
+    StoreInt,
+    Num(Shape),
+    /// Writes the live lanes, with a fault where the num is not finite.
+    StoreNum(Shape),
     /// Bit `2 * first + second` of this table is the result for two flags.
     Logic(u8),
-    And,
-    Without,
     /// Passes over this many steps if no lane is live.
     Skip(u16),
 
-    Widen,
-    NegNum,
     AbsNum,
     Sqrt,
-    AddNum,
-    SubNum,
-    SubNumSwapped,
-    MulNum,
     Quotient,
-    QuotientSwapped,
     MinNum,
-    MinNumSwapped,
     MaxNum,
-    MaxNumSwapped,
     AddInt,
     SubInt,
-    SubIntSwapped,
     MulInt,
     MinInt,
     MaxInt,
     DivInt,
-    DivIntSwapped,
     ModInt,
-    ModIntSwapped,
+    /// `b` is a constant, which as a num is `j`, and whose inverse is `k`.
+    DivByConstant,
+    ModByConstant,
     Round,
     Floor,
     Ceil,
 
     Equal,
     Less,
-    LessSwapped,
     AtMost,
-    AtMostSwapped,
     EqualNum,
     LessNum,
-    LessNumSwapped,
     AtMostNum,
-    AtMostNumSwapped,
 }
 
 impl Code {
-    /// The step for a truth table of two flags.
-    pub fn logic(table: u8) -> Code {
-        match table & 0b1111 {
-            0b1000 => Code::And,
-            0b0100 => Code::Without,
-            table => Code::Logic(table),
-        }
-    }
-
-    /// The steps for an operation on one or two values: as it stands, and with its sides swapped.
-    pub fn of_operation(op: Op) -> Option<[Code; 2]> {
+    /// The step for an operation on one or two values. A [`Shape`] still needs its terms.
+    pub fn of_operation(op: Op) -> Option<Code> {
         use Code::*;
-        let known: [(Op, [Code; 2]); 22] = [
-            (&WIDEN, [Widen; 2]),
-            (&NEG_NUM, [NegNum; 2]),
-            (&ABS_NUM, [AbsNum; 2]),
-            (&SQRT, [Sqrt; 2]),
-            (&ADD_NUM, [AddNum; 2]),
-            (&SUB_NUM, [SubNum, SubNumSwapped]),
-            (&MUL_NUM, [MulNum; 2]),
-            (&QUOTIENT, [Quotient, QuotientSwapped]),
-            (&MIN_NUM, [MinNum, MinNumSwapped]),
-            (&MAX_NUM, [MaxNum, MaxNumSwapped]),
-            (&ADD_INT, [AddInt; 2]),
-            (&SUB_INT, [SubInt, SubIntSwapped]),
-            (&MUL_INT, [MulInt; 2]),
-            (&MIN_INT, [MinInt; 2]),
-            (&MAX_INT, [MaxInt; 2]),
-            (&DIV_INT, [DivInt, DivIntSwapped]),
-            (&MOD_INT, [ModInt, ModIntSwapped]),
-            (&ROUND, [Round; 2]),
-            (&FLOOR, [Floor; 2]),
-            (&CEIL, [Ceil; 2]),
-            (&MIN_DATE, [MinInt; 2]),
-            (&MAX_DATE, [MaxInt; 2]),
+        let known: [(Op, Code); 22] = [
+            (&WIDEN, Num(Shape::Widened)),
+            (&NEG_NUM, Num(Shape::Line)),
+            (&ADD_NUM, Num(Shape::Sum)),
+            (&SUB_NUM, Num(Shape::Sum)),
+            (&MUL_NUM, Num(Shape::Product)),
+            (&ABS_NUM, AbsNum),
+            (&SQRT, Sqrt),
+            (&QUOTIENT, Quotient),
+            (&MIN_NUM, MinNum),
+            (&MAX_NUM, MaxNum),
+            (&ADD_INT, AddInt),
+            (&SUB_INT, SubInt),
+            (&MUL_INT, MulInt),
+            (&MIN_INT, MinInt),
+            (&MAX_INT, MaxInt),
+            (&DIV_INT, DivInt),
+            (&MOD_INT, ModInt),
+            (&ROUND, Round),
+            (&FLOOR, Floor),
+            (&CEIL, Ceil),
+            (&MIN_DATE, MinInt),
+            (&MAX_DATE, MaxInt),
         ];
-        known.into_iter().find(|(known, _)| *known == op).map(|(_, codes)| codes)
+        known.into_iter().find(|(known, _)| *known == op).map(|(_, code)| code)
     }
 
     /// The steps that raise a value to its second operand, and then lower it to its third.
@@ -217,16 +168,25 @@ impl Code {
             .or(is_whole.then_some([Code::MaxInt, Code::MinInt]))
     }
 
-    pub fn of_comparison(comparison: Comparison) -> Option<[Code; 2]> {
-        use Code::*;
+    pub fn of_comparison(comparison: Comparison) -> Option<Code> {
         Some(match comparison {
-            Comparison::Equal => [Equal; 2],
-            Comparison::Less => [Less, LessSwapped],
-            Comparison::AtMost => [AtMost, AtMostSwapped],
-            Comparison::EqualNum => [EqualNum; 2],
-            Comparison::LessNum => [LessNum, LessNumSwapped],
-            Comparison::AtMostNum => [AtMostNum, AtMostNumSwapped],
+            Comparison::Equal => Code::Equal,
+            Comparison::Less => Code::Less,
+            Comparison::AtMost => Code::AtMost,
+            Comparison::EqualNum => Code::EqualNum,
+            Comparison::LessNum => Code::LessNum,
+            Comparison::AtMostNum => Code::AtMostNum,
             Comparison::Near | Comparison::SameEntity => return None,
         })
+    }
+
+    /// A quicker step and its terms, if there is one for this constant as `b`.
+    pub fn by_constant(self, divisor: Word) -> Option<(Code, [Word; 2])> {
+        let code = match (self, divisor) {
+            (Code::DivInt, 1..0x1_0000_0000) => Code::DivByConstant,
+            (Code::ModInt, 1..0x1_0000_0000) => Code::ModByConstant,
+            _ => return None,
+        };
+        Some((code, [divisor as f64, 1.0 / divisor as f64].map(f64::to_bits)))
     }
 }

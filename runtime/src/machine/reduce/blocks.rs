@@ -16,7 +16,7 @@ impl<'a> Machine<'a> {
             return false;
         };
         let fold = &job.reduction.fold;
-        let block_rows = if job.reduction.nested { TILE } else { BLOCK_ROWS };
+        let block_rows = if job.reduction.nested { TILE / 2 } else { BLOCK_ROWS };
         // Other threads cannot read this one's built texts.
         let can_share = self.scratch.frame.len == 1 && self.scratch.outbox.texts.is_empty();
         if run.len() <= block_rows || !can_share || matches!(fold, Fold::First | Fold::Collect(..)) {

@@ -33,6 +33,7 @@ pub struct Work {
     /// The reduction's arguments, lane by lane.
     args: [Vec<Word>; 3],
     segments: Segments,
+    spans: Vec<Range<u32>>,
     rows: Vec<Row>,
     values: Vec<Word>,
     masked: Vec<Word>,
@@ -90,7 +91,7 @@ impl<'a> Machine<'a> {
             }
         }
         let live = *frame.live(instruction);
-        if !self.feed_groups(&mut job, &live) && !self.feed_neighbours(&mut job, &live) {
+        if !self.feed_spans(&mut job, &live) {
             for lane in live.lanes() {
                 let (found, turns) = self.find_members(&mut job, lane);
                 let has_room = job.work.collected.records.len() < MOST_COLLECTED;
@@ -314,6 +315,9 @@ impl<'a> Machine<'a> {
         }
         let Fold::Collect(list, ref keys) = job.reduction.fold else {
             return frame.fill(instruction, |_, out, faults| {
+                if Tally::plain_results(&work.tallies, &job.reduction.fold, out) {
+                    return;
+                }
                 for (lane, (out, tally)) in out.iter_mut().zip(&work.tallies).enumerate() {
                     let (word, fault) = tally.result(&job.reduction.fold);
                     *out = word;

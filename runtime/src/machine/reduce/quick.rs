@@ -1,80 +1,100 @@
 //! Short ways through the commonest reductions. Each gives the bits that the long way would.
 
-use fief_lang::bytecode::{Action, Fold, Instruction, Number, Query, RowRead, Source};
-use fief_stdlib::runs::{FEWEST_IN_VECTORS, Runs};
+use std::ops::Range;
+
+use fief_lang::bytecode::{Action, Fold, RowRead, Source};
+use fief_stdlib::runs::Runs;
 use fief_stdlib::tile::{Mask, TILE};
-use fief_store::{Entity, Store, Word};
+use fief_store::{Entity, Word};
 
 use super::{Found, Job, Work};
 use crate::machine::{Access, Machine, Subjects};
 
 impl<'a> Machine<'a> {
-    /// The quick way for lanes whose members are the groups of a table, which mostly follow one another.
-    /// Says whether it applies.
-    pub(super) fn feed_groups(&mut self, job: &mut Job<'a>, live: &Mask) -> bool {
-        let (&Access::Shared { store, facts, .. }, Source::Linked(link)) =
-            (&self.access, job.reduction.source)
-        else {
-            return false;
+    /// For lanes whose members are spans of one array, which mostly follow one another: the groups of a table,
+    /// or the far ends of a fixed relation. Says whether it applies.
+    pub(super) fn feed_spans(&mut self, job: &mut Job<'a>, live: &Mask) -> bool {
+        let &Access::Shared { store, .. } = &self.access else { return false };
+        let mut spans = std::mem::take(&mut job.work.spans);
+        let applies = match job.reduction.source {
+            _ if matches!(job.reduction.fold, Fold::First | Fold::Collect(..)) => false,
+            Source::Linked(link) if let Some(span_of) = store.groups(link) => {
+                let table = store.schema()[link].table;
+                self.find_spans(job, live, span_of, &mut spans)
+                    && self.cut_into_tiles(job, &spans, |_, rows| Found::Run(table, rows))
+            }
+            Source::Related(table, end) if let Some((span_of, far)) = store.fixed_related(table, end) => {
+                self.find_spans(job, live, span_of, &mut spans)
+                    && self.cut_into_tiles(job, &spans, |work, span| {
+                        work.values.clear();
+                        work.values.extend(
+                            far[span.start as usize..span.end as usize].iter().map(|&far| Word::from(far)),
+                        );
+                        Found::Values
+                    })
+            }
+            _ => false,
         };
-        let takes_all = !matches!(job.reduction.fold, Fold::First | Fold::Collect(..));
-        let Some(group_of) = store.groups(link).filter(|_| takes_all) else { return false };
-        let table = store.schema()[link].table;
-        // The tile's length, and the row after it while it is one run.
-        let (mut filled, mut next_row) = (0, None);
-        for lane in live.lanes() {
-            let (rows, scratch) = (group_of(Entity(job.work.args[0][lane])), &mut *self.scratch);
-            let (used, turns) =
-                (&mut scratch.turns[scratch.frame.origin(lane)], u64::from(rows.end - rows.start));
-            let has_turns = turns <= scratch.turns_left && *used + turns <= facts.limits.turns_for_entity;
-            if has_turns && next_row == Some(rows.start) && filled + turns as usize <= TILE {
-                (*used, scratch.turns_left) = (*used + turns, scratch.turns_left - turns);
-                (filled, next_row) = (filled + turns as usize, Some(rows.end));
-                if turns > 0 {
-                    job.work.segments.push(lane, filled);
-                }
-            } else if self.take_turns(job.instruction, lane, turns) && turns > 0 {
-                self.feed(job, lane, &Found::Run(table, rows.clone()));
-                (filled, next_row) =
-                    (job.filled(), matches!(job.members.subjects, Subjects::Run(..)).then_some(rows.end));
+        job.work.spans = spans;
+        applies
+    }
+
+    /// Also takes the lanes' turns. `false`, and none are taken, if some lane may not have enough.
+    #[inline]
+    fn find_spans(
+        &mut self,
+        job: &Job,
+        live: &Mask,
+        span_of: impl Fn(Entity) -> Range<u32>,
+        spans: &mut Vec<Range<u32>>,
+    ) -> bool {
+        let (limit, scratch) = (self.access.view().facts.limits.turns_for_entity, &mut *self.scratch);
+        spans.clear();
+        spans.extend(job.work.args[0].iter().map(|&owner| span_of(Entity(owner))));
+        Mask::first(spans.len()).without(*live).lanes().for_each(|lane| spans[lane] = 0..0);
+        let turns = spans.iter().map(|span| u64::from(span.end - span.start));
+        let total: u64 = turns.clone().sum();
+        // No lane has used more than all their bits together.
+        let most_used = scratch.turns.iter().fold(0, |bits, used| bits | used);
+        if total > scratch.turns_left || most_used.saturating_add(total) > limit {
+            return false;
+        }
+        scratch.turns_left -= total;
+        match &scratch.frame.origins[..] {
+            [] => scratch.turns.iter_mut().zip(turns).for_each(|(used, turns)| *used += turns),
+            origins => {
+                origins.iter().zip(turns).for_each(|(&lane, turns)| scratch.turns[usize::from(lane)] += turns)
             }
         }
         true
     }
 
-    /// The quick way for lanes whose members are at the other end of a fixed relation. Says whether it applies.
-    pub(super) fn feed_neighbours(&mut self, job: &mut Job<'a>, live: &Mask) -> bool {
-        let (&Access::Shared { store, facts, .. }, Source::Related(table, end)) =
-            (&self.access, job.reduction.source)
-        else {
-            return false;
-        };
-        let takes_all = !matches!(job.reduction.fold, Fold::First | Fold::Collect(..));
-        let Some(neighbours_of) = store.fixed_related(table, end).filter(|_| takes_all) else { return false };
-        let summed =
-            summed_nums(&job.reduction.fold, &self.kernel.code[job.start..job.reduction.end as usize], store);
-        job.members.subjects = Subjects::Members;
-        job.members.members.clear();
-        for lane in live.lanes() {
-            let (neighbours, scratch) = (neighbours_of(Entity(job.work.args[0][lane])), &mut *self.scratch);
-            let (used, turns) = (&mut scratch.turns[scratch.frame.origin(lane)], neighbours.len() as u64);
-            let has_turns = turns <= scratch.turns_left && *used + turns <= facts.limits.turns_for_entity;
-            let words = neighbours.iter().map(|&neighbour| Word::from(neighbour));
-            if has_turns && job.members.members.len() + neighbours.len() <= TILE {
-                (*used, scratch.turns_left) = (*used + turns, scratch.turns_left - turns);
-                if let Some(nums) = summed.filter(|_| neighbours.len() < FEWEST_IN_VECTORS) {
-                    job.work.tallies[lane].add_num(
-                        words.fold(0.0, |sum, entity| sum + f64::from_bits(nums[entity as usize - 1])),
-                    );
-                } else if turns > 0 {
-                    job.members.members.extend(words);
-                    job.work.segments.push(lane, job.members.members.len());
+    /// Lanes whose spans join up, and fit one tile, go in at once.
+    #[inline]
+    fn cut_into_tiles(
+        &mut self,
+        job: &mut Job<'a>,
+        spans: &[Range<u32>],
+        members: impl Fn(&mut Work, Range<u32>) -> Found,
+    ) -> bool {
+        let mut lane = 0;
+        while let Some(first) = spans.get(lane) {
+            let mut end = first.start;
+            let joins = |span: &&Range<u32>| {
+                let joins = span.start == end && (span.end - first.start) as usize <= TILE;
+                end = if joins { span.end } else { end };
+                joins
+            };
+            let joined = &spans[lane..lane + spans[lane..].iter().take_while(joins).count().max(1)];
+            let span = first.start..joined[joined.len() - 1].end;
+            if !span.is_empty() {
+                let found = members(&mut job.work, span.clone());
+                self.feed(job, lane, &found);
+                if joined.len() > 1 {
+                    job.work.segments.split_last(joined.iter().map(|part| (span.end - part.end) as u16));
                 }
-            } else if self.take_turns(job.instruction, lane, turns) {
-                job.work.values.clear();
-                job.work.values.extend(words);
-                self.feed(job, lane, &Found::Values);
             }
+            lane += joined.len();
         }
         true
     }
@@ -97,17 +117,4 @@ impl<'a> Machine<'a> {
         }
         false
     }
-}
-
-/// The column, if all that a reduction does is sum a num of each member, and those are found by their seats.
-fn summed_nums<'a>(fold: &Fold, body: &[Instruction], store: &'a Store) -> Option<&'a [Word]> {
-    let (Fold::Sum(Number::Num), [_, subject, query, yielding]) = (fold, body) else { return None };
-    let (Action::Row(RowRead::Subject), &Action::Query(Query::Column(column))) =
-        (&subject.action, &query.action)
-    else {
-        return None;
-    };
-    let is_chained =
-        query.args[0].register() == subject.result && yielding.args[0].register() == query.result;
-    (is_chained && store.seats(store.schema()[column].table).is_plain()).then(|| store.words(column))
 }

@@ -88,6 +88,21 @@ impl Tally {
         self.count += later.count;
     }
 
+    /// Fills in the results of a sum or a count. `false` for another fold, or if one may fault.
+    pub fn plain_results(tallies: &[Tally], fold: &Fold, out: &mut [Word]) -> bool {
+        let (each, mut all_fit) = (out.iter_mut().zip(tallies), true);
+        match fold {
+            Fold::Count => each.for_each(|(out, tally)| *out = tally.count),
+            Fold::Sum(Number::Num) => each.for_each(|(out, tally)| *out = tally.value),
+            Fold::Sum(Number::Int) => each.for_each(|(out, tally)| {
+                *out = tally.exact as Word;
+                all_fit &= i64::try_from(tally.exact).is_ok();
+            }),
+            _ => return false,
+        }
+        all_fit
+    }
+
     #[inline(always)]
     pub fn result(&self, fold: &Fold) -> Outcome {
         let mean = |sum: f64| if self.count == 0 { 0 } else { (sum / self.count as f64).to_bits() };
@@ -124,6 +139,15 @@ impl Segments {
     pub fn push(&mut self, owner: usize, end: usize) {
         self.owners.push(owner as u16);
         self.ends.push(end as u16);
+    }
+
+    /// Shares the last segment out among its owner and the lanes after that, each given by how far it ends
+    /// short of the whole.
+    #[inline]
+    pub fn split_last(&mut self, shortfalls: impl ExactSizeIterator<Item = u16>) {
+        let Some((owner, end)) = self.owners.pop().zip(self.ends.pop()) else { return };
+        self.owners.extend(owner..owner + shortfalls.len() as u16);
+        self.ends.extend(shortfalls.map(|short| end - short));
     }
 
     #[inline]
