@@ -75,7 +75,7 @@ impl Console {
 
     /// Draws errors and warnings on standard error.
     pub fn diagnostics(&self, diagnostics: &Diagnostics) {
-        diagnostics.iter().for_each(|report| write_remark(&(report.draw(self.colours_remarks) + "\n")));
+        write_remark(&diagnostics.draw(self.colours_remarks));
     }
 
     /// Whether results go nowhere, as they do once `head` has seen enough.

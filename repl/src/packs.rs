@@ -1,7 +1,6 @@
 //! From the packs that a call names to their content.
 
 use std::path::{Path, PathBuf};
-use std::slice;
 use std::sync::LazyLock;
 
 use fief::{Content, Pack, PackError};
@@ -33,7 +32,11 @@ pub fn is_built_in(path: &Path) -> bool {
 }
 
 pub fn open_one(path: &Path) -> Result<Pack, PackError> {
-    if is_built_in(path) { Ok(EARTH.clone()) } else { Pack::open_with(path, slice::from_ref(&EARTH)) }
+    if is_built_in(path) {
+        Ok(EARTH.clone())
+    } else {
+        Pack::open_with(path, |name| (name == "earth").then(|| EARTH.clone()))
+    }
 }
 
 /// No path at all means the built-in pack.

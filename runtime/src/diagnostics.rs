@@ -5,6 +5,8 @@ use std::fmt;
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::source::{Sources, Span};
 
+const MOST_DRAWN: usize = 50;
+
 /// The errors and warnings found in scripts, manifests and data, in order of file and place.
 ///
 /// It prints as a terminal would show it, without colour.
@@ -69,6 +71,24 @@ impl Diagnostics {
     pub fn warnings(&self) -> usize {
         self.list.len() - self.errors()
     }
+
+    /// Each as [`Report::draw`] gives it, with an empty line after it. Of very many, it draws the first errors
+    /// and counts the rest.
+    pub fn draw(&self, colour: bool) -> String {
+        let mut warnings_left = MOST_DRAWN.saturating_sub(self.errors());
+        let has_room = |report: &Report| {
+            report.is_error() || warnings_left.checked_sub(1).map(|less| warnings_left = less).is_some()
+        };
+        let mut out: String =
+            self.iter().filter(has_room).take(MOST_DRAWN).map(|report| report.draw(colour) + "\n").collect();
+        if self.list.len() > MOST_DRAWN {
+            out += &format!(
+                "… and {} more. `fief check --format short` lists them all.\n\n",
+                self.list.len() - MOST_DRAWN
+            );
+        }
+        out
+    }
 }
 
 impl<'a> Report<'a> {
@@ -119,8 +139,7 @@ impl<'a> Report<'a> {
 
 impl fmt::Display for Diagnostics {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let drawn: Vec<_> = self.iter().map(|report| report.draw(false)).collect();
-        f.write_str(drawn.join("\n").trim_end())
+        f.write_str(self.draw(false).trim_end())
     }
 }
 
@@ -144,6 +163,18 @@ mod tests {
     use fief_lang::diagnostic::Code;
 
     use super::*;
+
+    #[test]
+    fn of_very_many_the_errors_are_drawn_first() {
+        let warnings = (0..60).map(|n| Diagnostic::warning(Code("W001"), format!("odd {n}")));
+        let all = Diagnostics::new(
+            warnings.chain([Diagnostic::error(Code("T001"), "wrong")]).collect(),
+            &Sources::default(),
+        );
+        let drawn = all.to_string();
+        assert_eq!((drawn.matches("warning[").count(), drawn.matches("error[").count()), (49, 1));
+        assert!(drawn.contains("and 11 more"), "{drawn}");
+    }
 
     #[test]
     fn reports_come_in_order_of_place_and_only_once() {

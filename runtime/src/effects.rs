@@ -21,6 +21,7 @@ pub struct Origin<'a> {
     pub texts: &'a Texts,
 }
 
+#[inline(always)]
 pub fn read(store: &Store, target: Target, owner: Entity) -> Word {
     match target {
         Target::Column(column) => store.get(column, owner),

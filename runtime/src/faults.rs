@@ -70,9 +70,8 @@ impl Game {
     /// Takes the faults of a routine's one lane.
     #[inline]
     pub fn file_faults(&mut self, frame: &mut Frame, culprit: Culprit) {
-        for met in frame.faults.drain(..) {
-            self.fault(met.span, met.kind, culprit, met.count);
-        }
+        frame.faults.iter().for_each(|met| _ = self.fault(met.span, met.kind, culprit, met.count));
+        frame.faults.clear();
     }
 
     pub fn file_mailed_faults(&mut self, mail: &Mail, table: Option<TableId>) {

@@ -154,6 +154,7 @@ impl Game {
     }
 
     /// Runs a kernel of one lane, on the turns that are left. `false` if it fails a test or a line.
+    #[inline(always)]
     pub fn call(
         &mut self,
         kernel: &Kernel,
@@ -186,6 +187,7 @@ impl Game {
     }
 
     /// Routines can nest, as a spawn's defaults do within an event, so each takes its own buffers.
+    #[inline(always)]
     pub fn with_scratch<R>(&mut self, run: impl FnOnce(&mut Game, &mut Scratch) -> R) -> R {
         let mut scratch = self.spare_scratch.pop().unwrap_or_default();
         scratch.outbox.texts.truncate(0);
@@ -196,10 +198,12 @@ impl Game {
     }
 
     /// An empty buffer, to be handed back to [`Game::recycle`].
+    #[inline]
     pub fn buffer(&mut self) -> Vec<Word> {
         self.spare_values.pop().unwrap_or_default()
     }
 
+    #[inline]
     pub fn recycle(&mut self, mut buffer: Vec<Word>) {
         if buffer.capacity() > 0 {
             buffer.clear();

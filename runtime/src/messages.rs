@@ -43,6 +43,7 @@ struct Pending {
     timers: BTreeMap<u32, Timer>,
 }
 
+#[inline(always)]
 fn owner_at(store: &Store, target: Target, seat: Seat) -> Entity {
     target.owner(store.schema()).map_or(Entity::WORLD, |table| store.seats(table).occupant(seat))
 }
@@ -69,14 +70,15 @@ impl Pending {
         Some(self.values[cell as usize])
     }
 
+    #[inline(always)]
     fn find_cell(&mut self, target: Target, seat: Seat, store: &Store) -> Option<u32> {
-        let cell = match (target, self.by_holder.get(&seat)) {
-            (Target::Column(_), _) => {
+        let cell = match target {
+            Target::Column(_) => {
                 *self.is_open.get_mut(seat.index() / 64)? |= 1 << (seat.0 % 64);
                 seat.0
             }
-            (_, Some(&cell)) => return Some(cell),
-            (_, None) => {
+            Target::Variable(_) if let Some(&cell) = self.by_holder.get(&seat) => return Some(cell),
+            Target::Variable(_) => {
                 self.values.resize(self.values.len().max(self.open.len() + 1), 0);
                 *self.by_holder.entry(seat).or_insert(self.open.len() as u32)
             }
@@ -88,36 +90,41 @@ impl Pending {
     }
 
     /// Adds to a column's open cells for as long as the sums fit. Gives how many amounts that was.
-    #[inline(never)]
+    #[inline]
     fn add_while_plain(
         &mut self,
         owners: &[Seat],
         amounts: &[Word],
         (number, subtracts): (Number, bool),
     ) -> usize {
-        #[inline(always)]
+        #[inline(never)]
         fn each(
-            pending: &mut Pending,
+            (is_open, values): (&[u64], &mut [Word]),
             owners: &[Seat],
             amounts: &[Word],
             add: impl Fn(Word, Word) -> Option<Word>,
         ) -> usize {
-            let (is_open, values) = (&pending.is_open[..], &mut pending.values[..]);
-            let mut add_one = |seat: Seat, amount| {
-                is_open.get(seat.index() / 64).filter(|&bits| bits >> (seat.0 % 64) & 1 != 0)?;
-                values[seat.index()] = add(values[seat.index()], amount)?;
-                Some(())
-            };
-            owners.iter().zip(amounts).take_while(|&(&seat, &amount)| add_one(seat, amount).is_some()).count()
+            let values = &mut values[..64 * is_open.len()];
+            for (done, (seat, &amount)) in owners.iter().zip(amounts).enumerate() {
+                let value = values
+                    .get_mut(seat.index())
+                    .filter(|_| is_open[seat.index() / 64] >> (seat.0 % 64) & 1 != 0);
+                let Some((sum, value)) = value.and_then(|value| Some((add(*value, amount)?, value))) else {
+                    return done;
+                };
+                *value = sum;
+            }
+            owners.len()
         }
+        let place = (&self.is_open[..], &mut self.values[..]);
         match (number, subtracts) {
             (Number::Int, false) => {
-                each(self, owners, amounts, |a, b| (a as i64).checked_add(b as i64).map(i64::cast_unsigned))
+                each(place, owners, amounts, |a, b| (a as i64).checked_add(b as i64).map(i64::cast_unsigned))
             }
             (Number::Int, true) => {
-                each(self, owners, amounts, |a, b| (a as i64).checked_sub(b as i64).map(i64::cast_unsigned))
+                each(place, owners, amounts, |a, b| (a as i64).checked_sub(b as i64).map(i64::cast_unsigned))
             }
-            (Number::Num, _) => each(self, owners, amounts, |a, b| {
+            (Number::Num, _) => each(place, owners, amounts, |a, b| {
                 let sum = f64::from_bits(a) + f64::from_bits(b ^ Word::from(subtracts) << 63);
                 sum.is_finite().then(|| sum.to_bits())
             }),
@@ -148,6 +155,9 @@ impl Pending {
     /// Ends an int's exact sum. Gives the place of the overflow, if it does not fit.
     #[inline]
     fn close_sum(&mut self, cell: u32) -> Option<Span> {
+        if self.wraps.is_empty() {
+            return None;
+        }
         let (wraps, span) = self.wraps.remove(&cell)?;
         let value = &mut self.values[cell as usize];
         let (nearest, fault) = fit(i128::from(*value as i64) + (i128::from(wraps) << 64));
@@ -312,6 +322,7 @@ impl Game {
     }
 
     fn commit(&mut self, target: Target, pending: &mut Pending) {
+        let is_number = matches!(target.ty(self.store.schema()), ValueType::Int | ValueType::Num);
         for position in 0..pending.open.len() {
             let (cell, owner) = pending.open[position];
             if let Some(span) = pending.close_sum(cell) {
@@ -320,7 +331,10 @@ impl Game {
             let value = pending.values[cell as usize];
             match target {
                 Target::Column(column) => {
-                    self.store.set(column, owner, value);
+                    match is_number {
+                        true => _ = self.store.update_number(column, owner, |_| Some(value)),
+                        false => self.store.set(column, owner, value),
+                    }
                     pending.is_open[cell as usize / 64] = 0;
                 }
                 Target::Variable(variable) => {

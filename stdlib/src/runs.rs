@@ -5,12 +5,12 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, mask64x8, u64x8};
+use fearless_simd::{dispatch, f64x8, u64x8};
 use fief_store::Word;
 
 use crate::Vectors;
 use crate::prefetch::Stream;
-use crate::tile::{Mask, TILE};
+use crate::tile::{Mask, TILE, choose};
 
 /// [`spread`] may write this many lanes past the last run.
 pub const OVERSHOOT: usize = 8;
@@ -46,7 +46,7 @@ pub struct Runs<'a> {
 /// Works out `$body` with each run's lanes, in a copy of the loop for each kind of tile.
 macro_rules! each_run {
     ($runs:expr, $sums:expr, $simd:ident, |$run:ident, $sum:ident| $body:expr) => {{
-        let mut bytes = [0; TILE / 8 + 1];
+        let mut bytes = [0; TILE / 8 + 8];
         if let Some(taken) = $runs.taken {
             bytes[..TILE / 8].copy_from_slice(taken.0.map(u64::to_le_bytes).as_flattened());
         }
@@ -70,25 +70,27 @@ macro_rules! each_run {
 impl Runs<'_> {
     /// `false` if one of the ints is so large that a sum may have wrapped round.
     pub fn sum_ints(self, vectors: Vectors, sums: &mut [Word]) -> bool {
-        /// A tile of ints below this cannot overflow.
+        /// A tile of ints this near 0 cannot overflow.
         const SMALL: Word = 1 << 52;
         dispatch!(vectors.0, simd => {
-            let (mut large, mut large_in_eights) = (0, u64x8::splat(simd, 0));
+            let (mut bits, mut bits_in_eights) = (0, u64x8::splat(simd, 0));
             each_run!(self, sums, simd, |run, sum| if run.words.len() < FEWEST_IN_VECTORS {
                 *sum = 0;
                 for word in run.one_by_one() {
                     *sum = sum.wrapping_add(word);
-                    large |= word.wrapping_add(SMALL);
+                    bits |= word;
                 }
             } else {
                 let mut eight_sums = u64x8::splat(simd, 0);
                 run.each_eight(#[inline(always)] |eight| {
                     eight_sums += eight;
-                    large_in_eights |= eight + SMALL;
+                    bits_in_eights |= eight;
                 });
                 *sum = eight_sums.reduce_sum();
             });
-            large_in_eights.to_array().iter().fold(large, |all, large| all | large) < 2 * SMALL
+            // Most sums are of counts, so only a tile with a negative int is looked at again.
+            bits_in_eights.to_array().iter().fold(bits, |all, bits| all | bits) < SMALL
+                || self.words.iter().fold(0, |all, word| all | word.wrapping_add(SMALL)) < 2 * SMALL
         })
     }
 
@@ -118,24 +120,26 @@ struct Run<'a, S> {
     simd: S,
     words: &'a [Word],
     first: usize,
-    taken: Option<&'a [u8; TILE / 8 + 1]>,
+    taken: Option<&'a [u8; TILE / 8 + 8]>,
     is_column: bool,
 }
 
 impl<S: Simd> Run<'_, S> {
-    /// A bit for each of the eight lanes from this one of the run's.
+    /// A bit for each of the 32 lanes from this one of the run's.
     #[inline(always)]
-    fn taken_from(&self, offset: usize) -> u64 {
+    fn taken_from(&self, offset: usize) -> u32 {
         let lane = (self.first + offset) % TILE;
-        self.taken.map_or(!0, |bytes| {
-            u64::from(u16::from_le_bytes([bytes[lane / 8], bytes[lane / 8 + 1]])) >> (lane % 8)
-        })
+        let bytes = self.taken.and_then(|bytes| bytes[lane / 8..].first_chunk());
+        bytes.map_or(!0, |&bytes| (u64::from_le_bytes(bytes) >> (lane % 8)) as u32)
     }
 
     #[inline(always)]
     fn one_by_one(&self) -> impl Iterator<Item = Word> {
         let taken = self.taken_from(0);
-        self.words.iter().enumerate().map(move |(lane, word)| word & (taken >> lane & 1).wrapping_neg())
+        self.words
+            .iter()
+            .enumerate()
+            .map(move |(lane, word)| word & Word::from(taken >> lane & 1).wrapping_neg())
     }
 
     /// For a run of at least eight lanes. The last vector has zeros where it overlaps the one before.
@@ -143,20 +147,31 @@ impl<S: Simd> Run<'_, S> {
     fn each_eight(&self, mut visit: impl FnMut(u64x8<S>)) {
         let (simd, (eights, rest), stream) = (self.simd, self.words.as_chunks(), Stream::of(self.words));
         let (zero, last) = (u64x8::splat(simd, 0), self.words.len() - 8);
+        macro_rules! take {
+            ($eight:expr, $lane:expr, $bits:expr, $n:expr) => {{
+                if self.is_column {
+                    stream.reach($lane + 8 * $n);
+                }
+                let eight = u64x8::load_array_ref(simd, $eight);
+                visit(if self.taken.is_some() { choose(simd, ($bits, $n), eight, zero) } else { eight });
+            }};
+        }
+        let (hands, eights) = eights.as_chunks::<4>();
+        for (hand, [a, b, c, d]) in hands.iter().enumerate() {
+            let (lane, bits) = (32 * hand, self.taken_from(32 * hand));
+            take!(a, lane, bits, 0);
+            take!(b, lane, bits, 1);
+            take!(c, lane, bits, 2);
+            take!(d, lane, bits, 3);
+        }
         for (n, eight) in eights.iter().enumerate() {
-            if self.is_column {
-                stream.reach(8 * n);
-            }
-            let eight = u64x8::load_array_ref(simd, eight);
-            visit(match self.taken {
-                Some(_) => mask64x8::from_bitmask(simd, self.taken_from(8 * n)).select(eight, zero),
-                None => eight,
-            });
+            let lane = 32 * hands.len() + 8 * n;
+            take!(eight, lane, self.taken_from(lane), 0);
         }
         if self.is_column {
             stream.reach(self.words.len());
         }
-        let kept = mask64x8::from_bitmask(simd, self.taken_from(last) & 0xff00 >> rest.len());
-        visit(kept.select(u64x8::from_slice(simd, &self.words[last..]), zero));
+        let kept = self.taken_from(last) & 0xff00 >> rest.len();
+        visit(choose(simd, (kept, 0), u64x8::from_slice(simd, &self.words[last..]), zero));
     }
 }

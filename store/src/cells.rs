@@ -151,6 +151,18 @@ impl Width {
         }
     }
 
+    /// The cell in a word's lowest bits, as a word.
+    #[inline(always)]
+    pub fn extend(self, word: Word) -> Word {
+        let spare = 64 - 8 * self.bytes();
+        let is_signed = matches!(self, Width::I8 | Width::I16 | Width::I32);
+        std::hint::select_unpredictable(
+            is_signed,
+            ((word << spare) as i64 >> spare) as Word,
+            word << spare >> spare,
+        )
+    }
+
     #[inline]
     pub fn cells(self, bytes: &[u8]) -> Cells<'_> {
         cast_to_width!(self, Cells, cast_slice, bytes)

@@ -2,7 +2,7 @@
 //!
 //! # Why it is sound
 //!
-//! Every slice is cut by `Region::address`, which checks that it lies inside the allocation. That is
+//! Every slice is cut by `Region::address`, and a single cell is indexed, so each lies inside the allocation. That is
 //! zeroed from the start and made of `UnsafeCell`s, so what is left to show is that no `&mut` overlaps
 //! another borrow.
 //!
@@ -23,7 +23,7 @@ use bytemuck::allocation::try_zeroed_slice_box;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::cells::Width;
-use crate::{Cells, CellsMut, Claim, ColumnId};
+use crate::{Cells, CellsMut, Claim, ColumnId, Row};
 
 const CACHE_LINE: usize = 64;
 const PAGE: usize = 4096;
@@ -146,6 +146,51 @@ impl Region {
     #[inline]
     pub fn words(&self, column: ColumnId) -> &[u64] {
         if self.strips[column.index()].width == Width::Word { cast_slice(self.bytes(column)) } else { &[] }
+    }
+
+    /// One cell, or 0 past the end.
+    #[inline(always)]
+    pub fn get(&self, column: ColumnId, row: Row) -> u64 {
+        let strip = &self.strips[column.index()];
+        if strip.loan != Loan::None || row.0 >= strip.rows {
+            return self.get_from_slice(column, row);
+        }
+        let (word, shift) = self.locate(strip, row);
+        // SAFETY: point 3. A strip takes up whole words.
+        let word = unsafe { *self.memory[word].get() };
+        if strip.width == Width::Word { word } else { strip.width.extend(word >> shift) }
+    }
+
+    #[inline(never)]
+    fn get_from_slice(&self, column: ColumnId, row: Row) -> u64 {
+        self.cells(column).get(row)
+    }
+
+    /// Keeps the bits that fit. Does nothing past the end.
+    #[inline(always)]
+    pub fn set(&mut self, column: ColumnId, row: Row, value: u64) {
+        let strip = &self.strips[column.index()];
+        if row.0 < strip.rows {
+            let ((word, shift), bits) = (self.locate(strip, row), u64::MAX >> (64 - 8 * strip.width.bytes()));
+            let word = self.memory[word].get_mut();
+            *word = if strip.width == Width::Word {
+                value
+            } else {
+                *word & !(bits << shift) | (value & bits) << shift
+            };
+        }
+    }
+
+    /// The word of memory that a cell lies in, and the bit at which it starts.
+    #[inline(always)]
+    fn locate(&self, strip: &Strip, row: Row) -> (usize, usize) {
+        const { assert!(cfg!(target_endian = "little"), "a word's first cell is its lowest") };
+        let start = self.padding + strip.offset;
+        if strip.width == Width::Word {
+            return (start / 8 + row.index(), 0);
+        }
+        let byte = start + row.index() * strip.width.bytes();
+        (byte / 8, 8 * (byte % 8))
     }
 
     #[inline]

@@ -190,7 +190,7 @@ impl Store {
     #[inline(always)]
     pub fn get(&self, column: ColumnId, entity: Entity) -> Word {
         let Some(row) = self.seats(self.schema[column].table).row_of(entity) else { return 0 };
-        self.words(column).get(row.index()).copied().unwrap_or_else(|| self.cells(column).get(row))
+        self.region.get(column, row)
     }
 
     /// Clamps the value, marks the row and keeps indexes current. Does nothing for nobody, nor to the ends
@@ -216,9 +216,8 @@ impl Store {
     ) -> bool {
         let (table, bounds) = (self.schema[column].table.index(), self.schema[column].bounds);
         let Some(row) = self.tables[table].seats.row_of(entity) else { return false };
-        let mut cells = self.region.cells_mut(column);
-        let Some(new) = change(cells.get(row)) else { return false };
-        cells.set(row.index(), bounds.clamp(new));
+        let Some(new) = change(self.region.get(column, row)) else { return false };
+        self.region.set(column, row, bounds.clamp(new));
         self.columns[column.index()].changed.set(row.0 / CHUNK_ROWS);
         self.tables[table].changed.set(row.0);
         true
@@ -237,9 +236,9 @@ impl Store {
     }
 
     /// Stores and marks a cell, whatever its index says.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&mut self, column: ColumnId, row: Row, value: Word) {
-        self.region.cells_mut(column).set(row.index(), value);
+        self.region.set(column, row, value);
         self.columns[column.index()].changed.set(row.0 / CHUNK_ROWS);
         self.tables[self.schema[column].table.index()].changed.set(row.0);
     }

@@ -89,6 +89,7 @@ impl Kernel {
         {
             single.to = positions[single.to as usize];
         }
+        singles.shrink_to_fit();
         self.singles = singles;
     }
 }

@@ -1,9 +1,8 @@
 //! Finds the stretches of code that can run as one pass, and covers each with an [`Action::Fuse`].
 
-use std::collections::{HashMap, HashSet};
-
 use fief_stdlib::fused::Code;
 use fief_store::{ColumnId, Schema, ValueType};
+use foldhash::{HashMap, HashSet};
 
 use super::nest::Item;
 use super::steps::fusion;
@@ -27,14 +26,18 @@ pub struct Registers<'a> {
 
 /// With `one_lane`, only the reductions have tiles to work on.
 pub fn fuse(items: Vec<Item>, schema: &Schema, one_lane: bool) -> Vec<Item> {
-    let mut registers =
-        Registers { schema, mentions: mentions(&items), own: HashMap::new(), uniform: HashSet::new() };
+    let mut registers = Registers {
+        schema,
+        mentions: mentions(&items),
+        own: HashMap::default(),
+        uniform: HashSet::default(),
+    };
     items.iter().for_each(|item| item.walk(&mut |instruction| registers.note(instruction)));
     registers.fuse(items, one_lane)
 }
 
 pub fn mentions(items: &[Item]) -> HashMap<Register, usize> {
-    let mut mentions = HashMap::new();
+    let mut mentions = HashMap::default();
     for item in items {
         item.walk(&mut |instruction| {
             instruction.mentions().for_each(|register| *mentions.entry(register).or_default() += 1)

@@ -8,9 +8,8 @@ mod registers;
 mod shared;
 mod steps;
 
-use std::collections::{HashMap, HashSet};
-
 use fief_store::{ColumnId, Schema};
+use foldhash::{HashMap, HashSet};
 
 use crate::bytecode::{Action, Address, Instruction, Kernel, Operand, Reduction, Register, RowRead};
 use crate::plan::Optimisations;
@@ -31,7 +30,7 @@ pub(crate) enum Width<'a> {
 
 /// The tree's value is a `Yield`.
 pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Optimisations) -> Kernel {
-    let mut used_labels = HashSet::new();
+    let mut used_labels = HashSet::default();
     root.walk(&mut |node| {
         if let Kind::Exit(label) = node.kind {
             used_labels.insert(label);
@@ -40,8 +39,8 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
     let mut emitter = Emitter {
         code: vec![],
         registers: 0,
-        vars: HashMap::new(),
-        changing: HashSet::new(),
+        vars: HashMap::default(),
+        changing: HashSet::default(),
         masks: vec![],
         jumps: matches!(width, Width::OneLane),
         scopes: vec![],
@@ -52,7 +51,7 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
     emitter.open_lanes(root, Level::ROOT);
     emitter.value(root);
     let (mut items, mut code) = (nest::nest(emitter.code), vec![]);
-    nest::prune(&mut items, &mut HashSet::new());
+    nest::prune(&mut items, &mut HashSet::default());
     if optimisations.fuse {
         items = fuse::fuse(items, schema, matches!(width, Width::OneLane));
     }

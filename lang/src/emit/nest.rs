@@ -1,9 +1,8 @@
 //! Flat code as a tree of ranges, in which passes can add, drop and move instructions without minding addresses.
 
-use std::collections::HashSet;
-
 use crate::bytecode::{Action, Address, Instruction, Register};
 use crate::plan::node::deeper;
+use foldhash::HashSet;
 
 /// An instruction, with the range that it covers.
 pub struct Item {
@@ -15,7 +14,7 @@ impl Item {
     /// Visits its instructions in order.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Instruction)) {
         visit(&self.instruction);
-        deeper(|| self.covered.iter().for_each(|item| item.walk(visit)));
+        self.covered.iter().for_each(|item| deeper(|| item.walk(visit)));
     }
 }
 

@@ -1,9 +1,8 @@
 //! Packs the emitter's registers into few, so that a tile's values stay in cache, and tells each guard and
 //! reduction which of them cross its border.
 
-use std::collections::HashMap;
-
 use fief_stdlib::fused::Step;
+use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use crate::bytecode::{Action, Binding, Instruction, Kernel, Operand, Register};
@@ -24,7 +23,7 @@ pub fn allocate(mut code: Vec<Instruction>, narrows: bool) -> Kernel {
 
     let mut ending: Vec<Vec<Register>> = vec![vec![]; code.len()];
     let mut free = [Pool::default(), Pool::default()];
-    let mut placed: HashMap<Register, Register> = HashMap::new();
+    let mut placed: HashMap<Register, Register> = HashMap::default();
     for (address, instruction) in code.iter().enumerate() {
         if let Some(result) = instruction.result {
             placed.entry(result).or_insert_with(|| {
@@ -42,6 +41,7 @@ pub fn allocate(mut code: Vec<Instruction>, narrows: bool) -> Kernel {
         }
     }
     code.iter_mut().for_each(|instruction| rename(instruction, |register| *register = placed[register]));
+    code.shrink_to_fit();
     let loops = code.iter().any(loops);
     Kernel { code, words: free[0].size as usize, flags: free[1].size as usize, loops, singles: vec![] }
 }
@@ -104,7 +104,7 @@ fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) 
 }
 
 fn lifetimes(code: &[Instruction]) -> Lifetimes {
-    let mut lifetimes = Lifetimes::new();
+    let mut lifetimes = Lifetimes::default();
     for (address, instruction) in code.iter().enumerate() {
         for register in instruction.mentions() {
             lifetimes.entry(register).or_insert((address, address)).1 = address;

@@ -8,7 +8,7 @@ use crate::bytecode::{Action, Operand, Register, RowRead};
 const MOST_REMEMBERED: usize = 64;
 
 /// Each entry has its place in the order of noting.
-pub type Known = IndexMap<(Action, Vec<Operand>), (usize, Register)>;
+pub type Known = IndexMap<(Action, Vec<Operand>), (usize, Register), foldhash::fast::RandomState>;
 
 pub struct Shared {
     enabled: bool,
@@ -18,7 +18,7 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(enabled: bool) -> Shared {
-        Shared { enabled, known: Known::new(), noted: 0 }
+        Shared { enabled, known: Known::default(), noted: 0 }
     }
 
     pub fn find(&self, action: &Action, args: &[Operand]) -> Option<Register> {
@@ -66,7 +66,7 @@ impl Shared {
     }
 
     pub fn resume(&mut self, before: Known, still_holds: bool) {
-        self.known = if still_holds { before } else { Known::new() };
+        self.known = if still_holds { before } else { Known::default() };
     }
 }
 

@@ -1,12 +1,11 @@
 //! Writes a stretch of instructions as fused steps.
 
-use std::collections::{HashMap, HashSet};
-
 use fief_stdlib::Op;
 use fief_stdlib::arithmetic::{ADD_NUM, MUL_NUM, NEG_NUM, SUB_NUM, WIDEN};
 use fief_stdlib::fused::{Code, MOST_PLACES, Step};
 use fief_stdlib::maths::{CLAMP_NUM, MAX_NUM, MIN_NUM};
 use fief_store::{Bounds, ColumnId, ValueType};
+use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::formula::Formula;
@@ -29,14 +28,14 @@ pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
     let mut writer = Writer {
         registers,
         bindings: IndexSet::new(),
-        places: HashMap::new(),
+        places: HashMap::default(),
         waiting: IndexMap::new(),
-        read_once: HashSet::new(),
+        read_once: HashSet::default(),
         temps: 0,
         steps: vec![],
         spans: vec![],
     };
-    let (mut own, mut read, mut reloads) = (vec![], HashSet::new(), vec![]);
+    let (mut own, mut read, mut reloads) = (vec![], HashSet::default(), vec![]);
     let mut written: Vec<(Register, bool)> = vec![];
     for item in items {
         item.walk(&mut |instruction| {
@@ -291,11 +290,11 @@ fn places(step: &mut Step) -> impl Iterator<Item = &mut u32> {
 
 /// Lets temporaries that are not needed at once share a place.
 fn pack_temps(steps: &mut [Step], bindings: &mut Vec<Binding>) {
-    let mut last_use = HashMap::new();
+    let mut last_use = HashMap::default();
     for (position, step) in steps.iter_mut().enumerate() {
         last_use.extend(places(step).map(|place| (*place, position)));
     }
-    let (mut placed, mut spare) = (HashMap::new(), vec![]);
+    let (mut placed, mut spare) = (HashMap::default(), vec![]);
     for (position, step) in steps.iter_mut().enumerate() {
         let mut ending = IndexSet::new();
         for place in places(step).filter(|place| (FIRST_TEMP..Step::NONE).contains(&**place)) {

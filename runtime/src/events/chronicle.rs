@@ -10,6 +10,7 @@ use crate::records::{Date, EventRecord, Line};
 
 impl Game {
     /// An event's `do` is about to start.
+    #[inline]
     pub fn begin(&mut self, event: EventId, owner: Entity) {
         self.facts.history.count_run(event, owner);
         if self.events.chronicles {

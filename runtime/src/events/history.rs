@@ -35,6 +35,7 @@ impl History {
         }
     }
 
+    #[inline]
     pub fn count_run(&mut self, event: EventId, entity: Entity) {
         self.runs[event.index()] += 1;
         if let Some(runs) = &mut self.runs_by_entity {

@@ -125,11 +125,14 @@ impl Game {
     }
 
     /// `kept` are its parameters, or all its kept locals.
+    #[inline]
     pub fn occasion(&mut self, event: EventId, owner: Entity, kept: &[Word]) -> Occasion {
         let mut values = self.buffer();
-        values.resize(slot::KEPT as usize, 0);
-        values.extend_from_slice(kept);
-        values.resize(slot::KEPT as usize + self.content.compiled[event].kept.len(), 0);
+        values.extend_from_slice(&[0; slot::KEPT as usize]);
+        let count = self.content.compiled[event].kept.len();
+        if count > 0 {
+            values.extend(kept.iter().copied().chain(std::iter::repeat(0)).take(count));
+        }
         let mut occasion = Occasion { event, values };
         occasion.set(slot::SUBJECT, owner.0);
         occasion.set(slot::EXPLAINS, (self.events.chronicles || self.trial.explains).into());
@@ -156,6 +159,7 @@ impl Game {
     }
 
     /// The head, `do`, an option and the listeners. With `choice`, that option is taken or refused.
+    #[inline(always)]
     pub fn run_event(
         &mut self,
         occasion: &mut Occasion,
@@ -169,6 +173,7 @@ impl Game {
         match choice {
             Some(option) => self.take_if_open(occasion, option)?,
             None if occasion.get(slot::WAITS) != 0 && cause != Cause::Removed => self.wait(occasion),
+            None if self.content.compiled[occasion.event].options.is_empty() => {}
             None => self.take_by_weight(occasion),
         }
         self.queue_listeners(occasion);
@@ -176,6 +181,7 @@ impl Game {
     }
 
     /// The head and `do`. `false` if that returned.
+    #[inline(always)]
     pub fn start_event(&mut self, occasion: &mut Occasion, cause: Cause) -> Result<bool, Refusal> {
         let (content, id) = (self.content.clone(), occasion.event);
         let event = &content.program()[id];
@@ -199,12 +205,16 @@ impl Game {
 
     /// Refuses if the entity has gone, or one that is known to be there: a parameter or, once `do` has run,
     /// any kept local.
+    #[inline(always)]
     fn check_presence(&self, occasion: &Occasion, cause: Option<Cause>) -> Result<(), Refusal> {
         let event = &self.content.program()[occasion.event];
         let is_gone = |table, entity| !self.store.seats(table).is_present(entity);
         if cause != Some(Cause::Removed) && event.table.is_some_and(|table| is_gone(table, occasion.owner()))
         {
             return Err(Refusal::OwnerGone);
+        }
+        if occasion.kept().is_empty() {
+            return Ok(());
         }
         let mut kept = self.content.compiled[occasion.event].kept.iter().zip(occasion.kept());
         let gone = kept.position(|(local, &value)| {

@@ -93,6 +93,7 @@ fn result(instruction: &Instruction) -> usize {
 }
 
 impl Frame {
+    #[inline]
     pub fn fit(&mut self, kernel: &Kernel) {
         if self.slots.len() < kernel.words {
             self.slots.resize(kernel.words, Slot::Single(0));
@@ -105,9 +106,14 @@ impl Frame {
 
     pub fn start(&mut self, len: usize, entry: Mask) {
         (self.len, self.entry) = (len, entry);
+        self.forget_faults();
+        self.groups.forget();
+    }
+
+    #[inline]
+    pub fn forget_faults(&mut self) {
         self.faults.clear();
         self.holds.clear();
-        self.groups.forget();
     }
 
     #[inline]

@@ -81,6 +81,7 @@ pub struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
+    #[inline]
     pub fn new(access: Access<'a>, scratch: &'a mut Scratch, kernel: &'a Kernel) -> Self {
         scratch.frame.fit(kernel);
         Machine {
@@ -97,13 +98,13 @@ impl<'a> Machine<'a> {
 
     /// Runs the kernel over the lanes that the frame has been given. Its faults are left in the frame.
     pub fn run_tile(&mut self, len: usize, entry: Mask) {
-        self.start_tile(len, entry);
+        self.scratch.frame.start(len, entry);
+        self.start_turns(len);
         self.run(0, self.kernel.code.len());
     }
 
     #[inline]
-    fn start_tile(&mut self, len: usize, entry: Mask) {
-        self.scratch.frame.start(len, entry);
+    fn start_turns(&mut self, len: usize) {
         if self.kernel.loops {
             self.scratch.turns.clear();
             self.scratch.turns.resize(len, 0);

@@ -9,54 +9,65 @@ use fief_store::{ColumnId, Entity, Word};
 use super::frame::Slot;
 use super::query::answer;
 use super::{Access, Machine, Met};
+use crate::game::Game;
 
 impl Machine<'_> {
     /// Its faults are left in the frame.
     pub fn run_routine(&mut self) {
-        self.start_tile(1, Mask::first(1));
+        self.scratch.frame.forget_faults();
+        self.start_turns(1);
         let (singles, mut cells) = (&self.kernel.singles[..], std::mem::take(&mut self.scratch.cells));
         if cells.len() < self.kernel.cell_count() {
             cells.resize(self.kernel.cell_count(), 0);
         }
-        let mut position = 0;
-        while let Some(single) = singles.get(position) {
-            position += 1;
-            let a = cells[single.cells[0] as usize] | single.constants[0];
-            let b = cells[single.cells[1] as usize] | single.constants[1];
-            let to = single.to as usize;
+        self.run_singles(singles, &mut cells);
+        self.scratch.cells = cells;
+    }
+
+    #[inline(always)]
+    fn run_singles(&mut self, singles: &[Single], cells: &mut [Word]) {
+        let mut rest = singles.iter();
+        while let Some(single) = rest.next() {
+            let operand = |side: usize| cells[single.cells[side] as usize] | single.constants[side];
+            let (a, b, to) = (|| operand(0), || operand(1), single.to as usize);
+            let Access::Exclusive(game) = &mut self.access else {
+                unreachable!("a routine has the world to itself")
+            };
             match single.work {
-                Work::Copy => cells[to] = a,
+                Work::Copy => cells[to] = a(),
                 Work::Input(slot) => cells[to] = self.values[slot as usize],
-                Work::Output(slot) => self.values[slot as usize] = a,
+                Work::Output(slot) => self.values[slot as usize] = a(),
                 Work::Given(given) => cells[to] = self.given(given),
-                Work::Column(column) => cells[to] = self.access.view().store.get(column, Entity(a)),
+                Work::Column(column) => cells[to] = game.store.get(column, Entity(a())),
                 Work::Query(query) => {
-                    let texts = &self.scratch.outbox.texts;
-                    cells[to] = self
-                        .settle(single, answer(query, (a, b), self.access.view(), texts, self.first_hoisted));
+                    let outcome = answer(
+                        query,
+                        (a(), b()),
+                        game.view(),
+                        &self.scratch.outbox.texts,
+                        self.first_hoisted,
+                    );
+                    cells[to] = self.settle(single, outcome);
                 }
-                Work::Apply(op) => cells[to] = self.settle(single, op.apply([a, b, 0, 0])),
-                Work::Compare(comparison) => cells[to] = comparison.holds(a, b).into(),
-                Work::Without => cells[to] = a & !b,
-                Work::Jump => position = to,
+                Work::Apply(op) => cells[to] = self.settle(single, op.apply([a(), b(), 0, 0])),
+                Work::Compare(comparison) => cells[to] = comparison.holds(a(), b()).into(),
+                Work::Without => cells[to] = a() & !b(),
+                Work::Jump => rest = singles[to..].iter(),
                 Work::JumpIf(comparison, gives) => {
-                    if comparison.holds(a, b) == gives {
-                        position = to;
+                    if comparison.holds(a(), b()) == gives {
+                        rest = singles[to..].iter();
                     }
                 }
-                Work::Update(column, op) if self.update_number(column, op, Entity(a), b) => {}
-                Work::Begin(event) if let Access::Exclusive(game) = &mut self.access => {
-                    game.begin(event, Entity(a))
-                }
-                Work::Update(..) | Work::Begin(_) | Work::Other => {
-                    self.run_in_frame(single.address as usize, &mut cells);
+                Work::Update(column, op) if update_number(game, (column, Entity(a())), op, b()) => {}
+                Work::Begin(event) => game.begin(event, Entity(a())),
+                Work::Update(..) | Work::Other => {
+                    self.run_in_frame(single.address as usize, cells);
                     if self.halted {
-                        break;
+                        return;
                     }
                 }
             }
         }
-        self.scratch.cells = cells;
     }
 
     /// Gives the value, and meets the fault.
@@ -66,18 +77,6 @@ impl Machine<'_> {
             self.scratch.frame.meet(Met::once(0, self.kernel.code[single.address as usize].span, kind));
         }
         word
-    }
-
-    /// `+=` and its like on a column. It does nothing, and says so, where there is a fault to meet or a watch.
-    #[inline]
-    fn update_number(&mut self, column: ColumnId, op: Op, owner: Entity, value: Word) -> bool {
-        let Access::Exclusive(game) = &mut self.access else { return false };
-        game.watches.is_empty()
-            && game.store.update_number(column, owner, |old| {
-                let (new, fault) = op.apply([old, value, 0, 0]);
-                let is_lost = op.result == Kind::Num && not_finite(new) | not_finite(value) != 0;
-                (fault.is_none() && !is_lost).then_some(new)
-            })
     }
 
     /// Runs an instruction as a tile of one lane, with what it reads moved to the frame and its result back.
@@ -93,6 +92,7 @@ impl Machine<'_> {
                 Register::Flag(_) => frame.flags[register.index()] = Mask::splat(word != 0),
             }
         }
+        (frame.len, frame.entry) = (1, Mask::first(1));
         frame.flags[live.index()] = frame.entry;
         self.step(instruction, address + 1);
         if let &Some(result) = result {
@@ -103,4 +103,15 @@ impl Machine<'_> {
             };
         }
     }
+}
+
+/// `+=` and its like on a column. It does nothing, and says so, where there is a fault to meet or a watch.
+#[inline(always)]
+fn update_number(game: &mut Game, (column, owner): (ColumnId, Entity), op: Op, value: Word) -> bool {
+    game.watches.is_empty()
+        && game.store.update_number(column, owner, |old| {
+            let (new, fault) = op.apply([old, value, 0, 0]);
+            let is_lost = op.result == Kind::Num && not_finite(new) | not_finite(value) != 0;
+            (fault.is_none() && !is_lost).then_some(new)
+        })
 }

@@ -15,7 +15,10 @@ const MOST_ENTRIES: usize = 100_000;
 const WHAT_A_PACK_IS: &str = "a `.fief` file, or a folder that holds scripts, `data/*.csv` or a `pack.toml`";
 
 /// The pack at `path`, and then each pack that it depends on, directly or not.
-pub(super) fn open_with_dependencies(path: &Path, built_in: &[Pack]) -> Result<Vec<Contents>, String> {
+pub(super) fn open_with_dependencies(
+    path: &Path,
+    built_in: &dyn Fn(&str) -> Option<Pack>,
+) -> Result<Vec<Contents>, String> {
     let mut members = vec![open(path)?];
     let mut next = 0;
     while let Some(member) = members.get_mut(next) {
@@ -28,9 +31,9 @@ pub(super) fn open_with_dependencies(path: &Path, built_in: &[Pack]) -> Result<V
                 members.push(open(&path)?);
                 Ok(members.len() - 1)
             });
-            let named = built_in.iter().find(|pack| real.is_none() && pack.name() == entry);
+            let named = if real.is_none() { built_in(&entry) } else { None };
             members[next].dependencies.push(match named {
-                Some(pack) => Dependency::BuiltIn(pack.clone()),
+                Some(pack) => Dependency::BuiltIn(pack),
                 None => found.map_or_else(Dependency::Missing, Dependency::Member),
             });
         }

@@ -107,7 +107,7 @@ impl Pack {
     /// It fails only if the path is missing, unreadable or not a pack. Mistakes inside the pack
     /// are reported when it is compiled.
     pub fn open(path: impl AsRef<Path>) -> Result<Pack, PackError> {
-        Pack::open_with(path, &[])
+        Pack::open_with(path, |_| None)
     }
 
     /// A pack of one script, from memory.
@@ -117,9 +117,12 @@ impl Pack {
 
     /// Opens a pack in a host that has packs of its own.
     ///
-    /// An entry of `depends` that is the name of one of those, and leads to nothing on disk, means that pack.
-    pub fn open_with(path: impl AsRef<Path>, built_in: &[Pack]) -> Result<Pack, PackError> {
-        let members = folder::open_with_dependencies(path.as_ref(), built_in);
+    /// `built_in` is asked for each entry of `depends` that leads to nothing on disk.
+    pub fn open_with(
+        path: impl AsRef<Path>,
+        built_in: impl Fn(&str) -> Option<Pack>,
+    ) -> Result<Pack, PackError> {
+        let members = folder::open_with_dependencies(path.as_ref(), &built_in);
         Ok(Pack { members: members.map_err(|message| PackError { message })?.into() })
     }
 

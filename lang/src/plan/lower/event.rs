@@ -213,9 +213,12 @@ impl<'a> Lowering<'_, 'a> {
         self.event_routine((id, None), false, |lowering, event, end| {
             let mut out = lowering.head(id, end);
             lowering.begin(id, &mut out);
-            let may_return = !event.effects.is_empty();
-            out.extend(may_return.then(|| verdict(Verdict::Returned)));
-            event.effects.iter().for_each(|statement| lowering.statement(statement, &mut out));
+            let (mut effects, mut may_return) = (vec![], false);
+            event.effects.iter().for_each(|statement| lowering.statement(statement, &mut effects));
+            effects
+                .iter()
+                .for_each(|node| node.walk(&mut |node| may_return |= node.kind == super::Kind::Exit(end)));
+            out.extend(may_return.then(|| verdict(Verdict::Returned)).into_iter().chain(effects));
             out.extend(may_return.then(|| verdict(Verdict::Finished)));
             for (slot, local) in (slot::KEPT..).zip(kept_locals(event)).skip(event.params) {
                 let value = lowering
