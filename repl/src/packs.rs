@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use fief::{Content, Pack, PackError};
+use fief::{Content, Host, Pack, PackError};
 use rust_embed::Embed;
 
 use crate::console::Console;
@@ -35,7 +35,7 @@ pub fn open_one(path: &Path) -> Result<Pack, PackError> {
     if is_built_in(path) {
         Ok(EARTH.clone())
     } else {
-        Pack::open_with(path, |name| (name == "earth").then(|| EARTH.clone()))
+        Pack::open_with(path, &Host::new().built_in_pack("earth", || EARTH.clone()))
     }
 }
 

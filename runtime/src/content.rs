@@ -19,7 +19,7 @@ use crate::diagnostics::Diagnostics;
 use crate::events::Roster;
 use crate::host::Host;
 use crate::pack::{LoadedPack, Pack, gather};
-use crate::settings::Limits;
+use crate::settings::LoadLimits;
 use crate::trial::Test;
 
 const BAD_ROUTINE: Code = Code("H001");
@@ -90,11 +90,12 @@ fn has_errors(found: &[Diagnostic]) -> bool {
 pub(crate) fn parsed(
     packs: &[LoadedPack],
     host_script: Option<FileId>,
+    limits: &LoadLimits,
     sources: &Sources,
     found: &mut Vec<Diagnostic>,
 ) -> Vec<PackSyntax> {
     let mut read = |&id: &FileId| {
-        let (file, mistakes) = parse::file(id, &sources.file(id).text);
+        let (file, mistakes) = parse::file_within(id, &sources.file(id).text, limits.of_parser());
         found.extend(mistakes);
         file
     };
@@ -114,14 +115,15 @@ pub(crate) fn parsed(
 pub(crate) fn declared(
     packs: &[Pack],
     host_script: Option<FileId>,
+    limits: &LoadLimits,
     sources: &mut Sources,
 ) -> Result<(Vec<LoadedPack>, Declarations, Vec<Diagnostic>), Diagnostics> {
-    let (packs, mut found) = gather(packs, sources);
+    let (packs, mut found) = gather(packs, limits, sources);
     // With a pack or a file left out, its names would be missed everywhere.
     if has_errors(&found) {
         return Err(Diagnostics::new(found, sources));
     }
-    let (declarations, mistakes) = declare(parsed(&packs, host_script, sources, &mut found), sources);
+    let (declarations, mistakes) = declare(parsed(&packs, host_script, limits, sources, &mut found), sources);
     found.extend(mistakes);
     Ok((packs, declarations, found))
 }
@@ -129,11 +131,12 @@ pub(crate) fn declared(
 /// `rows` may give a table's starting rows in place of the packs' data.
 pub(crate) fn check_with_data(
     (packs, declarations): (&[LoadedPack], Declarations),
+    limits: &LoadLimits,
     sources: &mut Sources,
     found: &mut Vec<Diagnostic>,
     rows: &dyn Fn(&Schema, TableId) -> Option<TableData>,
 ) -> (Checked, StartingData) {
-    let (mut data, mut in_data) = data::read(declarations.outline(), packs, Limits::default().rows, sources);
+    let (mut data, mut in_data) = data::read(declarations.outline(), packs, limits.starting_rows, sources);
     let schema = &declarations.outline().schema;
     for (table, read) in schema.table_ids().zip(&mut data.tables) {
         *read = rows(schema, table).unwrap_or_else(|| std::mem::take(read));
@@ -163,14 +166,15 @@ impl Loaded {
         let script =
             host.script().map_err(|all| Diagnostics::new(all.into_iter().map(misuse).collect(), &sources))?;
         let host_script = (!script.is_empty()).then(|| sources.add(HOST, script));
-        let (packs, declarations, mut found) = declared(packs, host_script, &mut sources)?;
-        let (checked, data) = check_with_data((&packs, declarations), &mut sources, &mut found, rows);
+        let (packs, declarations, mut found) = declared(packs, host_script, &host.limits, &mut sources)?;
+        let (checked, data) =
+            check_with_data((&packs, declarations), &host.limits, &mut sources, &mut found, rows);
         if has_errors(&found) {
             return Err(Diagnostics::new(found, &sources));
         }
 
         let rows: Vec<u32> = data.tables.iter().map(|table| table.rows).collect();
-        let compiled = plan::compile(&checked.program, &rows, optimisations)
+        let compiled = plan::compile(&checked.program, &rows, optimisations, host.limits.expressions)
             .map_err(|errors| Diagnostics::new([found.clone(), errors].concat(), &sources))?;
         Ok(Loaded {
             warnings: Diagnostics::new(found, &sources),

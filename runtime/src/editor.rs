@@ -33,7 +33,8 @@ impl Analysis {
     /// `unsaved` are scripts by their real paths. One of the pack's own that is not yet on disk is added to it.
     pub fn new(pack: &Pack, unsaved: &[(&Path, &str)], is_own: impl Fn(&Path) -> bool) -> Analysis {
         let mut sources = Sources::default();
-        let (mut packs, mut found) = gather(std::slice::from_ref(pack), &mut sources);
+        let limits = crate::LoadLimits::default();
+        let (mut packs, mut found) = gather(std::slice::from_ref(pack), &limits, &mut sources);
         let mut left = unsaved.to_vec();
         for script in packs.iter_mut().flat_map(|pack| &mut pack.scripts) {
             let path = real_path(&sources.file(*script).path);
@@ -46,9 +47,10 @@ impl Analysis {
             packs.last_mut().into_iter().for_each(|pack| pack.scripts.push(file));
         }
         let (declarations, mistakes) =
-            declare_for_editor(parsed(&packs, None, &sources, &mut found), &sources);
+            declare_for_editor(parsed(&packs, None, &limits, &sources, &mut found), &sources);
         found.extend(mistakes);
-        let (checked, _) = check_with_data((&packs, declarations), &mut sources, &mut found, &|_, _| None);
+        let (checked, _) =
+            check_with_data((&packs, declarations), &limits, &mut sources, &mut found, &|_, _| None);
         Analysis { mentions: checked.take_mentions(), diagnostics: found, sources, packs, checked }
     }
 

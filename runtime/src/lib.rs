@@ -63,6 +63,6 @@ pub use pack::{Pack, PackError};
 pub use records::{Cost, Date, EventRecord, Line};
 pub use save::{Save, SaveError, SaveErrorKind};
 pub use session::{Day, Highlight, Session};
-pub use settings::{Limits, Settings};
+pub use settings::{Limits, LoadLimits, Settings};
 pub use trial::{Test, TestOutcome};
 pub use world::World;

@@ -1,4 +1,6 @@
-//! What a host decides about a world.
+//! What a host decides about a world, and about the packs that it loads.
+
+use fief_lang::{parse, plan};
 
 /// How a world is made and run.
 #[derive(Clone, Debug, Default)]
@@ -54,5 +56,71 @@ impl Default for Limits {
             rows: 100_000_000,
             text_bytes: 65_536,
         }
+    }
+}
+
+/// Past a limit, packs are refused with an error. A game sets them with [`Host::limits`](crate::Host::limits).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct LoadLimits {
+    /// The length of a script or `pack.toml`. At most 1 GiB.
+    pub script_bytes: u64,
+    /// The length of a data file or `keys.lock`. At most 1 GiB.
+    pub data_bytes: u64,
+    /// Files and folders in a pack's folder.
+    pub files: usize,
+    /// Folders inside each other. It can only be lowered.
+    pub folder_depth: usize,
+    /// Packs in a chain of `depends`. It can only be lowered.
+    pub depends: usize,
+    /// The rows that one table starts with.
+    pub starting_rows: u32,
+    /// Brackets and blocks inside each other. It can only be lowered.
+    pub nesting: usize,
+    /// The depth of an expression, with the blocks around it. It can only be lowered.
+    pub depth: usize,
+    /// Conditions in one `if … else if`. It can only be lowered.
+    pub arms: usize,
+    /// Expressions in one rule or event, once its calls are written out.
+    pub expressions: usize,
+}
+
+impl Default for LoadLimits {
+    fn default() -> LoadLimits {
+        let parse::Limits { nesting, depth, arms } = parse::Limits::DEFAULT;
+        LoadLimits {
+            script_bytes: 16 << 20,
+            data_bytes: 256 << 20,
+            files: 100_000,
+            folder_depth: 64,
+            depends: 100,
+            starting_rows: Limits::default().rows,
+            nesting,
+            depth,
+            arms,
+            expressions: plan::MOST_NODES,
+        }
+    }
+}
+
+impl LoadLimits {
+    /// Spans are 32 bits, and decoding can triple a file's length.
+    pub(crate) const LARGEST_FILE: u64 = 1 << 30;
+
+    /// Within what spans can name, and the stack can hold.
+    pub(crate) fn cut_to_safe(self) -> LoadLimits {
+        let default = LoadLimits::default();
+        LoadLimits {
+            script_bytes: self.script_bytes.min(LoadLimits::LARGEST_FILE),
+            data_bytes: self.data_bytes.min(LoadLimits::LARGEST_FILE),
+            folder_depth: self.folder_depth.min(default.folder_depth),
+            depends: self.depends.min(default.depends),
+            starting_rows: self.starting_rows.min(fief_store::MAX_ROWS),
+            ..self
+        }
+    }
+
+    pub(crate) fn of_parser(&self) -> parse::Limits {
+        parse::Limits { nesting: self.nesting, depth: self.depth, arms: self.arms }
     }
 }

@@ -3,10 +3,11 @@
 use fief_stdlib::Op;
 use fief_store::{ColumnId, End, Shape, TableId, ValueType, VariableId};
 
-use super::body::{Binder, Body};
+use super::body::Body;
 use super::codes;
 use super::guard::Overwrite;
 use super::operator::{date_shift, operator};
+use super::scope::Binder;
 use super::summary::Change;
 use super::term::{Term, or_nobody};
 use crate::declare::Global;
@@ -65,7 +66,7 @@ impl Body<'_> {
     fn is_constant(&self, place: &syntax::Expr) -> bool {
         matches!(&place.kind, syntax::ExprKind::Name(name)
             if matches!(self.names.world.get(&name.text, self.pack), Some(Global::Constant(_)))
-                && self.scope.iter().all(|binding| binding.name != name.text))
+                && self.scope.place_of(&name.text).is_none())
     }
 
     fn read_only<T>(&mut self, span: Span, why: &str, mend: &str) -> Option<T> {
@@ -151,7 +152,7 @@ impl Body<'_> {
                 Some((Place::Column(column, self.require(*owner)), self.column_type(column)))
             }
             ExprKind::Local(local) => {
-                let binding = self.scope.iter().rev().find(|binding| binding.local == local)?;
+                let binding = &self.scope[self.scope.place_of(&self.locals[local.index()].name)?];
                 let why = match binding.binder {
                     Binder::Let => return Some((Place::Local(local), ty)),
                     Binder::Parameter => "it is a parameter",

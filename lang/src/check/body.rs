@@ -1,4 +1,4 @@
-//! The state of checking one function, rule, event, test or formula, and the names in scope.
+//! The state of checking one function, rule, event, test or formula.
 
 use std::collections::HashSet;
 
@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 use super::built_text::TextFlow;
 use super::function::Returns;
 use super::guard::Flow;
+use super::scope::{Binder, Binding, Scope};
 use super::summary::Summary;
 use super::{Checker, codes};
 use crate::declare::{Found, Names, declared_twice};
@@ -29,24 +30,6 @@ pub enum Setting {
     Line,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Binder {
-    Let,
-    Parameter,
-    Selection,
-}
-
-#[derive(Clone)]
-pub struct Binding {
-    pub name: SmolStr,
-    pub span: Span,
-    pub binder: Binder,
-    pub local: LocalId,
-    /// `None` where the declaration has a mistake.
-    pub ty: Option<Type>,
-    pub used: bool,
-}
-
 pub struct Body<'a> {
     pub checker: &'a Checker<'a>,
     pub schema: &'a Schema,
@@ -57,8 +40,7 @@ pub struct Body<'a> {
     pub this: Option<TableId>,
     pub params: usize,
     pub locals: Vec<Local>,
-    /// The innermost is last.
-    pub scope: Vec<Binding>,
+    pub scope: Scope,
     /// Where the innermost block's names start in `scope`.
     pub block_start: usize,
     pub loops: usize,
@@ -94,7 +76,7 @@ impl<'a> Body<'a> {
             this,
             params: 0,
             locals: vec![],
-            scope: vec![],
+            scope: Scope::default(),
             block_start: 0,
             loops: 0,
             is_polled_head: false,
@@ -126,6 +108,7 @@ impl<'a> Body<'a> {
 
     pub fn report(&mut self, diagnostic: Diagnostic) {
         self.failures += usize::from(diagnostic.is_error());
+        self.checker.errors.update(|errors| errors + usize::from(diagnostic.is_error()));
         self.diagnostics.push(diagnostic);
     }
 
@@ -135,6 +118,7 @@ impl<'a> Body<'a> {
 
     pub fn accept<T>(&mut self, found: Found<T>) -> Option<T> {
         self.failures += usize::from(found.is_err());
+        self.checker.errors.update(|errors| errors + usize::from(matches!(found, Err(Some(_)))));
         found.map_err(|diagnostic| self.diagnostics.extend(diagnostic)).ok()
     }
 
@@ -195,9 +179,9 @@ impl<'a> Body<'a> {
     }
 
     pub fn bind(&mut self, name: &Name, binder: Binder, ty: Option<Type>) -> LocalId {
-        let twin = self.scope[self.block_start..].iter().find(|binding| binding.name == name.text);
+        let twin = self.scope.place_of(&name.text).filter(|&place| place >= self.block_start);
         if let Some(twin) = twin.filter(|_| name.text != "_") {
-            self.report(declared_twice(&name.text, twin.span, name.span));
+            self.report(declared_twice(&name.text, self.scope[twin].span, name.span));
         }
         let local = self.new_local(name.text.clone(), ty.unwrap_or(Type::INT));
         let ty = ty.map(|_| self.locals[local.index()].ty);

@@ -213,7 +213,7 @@ impl<'a> Draft<'a> {
                 self.body.flow.facts = Facts::default();
                 self.body.scope.truncate(self.body.params);
                 self.body.open_block();
-                for param in &mut self.body.scope {
+                for param in self.body.scope.iter_mut() {
                     param.ty = param.ty.map(|ty| or_nobody(ty.value));
                 }
             }

@@ -16,6 +16,9 @@ use crate::syntax::{self, BinaryOp, ExprKind as Syntax, UnaryOp};
 /// each further argument of `min` or `max`, nests in the one before.
 const LONGEST_CHAIN: usize = 500;
 
+/// A hint for a wrong name goes through all names, so checking ends here.
+pub const MOST_ERRORS: usize = 1000;
+
 impl Body<'_> {
     /// Checks an expression whose value is used.
     pub fn term(&mut self, expr: &syntax::Expr) -> Option<Term> {
@@ -34,6 +37,10 @@ impl Body<'_> {
                 | Syntax::Select { .. }
                 | Syntax::Binary { op: BinaryOp::Fallback, .. }
         );
+        if self.checker.errors.get() >= MOST_ERRORS {
+            self.failures += 1;
+            return None;
+        }
         self.size += 1;
         let term = self.covering(self.covered && passes_cover_on, |body| with_stack(|| body.by_kind(expr)));
         self.failures += usize::from(term.is_none());

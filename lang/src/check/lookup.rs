@@ -30,9 +30,9 @@ impl<'a> Body<'a> {
 
     pub fn bare_name(&mut self, name: &Name, standing: Standing) -> Option<Term> {
         let span = name.span;
-        let place = self.scope.iter().rposition(|binding| binding.name == name.text);
+        let place = self.scope.place_of(&name.text);
         self.outermost_used = self.outermost_used.min(place.map_or(usize::MAX, |place| place + 1));
-        if let Some(binding) = self.scope.iter_mut().rev().find(|binding| binding.name == name.text) {
+        if let Some(binding) = place.map(|place| &mut self.scope[place]) {
             binding.used = true;
             self.names.mentions.refer(span, || Some(binding.span));
             return Some(Term::Value(node(ExprKind::Local(binding.local), binding.ty?, span)));

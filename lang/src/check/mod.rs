@@ -21,6 +21,7 @@ mod lookup;
 mod operator;
 mod request;
 mod rule;
+mod scope;
 mod selection;
 mod statement;
 mod summary;
@@ -32,7 +33,7 @@ mod trial;
 #[cfg(test)]
 mod tests;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
@@ -142,6 +143,9 @@ enum Needed {
     Function(FunctionId),
 }
 
+/// Each link of such a chain waits on the stack, with some kilobytes.
+const LONGEST_NEED: usize = 5000;
+
 /// What all bodies share.
 struct Checker<'a> {
     declared: &'a Declarations,
@@ -158,6 +162,8 @@ struct Checker<'a> {
     functions: RefCell<Vec<(FunctionId, Function)>>,
     sightings: RefCell<traps::Sightings>,
     diagnostics: RefCell<Vec<Diagnostic>>,
+    /// How many the bodies have met so far.
+    errors: Cell<usize>,
 }
 
 impl<'a> Checker<'a> {
@@ -179,6 +185,7 @@ impl<'a> Checker<'a> {
             functions: RefCell::default(),
             sightings: RefCell::default(),
             diagnostics: RefCell::default(),
+            errors: Cell::new(0),
         }
     }
 
@@ -193,6 +200,11 @@ impl<'a> Checker<'a> {
     /// A mistake in a declaration may be met from many bodies, and is told once.
     fn into_diagnostics(self) -> Vec<Diagnostic> {
         let mut diagnostics = self.diagnostics.into_inner();
+        if self.errors.get() >= expression::MOST_ERRORS {
+            let message = format!("checking ended after {} errors", expression::MOST_ERRORS);
+            diagnostics
+                .push(Diagnostic::error(codes::TOO_LARGE, message).mend("mend these, and check again"));
+        }
         let mut seen = HashSet::new();
         diagnostics.retain(|diagnostic| seen.insert((diagnostic.span(), diagnostic.message.clone())));
         diagnostics.sort_by_key(Diagnostic::span);
@@ -209,6 +221,12 @@ impl<'a> Checker<'a> {
     ) -> Option<&'a T> {
         if let Some(value) = cell.get() {
             return Some(value);
+        }
+        if self.under_way.borrow().len() == LONGEST_NEED {
+            let message = format!("more than {LONGEST_NEED} constants or functions each need the next");
+            let error = Diagnostic::error(codes::TOO_LARGE, message).label(used_at, "one too many");
+            self.report(error.mend("work the values out in a loop, or keep them in a table"));
+            return None;
         }
         let (position, is_new) = self.under_way.borrow_mut().insert_full(needed);
         if !is_new {

@@ -2,8 +2,9 @@
 
 use fief_store::ValueType;
 
-use super::body::{Binder, Body};
+use super::body::Body;
 use super::codes;
+use super::scope::Binder;
 use super::term::{node, or_nobody};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Aggregate, Expr, ExprKind, Form, Order, RollPlace, Selection, SortKey, Type};
@@ -41,7 +42,7 @@ impl Body<'_> {
                 let (facts, binding) = (std::mem::replace(&mut body.flow.facts, facts), body.scope.pop());
                 let limit = body.typed(limit, Type::INT, "`limit`");
                 body.flow.facts = facts;
-                body.scope.extend(binding);
+                binding.into_iter().for_each(|binding| body.scope.push(binding));
                 limit
             });
             let span = written.span;

@@ -1,10 +1,11 @@
 //! Blocks and the flow of control.
 
-use super::body::{Binder, Body, Setting};
+use super::body::{Body, Setting};
 use super::call::Standing;
 use super::condition::negated;
 use super::function::Returns;
 use super::guard::{Facts, Guard};
+use super::scope::Binder;
 use super::term::Term;
 use super::{codes, with_stack};
 use crate::declare::words;

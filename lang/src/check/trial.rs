@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use smol_str::SmolStr;
 
-use super::body::{Binder, Binding, Body, Setting};
+use super::body::{Body, Setting};
 use super::guard::{Facts, Overwrite};
+use super::scope::{Binder, Binding};
 use super::term::{Term, node};
 use super::{Checker, Line, codes};
 use crate::declare::{Written, words};

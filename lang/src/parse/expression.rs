@@ -28,8 +28,9 @@ fn conditional<'a>(expr: Part<'a, Expr>) -> Part<'a, Expr> {
     let otherwise = look(|rest| kind_at(rest, 0) != Kind::If).ignore_then(expr);
     (arm.repeated().at_least(1).collect::<Vec<_>>().then(otherwise))
         .map_with(|(arms, otherwise), matched| {
-            if let Some((extra, _)) = arms.get(limits::MAX_ARMS) {
-                matched.state().errors.push(limits::too_many_arms(extra.span));
+            let most = matched.state().limits.arms;
+            if let Some((extra, _)) = arms.get(most) {
+                matched.state().errors.push(limits::too_many_arms(extra.span, most));
                 return node(ExprKind::Error, matched);
             }
             node(ExprKind::If { arms, otherwise: Box::new(otherwise) }, matched)

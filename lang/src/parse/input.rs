@@ -4,7 +4,7 @@ use super::limits;
 use crate::diagnostic::Diagnostic;
 use crate::lex::{Kind, Token, kind_at};
 use crate::source::Span;
-use crate::syntax::{Expr, ExprKind, MAX_DEPTH, Name};
+use crate::syntax::{Expr, ExprKind, Name};
 use chumsky::extra::SimpleState;
 use chumsky::input::{InputRef, MapExtra};
 use chumsky::label::LabelError;
@@ -24,6 +24,7 @@ pub struct State<'a> {
     pub tokens: Tokens<'a>,
     pub comments: &'a [Span],
     pub errors: Vec<Diagnostic>,
+    pub limits: limits::Limits,
     /// An operand of this line has failed, so the line cannot succeed. Without this, each level of
     /// precedence tries the operand again, which takes exponential time in nested brackets.
     pub doomed: bool,
@@ -195,7 +196,7 @@ pub fn span(matched: &mut Matched) -> Span {
 pub fn node(kind: ExprKind, matched: &mut Matched) -> Expr {
     let (range, tokens) = (matched.span(), matched.slice());
     let mut expr = Expr { kind, span: span_over(tokens) };
-    let room = MAX_DEPTH - usize::from(tokens[0].depth);
+    let room = matched.state().limits.depth.saturating_sub(tokens[0].depth.into());
     // Each level takes at least one token, so a short expression needs no measuring.
     if tokens.len() > room {
         let state = matched.state();
@@ -203,7 +204,8 @@ pub fn node(kind: ExprKind, matched: &mut Matched) -> Expr {
             expr.kind = ExprKind::Error;
         } else if limits::height(&expr) > room {
             state.too_tall_at = Some(range.end - 1);
-            state.errors.push(limits::too_tall(tokens[tokens.len() - 1].span));
+            let error = limits::too_tall(tokens[tokens.len() - 1].span, state.limits.depth);
+            state.errors.push(error);
             expr.kind = ExprKind::Error;
         }
     }

@@ -3,7 +3,7 @@
 //! A file is cut into pieces where declarations start, so that a lost brace spoils only its own.
 //! What comes out has balanced braces and bounded nesting, and ends in [`Kind::End`].
 
-use super::limits;
+use super::limits::{self, Limits};
 use super::words::DECLARATIONS;
 use crate::diagnostic::Diagnostic;
 use crate::lex::{Kind, Token, kind_at};
@@ -14,11 +14,12 @@ pub struct Layout<'a, 'e> {
     text: &'a str,
     errors: &'e mut Vec<Diagnostic>,
     out: Vec<Token<'a>>,
+    limits: Limits,
 }
 
 impl<'a, 'e> Layout<'a, 'e> {
-    pub fn new(text: &'a str, errors: &'e mut Vec<Diagnostic>) -> Self {
-        Self { text, errors, out: vec![] }
+    pub fn new(text: &'a str, errors: &'e mut Vec<Diagnostic>, limits: Limits) -> Self {
+        Self { text, errors, out: vec![], limits }
     }
 
     pub fn declarations(&mut self, tokens: &[Token<'a>]) {
@@ -53,7 +54,7 @@ impl<'a, 'e> Layout<'a, 'e> {
         self.join_lines(tokens);
         self.end_line();
         let piece = &mut self.out[start..];
-        if let Some(error) = limits::check_nesting(piece) {
+        if let Some(error) = limits::check_nesting(piece, self.limits) {
             self.errors.push(error);
         } else if let Some(error) = unmatched_brace(self.text, piece) {
             // An unclosed text swallows the braces on its line, and is the mistake to mend.

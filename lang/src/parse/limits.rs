@@ -5,18 +5,32 @@ use crate::lex::{Kind, Token};
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind, MAX_DEPTH, Order, TextPart, codes};
 
-/// The most brackets, braces and holes that may be open at once.
-pub const MAX_NESTING: usize = 128;
+/// Each is cut to its default, beyond which a tree could overflow the stack.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Brackets, braces and holes that are open at once.
+    pub nesting: usize,
+    /// Expressions on a way down a tree, with the blocks around them.
+    pub depth: usize,
+    /// Conditions in one chain of `else if`.
+    pub arms: usize,
+}
 
-/// The most conditions in one chain of `else if`.
-pub const MAX_ARMS: usize = 1000;
+impl Limits {
+    pub const DEFAULT: Limits = Limits { nesting: 128, depth: MAX_DEPTH, arms: 1000 };
+
+    pub(super) fn cut_to_safe(self) -> Limits {
+        let Limits { nesting, depth, arms } = Limits::DEFAULT;
+        Limits { nesting: self.nesting.min(nesting), depth: self.depth.min(depth), arms: self.arms.min(arms) }
+    }
+}
 
 /// The most operators that may make the parser recurse in one expression. It is far more than fit in a
 /// tree, and only spares the parser the descent.
-const MAX_PENDING: usize = 2 * MAX_ARMS;
+const MAX_PENDING: usize = 2 * Limits::DEFAULT.arms;
 
 /// Gives each token its depth, and finds the first that is nested too deeply.
-pub fn check_nesting(tokens: &mut [Token]) -> Option<Diagnostic> {
+pub fn check_nesting(tokens: &mut [Token], Limits { nesting, depth, .. }: Limits) -> Option<Diagnostic> {
     let mut pending_outside = vec![];
     let (mut pending, mut braces, mut last) = (0, 0u8, Kind::LineBreak);
     for token in tokens {
@@ -37,27 +51,27 @@ pub fn check_nesting(tokens: &mut [Token]) -> Option<Diagnostic> {
         } else if token.kind.closes() {
             pending = pending_outside.pop().unwrap_or(0);
         }
-        if pending_outside.len().max(braces.into()) > MAX_NESTING {
-            let message = format!("brackets and blocks are nested more than {MAX_NESTING} deep");
+        if pending_outside.len().max(braces.into()) > nesting {
+            let message = format!("brackets and blocks are nested more than {nesting} deep");
             let error = Diagnostic::error(codes::TOO_DEEP, message).label(token.span, "one too many");
             return Some(error.mend("Move the inner part into a `let` or a function."));
         }
         if pending > MAX_PENDING {
-            return Some(too_tall(token.span));
+            return Some(too_tall(token.span, depth));
         }
         last = token.kind;
     }
     None
 }
 
-pub fn too_tall(place: Span) -> Diagnostic {
+pub fn too_tall(place: Span, depth: usize) -> Diagnostic {
     Diagnostic::error(codes::TOO_DEEP, "this expression is too long or too deeply nested")
-        .label(place, format!("here it is over {MAX_DEPTH} steps deep, with the blocks around it"))
+        .label(place, format!("here it is over {depth} steps deep, with the blocks around it"))
         .mend("Work it out in parts, each in a `let` of its own.")
 }
 
-pub fn too_many_arms(place: Span) -> Diagnostic {
-    Diagnostic::error(codes::TOO_DEEP, format!("this chain of `else if` has more than {MAX_ARMS} conditions"))
+pub fn too_many_arms(place: Span, arms: usize) -> Diagnostic {
+    Diagnostic::error(codes::TOO_DEEP, format!("this chain of `else if` has more than {arms} conditions"))
         .label(place, "one too many")
         .mend("Put the cases in a table, and look them up.")
 }

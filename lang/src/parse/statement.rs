@@ -125,8 +125,9 @@ fn branch<'a>(expr: Part<'a, Expr>, block: Part<'a, Block>, in_test: bool) -> Pa
         .ignore_then(arm.separated_by(else_if).at_least(1).collect::<Vec<_>>())
         .then(after(token(Kind::Else), block))
         .map_with(|(arms, otherwise), matched| {
-            if let Some((extra, _)) = arms.get(limits::MAX_ARMS) {
-                matched.state().errors.push(limits::too_many_arms(extra.span));
+            let most = matched.state().limits.arms;
+            if let Some((extra, _)) = arms.get(most) {
+                matched.state().errors.push(limits::too_many_arms(extra.span, most));
                 return StmtKind::Error;
             }
             StmtKind::If { arms, otherwise }

@@ -28,7 +28,7 @@ use crate::source::Span;
 pub const TOO_LARGE: Code = Code("R100");
 const UNSOUND: Code = Code("R199");
 
-/// The most expressions and statements in one body, once the functions that it calls are written out.
+/// The default for the most expressions and statements in one body, once the functions that it calls are written out.
 pub const MOST_NODES: usize = 200_000;
 
 /// Each can be switched off, so that tests can show that none changes a result.
@@ -85,6 +85,7 @@ pub fn compile(
     program: &Program,
     rows: &[u32],
     optimisations: Optimisations,
+    most_nodes: usize,
 ) -> Result<Compiled, Vec<Diagnostic>> {
     let mut schema = program.schema().clone();
     let marks = marks::declare(program, &mut schema);
@@ -97,6 +98,7 @@ pub fn compile(
         symbols: &mut symbols,
         rows,
         optimisations,
+        most_nodes,
         errors: vec![],
     };
     let loading = planner.loading();
@@ -141,6 +143,7 @@ pub fn compile_line(
         marks,
         symbols,
         rows: &[],
+        most_nodes: MOST_NODES,
         optimisations,
         errors: vec![],
     };
@@ -157,6 +160,7 @@ struct Planner<'a> {
     symbols: &'a mut Symbols,
     rows: &'a [u32],
     optimisations: Optimisations,
+    most_nodes: usize,
     errors: Vec<Diagnostic>,
 }
 
@@ -170,7 +174,8 @@ impl<'a> Planner<'a> {
             let span = if span == Span::default() { culprit } else { span };
             let error =
                 Diagnostic::error(TOO_LARGE, "this is too large once the functions it calls are written out");
-            let error = error.label(span, format!("more than {MOST_NODES} expressions, or nested too deep"));
+            let error =
+                error.label(span, format!("more than {} expressions, or nested too deep", self.most_nodes));
             self.errors
                 .push(error.mend("call a function once and keep its result in a `let`, or in a column"));
         } else if self.optimisations.fold {

@@ -9,6 +9,8 @@ pub use call::{Call, Number};
 use fief_lang::program::HostKind;
 
 use crate::embed::Error;
+use crate::pack::Pack;
+use crate::settings::LoadLimits;
 
 /// A game's own functions, effects and systems, for [`Content::load_with`](crate::Content::load_with).
 ///
@@ -36,7 +38,11 @@ use crate::embed::Error;
 #[derive(Clone, Default)]
 pub struct Host {
     pub(crate) routines: Vec<Arc<Routine>>,
+    pub(crate) limits: LoadLimits,
+    pub(crate) packs: Vec<(String, Arc<MakePack>)>,
 }
+
+type MakePack = dyn Fn() -> Pack + Send + Sync;
 
 /// What a host's routine reads and writes. It is given these and nothing else.
 ///
@@ -66,6 +72,20 @@ impl Host {
     /// One that has nothing registered.
     pub fn new() -> Host {
         Host::default()
+    }
+
+    /// Where packs are refused as too large, by [`Pack::open_with`] and when they load.
+    #[must_use]
+    pub fn limits(self, limits: LoadLimits) -> Host {
+        Host { limits: limits.cut_to_safe(), ..self }
+    }
+
+    /// A pack of the game's own, for [`Pack::open_with`]. An entry of `depends` that is this name, and leads to
+    /// nothing on disk, means what `make` gives. That should be a clone of one pack, so that it loads once.
+    #[must_use]
+    pub fn built_in_pack(mut self, name: &str, make: impl Fn() -> Pack + Send + Sync + 'static) -> Host {
+        self.packs.push((name.into(), Arc::new(make)));
+        self
     }
 
     /// A function for any script to call, such as `"warmth(lat: num) -> num"` or `"Town.is_coastal -> flag"`.

@@ -55,7 +55,8 @@ impl Pack {
     /// Its declarations or data files have mistakes, or a row cannot be given a key.
     pub fn update_keys(&self) -> Result<KeyUpdate, Diagnostics> {
         let mut sources = Sources::default();
-        let (packs, declarations, mut found) = declared(std::slice::from_ref(self), None, &mut sources)?;
+        let (packs, declarations, mut found) =
+            declared(std::slice::from_ref(self), None, &crate::LoadLimits::default(), &mut sources)?;
         let (outline, mut update) = (declarations.outline(), KeyUpdate::default());
         if !found.iter().any(Diagnostic::is_error) {
             let files = (0..packs.len()).map(|pack| {

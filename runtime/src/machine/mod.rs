@@ -30,6 +30,9 @@ pub use view::{Access, Facts, HoistedColumn, View};
 
 use crate::faults::Culprit;
 
+/// A loop or sort over more members than this takes slow turns.
+const LONGEST_QUICK_LOOP: u64 = 512;
+
 /// A machine's buffers, which outlive it so that a warm day allocates nothing.
 #[derive(Default)]
 pub struct Scratch {
@@ -57,7 +60,7 @@ pub struct Scratch {
 impl Scratch {
     /// A long loop or sort takes its members one at a time, so each costs the day as much as many of a sum's.
     fn charge_slow_turns(&mut self, turns: u64) {
-        const MORE: u64 = 31;
+        const MORE: u64 = 63;
         self.turns_left = self.turns_left.saturating_sub(turns.saturating_mul(MORE));
     }
 }
@@ -335,7 +338,7 @@ impl<'a> Machine<'a> {
             taken = if allowed { count } else { 0 };
             if allowed { (count, None) } else { (0, Some(FaultKind::TooManyTurns)) }
         });
-        if matches!(self.access, Access::Exclusive(_)) && taken > TILE as u64 {
+        if matches!(self.access, Access::Exclusive(_)) && taken > LONGEST_QUICK_LOOP {
             self.scratch.charge_slow_turns(taken);
         }
     }

@@ -10,10 +10,7 @@ use smol_str::SmolStr;
 
 use super::manifest::Manifest;
 use super::{Pack, REGISTER, TOO_LARGE};
-
-/// Spans are 32 bits, and decoding can triple a file's length.
-const LARGEST_DATA_FILE: u64 = 256 << 20;
-const LARGEST_SCRIPT: u64 = 16 << 20;
+use crate::settings::LoadLimits;
 
 #[derive(Default)]
 pub(super) struct Contents {
@@ -80,10 +77,10 @@ impl Role {
     }
 
     /// The most bytes that such a file may have, or `None` if it is never read.
-    pub fn size_limit(self) -> Option<u64> {
+    pub fn size_limit(self, limits: &LoadLimits) -> Option<u64> {
         match self {
-            Role::Manifest | Role::Script => Some(LARGEST_SCRIPT),
-            Role::Data | Role::Register => Some(LARGEST_DATA_FILE),
+            Role::Manifest | Role::Script => Some(limits.script_bytes),
+            Role::Data | Role::Register => Some(limits.data_bytes),
             Role::BuriedData | Role::StrayData => None,
         }
     }
@@ -108,12 +105,15 @@ impl Contents {
     pub fn from_memory(name: &str, files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Contents {
         let prefix = if name.is_empty() { String::new() } else { format!("{name}/") };
         let mut contents = Contents::new(name, prefix, None);
+        // A host's own limits are applied when the pack loads.
+        let largest = LoadLimits { script_bytes: u64::MAX, data_bytes: u64::MAX, ..LoadLimits::default() }
+            .cut_to_safe();
         for (path, bytes) in files {
             let parts: Vec<_> = path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
             let relative = parts.join("/");
             if let Some(role) = Role::of(&relative)
                 && !parts.into_iter().any(is_hidden)
-                && contents.admits(&relative, role, bytes.len() as u64)
+                && contents.admits(&relative, role, bytes.len() as u64, &largest)
             {
                 contents.files.insert(relative, File { role, bytes: bytes.into() });
             }
@@ -128,15 +128,31 @@ impl Contents {
     }
 
     /// Whether a file is small enough. One that is not is noted as refused.
-    pub fn admits(&mut self, relative: &str, role: Role, size: u64) -> bool {
-        let Some(limit) = role.size_limit().filter(|&limit| size > limit) else { return true };
-        let message = format!("`{}` is larger than the limit of {} MiB", self.shown(relative), limit >> 20);
+    pub fn admits(&mut self, relative: &str, role: Role, size: u64, limits: &LoadLimits) -> bool {
+        let Some(refusal) = self.too_large(relative, role, size, limits) else { return true };
+        self.refused.insert(relative.into(), refusal);
+        false
+    }
+
+    pub fn too_large(
+        &self,
+        relative: &str,
+        role: Role,
+        size: u64,
+        limits: &LoadLimits,
+    ) -> Option<Diagnostic> {
+        let limit = role.size_limit(limits).filter(|&limit| size > limit)?;
+        let limit = if limit.trailing_zeros() >= 20 {
+            format!("{} MiB", limit >> 20)
+        } else {
+            format!("{limit} bytes")
+        };
+        let message = format!("`{}` is larger than the limit of {limit}", self.shown(relative));
         let mend = match role {
             Role::Data => "move some rows to a second pack, or make them with `rows N` and defaults",
             _ => "split it into several files",
         };
-        self.refused.insert(relative.into(), Diagnostic::error(TOO_LARGE, message).mend(mend));
-        false
+        Some(Diagnostic::error(TOO_LARGE, message).mend(mend))
     }
 
     pub fn files_with(&self, role: Role) -> impl Iterator<Item = (&str, &[u8])> {

@@ -8,18 +8,15 @@ use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, is_separator};
 use fief_lang::diagnostic::{Code, Diagnostic, nearest};
 
 use super::files::{Contents, Dependency, File, Home, Role, is_hidden};
-use super::{BAD_SYMLINK, Pack, TOO_LARGE, UNREADABLE};
+use super::{BAD_SYMLINK, TOO_LARGE, UNREADABLE};
+use crate::host::Host;
+use crate::settings::LoadLimits;
 
-const DEEPEST_FOLDER: usize = 64;
-const MOST_ENTRIES: usize = 100_000;
 const WHAT_A_PACK_IS: &str = "a `.fief` file, or a folder that holds scripts, `data/*.csv` or a `pack.toml`";
 
 /// The pack at `path`, and then each pack that it depends on, directly or not.
-pub(super) fn open_with_dependencies(
-    path: &Path,
-    built_in: &dyn Fn(&str) -> Option<Pack>,
-) -> Result<Vec<Contents>, String> {
-    let mut members = vec![open(path)?];
+pub(super) fn open_with_dependencies(path: &Path, host: &Host) -> Result<Vec<Contents>, String> {
+    let mut members = vec![open(path, &host.limits)?];
     let mut next = 0;
     while let Some(member) = members.get_mut(next) {
         let folder = member.home.as_ref().map(|home| home.folder.clone()).unwrap_or_default();
@@ -28,12 +25,12 @@ pub(super) fn open_with_dependencies(
             let real = fs::canonicalize(&path).ok();
             let is_it = |member: &Contents| member.home.as_ref().map(|home| &home.real_path) == real.as_ref();
             let found = members.iter().position(is_it).map(Ok).unwrap_or_else(|| {
-                members.push(open(&path)?);
+                members.push(open(&path, &host.limits)?);
                 Ok(members.len() - 1)
             });
-            let named = if real.is_none() { built_in(&entry) } else { None };
+            let named = host.packs.iter().find(|(name, _)| real.is_none() && *name == entry);
             members[next].dependencies.push(match named {
-                Some(pack) => Dependency::BuiltIn(pack),
+                Some((_, make)) => Dependency::BuiltIn(make()),
                 None => found.map_or_else(Dependency::Missing, Dependency::Member),
             });
         }
@@ -56,7 +53,7 @@ fn shortened(path: PathBuf) -> PathBuf {
     if is_same && !short.as_os_str().is_empty() { short } else { path }
 }
 
-fn open(path: &Path) -> Result<Contents, String> {
+fn open(path: &Path, limits: &LoadLimits) -> Result<Contents, String> {
     let typed = path.to_string_lossy();
     let unreadable = |error: io::Error| format!("cannot read `{typed}`: {}", error.kind());
     let real_path = fs::canonicalize(path).map_err(|error| match error.kind() {
@@ -64,7 +61,7 @@ fn open(path: &Path) -> Result<Contents, String> {
         _ => unreadable(error),
     })?;
     if real_path.is_dir() {
-        return open_folder(path, &real_path, entries(&real_path).map_err(unreadable)?);
+        return open_folder(path, &real_path, entries(&real_path).map_err(unreadable)?, limits);
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -74,7 +71,7 @@ fn open(path: &Path) -> Result<Contents, String> {
             let home = Home { real_path, folder: folder.into() };
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
             let mut contents = Contents::new(&stem, prefix, Some(home));
-            read_file(&mut contents, path, &name, Role::Script).map_err(unreadable)?;
+            read_file(&mut contents, path, &name, Role::Script, limits).map_err(unreadable)?;
             Ok(contents)
         }
         Some(Role::Manifest) => {
@@ -94,17 +91,23 @@ fn missing(path: &Path) -> String {
     format!("there is no file or folder `{}`{}", path.display(), hint.unwrap_or_default())
 }
 
-fn open_folder(path: &Path, real_path: &Path, entries: Vec<(String, PathBuf)>) -> Result<Contents, String> {
+fn open_folder(
+    path: &Path,
+    real_path: &Path,
+    entries: Vec<(String, PathBuf)>,
+    limits: &LoadLimits,
+) -> Result<Contents, String> {
     let typed = path.to_string_lossy();
     let name = path.file_name().or(real_path.file_name()).unwrap_or_default().to_string_lossy();
     let prefix = format!("{}{MAIN_SEPARATOR}", typed.trim_end_matches(is_separator));
     let home = Home { real_path: real_path.into(), folder: path.into() };
     let contents = Contents::new(&name, prefix, Some(home));
-    let mut walk = Walk { contents, trail: vec![real_path.into()], scripts: HashSet::new(), seen: 0 };
+    let mut walk =
+        Walk { contents, trail: vec![real_path.into()], scripts: HashSet::new(), seen: 0, limits: *limits };
     walk.folder(entries, "");
 
     let contents = walk.contents;
-    let has_content = contents.files.values().any(|file| file.role.size_limit().is_some());
+    let has_content = contents.files.values().any(|file| file.role.size_limit(limits).is_some());
     match contents.inner_packs.first() {
         _ if has_content || !contents.refused.is_empty() => Ok(contents),
         Some((manifest, _)) => {
@@ -129,21 +132,27 @@ fn entries(folder: &Path) -> io::Result<Vec<(String, PathBuf)>> {
     Ok(entries)
 }
 
-fn read_file(contents: &mut Contents, path: &Path, relative: &str, role: Role) -> io::Result<()> {
+fn read_file(
+    contents: &mut Contents,
+    path: &Path,
+    relative: &str,
+    role: Role,
+    limits: &LoadLimits,
+) -> io::Result<()> {
     let mut bytes = vec![];
-    if let Some(limit) = role.size_limit() {
+    if let Some(limit) = role.size_limit(limits) {
         let metadata = fs::metadata(path)?;
         // Opening a pipe would wait for ever.
         if !metadata.is_file() {
             return Err(io::ErrorKind::Unsupported.into());
         }
-        if !contents.admits(relative, role, metadata.len()) {
+        if !contents.admits(relative, role, metadata.len(), limits) {
             return Ok(());
         }
         bytes.reserve(metadata.len() as usize);
         fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
     }
-    if contents.admits(relative, role, bytes.len() as u64) {
+    if contents.admits(relative, role, bytes.len() as u64, limits) {
         contents.files.insert(relative.into(), File { role, bytes: bytes.into() });
     }
     Ok(())
@@ -156,6 +165,7 @@ struct Walk {
     /// The real paths of the scripts read, since a symlink can lead to one a second time.
     scripts: HashSet<PathBuf>,
     seen: usize,
+    limits: LoadLimits,
 }
 
 impl Walk {
@@ -163,11 +173,11 @@ impl Walk {
         for (name, path) in entries {
             let relative = format!("{prefix}{name}");
             self.seen += 1;
-            if self.seen == MOST_ENTRIES + 1 {
-                let fault = format!("is past the limit of {MOST_ENTRIES} files and folders in a pack");
+            if self.seen - 1 == self.limits.files {
+                let fault = format!("is past the limit of {} files and folders in a pack", self.limits.files);
                 self.refuse(&relative, TOO_LARGE, &fault, "keep the pack in a folder of its own");
             }
-            if self.seen > MOST_ENTRIES {
+            if self.seen > self.limits.files {
                 return;
             }
             if let Err(error) = self.entry(path, &relative) {
@@ -182,15 +192,15 @@ impl Walk {
         if !path.is_dir() {
             return match Role::of(relative) {
                 Some(Role::Script) if !self.scripts.insert(path.clone()) => Ok(()),
-                Some(role) => read_file(&mut self.contents, &path, relative, role),
+                Some(role) => read_file(&mut self.contents, &path, relative, role, &self.limits),
                 None => Ok(()),
             };
         }
         let entries = entries(&path)?;
         if let Some((manifest, _)) = entries.iter().find(|(name, _)| Role::of(name) == Some(Role::Manifest)) {
             self.contents.inner_packs.push((format!("{relative}/{manifest}"), path));
-        } else if self.trail.len() > DEEPEST_FOLDER {
-            let fault = format!("is more than {DEEPEST_FOLDER} folders deep");
+        } else if self.trail.len() > self.limits.folder_depth {
+            let fault = format!("is more than {} folders deep", self.limits.folder_depth);
             self.refuse(relative, TOO_LARGE, &fault, "move its files further up");
         } else {
             self.trail.push(path);

@@ -13,13 +13,23 @@ use super::{
     about_file, add_source,
 };
 use crate::keys::Register;
-
-const LONGEST_CHAIN: usize = 100;
+use crate::settings::LoadLimits;
 
 /// The packs in the order given, each once, and each after those that it depends on.
-pub(crate) fn gather(packs: &[Pack], sources: &mut Sources) -> (Vec<LoadedPack>, Vec<Diagnostic>) {
-    let mut gathering =
-        Gathering { given: packs, sources, found: vec![], loaded: vec![], contents: vec![], trail: vec![] };
+pub(crate) fn gather(
+    packs: &[Pack],
+    limits: &LoadLimits,
+    sources: &mut Sources,
+) -> (Vec<LoadedPack>, Vec<Diagnostic>) {
+    let mut gathering = Gathering {
+        given: packs,
+        limits,
+        sources,
+        found: vec![],
+        loaded: vec![],
+        contents: vec![],
+        trail: vec![],
+    };
     for pack in packs {
         gathering.load(pack, 0);
     }
@@ -29,6 +39,7 @@ pub(crate) fn gather(packs: &[Pack], sources: &mut Sources) -> (Vec<LoadedPack>,
 
 struct Gathering<'a> {
     given: &'a [Pack],
+    limits: &'a LoadLimits,
     sources: &'a mut Sources,
     found: Vec<Diagnostic>,
     loaded: Vec<LoadedPack>,
@@ -78,6 +89,11 @@ impl<'a> Gathering<'a> {
         self.trail.pop();
 
         self.report_refused(contents);
+        for (relative, file) in &contents.files {
+            let refusal = contents.too_large(relative, file.role, file.bytes.len() as u64, self.limits);
+            self.found
+                .extend(refusal.map(|refusal| about_file(refusal, &contents.shown(relative), self.sources)));
+        }
         let mut scripts = vec![];
         for (relative, bytes) in contents.files_with(Role::Script) {
             match add_source(&contents.shown(relative), bytes, self.sources) {
@@ -116,8 +132,9 @@ impl<'a> Gathering<'a> {
                 .label(span, "this closes the circle")
                 .mend("take this entry out, and move what the packs share into one that they depend on"));
         }
-        if self.trail.len() >= LONGEST_CHAIN {
-            let message = format!("a chain of `depends` is longer than the limit of {LONGEST_CHAIN} packs");
+        if self.trail.len() >= self.limits.depends {
+            let message =
+                format!("a chain of `depends` is longer than the limit of {} packs", self.limits.depends);
             return Err(Diagnostic::error(TOO_LARGE, message).label(span, "this is one too many"));
         }
         Ok(self.load(pack, member))

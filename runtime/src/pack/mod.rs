@@ -18,6 +18,7 @@ use fief_lang::source::{FileId, Sources, Span};
 use fief_stdlib::calendar::Date;
 use smol_str::SmolStr;
 
+use crate::host::Host;
 use crate::keys::Register;
 pub(crate) use decode::{add_source, edited};
 use files::Contents;
@@ -107,7 +108,7 @@ impl Pack {
     /// It fails only if the path is missing, unreadable or not a pack. Mistakes inside the pack
     /// are reported when it is compiled.
     pub fn open(path: impl AsRef<Path>) -> Result<Pack, PackError> {
-        Pack::open_with(path, |_| None)
+        Pack::open_with(path, &Host::new())
     }
 
     /// A pack of one script, from memory.
@@ -115,14 +116,9 @@ impl Pack {
         Pack::from_files(name, [(format!("{name}.fief"), script.into())])
     }
 
-    /// Opens a pack in a host that has packs of its own.
-    ///
-    /// `built_in` is asked for each entry of `depends` that leads to nothing on disk.
-    pub fn open_with(
-        path: impl AsRef<Path>,
-        built_in: impl Fn(&str) -> Option<Pack>,
-    ) -> Result<Pack, PackError> {
-        let members = folder::open_with_dependencies(path.as_ref(), &built_in);
+    /// The same, within a host's limits and with its built-in packs.
+    pub fn open_with(path: impl AsRef<Path>, host: &Host) -> Result<Pack, PackError> {
+        let members = folder::open_with_dependencies(path.as_ref(), host);
         Ok(Pack { members: members.map_err(|message| PackError { message })?.into() })
     }
 

@@ -37,7 +37,7 @@ impl Disk {
 
 fn gathered(packs: &[Pack]) -> (Vec<LoadedPack>, Sources, Vec<String>) {
     let mut sources = Sources::default();
-    let (loaded, found) = gather(packs, &mut sources);
+    let (loaded, found) = gather(packs, &crate::LoadLimits::default(), &mut sources);
     let reports = Diagnostics::new(found, &sources).iter().map(|report| report.short()).collect();
     (loaded, sources, reports)
 }

@@ -52,7 +52,8 @@ impl Conversation {
         let content = game.content.clone();
         let files =
             declared.values().map(|text| parse::file(game.sources.add(TYPED, text), text).0).collect();
-        let mut packs = parsed(&content.packs, content.host_script, &game.sources, &mut vec![]);
+        let mut packs =
+            parsed(&content.packs, content.host_script, &content.host.limits, &game.sources, &mut vec![]);
         packs.push(PackSyntax { name: TYPED.into(), files, depends: vec![], is_host: false });
         let (declarations, mut found) = declare(packs, &game.sources);
         let (checked, in_bodies) =

@@ -1,6 +1,6 @@
 //! Scripts that try to take the game down, and the limits that stop them.
 
-use fief::{Content, Limits, Pack, Settings, World};
+use fief::{Content, Host, Limits, LoadLimits, Pack, Settings, World};
 use fief_tests::workloads::printed;
 
 use crate::call::Folder;
@@ -97,6 +97,104 @@ fn each_limit_lets_through_its_count_and_no_more() {
             play(&format!("var x: int\n{}", script.replace('N', count)), 1, limit).faults().len()
         });
         assert_eq!(faults, [0, 1], "{script}");
+    }
+}
+
+#[test]
+fn each_load_limit_lets_through_its_count_and_no_more() {
+    type Files = fn(usize) -> Vec<(String, String)>;
+    fn script(text: String) -> Vec<(String, String)> {
+        vec![("p0/a.fief".into(), text)]
+    }
+    let cases: [(Files, fn(&mut LoadLimits)); 10] = [
+        (|n| script("#".repeat(n)), |limits| limits.script_bytes = 9),
+        (
+            |n| {
+                [
+                    script("table T { a: int }".into()),
+                    vec![("p0/data/T.csv".into(), format!("a\n{}", "1".repeat(n - 2)))],
+                ]
+                .concat()
+            },
+            |limits| limits.data_bytes = 9,
+        ),
+        (|n| (0..n).map(|n| (format!("p0/{n}.fief"), String::new())).collect(), |limits| limits.files = 9),
+        (|n| vec![(format!("p0/{}a.fief", "d/".repeat(n)), String::new())], |limits| limits.folder_depth = 9),
+        (
+            |n| {
+                let manifest =
+                    |next| if next < n { format!("depends = ['../p{next}']") } else { String::new() };
+                (0..n).map(|pack| (format!("p{pack}/pack.toml"), manifest(pack + 1))).collect()
+            },
+            |limits| limits.depends = 9,
+        ),
+        (|n| script(format!("table T rows {n} {{ }}")), |limits| limits.starting_rows = 9),
+        (|n| script(nested(n - 1)), |limits| limits.nesting = 9),
+        (|n| script(sum(n - 1)), |limits| limits.depth = 9),
+        (|n| script(arms(n)), |limits| limits.arms = 9),
+        (
+            |n| {
+                script(
+                    format!("var x: int\nrule r {{ x = {}x }}", "-(".repeat(n - 2))
+                        .replace("x }", &format!("x{} }}", ")".repeat(n - 2))),
+                )
+            },
+            |limits| limits.expressions = 9,
+        ),
+    ];
+    for (files, limit) in cases {
+        let mut limits = LoadLimits::default();
+        limit(&mut limits);
+        let host = Host::new().limits(limits);
+        let errors = [9, 10].map(|count| {
+            let folder = Folder::with(&[]);
+            files(count).iter().for_each(|(name, text)| folder.write(name, text));
+            let pack = Pack::open_with(folder.path("p0"), &host).unwrap();
+            Content::load_with(&[pack], &host).err().map_or(0, |found| found.errors())
+        });
+        assert_eq!(errors, [0, 1], "{:?}", files(9));
+    }
+}
+
+#[test]
+fn a_host_may_raise_a_load_limit_and_holds_a_pack_from_memory_to_it() {
+    let (pack, mut limits) = (Pack::from_script("a", &"#".repeat(17 << 20)), LoadLimits::default());
+    assert!(Content::load(std::slice::from_ref(&pack)).err().unwrap().to_string().contains("16 MiB"));
+    (limits.script_bytes, limits.nesting) = (u64::MAX, usize::MAX);
+    let host = Host::new().limits(limits);
+    assert!(Content::load_with(&[pack], &host).is_ok());
+    assert!(Content::load_with(&[Pack::from_script("a", &nested(100_000))], &host).is_err());
+}
+
+/// Memory that runs out would abort the process, so this one is a child.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_command_survives_in_four_gigabytes_with_a_small_stack() {
+    let rows = |count| format!("table T rows {count} {{ a: int, b: int, c: int, d: int, e: int, f: int }}");
+    let breeding = "event e on start { do { fire e after 1 day; fire e after 1 day } }".into();
+    let text = "var t: text = \"ab\"\nevent e every day { do { t = \"{t}{t}\" } }".into();
+    let refused = [
+        nested(100_000),
+        sum(100_000),
+        arms(50_000),
+        doubling(40),
+        rows("900_000_000_000"),
+        rows("99_000_000"),
+    ];
+    for (script, status) in refused.into_iter().map(|script| (script, 1)).chain([(breeding, 0), (text, 0)]) {
+        let folder = Folder::with(&[("a.fief", &script)]);
+        let output = std::process::Command::new("sh")
+            .args(["-c", "ulimit -v 4194304 && ulimit -s 1024 && exec \"$0\" run a.fief --days 100"])
+            .arg(env!("CARGO_BIN_EXE_fief-under-test"))
+            .current_dir(folder.path(""))
+            .output()
+            .unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(status) && said.lines().count() < 24,
+            "{}: {said}",
+            &script[..30]
+        );
     }
 }
 
@@ -204,6 +302,23 @@ fn a_goldens_name_stays_inside_its_folder_and_control_characters_are_spelt_out()
     folder.fief(&["test", "p", "--bless"]).succeeds();
     assert!(folder.path("p/golden/out.txt").exists());
     assert!(folder.fief(&["run", "p", "--days", "1"]).succeeds().contains("\\u{1b}[2J"));
+}
+
+#[cfg(unix)]
+#[test]
+fn json_and_junit_escape_a_packs_text() {
+    let folder = Folder::with(&[
+        ("p/a.fief", "test \"<a> & \\\"b\\\"\u{1b}\" { expect false, \"]]>\u{7}\" }"),
+        ("q/\"\u{1b}.fief", "rule r { y = 1 }"),
+    ]);
+    folder.fief(&["test", "p", "--junit", "out.xml"]).fails(1, &[]);
+    let report = folder.read("out.xml");
+    assert!(report.contains("&lt;a&gt; &amp; &quot;b&quot;") && report.contains("]]&gt;"), "{report}");
+    let json = folder.fief(&["check", "q", "--format", "json"]).stdout;
+    assert!(
+        !(report + &json).contains(|character: char| character.is_control() && !character.is_whitespace())
+    );
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()[0]["file"], "q/\"\u{1b}.fief");
 }
 
 #[test]

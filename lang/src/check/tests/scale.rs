@@ -51,3 +51,19 @@ fn a_chain_of_arguments_has_a_limit() {
     accept(&least(502));
     assert_eq!(compile(&least(503)).diagnostics[0].code, codes::TOO_LARGE);
 }
+
+#[test]
+fn a_chain_of_constants_that_each_need_the_next_has_a_limit() {
+    let chain = |count| {
+        lines(count - 1, |n| format!("const C{n} = C{} + 1", n + 1)) + &format!("const C{} = 0", count - 1)
+    };
+    assert!(compile(&chain(5000)).short().is_empty());
+    assert!(compile(&chain(5001)).short().concat().contains("each need the next"));
+}
+
+#[test]
+fn checking_ends_after_a_thousand_errors() {
+    let errors = |count| compile(&lines(count, |n| format!("fn f{n} = wrong{n}"))).short().concat();
+    assert!(!errors(999).contains("checking ended"));
+    assert!(errors(3000).contains("checking ended") && errors(3000).matches("error[").count() == 1001);
+}

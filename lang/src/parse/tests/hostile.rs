@@ -57,9 +57,11 @@ fn too_many_levels_give_one_error_on_a_small_stack() {
 
 #[test]
 fn each_limit_is_exact() {
-    for (level, most) in
-        [(VALUES[0], limits::MAX_NESTING), (VALUES[5], MAX_DEPTH - 1), (VALUES[11], limits::MAX_ARMS)]
-    {
+    for (level, most) in [
+        (VALUES[0], limits::Limits::DEFAULT.nesting),
+        (VALUES[5], MAX_DEPTH - 1),
+        (VALUES[11], limits::Limits::DEFAULT.arms),
+    ] {
         let errors = |depth| errors_in(&format!("const c = {}", nest(level, "a", depth))).len();
         assert_eq!((errors(most), errors(most + 1)), (0, 1), "{level:?}");
     }

@@ -18,8 +18,8 @@ use fief_store::{ColumnId, Schema, TableId, ValueType};
 pub use dice::{chance_site, draw_site};
 pub use event::kept_locals;
 
+use super::Planner;
 use super::node::{Class, Kind, Label, Level, Names, Node, Var, deeper};
-use super::{MOST_NODES, Planner};
 use crate::bytecode::{Action, Effect, Given, RowRead, Symbol, SymbolId, Target};
 use crate::program::{Call, Formula, Local, LocalId, Rule, StmtKind, TemplateId};
 use crate::source::Span;
@@ -182,7 +182,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
     /// Counts one more node, and lowers it unless the body has grown too large.
     fn counted<R>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> R) -> Option<R> {
         self.size += 1;
-        if self.size > MOST_NODES || self.depth > DEEPEST {
+        if self.size > self.planner.most_nodes || self.depth > DEEPEST {
             self.too_large.get_or_insert(span);
         }
         if self.too_large.is_some() {

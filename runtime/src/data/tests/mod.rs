@@ -107,7 +107,7 @@ fn load<Bytes: AsRef<[u8]>>(tables: &[&str], packs: &[&[(&str, Bytes)]]) -> Load
         .collect();
     let mut sources = Sources::default();
     let outline = outline(tables, Span { file: sources.add("a.fief", "table"), start: 0, end: 5 });
-    let (packs, mut found) = gather(&packs, &mut sources);
+    let (packs, mut found) = gather(&packs, &crate::LoadLimits::default(), &mut sources);
     let (data, more) = read(&outline, &packs, MOST_ROWS, &mut sources);
     found.extend(more);
     let all = Diagnostics::new(found, &sources);

@@ -17,7 +17,9 @@ use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_store::{Entity, Members, Row, Store, TableId, Word};
 
 use super::frame::Slot;
-use super::{Frame, Machine, Met, Subjects, View, charge, list_range, list_word, range_length};
+use super::{
+    Frame, LONGEST_QUICK_LOOP, Machine, Met, Subjects, View, charge, list_range, list_word, range_length,
+};
 pub use blocks::BlockTally;
 use tally::{Collected, Segments, Tally, Yielded};
 
@@ -100,7 +102,7 @@ impl<'a> Machine<'a> {
                 {
                     let before = job.work.collected.records.len();
                     self.feed(&mut job, lane, &found);
-                    if turns > TILE as u64 {
+                    if turns > LONGEST_QUICK_LOOP {
                         self.scratch.charge_slow_turns(job.work.collected.records.len().saturating_sub(before) as u64);
                     }
                 }
