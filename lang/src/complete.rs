@@ -1,10 +1,7 @@
 //! Completion. The word at the cursor is swapped for one that nothing declares, and the checker's error for it
 //! lists all that could have stood there.
 
-use crate::diagnostic::Diagnostic;
-
-/// The word that stands for the cursor.
-pub const CURSOR: &str = "__the_cursor__";
+use crate::diagnostic::{CURSOR, Diagnostic};
 
 /// Words that start a statement or a value, and so are in no namespace.
 pub const KEYWORDS: [&str; 22] = [

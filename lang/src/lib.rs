@@ -4,6 +4,7 @@
 
 pub mod bytecode;
 pub mod check;
+pub mod codes;
 pub mod complete;
 pub mod declare;
 pub mod diagnostic;
@@ -12,8 +13,10 @@ pub mod format;
 pub mod highlight;
 pub mod lex;
 pub mod mentions;
+pub mod optimisations;
 pub mod parse;
 pub mod plan;
 pub mod program;
 pub mod source;
 pub mod syntax;
+mod tree;

@@ -55,6 +55,11 @@ impl Sources {
         FileId(self.files.len() as u32 - 1)
     }
 
+    /// Forgets this text, and those that were added after it.
+    pub fn forget_from(&mut self, id: FileId) {
+        self.files.truncate(id.0 as usize);
+    }
+
     pub fn file(&self, id: FileId) -> &SourceFile {
         &self.files[id.0 as usize]
     }

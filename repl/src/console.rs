@@ -9,8 +9,6 @@ use std::sync::OnceLock;
 
 use fief::Diagnostics;
 
-use crate::failure::{Failure, Outcome};
-
 pub struct Console {
     colours_results: bool,
     colours_remarks: bool,
@@ -84,9 +82,9 @@ impl Console {
     }
 
     /// Fails if results were lost that a reader wanted.
-    pub fn finish(&self) -> Outcome {
+    pub fn finish(&self) -> Result<(), String> {
         match self.closed.get().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-            Some(error) => Err(Failure::Call(format!("cannot write to standard output: {}", error.kind()))),
+            Some(error) => Err(format!("cannot write to standard output: {}", error.kind())),
             None => Ok(()),
         }
     }

@@ -35,7 +35,7 @@ struct Call {
 /// Runs the command that the process's arguments name, and gives its exit status.
 pub fn main() -> ExitCode {
     let (call, console) = (Call::parse(), Console::new());
-    match call.command.run(&console).and_then(|()| console.finish()) {
+    match call.command.run(&console).and_then(|()| console.finish().map_err(failure::Failure::Call)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(&console),
     }

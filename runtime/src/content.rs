@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use fief_lang::bytecode::Compiled;
-use fief_lang::check::{self, Checked, codes};
+use fief_lang::check::{self, Checked};
+use fief_lang::codes;
 use fief_lang::declare::{Declarations, PackSyntax, declare};
 use fief_lang::diagnostic::{Code, Diagnostic};
+use fief_lang::optimisations::Optimisations;
 use fief_lang::parse;
-use fief_lang::plan::{self, Optimisations};
+use fief_lang::plan;
 use fief_lang::program::Program;
 use fief_lang::source::{FileId, Sources};
 use fief_stdlib::Vectors;
@@ -16,11 +18,10 @@ use fief_store::{Schema, TableId};
 
 use crate::data::{self, StartingData, TableData};
 use crate::diagnostics::Diagnostics;
-use crate::events::Roster;
 use crate::host::Host;
 use crate::pack::{LoadedPack, Pack, gather};
+use crate::roster::Roster;
 use crate::settings::LoadLimits;
-use crate::trial::Test;
 
 const BAD_ROUTINE: Code = Code("H001");
 
@@ -71,14 +72,6 @@ impl Content {
     /// What loads, but is probably a mistake.
     pub fn warnings(&self) -> &Diagnostics {
         &self.0.warnings
-    }
-
-    /// The tests of the packs that were named, and not of those that they only depend on.
-    pub fn tests(&self) -> impl Iterator<Item = Test<'_>> {
-        let tests = self.0.program().tests.iter().enumerate();
-        tests
-            .filter(|(_, test)| self.0.packs[test.pack.index()].named)
-            .map(|(index, _)| Test { content: &self.0, index })
     }
 }
 

@@ -1,18 +1,13 @@
-//! Shares blocks of work among threads. A block's borders depend on the rows alone, and its results are kept
-//! apart and joined in order, so nothing depends on which thread takes which.
+//! Shares blocks of work among threads. Their results are kept apart and joined in order,
+//! so nothing depends on which thread takes which.
 
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use fief_stdlib::tile::TILE;
 use rayon::prelude::*;
 
+use crate::blocks::lock;
 use crate::machine::Scratch;
-
-/// The longest block.
-pub const BLOCK_ROWS: usize = 32 * TILE;
-/// Less work than this is done before another thread would wake.
-pub const WORTH_THREADS: usize = 8 * TILE;
 
 #[derive(Default)]
 pub struct Crew {
@@ -70,16 +65,4 @@ impl Crew {
         let helpers = (0..threads.min(blocks)).into_par_iter().with_max_len(1);
         helpers.for_each(|helper| take_blocks(rayon::current_thread_index().unwrap_or(helper) % threads));
     }
-}
-
-/// A kernel with loops may do much for each row, so its blocks are shorter.
-pub fn block_rows(rows: usize, loops: bool) -> usize {
-    let rows =
-        if loops { (rows / 64).next_multiple_of(64).max(64) } else { (rows / 16).max(WORTH_THREADS / 2) };
-    if rows > TILE { rows.next_multiple_of(TILE).min(BLOCK_ROWS) } else { rows }
-}
-
-/// Each block has its own lock, which only tells the compiler so.
-pub fn lock<T>(cell: &Mutex<T>) -> MutexGuard<'_, T> {
-    cell.lock().unwrap_or_else(PoisonError::into_inner)
 }

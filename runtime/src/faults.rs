@@ -53,7 +53,7 @@ impl Game {
         if !self.faults.contains_key(&(span, kind)) {
             let entity = culprit.map(|(table, entity)| self.print(entity.0, ValueType::Entity(table)));
             let (place, date) = (self.sources.place(span), Date(self.facts.today));
-            let said = crate::crew::lock(&self.facts.host_errors)
+            let said = crate::blocks::lock(&self.facts.host_errors)
                 .remove(&span)
                 .filter(|_| kind == FaultKind::HostFailed);
             let message = said.map_or(kind.to_string(), |said| format!("{kind}: {said}"));

@@ -33,7 +33,7 @@ impl Mail {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = std::sync::MutexGuard<'_, Outbox>> {
-        self.outboxes[..self.used].iter().map(crate::crew::lock)
+        self.outboxes[..self.used].iter().map(crate::blocks::lock)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fief_lang::plan::Optimisations;
+use fief_lang::optimisations::Optimisations;
 use fief_lang::program::Program;
 use fief_stdlib::Vectors;
 use fief_store::Store;

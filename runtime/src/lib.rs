@@ -17,6 +17,8 @@
 
 #![warn(missing_docs)]
 
+mod blocks;
+mod cell_text;
 mod content;
 mod convoy;
 mod crew;
@@ -32,6 +34,7 @@ mod events;
 mod explain;
 mod faults;
 mod game;
+mod history;
 mod host;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
@@ -42,6 +45,7 @@ mod machine;
 mod messages;
 mod pack;
 mod records;
+mod roster;
 mod save;
 mod session;
 mod settings;
@@ -50,6 +54,7 @@ mod sweep;
 mod trial;
 mod watch;
 mod world;
+mod world_id;
 
 pub use content::Content;
 pub use diagnostics::{Diagnostics, Location, Report};

@@ -10,12 +10,12 @@ use fief_store::{ColumnId, Seating, Store, ValueType, Word};
 use crate::content::Loaded;
 use crate::data::ColumnData;
 use crate::diagnostics::Diagnostics;
-use crate::embed::WorldId;
-use crate::events::History;
 use crate::game::{Game, Mail};
+use crate::history::History;
 use crate::machine::Facts;
 use crate::settings::Settings;
 use crate::sweep::Job;
+use crate::world_id::WorldId;
 
 const TOO_LARGE: Code = Code("D100");
 const MISSING_ROW: Code = Code("D101");

@@ -7,7 +7,7 @@ use fief_lang::bytecode::{Hoisted, Kernel, Operand, Sweep};
 use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_store::{Entity, Row, TableId, Word};
 
-use crate::crew::{WORTH_THREADS, block_rows, lock};
+use crate::blocks::{WORTH_THREADS, block_rows, lock};
 use crate::game::{Game, Mail};
 use crate::machine::{Access, HoistedColumn, Machine, Outbox, Scratch, Subjects};
 use crate::settings::Limits;

@@ -7,7 +7,7 @@ use fief_lang::program::{EventId, RuleId};
 use fief_lang::source::Span;
 use fief_store::{ColumnId, Entity, TableId, ValueType, Word};
 
-use crate::crew::lock;
+use crate::blocks::lock;
 use crate::game::Game;
 use crate::records::{Date, Line};
 

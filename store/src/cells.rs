@@ -27,6 +27,7 @@ pub enum CellsMut<'a> {
 }
 
 /// Works out `$body` for whichever slice a [`Cells`] or [`CellsMut`] holds.
+#[macro_export]
 macro_rules! with_slice {
     ($kind:ident, $cells:expr, $slice:ident => $body:expr) => {
         match $cells {
@@ -40,7 +41,6 @@ macro_rules! with_slice {
         }
     };
 }
-pub(crate) use with_slice;
 
 impl Cells<'_> {
     /// 0 past the end. Signed cells are sign-extended.

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use bytemuck::{bytes_of, cast_slice};
 use twox_hash::XxHash3_64;
 
-use crate::cells::with_slice;
+use crate::with_slice;
 use crate::{CHUNK_ROWS, Cells, ColumnId, Lane, Moment, Store, TableId, ValueType, VariableId, Word};
 
 /// The hashes from the last time, which hold wherever no chunk has been marked since.

@@ -1,7 +1,7 @@
 //! Putting a grouped table's rows in order.
 
-use crate::cells::with_slice;
 use crate::index::{ALL_BUCKETS, Index};
+use crate::with_slice;
 use crate::{Cells, CellsMut, ColumnId, Seat, Store, TableId};
 
 impl Store {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fief::{Content, Pack, Settings, World, internals};
-use fief_lang::plan::Optimisations;
+use fief_lang::optimisations::Optimisations;
 use fief_stdlib::Vectors;
 use fief_stdlib::calendar::Date;
 use fief_stdlib::dice::fold;

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use fief_stdlib::Op;
+use fief_stdlib::arithmetic::{ADD_INT, ADD_NUM, SUB_INT, SUB_NUM};
 use fief_store::{ColumnId, Schema, Shape, TableId, ValueType, VariableId};
 use smol_str::SmolStr;
 
+use super::Number;
 use crate::program::{EventId, TemplateId};
 
 /// Where single values are kept.
@@ -125,4 +127,15 @@ impl Effect {
             _ => true,
         }
     }
+}
+
+/// What an operation adds, and whether it subtracts.
+pub fn as_addition(op: Op) -> Option<(Number, bool)> {
+    let additions = [
+        (&ADD_INT, Number::Int, false),
+        (&SUB_INT, Number::Int, true),
+        (&ADD_NUM, Number::Num, false),
+        (&SUB_NUM, Number::Num, true),
+    ];
+    additions.into_iter().find(|(known, ..)| *known == op).map(|(_, number, subtracts)| (number, subtracts))
 }

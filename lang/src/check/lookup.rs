@@ -4,7 +4,8 @@ use fief_stdlib::registry;
 use fief_store::{ColumnId, End, EnumId, Shape, TableId, TableKind, ValueType, VariableId, Word};
 
 use super::body::Body;
-use super::call::{self, Standing};
+use super::built_in::{built_in_names, needs_no_arguments};
+use super::call::Standing;
 use super::codes;
 use super::term::{Term, apply, constant, entity, node, or_nobody};
 use crate::declare::{Global, Member};
@@ -51,7 +52,7 @@ impl<'a> Body<'a> {
                     ty,
                     span,
                 ))),
-                None if call::needs_no_arguments(&name.text) => self.built_in(name, &[], span),
+                None if needs_no_arguments(&name.text) => self.built_in(name, &[], span),
                 None => self.unknown_name(name),
             },
         }
@@ -79,7 +80,7 @@ impl<'a> Body<'a> {
         let candidates = locals.chain(members).chain(names.world.names(pack)).chain(["today", "start_date"]);
         // A slip for a built-in would have had its brackets, but the start of one has not got them yet.
         let candidates = candidates.chain(
-            call::built_in_names().filter(|_| word == crate::complete::CURSOR).map(|name| -> &str { name }),
+            built_in_names().filter(|_| word == crate::diagnostic::CURSOR).map(|name| -> &str { name }),
         );
         let message = match self.this {
             Some(table) => {
@@ -101,7 +102,7 @@ impl<'a> Body<'a> {
                 "the `{word}` declared above cannot be seen from here: a name lasts to the end of its block"
             ))
         } else {
-            call::built_in_names()
+            built_in_names()
                 .any(|known| known == word)
                 .then(|| format!("to call the built-in, write `{word}(…)`"))
         };

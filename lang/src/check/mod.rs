@@ -5,9 +5,9 @@
 
 mod assignment;
 mod body;
+mod built_in;
 mod built_text;
 mod call;
-pub mod codes;
 mod condition;
 mod constant;
 mod default;
@@ -42,6 +42,7 @@ use indexmap::IndexSet;
 
 pub(crate) use constant::Calculator;
 
+use crate::codes;
 use crate::declare::{ConstantId, Declarations, Found, Names};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Function, FunctionId, Local, LocalId, Program, Script, StartingRows};

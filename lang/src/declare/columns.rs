@@ -6,7 +6,7 @@ use fief_store::{
 
 use super::numbers::Ranged;
 use super::{Declarer, Global, Member};
-use crate::check::codes;
+use crate::codes;
 use crate::diagnostic::Diagnostic;
 use crate::program::ColumnOutline;
 use crate::source::Span;

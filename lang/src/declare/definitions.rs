@@ -6,7 +6,7 @@ use fief_store::TableId;
 use smol_str::SmolStr;
 
 use super::{ConstantId, Declarations, Declarer, Found, Global, Member, Names, Written, declared_twice};
-use crate::check::codes;
+use crate::codes;
 use crate::diagnostic::Diagnostic;
 use crate::program::{EventId, FunctionId, PackId, RuleId, TemplateId, Type};
 use crate::syntax::{self, Clause, ClauseKind, Decl, DeclKind, Name, Param, Spanned};

@@ -6,7 +6,7 @@ use fief_store::{ColumnId, End, EnumId, TableId, VariableId, id};
 use indexmap::IndexMap;
 use smol_str::SmolStr;
 
-use crate::check::codes;
+use crate::codes;
 use crate::diagnostic::Diagnostic;
 use crate::program::{EventId, FunctionId, PackId, RuleId, TemplateId};
 use crate::source::Span;

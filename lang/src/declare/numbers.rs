@@ -5,7 +5,8 @@ use fief_store::{Bounds, ColumnId, TableId, ValueType, VariableId};
 use smol_str::SmolStr;
 
 use super::{Declarer, Written, must_be_given};
-use crate::check::{Calculator, codes};
+use crate::check::Calculator;
+use crate::codes;
 use crate::diagnostic::Diagnostic;
 use crate::source::Sources;
 use crate::syntax;

@@ -7,7 +7,7 @@ use fief_store::{
 use smol_str::format_smolstr;
 
 use super::{Declarer, Global, Member};
-use crate::check::codes;
+use crate::codes;
 use crate::diagnostic::Diagnostic;
 use crate::program::{ColumnOutline, TableOutline};
 use crate::syntax::{self, Decl, DeclKind, Ends, Name};

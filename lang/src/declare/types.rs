@@ -3,7 +3,7 @@
 use fief_store::{Shape, ValueType};
 
 use super::{Found, Global, Names};
-use crate::check::codes;
+use crate::codes;
 use crate::diagnostic::Diagnostic;
 use crate::program::{PackId, Type};
 use crate::syntax::{self, Name, TypeKind};

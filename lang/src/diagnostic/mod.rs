@@ -63,7 +63,7 @@ impl Diagnostic {
 
     /// Ends the message with the candidate nearest to `wrong`, if one is near.
     pub fn did_you_mean<'a>(mut self, wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
-        if wrong == crate::complete::CURSOR {
+        if wrong == CURSOR {
             self.candidates = candidates.into_iter().map(String::from).collect();
         } else if let Some(name) = nearest(wrong, candidates) {
             self.message += &format!("; did you mean `{name}`?");
@@ -80,6 +80,9 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 }
+
+/// Stands for the cursor in completion. An error about it lists all its candidates.
+pub const CURSOR: &str = "__the_cursor__";
 
 /// The candidate that `wrong` is most likely a slip for. The first of equals wins.
 pub fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::nest::Item;
 use super::steps::fusion;
 use crate::bytecode::{Action, Instruction, Operand, Register, RowRead};
-use crate::plan::node::deeper;
+use crate::tree::deeper;
 
 /// A longer branch is left to its guard, which can pack its lanes.
 const LONGEST_BRANCH: usize = 64;

@@ -4,8 +4,8 @@ use fief_stdlib::compare::Comparison;
 
 use super::Emitter;
 use crate::bytecode::{Action, Address, Leave, Operand, Register};
-use crate::plan::node::{Class, Kind, Label, Node, deeper};
 use crate::source::Span;
+use crate::tree::{Class, Kind, Label, Node, deeper};
 
 /// A place among the open scopes.
 #[derive(Clone, Copy)]

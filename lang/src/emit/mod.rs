@@ -12,9 +12,9 @@ use fief_store::{ColumnId, Schema};
 use foldhash::{HashMap, HashSet};
 
 use crate::bytecode::{Action, Address, Instruction, Kernel, Operand, Reduction, Register, RowRead};
-use crate::plan::Optimisations;
-use crate::plan::node::{Class, Kind, Label, Level, Node, deeper};
+use crate::optimisations::Optimisations;
 use crate::source::Span;
+use crate::tree::{Class, Kind, Label, Level, Node, deeper};
 use shared::Shared;
 
 /// Skipping less work than this saves less than the test costs.

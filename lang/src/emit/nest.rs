@@ -1,7 +1,7 @@
 //! Flat code as a tree of ranges, in which passes can add, drop and move instructions without minding addresses.
 
 use crate::bytecode::{Action, Address, Instruction, Register};
-use crate::plan::node::deeper;
+use crate::tree::deeper;
 use foldhash::HashSet;
 
 /// An instruction, with the range that it covers.

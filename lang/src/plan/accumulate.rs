@@ -2,22 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use fief_stdlib::Op;
-use fief_stdlib::arithmetic::{ADD_INT, ADD_NUM, SUB_INT, SUB_NUM};
-
-use super::node::{Kind, Level, Node};
-use crate::bytecode::{Action, Addition, Effect, Number, RowRead, Target};
-
-/// What an operation adds, and whether it subtracts.
-pub fn as_addition(op: Op) -> Option<(Number, bool)> {
-    let additions = [
-        (&ADD_INT, Number::Int, false),
-        (&SUB_INT, Number::Int, true),
-        (&ADD_NUM, Number::Num, false),
-        (&SUB_NUM, Number::Num, true),
-    ];
-    additions.into_iter().find(|(known, ..)| *known == op).map(|(_, number, subtracts)| (number, subtracts))
-}
+use crate::bytecode::{Action, Addition, Effect, RowRead, Target, as_addition};
+use crate::tree::{Kind, Level, Node};
 
 /// Adds the places to which a tree sends messages whose order matters.
 pub fn find_ordered(root: &Node, ordered: &mut BTreeSet<Target>) {

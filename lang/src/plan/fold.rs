@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use fief_store::Word;
 
-use super::node::{Kind, Node};
 use crate::bytecode::Action;
+use crate::tree::{Kind, Node};
 
 pub fn fold(root: &mut Node) {
     let mut known: HashMap<u32, Word> = HashMap::new();

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use fief_store::{ColumnId, OnRemoval, Schema, TableId};
 
-use super::node::{Class, Kind, Level, Names, Node, Var, deeper};
 use super::survey::{Survey, ahead_of_need, blame, is_portable};
 use crate::bytecode::{Action, ByGroup, Given, Hoisted, HoistedId, Query, RowRead};
+use crate::tree::{Class, Kind, Level, Names, Node, Var, deeper};
 
 /// A tree that yields the columns of a [`Hoisted`], once or for each entity of a table.
 pub struct HoistedTree {

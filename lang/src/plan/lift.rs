@@ -4,9 +4,9 @@
 
 use std::collections::HashSet;
 
-use super::node::{Kind, Names, Node, deeper};
 use super::survey::{Survey, ahead_of_need, blame, is_portable};
 use crate::bytecode::{Action, Given};
+use crate::tree::{Kind, Names, Node, deeper};
 
 pub fn lift(node: &mut Node, names: &mut Names, all_it_can: bool) {
     if let Kind::Reduce { level, outer, .. } = node.kind {

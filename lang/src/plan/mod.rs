@@ -6,7 +6,6 @@ mod hoist;
 mod lift;
 mod lower;
 mod marks;
-pub(crate) mod node;
 mod survey;
 mod sweep;
 
@@ -15,13 +14,13 @@ use std::sync::Arc;
 
 use fief_store::{ColumnId, Schema, TableId};
 
-pub use accumulate::as_addition;
+use crate::tree::{Kind, Node};
 use lower::{Lowering, Mode, Tree};
-use node::{Kind, Node};
 
 use crate::bytecode::*;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emit::Width;
+use crate::optimisations::Optimisations;
 use crate::program::{Cadence, EventId, Formula, LocalId, Program, Script, Stage, TemplateId, Timing};
 use crate::source::Span;
 
@@ -30,55 +29,6 @@ const UNSOUND: Code = Code("R199");
 
 /// The default for the most expressions and statements in one body, once the functions that it calls are written out.
 pub const MOST_NODES: usize = 200_000;
-
-/// Each can be switched off, so that tests can show that none changes a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Optimisations {
-    /// Works out constants.
-    pub fold: bool,
-    /// Works out once what no row of a sweep changes.
-    pub hoist: bool,
-    /// Works out once for each linked entity what depends on the link alone.
-    pub by_link: bool,
-    /// Moves out of a reduction what its members do not change.
-    pub lift: bool,
-    /// Serves `where p.link == x` from an index.
-    pub index: bool,
-    /// Works out a repeated expression once.
-    pub share: bool,
-    /// Packs the live lanes together where they are few.
-    pub narrow: bool,
-    /// Sums additive messages before they are delivered.
-    pub accumulate: bool,
-    /// Rolls a small constant chance before an event's head.
-    pub sieve: bool,
-    /// Runs a stretch of arithmetic as one pass over a tile.
-    pub fuse: bool,
-    /// Runs consecutive rules on one table block by block, while each block is in cache.
-    pub convoy: bool,
-}
-
-impl Optimisations {
-    pub const ALL: Optimisations = Optimisations::from_bits(!0);
-    pub const COUNT: u32 = 11;
-
-    /// One bit for each field, in order from the lowest.
-    pub const fn from_bits(bits: u32) -> Optimisations {
-        Optimisations {
-            fold: bits & 1 != 0,
-            hoist: bits & 1 << 1 != 0,
-            by_link: bits & 1 << 2 != 0,
-            lift: bits & 1 << 3 != 0,
-            index: bits & 1 << 4 != 0,
-            share: bits & 1 << 5 != 0,
-            narrow: bits & 1 << 6 != 0,
-            accumulate: bits & 1 << 7 != 0,
-            sieve: bits & 1 << 8 != 0,
-            fuse: bits & 1 << 9 != 0,
-            convoy: bits & 1 << 10 != 0,
-        }
-    }
-}
 
 /// Compiles a program that has no errors. `rows` are the tables' starting sizes.
 pub fn compile(

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::node::{Class, Kind, Level, Names, Node, Var};
 use crate::bytecode::{Action, Fold, RowRead};
+use crate::tree::{Class, Kind, Level, Names, Node, Var};
 
 #[derive(Default)]
 pub struct Survey {

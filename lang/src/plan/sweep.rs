@@ -8,9 +8,9 @@ use indexmap::IndexSet;
 use super::Planner;
 use super::hoist::{HoistedTree, Reach, hoist};
 use super::lower::Tree;
-use super::node::{Kind, Node};
 use crate::bytecode::{Action, Hoisted, Query, RowRead, Sweep};
 use crate::emit::Width;
+use crate::tree::{Kind, Node};
 
 impl Planner<'_> {
     /// Hoisting by link pays only if most rows are going to run.

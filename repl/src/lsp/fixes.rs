@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fief_lang::check::codes::UNGUARDED;
+use fief_lang::codes::UNGUARDED;
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::source::{Sources, Span};
 use serde_json::{Value, json};

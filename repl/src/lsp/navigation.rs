@@ -30,10 +30,11 @@ pub fn completion(workspace: &mut Workspace, path: &Path, params: &Value) -> Opt
         |line: &str, rest: &str| workspace.analyse(path, Some(&[above, line, rest].concat())).diagnostics;
     let rest = complete::after_word(after);
     // If the line is not whole as it stands, it is finished as a line of the REPL would be.
-    let names = complete::matching(check(&format!("{head}{}", complete::CURSOR), rest), head, word)
-        .unwrap_or_else(|| {
-            complete::at_end(line, |line| check(line, &rest[rest.find('\n').unwrap_or(rest.len())..]))
-        });
+    let names =
+        complete::matching(check(&format!("{head}{}", fief_lang::diagnostic::CURSOR), rest), head, word)
+            .unwrap_or_else(|| {
+                complete::at_end(line, |line| check(line, &rest[rest.find('\n').unwrap_or(rest.len())..]))
+            });
     let items: Vec<Value> =
         names.iter().take(MOST_COMPLETIONS).map(|name| json!({ "label": name })).collect();
     Some(json!({ "isIncomplete": names.len() > items.len() || !word.is_empty(), "items": items }))

@@ -3,7 +3,6 @@
 use fief_lang::diagnostic::{Diagnostic, nearest};
 use fief_store::{Column, Entity, Enum, Seat, TableId, ValueType, Word};
 
-use super::cell::{Fault, parse_date, parse_flag};
 use super::guard::unguarded;
 use super::header::Field;
 use super::mistakes::{UNKNOWN_NAME, quoted};
@@ -14,6 +13,7 @@ use super::sheet::{RowKind, Sheet, is_spreadsheet_error};
 use super::survey::Survey;
 use super::table::Draft;
 use super::{ColumnData, Reading};
+use crate::cell_text::{Fault, parse_date, parse_flag};
 
 /// The most keys compared with a wrong one, so that a huge table's errors come promptly.
 const MOST_KEYS_COMPARED: usize = 50_000;

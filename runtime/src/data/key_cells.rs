@@ -140,7 +140,7 @@ impl Reading<'_> {
             let coordinate = |&at: &usize| {
                 let (cell, notation) =
                     (filled(at)?, Notation::decide(evidence[at], in_file, sheet.delimiter, ValueType::Num));
-                let mistake = |fault: super::cell::Fault| {
+                let mistake = |fault: crate::cell_text::Fault| {
                     let message = format!(
                         "{} in column `{}` {}",
                         quoted(cell.text),

@@ -3,7 +3,6 @@
 //! It accepts whatever a spreadsheet makes of a clean file, and never guesses: a cell that could
 //! mean two things is an error.
 
-mod cell;
 mod export;
 mod fill;
 mod guard;
@@ -27,7 +26,6 @@ use indexmap::IndexSet;
 use smol_str::SmolStr;
 
 use crate::pack::{DataContent, LoadedPack, add_source};
-pub(crate) use cell::parse_date;
 pub(crate) use key_cells::{KeyFile, KeyRow, key_files};
 use mistakes::Mistakes;
 pub(crate) use mistakes::retired_key;

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use fief_store::ValueType;
 
-use super::cell::Fault;
+use crate::cell_text::Fault;
 
 /// Marks that can only part thousands.
 const SPACERS: [char; 7] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '_'];

@@ -7,8 +7,6 @@ mod events;
 mod fields;
 mod value;
 
-use std::hash::{BuildHasher, RandomState};
-
 pub use choices::{Choice, ChoiceOption};
 pub use entities::Table;
 pub use error::{Error, ErrorKind};
@@ -21,16 +19,7 @@ pub use value::{Entity, FieldType, Value};
 use crate::effects::Origin;
 use crate::machine::Texts;
 use crate::world::World;
-
-/// Tells a world's handles from another's. No result depends on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct WorldId(u64);
-
-impl WorldId {
-    pub fn fresh() -> WorldId {
-        WorldId(RandomState::new().hash_one(0))
-    }
-}
+use crate::world_id::WorldId;
 
 impl World {
     fn owns(&self, id: WorldId, handle: &str) -> Result<(), Error> {

@@ -2,11 +2,9 @@
 
 mod choices;
 mod chronicle;
-mod history;
 mod looking;
 mod polling;
 mod queue;
-mod roster;
 mod sieve;
 
 use fief_lang::bytecode::{Kernel, Verdict, slot};
@@ -16,8 +14,6 @@ use fief_store::{Entity, Ticket, Word};
 use indexmap::IndexMap;
 
 pub use choices::{ENGINES_FIELDS, asked};
-pub use history::History;
-pub use roster::Roster;
 
 use crate::game::Game;
 use crate::machine::identity;

@@ -10,8 +10,8 @@ use fief_store::{Entity, Lane, Members, Row, TableId};
 
 use super::Cause;
 use super::sieve::{self, Lucky};
+use crate::blocks::{WORTH_THREADS, block_rows};
 use crate::content::Loaded;
-use crate::crew::{WORTH_THREADS, block_rows};
 use crate::game::{Game, Mail};
 use crate::machine::{Access, Machine, Scratch};
 use crate::sweep::with_outbox;

@@ -6,7 +6,7 @@ use std::sync::{PoisonError, RwLock};
 use fief_stdlib::dice;
 use fief_store::{Row, TableId, Word};
 
-use crate::crew::WORTH_THREADS;
+use crate::blocks::WORTH_THREADS;
 use crate::game::Game;
 use crate::machine::identity;
 

@@ -3,13 +3,14 @@
 mod call;
 mod script;
 
+use std::path::Path;
 use std::sync::Arc;
 
 pub use call::{Call, Number};
 use fief_lang::program::HostKind;
 
 use crate::embed::Error;
-use crate::pack::Pack;
+use crate::pack::{Pack, PackError};
 use crate::settings::LoadLimits;
 
 /// A game's own functions, effects and systems, for [`Content::load_with`](crate::Content::load_with).
@@ -39,7 +40,7 @@ use crate::settings::LoadLimits;
 pub struct Host {
     pub(crate) routines: Vec<Arc<Routine>>,
     pub(crate) limits: LoadLimits,
-    pub(crate) packs: Vec<(String, Arc<MakePack>)>,
+    packs: Vec<(String, Arc<MakePack>)>,
 }
 
 type MakePack = dyn Fn() -> Pack + Send + Sync;
@@ -66,6 +67,15 @@ pub(crate) struct Routine {
     pub names: Vec<String>,
     pub outputs: usize,
     pub work: Box<Work>,
+}
+
+impl Pack {
+    /// As [`Pack::open`], within a host's limits and with its built-in packs.
+    pub fn open_with(path: impl AsRef<Path>, host: &Host) -> Result<Pack, PackError> {
+        let built_in =
+            |entry: &str| host.packs.iter().find(|(name, _)| name == entry).map(|(_, make)| make());
+        Pack::open_within(path.as_ref(), &host.limits, &built_in)
+    }
 }
 
 impl Host {

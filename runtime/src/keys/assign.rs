@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use fief_lang::diagnostic::Diagnostic;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::register::Record;
 use super::{NO_KEY, short_form};
 use crate::data::{KeyRow, retired_key};
+use crate::pack::register::Record;
 
 pub struct Assignment<'a> {
     pub table: &'a str,

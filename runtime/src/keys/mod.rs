@@ -1,7 +1,6 @@
 //! The key register. A key is given once, and never to anything else.
 
 mod assign;
-mod register;
 mod short_form;
 
 use std::collections::HashMap;
@@ -15,17 +14,15 @@ use fief_lang::program::{Outline, PackId};
 use fief_lang::source::Sources;
 use smol_str::SmolStr;
 
-pub(crate) use register::Register;
 pub use short_form::short_form;
 
 use crate::content::declared;
 use crate::data::{KeyFile, key_files};
 use crate::diagnostics::Diagnostics;
+use crate::pack::register::Record;
 use crate::pack::{DataContent, LoadedPack, Pack, REGISTER, edited};
 use assign::Assignment;
-use register::Record;
 
-const BAD_REGISTER: Code = Code("K001");
 const NO_KEY: Code = Code("K002");
 const NO_SUCH_TABLE: Code = Code("K003");
 const CANNOT_ENCODE: Code = Code("K004");

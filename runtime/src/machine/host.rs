@@ -7,7 +7,7 @@ use fief_stdlib::tile::{Lanes, Mask};
 use fief_store::Word;
 
 use super::{Frame, Machine, Scratch, View};
-use crate::crew::lock;
+use crate::blocks::lock;
 use crate::host::Call;
 
 /// The live lanes of each argument, one argument after another.

@@ -8,30 +8,29 @@ mod fused;
 mod groups;
 mod host;
 mod narrow;
+mod outbox;
 mod post;
 mod query;
 mod reduce;
 mod rows;
 mod single;
 mod texts;
+mod turns;
 mod view;
 
 use fief_lang::bytecode::{Action, Given, Instruction, Kernel, ListId, Operand, Register};
 use fief_stdlib::tile::{self, Lanes, Mask, TILE};
-use fief_stdlib::{FaultKind, MOST_OPERANDS, Op};
+use fief_stdlib::{MOST_OPERANDS, Op};
 use fief_store::{Entity, Word};
 
 pub use frame::{Frame, Met, Subjects};
-pub use post::{Letter, Outbox};
+pub use outbox::{Letter, Outbox};
 pub use query::{identity, map_key};
 pub use reduce::BlockTally;
 pub use texts::{Texts, printed};
 pub use view::{Access, Facts, HoistedColumn, View};
 
 use crate::faults::Culprit;
-
-/// A loop or sort over more members than this takes slow turns.
-const LONGEST_QUICK_LOOP: u64 = 512;
 
 /// A machine's buffers, which outlive it so that a warm day allocates nothing.
 #[derive(Default)]
@@ -47,7 +46,7 @@ pub struct Scratch {
     /// The turns that all tiles of this block may still use.
     pub turns_left: u64,
     pub outbox: Outbox,
-    sums: Vec<post::DenseSums>,
+    sums: Vec<outbox::DenseSums>,
     workbench: fused::Workbench,
     args: Vec<Word>,
     /// A routine's registers.
@@ -55,14 +54,6 @@ pub struct Scratch {
     run_sums: Vec<Word>,
     /// By ticket.
     host_outputs: Vec<Word>,
-}
-
-impl Scratch {
-    /// A long loop or sort takes its members one at a time, so each costs the day as much as many of a sum's.
-    fn charge_slow_turns(&mut self, turns: u64) {
-        const MORE: u64 = 63;
-        self.turns_left = self.turns_left.saturating_sub(turns.saturating_mul(MORE));
-    }
 }
 
 /// Sees each day that a line has played, and may end the line.
@@ -104,14 +95,6 @@ impl<'a> Machine<'a> {
         self.scratch.frame.start(len, entry);
         self.start_turns(len);
         self.run(0, self.kernel.code.len());
-    }
-
-    #[inline]
-    fn start_turns(&mut self, len: usize) {
-        if self.kernel.loops {
-            self.scratch.turns.clear();
-            self.scratch.turns.resize(len, 0);
-        }
     }
 
     /// What the kernel yields, after a tile.
@@ -328,21 +311,6 @@ impl<'a> Machine<'a> {
         });
     }
 
-    fn allow_turns(&mut self, instruction: &Instruction) {
-        let view = self.access.view();
-        let (Scratch { frame, turns, turns_left, .. }, mut taken) = (&mut *self.scratch, 0);
-        frame.fill_live(instruction, |frame, lane| {
-            let [low, high] = [0, 1].map(|arg| frame.lanes(instruction.args[arg], view).get(lane));
-            let count = range_length(low, high);
-            let allowed = charge(count, &mut turns[frame.origin(lane)], turns_left, view);
-            taken = if allowed { count } else { 0 };
-            if allowed { (count, None) } else { (0, Some(FaultKind::TooManyTurns)) }
-        });
-        if matches!(self.access, Access::Exclusive(_)) && taken > LONGEST_QUICK_LOOP {
-            self.scratch.charge_slow_turns(taken);
-        }
-    }
-
     fn spare_frame(&mut self) -> Box<Frame> {
         let mut frame = self.scratch.spare_frames.pop().unwrap_or_default();
         frame.fit(self.kernel);
@@ -365,21 +333,6 @@ fn list_word(range: std::ops::Range<usize>) -> Word {
 fn list_range(list: Word) -> std::ops::Range<usize> {
     let start = (list >> 32) as usize;
     start..start + list as u32 as usize
-}
-
-fn range_length(low: Word, high: Word) -> u64 {
-    if (high as i64) < low as i64 { 0 } else { high.wrapping_sub(low).saturating_add(1) }
-}
-
-/// Takes a loop's turns from what its entity and its block have left, if both have enough.
-#[inline]
-fn charge(count: u64, used: &mut u64, left: &mut u64, view: View) -> bool {
-    let allowed = count <= *left && used.saturating_add(count) <= view.facts.limits.turns_for_entity;
-    if allowed {
-        *used += count;
-        *left -= count;
-    }
-    allowed
 }
 
 const _: () = assert!(TILE <= 1 << 16, "lanes are numbered in 16 bits");

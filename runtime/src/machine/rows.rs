@@ -12,24 +12,11 @@ use fief_store::{
     Bounds, Cells, CellsMut, ColumnId, Entity, Row, Seat, TableId, ValueType, VariableId, Word,
 };
 
+use fief_store::with_slice;
+
 use super::frame::Slot;
 use super::groups::{group_of, group_values};
 use super::{Access, Frame, Machine, Subjects, View};
-
-/// Runs `$body` with the cells as a slice of their own type.
-macro_rules! with_cells {
-    ($kind:ident, $cells:expr, |$slice:ident| $body:expr) => {
-        match $cells {
-            $kind::U8($slice) => $body,
-            $kind::I8($slice) => $body,
-            $kind::U16($slice) => $body,
-            $kind::I16($slice) => $body,
-            $kind::U32($slice) => $body,
-            $kind::I32($slice) => $body,
-            $kind::Word($slice) => $body,
-        }
-    };
-}
 
 /// A cell of any width.
 trait Cell: Copy {
@@ -57,7 +44,7 @@ cells!(u8, i8, u16, i16, u32, i32, u64);
 /// Reads the cell at each index, or 0 past the end.
 #[inline]
 pub fn gather(out: &mut [Word], cells: Cells, indexes: impl Iterator<Item = usize>) {
-    with_cells!(Cells, cells, |cells| {
+    with_slice!(Cells, cells, cells => {
         out.iter_mut()
             .zip(indexes)
             .for_each(|(out, index)| *out = cells.get(index).map_or(0, |cell| cell.word()));
@@ -68,7 +55,7 @@ fn widen(vectors: Vectors, out: &mut [Word], cells: Cells, first: usize) {
     vectors.run(
         #[inline(always)]
         || {
-            with_cells!(Cells, cells, |cells| out
+            with_slice!(Cells, cells, cells => out
                 .iter_mut()
                 .zip(&cells[first..])
                 .for_each(|(out, cell)| *out = cell.word()))
@@ -134,7 +121,7 @@ impl Machine<'_> {
         for trap in facts.traps.iter().filter(|trap| trap.column == column) {
             let row = store.seats(declared.table).row_of(trap.owner);
             let lane = live.lanes().find(|&lane| Some(frame.row(lane)) == row && is_storable(lane));
-            crate::crew::lock(&trap.caught)
+            crate::blocks::lock(&trap.caught)
                 .extend(lane.map(|lane| (instruction.span, declared.bounds.clamp(values.get(lane)))));
         }
         let all_stored = if let Subjects::Run(_, first) = frame.subjects {
@@ -260,7 +247,7 @@ fn store_run(
             (cells, bounds) => {
                 let (low, high) =
                     if let Bounds::Int(low, high) = bounds { (low, high) } else { (i64::MIN, i64::MAX) };
-                with_cells!(CellsMut, cells, |cells| merge(
+                with_slice!(CellsMut, cells, cells => merge(
                     &mut cells[lanes],
                     values,
                     live,

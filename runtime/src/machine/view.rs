@@ -9,12 +9,12 @@ use fief_stdlib::{FaultKind, Vectors, dice, prefetch};
 use fief_store::{Entity, Lease, Store, Word};
 use indexmap::IndexSet;
 
-use crate::embed::WorldId;
-use crate::events::History;
 use crate::game::Game;
+use crate::history::History;
 use crate::host::Host;
 use crate::settings::Limits;
 use crate::watch::Trap;
+use crate::world_id::WorldId;
 
 pub enum Access<'a> {
     /// One of many threads, which may write only the rows that it has leased.

@@ -7,16 +7,20 @@ use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, is_separator};
 
 use fief_lang::diagnostic::{Code, Diagnostic, nearest};
 
+use super::Pack;
 use super::files::{Contents, Dependency, File, Home, Role, is_hidden};
 use super::{BAD_SYMLINK, TOO_LARGE, UNREADABLE};
-use crate::host::Host;
 use crate::settings::LoadLimits;
 
 const WHAT_A_PACK_IS: &str = "a `.fief` file, or a folder that holds scripts, `data/*.csv` or a `pack.toml`";
 
 /// The pack at `path`, and then each pack that it depends on, directly or not.
-pub(super) fn open_with_dependencies(path: &Path, host: &Host) -> Result<Vec<Contents>, String> {
-    let mut members = vec![open(path, &host.limits)?];
+pub(super) fn open_with_dependencies(
+    path: &Path,
+    limits: &LoadLimits,
+    built_in: &dyn Fn(&str) -> Option<Pack>,
+) -> Result<Vec<Contents>, String> {
+    let mut members = vec![open(path, limits)?];
     let mut next = 0;
     while let Some(member) = members.get_mut(next) {
         let folder = member.home.as_ref().map(|home| home.folder.clone()).unwrap_or_default();
@@ -25,12 +29,12 @@ pub(super) fn open_with_dependencies(path: &Path, host: &Host) -> Result<Vec<Con
             let real = fs::canonicalize(&path).ok();
             let is_it = |member: &Contents| member.home.as_ref().map(|home| &home.real_path) == real.as_ref();
             let found = members.iter().position(is_it).map(Ok).unwrap_or_else(|| {
-                members.push(open(&path, &host.limits)?);
+                members.push(open(&path, limits)?);
                 Ok(members.len() - 1)
             });
-            let named = host.packs.iter().find(|(name, _)| real.is_none() && *name == entry);
+            let named = if real.is_none() { built_in(&entry) } else { None };
             members[next].dependencies.push(match named {
-                Some((_, make)) => Dependency::BuiltIn(make()),
+                Some(pack) => Dependency::BuiltIn(pack),
                 None => found.map_or_else(Dependency::Missing, Dependency::Member),
             });
         }

@@ -12,7 +12,7 @@ use super::{
     CYCLE, DataContent, DataFile, INNER_PACK, LoadedPack, MISSING_DEPENDENCY, Pack, TOO_LARGE, TWO_MANIFESTS,
     about_file, add_source,
 };
-use crate::keys::Register;
+use crate::pack::register::Register;
 use crate::settings::LoadLimits;
 
 /// The packs in the order given, each once, and each after those that it depends on.

@@ -10,7 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{BAD_SETTING, BAD_TOML, UNKNOWN_SETTING, add_source};
-use crate::data::parse_date;
+use crate::cell_text::parse_date;
 
 const SETTINGS: [&str; 6] = ["name", "version", "start", "seed", "depends", "keys"];
 

@@ -5,6 +5,7 @@ mod files;
 mod folder;
 mod gather;
 mod manifest;
+pub(crate) mod register;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +19,8 @@ use fief_lang::source::{FileId, Sources, Span};
 use fief_stdlib::calendar::Date;
 use smol_str::SmolStr;
 
-use crate::host::Host;
-use crate::keys::Register;
+use crate::pack::register::Register;
+use crate::settings::LoadLimits;
 pub(crate) use decode::{add_source, edited};
 use files::Contents;
 pub(crate) use gather::gather;
@@ -36,6 +37,7 @@ const UNKNOWN_SETTING: Code = Code("P007");
 const MISSING_DEPENDENCY: Code = Code("P008");
 const CYCLE: Code = Code("P009");
 const TWO_MANIFESTS: Code = Code("P010");
+const BAD_REGISTER: Code = Code("K001");
 const INNER_PACK: Code = Code("P011");
 
 /// A pack's scripts, data and manifest in memory, with those of the packs that it depends on.
@@ -108,7 +110,7 @@ impl Pack {
     /// It fails only if the path is missing, unreadable or not a pack. Mistakes inside the pack
     /// are reported when it is compiled.
     pub fn open(path: impl AsRef<Path>) -> Result<Pack, PackError> {
-        Pack::open_with(path, &Host::new())
+        Pack::open_within(path.as_ref(), &LoadLimits::default(), &|_| None)
     }
 
     /// A pack of one script, from memory.
@@ -116,9 +118,12 @@ impl Pack {
         Pack::from_files(name, [(format!("{name}.fief"), script.into())])
     }
 
-    /// The same, within a host's limits and with its built-in packs.
-    pub fn open_with(path: impl AsRef<Path>, host: &Host) -> Result<Pack, PackError> {
-        let members = folder::open_with_dependencies(path.as_ref(), host);
+    pub(crate) fn open_within(
+        path: &Path,
+        limits: &LoadLimits,
+        built_in: &dyn Fn(&str) -> Option<Pack>,
+    ) -> Result<Pack, PackError> {
+        let members = folder::open_with_dependencies(path, limits, built_in);
         Ok(Pack { members: members.map_err(|message| PackError { message })?.into() })
     }
 

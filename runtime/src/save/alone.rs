@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fief_lang::plan::Optimisations;
+use fief_lang::optimisations::Optimisations;
 use fief_store::{Bounds, Column, OnRemoval, Schema, Shape, Store, TableId, TableKind, ValueType};
 
 use super::{SaveError, SaveErrorKind};

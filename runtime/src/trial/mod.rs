@@ -13,7 +13,7 @@ use fief_lang::source::Span;
 
 pub use conversation::{Conversation, TYPED, wrong_expression};
 
-use crate::content::Loaded;
+use crate::content::{Content, Loaded};
 use crate::diagnostics::Diagnostics;
 use crate::game::Game;
 use crate::records::{EventRecord, Line};
@@ -139,5 +139,15 @@ impl Game {
     /// A piece of a script, on one line.
     pub fn quote(&self, span: Span) -> String {
         self.sources.text(span).lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Content {
+    /// The tests of the packs that were named, and not of those that they only depend on.
+    pub fn tests(&self) -> impl Iterator<Item = Test<'_>> {
+        let tests = self.0.program().tests.iter().enumerate();
+        tests
+            .filter(|(_, test)| self.0.packs[test.pack.index()].named)
+            .map(|(index, _)| Test { content: &self.0, index })
     }
 }

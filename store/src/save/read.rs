@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::blocks::Reader;
 use super::{LAST_DATE, Moment, Outcome, Unreadable, require};
-use crate::cells::{Width, with_slice};
+use crate::cells::Width;
+use crate::with_slice;
 use crate::*;
 
 const BAD_VALUE: &str = "it holds a value that its place cannot";

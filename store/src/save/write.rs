@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::blocks::Writer;
 use super::{Moment, layout};
-use crate::cells::with_slice;
+use crate::with_slice;
 use crate::{Cells, ColumnId, Holding, Lane, Store, ValueType, VariableId, Word};
 
 impl Store {

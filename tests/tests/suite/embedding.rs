@@ -280,3 +280,17 @@ fn two_worlds_on_two_threads_do_not_affect_each_other() {
         .map(|thread| thread.join().unwrap());
     assert!(together == alone && alone[0] != alone[1]);
 }
+
+#[test]
+fn a_value_that_faults_keeps_its_place_while_others_come_and_go() {
+    let content = Content::load(&[Pack::from_script("a", "var zero: int")]).unwrap();
+    let mut world = World::new(&content, &Settings::default()).unwrap();
+    for code in ["1 + zero", "\n1 div zero", "2 + zero", "nonsense", "\n\n2 div zero", "3 + zero"] {
+        assert_eq!(world.value(code).is_ok(), code != "nonsense");
+    }
+    let faults: Vec<String> = world.faults().map(ToString::to_string).collect();
+    assert!(
+        matches!(&faults[..], [a, b] if a.starts_with("eval:2") && b.starts_with("eval:3")),
+        "{faults:?}"
+    );
+}

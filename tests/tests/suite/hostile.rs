@@ -102,11 +102,11 @@ fn each_limit_lets_through_its_count_and_no_more() {
 
 #[test]
 fn each_load_limit_lets_through_its_count_and_no_more() {
-    type Files = fn(usize) -> Vec<(String, String)>;
+    type Case = (fn(usize) -> Vec<(String, String)>, fn(&mut LoadLimits));
     fn script(text: String) -> Vec<(String, String)> {
         vec![("p0/a.fief".into(), text)]
     }
-    let cases: [(Files, fn(&mut LoadLimits)); 10] = [
+    let cases: [Case; 10] = [
         (|n| script("#".repeat(n)), |limits| limits.script_bytes = 9),
         (
             |n| {

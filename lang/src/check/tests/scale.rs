@@ -54,7 +54,7 @@ fn a_chain_of_arguments_has_a_limit() {
 
 #[test]
 fn a_chain_of_constants_that_each_need_the_next_has_a_limit() {
-    let chain = |count| {
+    let chain = |count: usize| {
         lines(count - 1, |n| format!("const C{n} = C{} + 1", n + 1)) + &format!("const C{} = 0", count - 1)
     };
     assert!(compile(&chain(5000)).short().is_empty());

@@ -19,10 +19,10 @@ pub use dice::{chance_site, draw_site};
 pub use event::kept_locals;
 
 use super::Planner;
-use super::node::{Class, Kind, Label, Level, Names, Node, Var, deeper};
 use crate::bytecode::{Action, Effect, Given, RowRead, Symbol, SymbolId, Target};
 use crate::program::{Call, Formula, Local, LocalId, Rule, StmtKind, TemplateId};
 use crate::source::Span;
+use crate::tree::{Class, Kind, Label, Level, Names, Node, Var, deeper};
 use dice::Dice;
 
 /// The deepest nesting of a body, counted through calls.

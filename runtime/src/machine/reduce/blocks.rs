@@ -4,7 +4,7 @@ use fief_lang::bytecode::{Fold, Register};
 use fief_stdlib::tile::{Mask, TILE};
 
 use super::{Found, Job, Tally};
-use crate::crew::{BLOCK_ROWS, lock};
+use crate::blocks::{BLOCK_ROWS, lock};
 use crate::machine::{Access, Frame, Machine, Met};
 
 impl<'a> Machine<'a> {

@@ -4,27 +4,25 @@
 //! never split. So the order in which nums are summed does not depend on what else shares the tile.
 
 mod blocks;
+mod members;
 mod quick;
 mod tally;
 
 use std::ops::Range;
 
-use fief_lang::bytecode::{Fold, Instruction, Operand, Reduction, Register, Source};
-use fief_lang::program::Step;
+use fief_lang::bytecode::{Fold, Instruction, Reduction};
 use fief_stdlib::FaultKind;
 use fief_stdlib::runs::Runs;
-use fief_stdlib::tile::{Lanes, Mask, TILE};
-use fief_store::{Entity, Members, Row, Store, TableId, Word};
+use fief_stdlib::tile::{Lanes, Mask};
+use fief_store::{Row, TableId, Word};
 
 use super::frame::Slot;
-use super::{
-    Frame, LONGEST_QUICK_LOOP, Machine, Met, Subjects, View, charge, list_range, list_word, range_length,
-};
+use super::turns::{LONGEST_QUICK_LOOP, charge};
+use super::{Frame, Machine, Met, list_word};
 pub use blocks::BlockTally;
+use members::{hand_down, present};
 use tally::{Collected, Segments, Tally, Yielded};
 
-/// A run of rows this long is worth a tile of its own, where its columns are read in place.
-const WORTH_A_RUN: usize = 48;
 /// The most words that one collecting reduction holds, for all its lanes.
 const MOST_COLLECTED: usize = 1 << 27;
 
@@ -136,95 +134,6 @@ impl<'a> Machine<'a> {
     fn end_job(&mut self, job: Job) {
         self.scratch.spare_work.push(job.work);
         self.scratch.spare_frames.push(job.members);
-    }
-
-    /// A lane's members, and how many turns they count as.
-    #[inline]
-    fn find_members(&self, job: &mut Job, lane: usize) -> (Found, u64) {
-        let (store, Work { args, rows, values, .. }) = (self.access.view().store, &mut job.work);
-        let arg = |position: usize| args[position][lane];
-        rows.clear();
-        values.clear();
-        let of_rows = |table, members, rows: &[Row]| match members {
-            Members::Run(run) => (Found::Run(table, run.clone()), run.len() as u64),
-            Members::Listed => (Found::Rows(table), rows.len() as u64),
-        };
-        match job.reduction.source {
-            Source::Table(table) => {
-                return (
-                    of_rows(table, store.table_rows(table, rows), rows).0,
-                    store.seats(table).count().into(),
-                );
-            }
-            Source::Linked(link) => {
-                return of_rows(store.schema()[link].table, store.linked(link, Entity(arg(0)), rows), rows);
-            }
-            Source::Range => {
-                let count = range_length(arg(0), arg(1));
-                return (Found::Counted(arg(0), count), count);
-            }
-            // Its members were counted when they were collected.
-            Source::List(list) => return (Found::Listed(list.index(), list_range(arg(0))), 0),
-            Source::Related(table, end) => store.related(table, end, Entity(arg(0)), values),
-            Source::Variable(variable) => store.members(variable, Entity(arg(0)), values),
-            Source::Chain(step, table) => follow_chain(store, (step, table), Entity(arg(0)), values),
-        }
-        (Found::Values, values.len() as u64)
-    }
-
-    /// Adds a lane's members to the tile, running the body whenever that is full.
-    #[inline]
-    fn feed(&mut self, job: &mut Job<'a>, lane: usize, found: &Found) {
-        let total = match found {
-            Found::Run(_, run) => run.len(),
-            Found::Rows(_) => job.work.rows.len(),
-            Found::Values => job.work.values.len(),
-            Found::Counted(_, count) => *count as usize,
-            Found::Listed(_, range) => range.len(),
-        };
-        let mut done = 0;
-        while done < total {
-            let (piece, mut filled) = (done..total.min(done + TILE), job.filled());
-            let breaks_run = match (found, job.members.subjects) {
-                (Found::Run(_, run), Subjects::Run(_, first)) => {
-                    first as usize + filled != run.start as usize + done
-                }
-                (Found::Run(..), _) => true,
-                _ => false,
-            };
-            if filled > 0 && (filled + piece.len() > TILE || breaks_run && piece.len() >= WORTH_A_RUN) {
-                self.flush(job);
-                filled = 0;
-            }
-            if job.wanted(lane).is_some_and(|wanted| job.work.tallies[lane].count >= wanted) {
-                return;
-            }
-            done = piece.end;
-            job.work.segments.push(lane, filled + piece.len());
-            let members = &mut *job.members;
-            if filled == 0 {
-                members.picked.clear();
-                members.members.clear();
-                members.subjects = Subjects::Members;
-            }
-            match *found {
-                Found::Run(table, ref run) if filled == 0 => {
-                    members.subjects = Subjects::Run(table, run.start + piece.start as u32)
-                }
-                Found::Run(..) if !breaks_run => {}
-                Found::Run(table, ref run) => {
-                    pick(members, table, filled, piece.map(|offset| Row(run.start + offset as u32)))
-                }
-                Found::Rows(table) => pick(members, table, filled, job.work.rows[piece].iter().copied()),
-                Found::Values => members.members.extend_from_slice(&job.work.values[piece]),
-                Found::Counted(first, _) => {
-                    members.members.extend(piece.map(|offset| first.wrapping_add(offset as Word)))
-                }
-                Found::Listed(list, ref range) => {
-                    members.members.extend_from_slice(&self.scratch.lists[list][range.clone()][piece])
-                }
-            }
-        }
     }
 
     /// Runs the body over the tile so far, and folds what it yields.
@@ -352,77 +261,5 @@ impl<'a> Machine<'a> {
             );
             (list_word(start..list.len()), None)
         });
-    }
-}
-
-/// Adds rows to a tile that may so far have been a run.
-fn pick(members: &mut Frame, table: TableId, filled: usize, rows: impl Iterator<Item = Row>) {
-    if let Subjects::Run(_, first) = members.subjects {
-        members.picked.extend((first..first + filled as u32).map(Row));
-    }
-    members.subjects = Subjects::Picked(table);
-    members.picked.extend(rows);
-}
-
-/// The lanes of a tile of members that are neither holes nor leaving.
-fn present(members: &Frame, len: usize, view: View) -> Mask {
-    match (members.subjects, members.table().and_then(|table| view.store.seats(table).present())) {
-        (_, None) => Mask::first(len),
-        (Subjects::Run(_, first), Some(bits)) => Mask::window(bits, first as usize) & Mask::first(len),
-        (_, Some(bits)) => Mask::from_fn(len, |lane| {
-            let row = members.picked[lane].index();
-            bits[row / 64] >> (row % 64) & 1 != 0
-        }),
-    }
-}
-
-/// Gives each member its lane's values of the registers that the body reads.
-fn hand_down(outer: &Frame, job: &mut Job, view: View) {
-    let (members, segments) = (&mut *job.members, &job.work.segments);
-    members.origins.clear();
-    if job.reduction.nested {
-        segments
-            .iter()
-            .for_each(|(lane, lanes)| members.origins.resize(lanes.end, outer.origin(lane) as u16));
-    }
-    for &register in &job.reduction.inputs {
-        let index = register.index();
-        if let Register::Flag(_) = register {
-            let set = segments.iter().filter(|&(lane, _)| outer.flags[index].get(lane));
-            members.flags[index] = set.fold(Mask::NONE, |mask, (_, lanes)| {
-                mask | Mask::first(lanes.end).without(Mask::first(lanes.start))
-            });
-            continue;
-        }
-        match outer.lanes(Operand::Register(register), view) {
-            Lanes::One(word) => members.slots[index] = Slot::Single(word),
-            Lanes::Many(words) => {
-                let values = &mut job.work.sums;
-                values.clear();
-                values.extend(segments.owners.iter().map(|&lane| words[usize::from(lane)]));
-                members.spread(index, view.facts.vectors, &segments.ends, values);
-            }
-        }
-    }
-}
-
-/// Follows a link until nobody or a repeat. A ring is found by Brent's method, which needs no set.
-fn follow_chain(store: &Store, (step, table): (Step, TableId), start: Entity, out: &mut Vec<Word>) {
-    let next = |entity: Word| match step {
-        Step::Column(link) => store.get(link, Entity(entity)),
-        Step::Variable(link) => store.variable(link, Entity(entity)),
-    };
-    let (mut entity, mut landmark) = (next(start.0), 0);
-    while store.seats(table).row_of(Entity(entity)).is_some() {
-        if out.get(landmark) == Some(&entity) {
-            let ring = out.len() - landmark;
-            let first_repeat = (ring..out.len()).find(|&position| out[position] == out[position - ring]);
-            return out.truncate(first_repeat.unwrap_or(out.len()));
-        }
-        if out.len().is_power_of_two() {
-            landmark = out.len();
-        }
-        out.push(entity);
-        entity = next(entity);
     }
 }

@@ -1,22 +1,23 @@
-//! Selections: the forms that take one, loops over one, and `in`.
+//! Selections: their sources, their order, and the forms that take one.
 //!
 //! A selection runs as one reduction. With an order or a limit, a first reduction collects its members into
 //! a list, and a second one runs over that.
+
+mod loops;
+mod membership;
 
 use std::sync::Arc;
 
 use fief_stdlib::arithmetic::{FINITE, RANK, REVERSE, SEAT};
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::dice::EVEN_SCORE;
-use fief_store::{ColumnId, End, TableId, ValueType};
+use fief_store::{ColumnId, TableId, ValueType};
 
-use super::dice::{NO_SCORE, step};
+use super::dice::NO_SCORE;
 use super::{Class, Kind, Level, Lowering, Node, Var, class_of};
 use crate::bytecode::{self, Action, Fold, KeyKind, ListId, Number, Query, RowRead};
 use crate::plan::survey::Survey;
-use crate::program::{
-    Aggregate, Expr, Form, LocalId, Order, Relation, RollPlace, Selection, Source, SourceKind,
-};
+use crate::program::{Aggregate, Expr, Form, LocalId, Order, RollPlace, Selection, Source, SourceKind};
 use crate::source::Span;
 
 /// A source as the machine runs it. It gives tokens: the members, or for `[a, b]` their positions.
@@ -320,148 +321,6 @@ impl<'a> Lowering<'_, 'a> {
             Form::Pick(place, weight) => vec![member, self.draw(*place, weight.as_ref(), &mut condition)],
         };
         Turn { condition, yielded }
-    }
-
-    pub(super) fn for_each(
-        &mut self,
-        selection: &'a Selection,
-        body: impl FnOnce(&mut Self) -> Vec<Node>,
-    ) -> Node {
-        let mut out = vec![];
-        let mut stream = self.stream(&selection.source, &mut out);
-        let is_plain = selection.filter.is_none()
-            && selection.limit.is_none()
-            && matches!(selection.order, Order::Natural);
-        if !is_plain || !stream.is_bare_range() {
-            stream = self.collect(selection, stream, NO_LIMIT, &mut out);
-        }
-        self.turn_by_turn(stream, Some(selection.member), out, |lowering, _| body(lowering))
-    }
-
-    /// A loop over all of a source. Its body is given the member, and the source's first argument.
-    pub(super) fn for_each_of(
-        &mut self,
-        source: &'a Source,
-        body: impl FnOnce(&mut Self, Node, Option<Node>) -> Vec<Node>,
-    ) -> Node {
-        let mut out = vec![];
-        let mut stream = self.stream(source, &mut out);
-        stream.args = stream.args.into_iter().map(|arg| self.bind(arg, &mut out)).collect();
-        let owner = stream.args.first().cloned();
-        stream.args.push(Node::word(NO_LIMIT));
-        let id = ListId(self.lists);
-        self.lists += 1;
-        let fold = (Fold::Collect(id, [].into()), None);
-        let list = self.reduce(&stream, (None, None), fold, |_, token, condition| Turn {
-            condition,
-            yielded: vec![token],
-        });
-        let stream =
-            Stream { source: bytecode::Source::List(id), args: vec![self.bind(list, &mut out)], ..stream };
-        self.turn_by_turn(stream, None, out, |lowering, member| body(lowering, member, owner))
-    }
-
-    /// Every lane takes its first member, then its second, and so on, since a turn may use the last one's `let`s.
-    fn turn_by_turn(
-        &mut self,
-        stream: Stream,
-        name: Option<LocalId>,
-        mut out: Vec<Node>,
-        body: impl FnOnce(&mut Self, Node) -> Vec<Node>,
-    ) -> Node {
-        let args: Vec<Node> = stream.args.iter().map(|arg| self.bind(arg.clone(), &mut out)).collect();
-        let (position, token) = (self.names.mutable(Class::Word), self.names.var(Class::Word));
-        let (count, item) = match stream.source {
-            bytecode::Source::List(id) => (Action::Length, Action::Item(id)),
-            _ => (Action::Turns, Action::Apply(&fief_stdlib::arithmetic::STEP)),
-        };
-        let item = Node::act(item, vec![args[0].clone(), position.get()], Class::Word);
-        let count = self.bind(Node::act(count, args, Class::Word).at(stream.span), &mut out);
-        out.push(position.define_as_zero());
-
-        let (after_loop, after_turn) = (self.label(), self.label());
-        self.body.loops.push((after_loop, after_turn));
-        let member = stream.member(token.get());
-        let statements = self.with_member(&stream, name, &token.get(), |lowering| body(lowering, member));
-        self.body.loops.pop();
-        let has_more = || Node::compare(Comparison::Less, position.get(), count.clone());
-        let turn = vec![
-            token.define(item),
-            after_turn.scope(statements),
-            position.assign(step(position.get(), Node::word(1))),
-            after_loop.exit_unless(has_more()),
-        ];
-        out.push(after_loop.scope(vec![after_loop.exit_unless(has_more()), Node::repeat(turn)]));
-        Node::block(out)
-    }
-
-    /// `value in source`.
-    pub(super) fn membership(&mut self, value: Node, source: &'a Source) -> Node {
-        let mut out = vec![];
-        let value = self.bind(value, &mut out);
-        let ty = source.member;
-        let is_present = match ty {
-            ValueType::Entity(table) => self.present(table, value.clone()),
-            _ => Node::flag(true),
-        };
-        let test = match &source.kind {
-            SourceKind::Table(_) | SourceKind::Enum(_) => Node::flag(true),
-            SourceKind::Linked(link, owner) => {
-                let (target, owner) = (self.schema()[*link].target(), self.value(owner));
-                let owner = target.map_or(owner.clone(), |target| self.or_empty(target, owner));
-                let owner = self.bind(owner, &mut out);
-                Node::compare(Comparison::SameEntity, Node::query(Query::Column(*link), vec![value]), owner)
-            }
-            SourceKind::Related(table, end, owner) => {
-                let owner = self.value(owner);
-                let owner = self.bind(owner, &mut out);
-                let ends = if *end == End::From { vec![owner, value] } else { vec![value, owner] };
-                Node::query(Query::Pair(*table), ends).into_class(Class::Flag)
-            }
-            SourceKind::Variable(variable, owner) | SourceKind::ArchivedMembers(variable, owner) => {
-                let owner = self.owner(owner.as_ref());
-                Node::query(Query::Contains(*variable), vec![self.bind(owner, &mut out), value])
-            }
-            SourceKind::Range(low, high) => {
-                let [low, high] = [low, high].map(|end| {
-                    let end = self.value(end);
-                    self.bind(end, &mut out)
-                });
-                let above = self.compare(Relation::AtMost, ty, [low, value.clone()]);
-                Node::act(
-                    Action::And,
-                    vec![above, self.compare(Relation::AtMost, ty, [value, high])],
-                    Class::Flag,
-                )
-            }
-            SourceKind::Items(items) => {
-                let any = self.names.mutable(Class::Flag);
-                out.push(any.define_as_zero());
-                for item in items {
-                    let sides = [value.clone(), self.value(item)];
-                    let either = vec![any.get(), self.compare(Relation::Equal, ty, sides)];
-                    out.push(any.assign(Node::act(Action::Or, either, Class::Flag)));
-                }
-                any.get()
-            }
-            SourceKind::Chain(..) => {
-                let stream = self.stream(source, &mut out);
-                let found = self.reduce(&stream, (None, None), (Fold::First, None), |_, token, _| Turn {
-                    condition: Node::compare(Comparison::SameEntity, token, value),
-                    yielded: vec![Node::word(1)],
-                });
-                let found = self.bind(found, &mut out);
-                found.into_class(Class::Flag)
-            }
-        };
-        is_present.and(test).after(out)
-    }
-}
-
-impl Stream {
-    /// Whether a loop can count through it without a list.
-    fn is_bare_range(&self) -> bool {
-        self.source == bytecode::Source::Range && !matches!(self.member, ValueType::Entity(_))
     }
 }
 

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use fief_lang::diagnostic::Code;
 use fief_stdlib::calendar::Date;
 
-use super::mistakes::{AMBIGUOUS_CELL, BAD_CELL};
+const BAD_CELL: Code = Code("D010");
+const AMBIGUOUS_CELL: Code = Code("D011");
 
 /// Spreadsheets save a flag in the language of their menus.
 const YES: [&str; 10] = ["yes", "true", "1", "y", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero"];
@@ -20,16 +21,16 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
-    pub(super) fn new(complaint: impl Into<Cow<'static, str>>, mend: impl Into<Cow<'static, str>>) -> Fault {
+    pub(crate) fn new(complaint: impl Into<Cow<'static, str>>, mend: impl Into<Cow<'static, str>>) -> Fault {
         Fault { code: BAD_CELL, complaint: complaint.into(), mend: mend.into() }
     }
 
-    pub(super) fn ambiguous(self) -> Fault {
+    pub(crate) fn ambiguous(self) -> Fault {
         Fault { code: AMBIGUOUS_CELL, ..self }
     }
 }
 
-pub(super) fn parse_flag(text: &str) -> Result<bool, Fault> {
+pub(crate) fn parse_flag(text: &str) -> Result<bool, Fault> {
     let is_among = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     match (is_among(&YES), is_among(&NO)) {
         (false, false) => Err(Fault::new("is not a flag", "write `yes` or `no`")),

@@ -1,4 +1,4 @@
-//! The planner's tree. Calls are written out, and every node has one shape, so a pass is a short walk.
+//! The tree that `plan` makes and `emit` reads. Calls are written out, and every node has one shape, so a pass is a short walk.
 
 use fief_stdlib::Op;
 use fief_stdlib::compare::Comparison;

@@ -1,0 +1,172 @@
+//! What a block of rows has sent, until it is delivered.
+
+use super::{Frame, Scratch, Texts, View};
+use fief_lang::bytecode::{Addition, Number};
+use fief_lang::source::Span;
+use fief_stdlib::FaultKind;
+use fief_store::{Entity, Seat, Word};
+
+/// All that one block of a sweep, or one routine, has to tell the world.
+#[derive(Default)]
+pub struct Outbox {
+    /// By sender's row order, and then in the order sent.
+    pub letters: Vec<Letter>,
+    pub args: Vec<Word>,
+    pub amounts: Amounts,
+    /// What the letters' built texts are ranges of.
+    pub texts: Texts,
+    /// Each with the first entity that met it, and a count.
+    pub faults: Vec<(Span, FaultKind, Entity, u64)>,
+    /// Rows that passed a polled head, with the event's place among those polled.
+    pub passed: Vec<(u32, Entity)>,
+    /// The most letters and amounts that it takes.
+    pub room: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Letter {
+    pub sender: Entity,
+    /// The instruction that sent it.
+    pub address: u32,
+    pub first_arg: u32,
+}
+
+/// Additive messages, each of which may stand for many to one owner.
+#[derive(Default)]
+pub struct Amounts {
+    pub(super) owners: Vec<Seat>,
+    pub(super) values: Vec<Word>,
+    /// The instruction that sent each stretch of them, and where that starts.
+    batches: Vec<(u32, usize)>,
+}
+
+impl Amounts {
+    /// Those that are pushed from now on come from this instruction.
+    pub(super) fn start_batch(&mut self, address: u32) {
+        if self.batches.last().is_none_or(|last| last.0 != address) {
+            self.batches.pop_if(|last| last.1 == self.owners.len());
+            self.batches.push((address, self.owners.len()));
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, owner: Seat, value: Word) {
+        self.owners.push(owner);
+        self.values.push(value);
+    }
+
+    pub fn batches(&self) -> impl Iterator<Item = (u32, &[Seat], &[Word])> {
+        let ends = self.batches.iter().skip(1).map(|next| next.1).chain([self.owners.len()]);
+        self.batches
+            .iter()
+            .zip(ends)
+            .map(|(&(address, start), end)| (address, &self.owners[start..end], &self.values[start..end]))
+    }
+}
+
+/// A block's running sums for one instruction, by the owner's seat.
+#[derive(Default)]
+pub struct DenseSums {
+    address: Option<u32>,
+    sums: Vec<Word>,
+}
+
+impl Outbox {
+    pub fn clear(&mut self, room: usize) {
+        self.letters.clear();
+        self.args.clear();
+        self.amounts.owners.clear();
+        self.amounts.values.clear();
+        self.amounts.batches.clear();
+        self.texts.truncate(0);
+        self.faults.clear();
+        self.passed.clear();
+        self.room = room;
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.letters.len() + self.amounts.owners.len() >= self.room
+    }
+}
+
+impl Scratch {
+    /// Puts a tile's letters in sender order, names their senders, and files its faults.
+    pub fn close_tile(
+        &mut self,
+        (first_letter, text_bytes): (usize, usize),
+        subject: impl Fn(&Frame, usize) -> Entity,
+    ) {
+        let (frame, outbox) = (&mut self.frame, &mut self.outbox);
+        let letters = &mut outbox.letters[first_letter..];
+        // Until now a letter's sender is its lane, and its arguments lie in the order sent.
+        letters.sort_unstable_by_key(|letter| (letter.sender.0, letter.first_arg));
+        letters.iter_mut().for_each(|letter| letter.sender = subject(frame, letter.sender.0 as usize));
+        if letters.is_empty() {
+            outbox.texts.truncate(text_bytes);
+        }
+        frame.faults.sort_by_key(|met| (met.lane, met.span));
+        for met in &frame.faults {
+            match outbox.faults.iter_mut().find(|known| (known.0, known.1) == (met.span, met.kind)) {
+                Some(known) => known.3 += met.count,
+                None => outbox.faults.push((met.span, met.kind, subject(frame, met.lane), met.count)),
+            }
+        }
+    }
+
+    pub fn tile_mark(&self) -> (usize, usize) {
+        (self.outbox.letters.len(), self.outbox.texts.len())
+    }
+
+    /// Posts the running sums, when a block is done.
+    pub fn post_sums(&mut self) {
+        for dense in &mut self.sums {
+            let Some(address) = dense.address.take() else { break };
+            self.outbox.amounts.start_batch(address);
+            for (seat, &sum) in (0..).zip(&dense.sums).filter(|(_, sum)| **sum != 0) {
+                self.outbox.amounts.push(Seat(seat), sum);
+            }
+        }
+    }
+}
+
+/// Adds an amount to its owner's running sum, or posts it by itself if that has none or would not hold it.
+#[inline(always)]
+pub(super) fn post(outbox: &mut Outbox, sums: &mut [Word], number: Number, owner: Seat, amount: Word) {
+    let summed = sums.get_mut(owner.index()).and_then(|sum| {
+        *sum = match number {
+            Number::Int => (*sum as i64).checked_add(amount as i64)? as Word,
+            Number::Num => {
+                Some(f64::from_bits(*sum) + f64::from_bits(amount)).filter(|sum| sum.is_finite())?.to_bits()
+            }
+        };
+        Some(())
+    });
+    if summed.is_none() {
+        outbox.amounts.push(owner, amount);
+    }
+}
+
+/// None if the owners have more than `most` seats.
+pub(super) fn dense_sums<'a>(
+    all: &'a mut Vec<DenseSums>,
+    (addition, address): (&Addition, u32),
+    most: u32,
+    view: View,
+) -> &'a mut [Word] {
+    let seats =
+        addition.target.owner(view.store.schema()).map_or(1, |table| view.store.seats(table).seat_count());
+    if seats > most {
+        return &mut [];
+    }
+    let position = all.iter().position(|dense| dense.address.is_none_or(|taken| taken == address));
+    let position = position.unwrap_or_else(|| {
+        all.push(DenseSums::default());
+        all.len() - 1
+    });
+    let dense = &mut all[position];
+    if dense.address.replace(address).is_none() {
+        dense.sums.clear();
+        dense.sums.resize(seats as usize, 0);
+    }
+    &mut dense.sums
+}
