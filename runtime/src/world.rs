@@ -15,7 +15,7 @@ use crate::game::Game;
 use crate::records::{Cost, Date, EventRecord, Line, Spent};
 use crate::save::{Save, SaveError};
 use crate::settings::Settings;
-use crate::trial::Conversation;
+use crate::trial::{Conversation, TYPED};
 
 /// One playing of some [`Content`].
 ///
@@ -148,7 +148,13 @@ impl World {
     ///
     /// The code has a mistake, is not one expression with one value, or reads from nobody.
     pub fn value(&mut self, code: &str) -> Result<Value, Diagnostics> {
-        let (word, ty) = self.conversation.value(&mut self.game, code)?;
+        let game = &mut self.game;
+        let (outcome, file) = (self.conversation.value(game, code), game.sources.last());
+        // A game may ask every frame, so the code's text is kept only if a fault points into it.
+        if game.sources.file(file).path == TYPED && game.faults.keys().all(|(span, _)| span.file != file) {
+            game.sources.forget_from(file);
+        }
+        let (word, ty) = outcome?;
         Ok(self.game.view().value(word, ty))
     }
 

@@ -5,3 +5,8 @@ pub mod forgery;
 pub mod generator;
 pub mod oracle;
 pub mod workloads;
+
+/// Has the page's example compiled.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Embedding;

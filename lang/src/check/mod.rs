@@ -165,6 +165,7 @@ struct Checker<'a> {
     diagnostics: RefCell<Vec<Diagnostic>>,
     /// How many the bodies have met so far.
     errors: Cell<usize>,
+    has_long_chain: Cell<bool>,
 }
 
 impl<'a> Checker<'a> {
@@ -187,6 +188,7 @@ impl<'a> Checker<'a> {
             sightings: RefCell::default(),
             diagnostics: RefCell::default(),
             errors: Cell::new(0),
+            has_long_chain: Cell::new(false),
         }
     }
 
@@ -226,7 +228,9 @@ impl<'a> Checker<'a> {
         if self.under_way.borrow().len() == LONGEST_NEED {
             let message = format!("more than {LONGEST_NEED} constants or functions each need the next");
             let error = Diagnostic::error(codes::TOO_LARGE, message).label(used_at, "one too many");
-            self.report(error.mend("work the values out in a loop, or keep them in a table"));
+            if !self.has_long_chain.replace(true) {
+                self.report(error.mend("work the values out in a loop, or keep them in a table"));
+            }
             return None;
         }
         let (position, is_new) = self.under_way.borrow_mut().insert_full(needed);

@@ -176,16 +176,7 @@ impl Conversation {
         Ok(values?.map_or(0, |values| values[0]))
     }
 
-    /// A game may ask every frame, so the code's text is kept only if a fault points into it.
     pub fn value(&mut self, game: &mut Game, code: &str) -> Result<(Word, ValueType), Diagnostics> {
-        let (outcome, file) = (self.one_value(game, code), game.sources.last());
-        if game.sources.file(file).path == TYPED && game.faults.keys().all(|(span, _)| span.file != file) {
-            game.sources.forget_from(file);
-        }
-        outcome
-    }
-
-    fn one_value(&mut self, game: &mut Game, code: &str) -> Result<(Word, ValueType), Diagnostics> {
         match self.expression(game, code)? {
             (script, Printed::Value(value)) => Ok((self.work_out(game, &script, &value)?, value.ty.value)),
             _ => Err(wrong_expression(

@@ -97,7 +97,7 @@ pub struct Schema {
 
 impl Schema {
     pub fn new(noise: &mut Noise) -> Schema {
-        let pops = noise.pick(&[1, 40, 300, 700, 700, 1300, 1300, 2100, 9000]);
+        let pops = noise.pick(&[1, 40, 300, 700, 1100, 1300, 1300, 2100, 9000]);
         let rows = [3 + noise.below(10), noise.pick(&[2, 9, 9, 30, 70, 600]), pops + noise.below(64)];
         Schema { rows, has_dynamic_pops: noise.one_in(2), has_fixed_roads: noise.one_in(2) }
     }

@@ -18,3 +18,38 @@ fn on_two_years_of_the_village() {
     let village = Pack::open(project("scripts/village")).unwrap();
     assert_eq!(compare(&[village], 730, &Setup::some(0)).unwrap(), None);
 }
+
+/// One fused step stands for several operations, and must round, and sign its zeros, as they would.
+#[test]
+fn on_every_three_operations_that_could_share_a_step() {
+    let forms = [
+        "-X",
+        "X * 0.3",
+        "X * b",
+        "X + 0.0",
+        "0.1 - X",
+        "X - b * 0.7",
+        "b - X",
+        "min(X, 0.0)",
+        "max(X, -0.0)",
+        "clamp(X, -1.0, 0.5)",
+    ];
+    let cell = |step: &str| {
+        format!("(seat div {step} mod 5 - 2) * (if seat div {step} mod 7 == 0 then 8e307 else -0.1)")
+    };
+    let failures: Vec<_> = forms.par_iter().filter_map(|first| {
+        let pairs = ["a", "(n * 1.0)"].into_iter().flat_map(|start| forms.map(|second| (start, second)));
+        let triples = pairs.flat_map(|(start, second)| forms.map(|third| [start, first, second, third]));
+        let values: Vec<String> =
+            triples.map(|[start, rest @ ..]| rest.iter().fold(start.into(), |inner, form| form.replace('X', &format!("({inner})")))).collect();
+        let columns: String = (0..values.len()).map(|n| format!("c{n}: num\n")).collect();
+        let stores: String = values.iter().enumerate().map(|(n, value)| format!("c{n} = {value}\n")).collect();
+        let script = format!(
+            "table T rows 1100 {{\na: num = {}\nb: num = {}\nn: int = seat mod 9 - 4\n{columns}}}\nrule r for T {{\n{stores}}}",
+            cell("1"),
+            cell("35")
+        );
+        compare(&[Pack::from_script("a", &script)], 1, &Setup::some(0)).unwrap()
+    }).collect();
+    assert!(failures.is_empty(), "{failures:?}");
+}

@@ -58,6 +58,7 @@ fn a_chain_of_constants_that_each_need_the_next_has_a_limit() {
         lines(count - 1, |n| format!("const C{n} = C{} + 1", n + 1)) + &format!("const C{} = 0", count - 1)
     };
     assert!(compile(&chain(5000)).short().is_empty());
+    assert_eq!(compile(&chain(16_000)).short().len(), 1);
     assert!(compile(&chain(5001)).short().concat().contains("each need the next"));
 }
 
