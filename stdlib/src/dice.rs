@@ -88,10 +88,12 @@ pub fn score(roll: u64, weight: f64) -> i64 {
 }
 
 /// The rollers of a run of entities, laid out for rolling many chances.
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub struct Rollers {
     low: [u32; Rollers::MOST],
     high: [u32; Rollers::MOST],
+    /// The high halves of the last rolls.
+    rolls: [[u32; 64]; Rollers::MOST / 64],
     len: usize,
 }
 
@@ -100,7 +102,7 @@ impl Rollers {
 
     /// Folds each of the first `len` identities into a hash.
     pub fn new(vectors: Vectors, hash: u64, identities: &[u64; Rollers::MOST], len: usize) -> Rollers {
-        let mut rollers = Rollers { low: [0; _], high: [0; _], len };
+        let mut rollers = Rollers { low: [0; _], high: [0; _], rolls: [[0; _]; _], len };
         vectors.run(
             #[inline(always)]
             || {
@@ -115,33 +117,41 @@ impl Rollers {
     }
 
     /// Gives `found` the position of each roller for which `chance` may come up, and of next to no others.
-    pub fn sieve(&self, vectors: Vectors, key: u64, chance: f64, found: &mut dyn FnMut(usize)) {
+    pub fn sieve(&mut self, vectors: Vectors, key: u64, chance: f64, found: &mut dyn FnMut(usize)) {
         let (key, bound, runs) = (halves(key), (chance * 4_294_967_296.0) as u32, self.len.div_ceil(64));
         // Hits are looked at afterwards, so that the rolling has no branch to mispredict.
-        let (mut hits, mut runs_hit) = ([0_u64; Rollers::MOST / 64], 0_u32);
+        let mut runs_hit = 0_u32;
         dispatch!(vectors.0, simd => {
             let rollers = self.low.as_chunks::<64>().0.iter().zip(self.high.as_chunks::<64>().0);
-            for (run, (hits, (low, high))) in hits.iter_mut().zip(rollers).take(runs).enumerate() {
-                let mut bits = 0;
+            for (run, (rolls, (low, high))) in self.rolls.iter_mut().zip(rollers).take(runs).enumerate() {
+                let mut least = u32x16::splat(simd, u32::MAX);
                 for first in [0, 16, 32, 48] {
                     let x = u32x16::from_slice(simd, &low[first..first + 16]) + key[0];
                     let second = u32x16::from_slice(simd, &high[first..first + 16]) ^ key[1];
                     let x = ((x ^ (x >> 16)) * HIGH_MULTIPLIERS[0]) ^ second;
-                    bits |= ((x ^ (x >> 15)) * HIGH_MULTIPLIERS[1]).simd_le(bound).to_bitmask() << first;
+                    let x = (x ^ (x >> 15)) * HIGH_MULTIPLIERS[1];
+                    x.store_slice(&mut rolls[first..first + 16]);
+                    least = least.min(x);
                 }
-                *hits = bits;
-                runs_hit |= u32::from(bits != 0) << run;
+                let (low, high) = least.split();
+                runs_hit |= u32::from(low.min(high).simd_le(bound).any_true()) << run;
+            }
+            while runs_hit != 0 {
+                let (run, mut hits) = (runs_hit.trailing_zeros() as usize, 0);
+                runs_hit &= runs_hit - 1;
+                for first in [0, 16, 32, 48] {
+                    let rolls = u32x16::from_slice(simd, &self.rolls[run][first..first + 16]);
+                    hits |= rolls.simd_le(bound).to_bitmask() << first;
+                }
+                while hits != 0 {
+                    let position = 64 * run + hits.trailing_zeros() as usize;
+                    hits &= hits - 1;
+                    if position < self.len {
+                        found(position);
+                    }
+                }
             }
         });
-        while runs_hit != 0 {
-            let run = runs_hit.trailing_zeros() as usize;
-            let position = 64 * run + hits[run].trailing_zeros() as usize;
-            hits[run] &= hits[run] - 1;
-            runs_hit &= runs_hit - u32::from(hits[run] == 0);
-            if position < self.len {
-                found(position);
-            }
-        }
     }
 }
 

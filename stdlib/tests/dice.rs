@@ -156,7 +156,7 @@ fn rare_chances_strike_each_entity_as_often_as_they_should() {
 fn the_sieve_finds_exactly_the_rolls_that_come_up() {
     let (identities, len) = (std::array::from_fn(|seat| seat as u64 + 1), dice::Rollers::MOST - 37);
     for vectors in Vectors::all() {
-        let rollers = dice::Rollers::new(vectors, 5, &identities, len);
+        let mut rollers = dice::Rollers::new(vectors, 5, &identities, len);
         for (key, chance) in [(11, 0.0), (12, 0.001), (13, 0.1), (14, -1.0), (15, 1.0)] {
             let (key, mut found) = (fold(0, key), vec![]);
             rollers.sieve(vectors, key, chance, &mut |position| found.push(position));

@@ -22,8 +22,18 @@ impl Formula {
         Formula { shape: Shape::Widened, k: 1.0, ..Formula::of(place) }
     }
 
-    pub fn product(from: [u32; 2]) -> Formula {
-        Formula { shape: Shape::Product, from, k: 1.0, ..Formula::of(from[0]) }
+    /// Times the num in a place.
+    pub fn times_place(self, place: u32) -> Option<Formula> {
+        let shape = match self.shape {
+            Shape::Line if self.j == 1.0 => self.signed(1.0).and(Some(Shape::Product))?,
+            Shape::Widened if self.k == 1.0 && !self.is_clamped() => Shape::WidenedProduct,
+            _ => return None,
+        };
+        Some(Formula { shape, from: [self.from[0], place], k: 1.0, ..self })
+    }
+
+    pub fn is_widened(&self) -> bool {
+        self.shape == Shape::Widened
     }
 
     /// Of two that [`Formula::signed`] gave.
@@ -45,7 +55,9 @@ impl Formula {
     pub fn times(self, factor: f64) -> Option<Formula> {
         match self.shape {
             Shape::Line if self.j == 1.0 => self.signed(factor),
-            Shape::Product | Shape::Widened if self.k == 1.0 && !self.is_clamped() => {
+            Shape::Product | Shape::Widened | Shape::WidenedProduct
+                if self.k == 1.0 && !self.is_clamped() =>
+            {
                 Some(Formula { k: factor, ..self })
             }
             _ => None,

@@ -226,7 +226,12 @@ impl Writer<'_> {
             [x] if op == &WIDEN => Formula::widened(self.place(x)),
             [x] if op == &NEG_NUM => self.formula(x, |x| x.times(-1.0)),
             [x, Constant(k)] | [Constant(k), x] if op == &MUL_NUM => self.formula(x, |x| x.times(num(k))),
-            [x, y] if op == &MUL_NUM => Formula::product([x, y].map(|side| self.place(side))),
+            [x, y] if op == &MUL_NUM => {
+                let waits = y.register().and_then(|y| self.waiting.get(&y));
+                let (x, y) = if waits.is_some_and(Formula::is_widened) { (y, x) } else { (x, y) };
+                let y = self.place(y);
+                self.formula(x, |x| x.times_place(y))
+            }
             [x, Constant(k)] if adds => self.formula(x, |x| x.signed(1.0)).plus(sign * num(k)),
             [Constant(k), x] if adds => self.formula(x, |x| x.signed(sign)).plus(num(k)),
             [x, y] if adds => {

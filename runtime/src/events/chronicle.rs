@@ -20,10 +20,6 @@ impl Game {
 
     /// The title and text are always worked out, so that their faults do not depend on who is reading.
     pub fn tell_story(&mut self, occasion: &mut Occasion) {
-        let event = &self.content.program()[occasion.event];
-        if event.title.is_none() && event.text.is_empty() {
-            return;
-        }
         let content = self.content.clone();
         let story = self.hear(&content.compiled[occasion.event].story, occasion);
         if self.events.chronicles {

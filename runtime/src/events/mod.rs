@@ -121,7 +121,7 @@ impl Game {
     }
 
     /// `kept` are its parameters, or all its kept locals.
-    #[inline]
+    #[inline(always)]
     pub fn occasion(&mut self, event: EventId, owner: Entity, kept: &[Word]) -> Occasion {
         let mut values = self.buffer();
         values.extend_from_slice(&[0; slot::KEPT as usize]);
@@ -165,14 +165,19 @@ impl Game {
         if !self.start_event(occasion, cause)? {
             return if choice.is_some() { Err(Refusal::Returned) } else { Ok(()) };
         }
-        self.tell_story(occasion);
+        let event = &self.content.program()[occasion.event];
+        if event.title.is_some() || !event.text.is_empty() {
+            self.tell_story(occasion);
+        }
         match choice {
             Some(option) => self.take_if_open(occasion, option)?,
             None if occasion.get(slot::WAITS) != 0 && cause != Cause::Removed => self.wait(occasion),
             None if self.content.compiled[occasion.event].options.is_empty() => {}
             None => self.take_by_weight(occasion),
         }
-        self.queue_listeners(occasion);
+        if !self.content.roster.listeners[occasion.event.index()].is_empty() {
+            self.queue_listeners(occasion);
+        }
         Ok(())
     }
 
@@ -286,9 +291,6 @@ impl Game {
     }
 
     fn queue_listeners(&mut self, heard: &Occasion) {
-        if self.content.roster.listeners[heard.event.index()].is_empty() {
-            return;
-        }
         let content = self.content.clone();
         let listeners = &content.roster.listeners[heard.event.index()];
         let mut drawn: Option<(i64, EventId, u64)> = None;

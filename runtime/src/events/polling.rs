@@ -229,6 +229,8 @@ impl Head {
             return;
         };
         let seats = machine.access.view().store.seats(table);
-        outbox.passed.extend(passes.lanes().map(|lane| (self.place, seats.entity_at(frame.row(lane)))));
+        for lane in passes.lanes() {
+            outbox.passed.push((self.place, seats.entity_at(frame.row(lane))));
+        }
     }
 }

@@ -59,7 +59,7 @@ impl Game {
                     identity(store, table, seats.entity_at(Row(row)))
                 };
             }
-            let rollers = dice::Rollers::new(vectors, first_try, &identities, len);
+            let mut rollers = dice::Rollers::new(vectors, first_try, &identities, len);
             let Block { rows, starts } =
                 &mut *lucky.blocks[block].write().unwrap_or_else(PoisonError::into_inner);
             rows.clear();

@@ -85,6 +85,8 @@ pub enum Shape {
     Product,
     /// `a * k`, where `a` is an int.
     Widened,
+    /// `a * b * k`, where `a` is an int.
+    WidenedProduct,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -97,6 +97,10 @@ fn run_with<S: Simd>(simd: S, steps: &[Step], tile: Tile, meet: Meet) -> Mask {
                         Shape::Line => turn!().$method($($arg,)? inlined!(|a: f64x8, _b: f64x8| a * j + k)),
                         Shape::Sum => turn!().$method($($arg,)? inlined!(|a: f64x8, b: f64x8| a * j + b * k)),
                         Shape::Product => turn!().$method($($arg,)? inlined!(|a: f64x8, b: f64x8| a * b * k)),
+                        Shape::WidenedProduct => turn!().$method(
+                            $($arg,)?
+                            inlined!(|a: i64x8, b: i64x8| a.to_float::<f64x8<S>>() * b.bitcast::<f64x8<S>>() * k),
+                        ),
                         Shape::Widened => {
                             turn!().$method($($arg,)? inlined!(|a: i64x8, _b: i64x8| a.to_float::<f64x8<S>>() * k))
                         }

@@ -124,7 +124,7 @@ impl Seats {
         self.row_of(entity).is_some_and(|row| !self.row_is_present(row))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_present(&self, entity: Entity) -> bool {
         self.row_of(entity).is_some_and(|row| self.row_is_present(row))
     }

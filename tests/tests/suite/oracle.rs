@@ -23,7 +23,7 @@ fn on_two_years_of_the_village() {
 #[test]
 fn on_every_three_operations_that_could_share_a_step() {
     let forms = [
-        "-X",
+        "-X * 1.0",
         "X * 0.3",
         "X * b",
         "X + 0.0",
@@ -38,7 +38,7 @@ fn on_every_three_operations_that_could_share_a_step() {
         format!("(seat div {step} mod 5 - 2) * (if seat div {step} mod 7 == 0 then 8e307 else -0.1)")
     };
     let failures: Vec<_> = forms.par_iter().filter_map(|first| {
-        let pairs = ["a", "(n * 1.0)"].into_iter().flat_map(|start| forms.map(|second| (start, second)));
+        let pairs = ["a", "n"].into_iter().flat_map(|start| forms.map(|second| (start, second)));
         let triples = pairs.flat_map(|(start, second)| forms.map(|third| [start, first, second, third]));
         let values: Vec<String> =
             triples.map(|[start, rest @ ..]| rest.iter().fold(start.into(), |inner, form| form.replace('X', &format!("({inner})")))).collect();
