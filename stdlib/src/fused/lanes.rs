@@ -97,20 +97,26 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
             four!(|hand| save::<S, R>(to.cells(), hand, self.apply([a, b], hand, &body))))
     }
 
-    /// Gives the bits of all the second results.
+    /// Says whether all the second results are below `limit`, a power of two.
     #[inline(always)]
-    pub fn work_and_gather(self, body: impl Fn(u64x8<S>, u64x8<S>) -> (u64x8<S>, u64x8<S>)) -> Word {
+    pub fn work_within(self, limit: Word, body: impl Fn(u64x8<S>, u64x8<S>) -> (u64x8<S>, u64x8<S>)) -> bool {
         apart!(self, |a, b, to| {
-            let (mut gathered, to) = (u64x8::splat(self.simd, 0), to.cells());
+            let (mut is_within, to) = (true, to.cells());
             four!(|hand| {
+                let mut gathered = u64x8::splat(self.simd, 0);
                 self.ask(hand);
                 four!(|n| {
                     let (value, bits) = body(self.vector(a, 4 * hand + n), self.vector(b, 4 * hand + n));
                     gathered |= bits;
                     to[4 * hand + n].set(value.to_array())
-                })
+                });
+                // With one test at the end, the compiler would keep every vector until then.
+                let (low, high) = gathered.split();
+                if !((low | high) & limit.wrapping_neg()).simd_eq(0).all_true() {
+                    is_within = std::hint::black_box(false);
+                }
             });
-            all_bits(gathered)
+            is_within
         })
     }
 

@@ -67,7 +67,7 @@ fn run_with<S: Simd>(simd: S, steps: &[Step], tile: Tile, meet: Meet) -> Mask {
             // `$body` is right for ints within `$reach` of 0, and next to all are.
             macro_rules! if_small {
                 ($op:ident, $reach:expr, $($side:ident)*, |$a:ident, $b:ident| $body:expr) => {{
-                    if turn!().work_and_gather(inlined!(|$a: u64x8, $b: u64x8| ($body, $(($side + $reach))|*))) >= 2 * $reach {
+                    if !turn!().work_within(2 * $reach, inlined!(|$a: u64x8, $b: u64x8| ($body, $(($side + $reach))|*))) {
                         exactly(&$op, Turn { simd, step, places, first, ahead }, flag!(0), meet);
                     }
                 }};
