@@ -264,6 +264,14 @@ impl Node {
         }
     }
 
+    /// The label, if this is a block that does nothing but exit.
+    pub fn lone_exit(&self) -> Option<Label> {
+        match (&self.kind, &self.args[..]) {
+            (Kind::Sequence, &[Node { kind: Kind::Exit(label), .. }]) => Some(label),
+            _ => None,
+        }
+    }
+
     pub fn is_empty_block(&self) -> bool {
         self.kind == Kind::Sequence && self.args.is_empty()
     }

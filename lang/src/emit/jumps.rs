@@ -34,10 +34,8 @@ impl Emitter<'_> {
     }
 
     fn either(&mut self, condition: &Node, [yes, no]: [&Node; 2], result: Option<Register>) {
-        if let ([Node { kind: Kind::Exit(label), .. }], true) = (&yes.args[..], no.is_empty_block())
-            && yes.kind == Kind::Sequence
-        {
-            return self.leave_if(self.scope_of(*label), condition, true);
+        if let Some(label) = yes.lone_exit().filter(|_| no.is_empty_block()) {
+            return self.leave_if(self.scope_of(label), condition, true);
         }
         let side = |emitter: &mut Self, side: &Node| {
             let value = emitter.value(side);

@@ -251,17 +251,15 @@ impl Emitter<'_> {
 
     fn branch(&mut self, condition: &Node, yes: &Node, no: &Node) {
         let (flag, negated) = self.condition(condition);
-        if let ([Node { kind: Kind::Exit(label), .. }], true) = (&yes.args[..], no.is_empty_block())
-            && yes.kind == Kind::Sequence
-        {
+        if let Some(label) = yes.lone_exit().filter(|_| no.is_empty_block()) {
             if let Some(&(mask, Some(innermost))) = self.masks.last()
-                && innermost == *label
+                && innermost == label
             {
                 let action = if negated { Action::And } else { Action::Without };
                 self.push(action, Some(mask), &[Operand::Register(mask), flag], Span::default());
             } else {
                 let leaving = self.lanes_where(flag, !negated);
-                self.exit(*label, leaving);
+                self.exit(label, leaving);
             }
             return;
         }

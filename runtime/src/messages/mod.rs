@@ -59,9 +59,6 @@ impl Game {
                 let pending = deliveries.open(target, &game.store);
                 let mut done = 0;
                 while done < owners.len() {
-                    if let Target::Column(column) = target {
-                        pending.open_while_closed(column, &owners[done..], &game.store);
-                    }
                     done += pending.add_while_plain(&owners[done..], &amounts[done..], how);
                     let Some((&seat, &amount)) = owners.get(done).zip(amounts.get(done)) else { break };
                     done += 1;

@@ -3,7 +3,7 @@
 use fief_lang::bytecode::{Number, Target};
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::fit;
-use fief_store::{ColumnId, Entity, Seat, Store, Timer, Word};
+use fief_store::{Entity, Seat, Store, Timer, Word};
 use std::collections::{BTreeMap, HashMap};
 
 /// A place's cells are its owners' seats if it is a column, and otherwise numbered as they are opened.
@@ -67,22 +67,6 @@ impl Pending {
         self.values[cell as usize] = crate::effects::read(store, target, owner);
         self.open.push((cell, owner));
         Some(cell)
-    }
-
-    /// Opens a column's cells for these owners, up to the first that is open.
-    #[inline(never)]
-    pub fn open_while_closed(&mut self, column: ColumnId, owners: &[Seat], store: &Store) {
-        let seats = store.seats(store.schema()[column].table);
-        for &seat in owners {
-            let bit = 1 << (seat.0 % 64);
-            let Some(bits) = self.is_open.get_mut(seat.index() / 64).filter(|bits| **bits & bit == 0) else {
-                return;
-            };
-            *bits |= bit;
-            let owner = seats.occupant(seat);
-            self.values[seat.index()] = store.get(column, owner);
-            self.open.push((seat.0, owner));
-        }
     }
 
     /// Adds to a column's open cells for as long as the sums fit. Gives how many amounts that was.

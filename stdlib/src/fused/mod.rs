@@ -31,7 +31,8 @@ pub struct Tile<'a, 'b> {
     pub flags: &'a mut [Mask],
 }
 
-/// Works out a value from the places `a` and `b`, and puts it in a third, which is neither unless it stores.
+/// Works out a value from the places `a` and `b`, and puts it in a third. A step that can fault in its
+/// arithmetic reads them again, so its third place is neither.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
     pub code: Code,

@@ -18,20 +18,26 @@ impl<'a> Machine<'a> {
         let mut spans = std::mem::take(&mut job.work.spans);
         let applies = match job.reduction.source {
             _ if matches!(job.reduction.fold, Fold::First | Fold::Collect(..)) => false,
-            Source::Linked(link) if let Some(span_of) = store.groups(link) => {
+            Source::Linked(link)
+                if let Some(span_of) = store.groups(link)
+                    && self.find_spans(job, live, span_of, &mut spans) =>
+            {
                 let table = store.schema()[link].table;
-                self.find_spans(job, live, span_of, &mut spans)
-                    && self.cut_into_tiles(job, &spans, |_, rows| Found::Run(table, rows))
+                self.cut_into_tiles(job, &spans, |_, rows| Found::Run(table, rows));
+                true
             }
-            Source::Related(table, end) if let Some((span_of, far)) = store.fixed_related(table, end) => {
-                self.find_spans(job, live, span_of, &mut spans)
-                    && self.cut_into_tiles(job, &spans, |work, span| {
-                        work.values.clear();
-                        work.values.extend(
-                            far[span.start as usize..span.end as usize].iter().map(|&far| Word::from(far)),
-                        );
-                        Found::Values
-                    })
+            Source::Related(table, end)
+                if let Some((span_of, far)) = store.fixed_related(table, end)
+                    && self.find_spans(job, live, span_of, &mut spans) =>
+            {
+                self.cut_into_tiles(job, &spans, |work, span| {
+                    work.values.clear();
+                    work.values.extend(
+                        far[span.start as usize..span.end as usize].iter().map(|&far| Word::from(far)),
+                    );
+                    Found::Values
+                });
+                true
             }
             _ => false,
         };
@@ -76,7 +82,7 @@ impl<'a> Machine<'a> {
         job: &mut Job<'a>,
         spans: &[Range<u32>],
         members: impl Fn(&mut Work, Range<u32>) -> Found,
-    ) -> bool {
+    ) {
         let mut lane = 0;
         while let Some(first) = spans.get(lane) {
             let mut end = first.start;
@@ -96,7 +102,6 @@ impl<'a> Machine<'a> {
             }
             lane += joined.len();
         }
-        true
     }
 
     /// A plain sum of a column has no body to run. Says whether this is one.
