@@ -5,27 +5,29 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, u64x8};
+use fearless_simd::{dispatch, f64x8, u64x4, u64x8};
 use fief_store::Word;
 
 use crate::Vectors;
 use crate::prefetch::Stream;
-use crate::tile::{Mask, TILE, choose};
+use crate::tile::{Chooser, Mask, TILE};
 
 /// [`spread`] may write this many lanes past the last run.
-pub const OVERSHOOT: usize = 8;
+pub const OVERSHOOT: usize = 24;
 
 /// A shorter run is summed from 0, one lane after another.
-const FEWEST_IN_VECTORS: usize = 8;
+pub const FEWEST_IN_VECTORS: usize = 8;
 
 /// Fills each run with its value.
-pub fn spread(vectors: Vectors, out: &mut [Word], ends: &[u16], values: &[Word]) {
+pub fn spread(vectors: Vectors, out: &mut [Word; TILE + OVERSHOOT], ends: &[u16], values: &[Word]) {
     dispatch!(vectors.0, simd => {
         let mut start = 0;
         for (&end, &value) in ends.iter().zip(values) {
-            let (end, value) = (usize::from(end), u64x8::splat(simd, value));
-            for eight in out[start..end + OVERSHOOT - 1].as_chunks_mut().0 {
-                value.store_array(eight);
+            let (end, value) = (usize::from(end).min(TILE), u64x8::splat(simd, value));
+            while start < end {
+                let lanes: &mut [Word; OVERSHOOT] = out[start..].first_chunk_mut().expect("there is room");
+                lanes.as_chunks_mut().0.iter_mut().for_each(|eight| value.store_array(eight));
+                start += OVERSHOOT;
             }
             start = end;
         }
@@ -43,55 +45,76 @@ pub struct Runs<'a> {
     pub is_column: bool,
 }
 
-/// Works out `$body` with each run's lanes, in a copy of the loop for each kind of tile.
-macro_rules! each_run {
-    ($runs:expr, $sums:expr, $simd:ident, |$run:ident, $sum:ident| $body:expr) => {{
-        let mut bytes = [0; TILE / 8 + 8];
-        if let Some(taken) = $runs.taken {
-            bytes[..TILE / 8].copy_from_slice(taken.0.map(u64::to_le_bytes).as_flattened());
-        }
-        match ($runs.taken.is_some(), $runs.is_column) {
-            (true, _) => each_run!(@loop $runs, $sums, $simd, Some(&bytes), $runs.is_column, |$run, $sum| $body),
-            (false, true) => each_run!(@loop $runs, $sums, $simd, None, true, |$run, $sum| $body),
-            (false, false) => each_run!(@loop $runs, $sums, $simd, None, false, |$run, $sum| $body),
-        }
-    }};
-    (@loop $runs:expr, $sums:expr, $simd:ident, $taken:expr, $is_column:expr, |$run:ident, $sum:ident| $body:expr) => {{
-        let mut first = 0;
-        for (&end, $sum) in $runs.ends.iter().zip($sums.iter_mut()) {
-            let words = &$runs.words[first..end.into()];
-            let $run = Run { simd: $simd, words, first, taken: $taken, is_column: $is_column };
-            first = end.into();
-            $body
-        }
-    }};
+/// Room for the sums of ints up to each eighth lane.
+#[repr(align(32))]
+pub struct Subtotals([[Word; 4]; TILE / 8 + 8]);
+
+impl Default for Subtotals {
+    fn default() -> Self {
+        Subtotals([[0; _]; _])
+    }
 }
 
 impl Runs<'_> {
     /// `false` if one of the ints is so large that a sum may have wrapped round.
-    pub fn sum_ints(self, vectors: Vectors, sums: &mut [Word]) -> bool {
+    pub fn sum_ints(self, vectors: Vectors, subtotals: &mut Subtotals, sums: &mut [Word]) -> bool {
         /// A tile of ints this near 0 cannot overflow.
         const SMALL: Word = 1 << 52;
         dispatch!(vectors.0, simd => {
-            let (mut bits, mut bits_in_eights) = (0, u64x8::splat(simd, 0));
-            each_run!(self, sums, simd, |run, sum| if run.words.len() < FEWEST_IN_VECTORS {
-                *sum = 0;
-                for word in run.one_by_one() {
-                    *sum = sum.wrapping_add(word);
-                    bits |= word;
-                }
-            } else {
-                let mut eight_sums = u64x8::splat(simd, 0);
-                run.each_eight(#[inline(always)] |eight| {
-                    eight_sums += eight;
-                    bits_in_eights |= eight;
-                });
-                *sum = eight_sums.reduce_sum();
-            });
+            let bits = match self.taken {
+                Some(taken) => self.sum_by_subtotals(simd, Some(taken), subtotals, sums),
+                None => self.sum_by_subtotals(simd, None, subtotals, sums),
+            };
             // Most sums are of counts, so only a tile with a negative int is looked at again.
-            bits_in_eights.to_array().iter().fold(bits, |all, bits| all | bits) < SMALL
-                || self.words.iter().fold(0, |all, word| all | word.wrapping_add(SMALL)) < 2 * SMALL
+            bits < SMALL || self.words.iter().fold(0, |all, word| all | word.wrapping_add(SMALL)) < 2 * SMALL
         })
+    }
+
+    /// Ints add in any order, so a run's sum is the difference of two running totals, and no loop depends on
+    /// its length. Gives all the ints' bits together.
+    #[inline(always)]
+    fn sum_by_subtotals<S: Simd>(
+        self,
+        simd: S,
+        taken: Option<&Mask>,
+        Subtotals(subtotals): &mut Subtotals,
+        sums: &mut [Word],
+    ) -> Word {
+        let (hands, rest) = self.words[..self.words.len().min(TILE)].as_chunks::<32>();
+        let mut last = [0; 32];
+        last[..rest.len()].copy_from_slice(rest);
+        let (chooser, zero, stream) = (Chooser::new(simd), u64x8::splat(simd, 0), Stream::of(self.words));
+        let taken = taken.map(bytemuck::cast_ref::<_, [u32; TILE / 32]>);
+        let (mut total, mut all_bits) = (u64x4::splat(simd, 0), u64x4::splat(simd, 0));
+        macro_rules! add_hand {
+            ($hand:expr, $words:expr, $($n:literal)*) => {$({
+                stream.reach(32 * $hand + 8 * $n);
+                let mut eight = u64x8::load_array_ref(simd, &$words.as_chunks().0[$n]);
+                if let Some(taken) = taken {
+                    eight = chooser.choose((taken[$hand % (TILE / 32)], $n), eight, zero);
+                }
+                let (low, high) = eight.split();
+                total.store_array(&mut subtotals[4 * $hand + $n]);
+                (total, all_bits) = (total + (low + high), all_bits | low | high);
+            })*};
+        }
+        for (hand, words) in hands.iter().enumerate() {
+            add_hand!(hand, words, 0 1 2 3);
+        }
+        add_hand!(hands.len(), last, 0 1 2 3);
+        total.store_array(&mut subtotals[4 * hands.len() + 4]);
+
+        let (eights, mut before) = (hands.as_flattened().as_chunks::<8>().0, 0);
+        let taken = taken.map(bytemuck::cast_ref::<_, [u8; TILE / 8]>);
+        for (&end, sum) in self.ends.iter().zip(sums) {
+            let (eighth, lanes) = (usize::from(end / 8), end % 8);
+            let eight = eights.get(eighth).unwrap_or(&last.as_chunks().0[eighth % 4]);
+            let kept = taken.map_or(!0, |taken| taken[eighth % (TILE / 8)].into()) & !(!0 << lanes);
+            let (low, high) = chooser.choose((kept, 0), u64x8::load_array_ref(simd, eight), zero).split();
+            let so_far = (u64x4::load_array_ref(simd, &subtotals[eighth]) + low + high).reduce_sum();
+            *sum = so_far.wrapping_sub(std::mem::replace(&mut before, so_far));
+        }
+        all_bits.to_array().into_iter().fold(0, |all, bits| all | bits)
     }
 
     /// The exact sum of some lanes, however large the ints.
@@ -102,22 +125,39 @@ impl Runs<'_> {
 
     /// The order of a run's additions depends on its length alone.
     pub fn sum_nums(self, vectors: Vectors, sums: &mut [Word]) {
-        dispatch!(vectors.0, simd => each_run!(self, sums, simd, |run, sum| if run.words.len() < FEWEST_IN_VECTORS {
-            *sum = run.one_by_one().fold(0.0, |sum, word| sum + f64::from_bits(word)).to_bits();
-        } else {
-            let mut eight_sums = f64x8::splat(simd, 0.0);
-            run.each_eight(#[inline(always)] |eight| eight_sums += eight.bitcast::<f64x8<_>>());
-            let (low, high) = eight_sums.split();
-            let (low, high) = (low + high).split();
-            let two_sums = low + high;
-            *sum = (two_sums[0] + two_sums[1]).to_bits();
-        }));
+        dispatch!(vectors.0, simd => match (self.taken, self.is_column) {
+            (Some(taken), _) => {
+                let mut bytes = [0; TILE / 8 + 8];
+                bytes[..TILE / 8].copy_from_slice(bytemuck::bytes_of(taken));
+                self.sum_each_run(simd, Some(&bytes), self.is_column, sums)
+            }
+            (None, true) => self.sum_each_run(simd, None, true, sums),
+            (None, false) => self.sum_each_run(simd, None, false, sums),
+        });
+    }
+
+    #[inline(always)]
+    fn sum_each_run<S: Simd>(
+        self,
+        simd: S,
+        taken: Option<&[u8; TILE / 8 + 8]>,
+        is_column: bool,
+        sums: &mut [Word],
+    ) {
+        let (mut first, chooser) = (0, Chooser::new(simd));
+        for (&end, sum) in self.ends.iter().zip(sums) {
+            let run = Run { simd, chooser, words: &self.words[first..end.into()], first, taken, is_column };
+            *sum = if run.words.len() < FEWEST_IN_VECTORS { run.one_by_one() } else { run.in_eights() }
+                .to_bits();
+            first = end.into();
+        }
     }
 }
 
-/// One run. A lane that is not taken reads as 0.
-struct Run<'a, S> {
+/// One run of nums. A lane that is not taken reads as 0.
+struct Run<'a, S: Simd> {
     simd: S,
+    chooser: Chooser<S>,
     words: &'a [Word],
     first: usize,
     taken: Option<&'a [u8; TILE / 8 + 8]>,
@@ -134,26 +174,26 @@ impl<S: Simd> Run<'_, S> {
     }
 
     #[inline(always)]
-    fn one_by_one(&self) -> impl Iterator<Item = Word> {
+    fn one_by_one(&self) -> f64 {
         let taken = self.taken_from(0);
-        self.words
-            .iter()
-            .enumerate()
-            .map(move |(lane, word)| word & Word::from(taken >> lane & 1).wrapping_neg())
+        let kept = |(lane, word): (usize, &Word)| word & Word::from(taken >> lane & 1).wrapping_neg();
+        self.words.iter().enumerate().map(kept).fold(0.0, |sum, word| sum + f64::from_bits(word))
     }
 
-    /// For a run of at least eight lanes. The last vector has zeros where it overlaps the one before.
+    /// The last vector has zeros where it overlaps the one before.
     #[inline(always)]
-    fn each_eight(&self, mut visit: impl FnMut(u64x8<S>)) {
+    fn in_eights(&self) -> f64 {
         let (simd, (eights, rest), stream) = (self.simd, self.words.as_chunks(), Stream::of(self.words));
-        let (zero, last) = (u64x8::splat(simd, 0), self.words.len() - 8);
+        let (zero, last, mut sums) = (u64x8::splat(simd, 0), self.words.len() - 8, f64x8::splat(simd, 0.0));
         macro_rules! take {
             ($eight:expr, $lane:expr, $bits:expr, $n:expr) => {{
                 if self.is_column {
                     stream.reach($lane + 8 * $n);
                 }
                 let eight = u64x8::load_array_ref(simd, $eight);
-                visit(if self.taken.is_some() { choose(simd, ($bits, $n), eight, zero) } else { eight });
+                let eight =
+                    if self.taken.is_some() { self.chooser.choose(($bits, $n), eight, zero) } else { eight };
+                sums += eight.bitcast::<f64x8<S>>();
             }};
         }
         let (hands, eights) = eights.as_chunks::<4>();
@@ -172,6 +212,12 @@ impl<S: Simd> Run<'_, S> {
             stream.reach(self.words.len());
         }
         let kept = self.taken_from(last) & 0xff00 >> rest.len();
-        visit(choose(simd, (kept, 0), u64x8::from_slice(simd, &self.words[last..]), zero));
+        sums += self
+            .chooser
+            .choose((kept, 0), u64x8::from_slice(simd, &self.words[last..]), zero)
+            .bitcast::<f64x8<S>>();
+        let (low, high) = sums.split();
+        let (low, high) = (low + high).split();
+        (low + high)[0] + (low + high)[1]
     }
 }

@@ -2,8 +2,9 @@
 
 use std::ops::{BitAnd, BitOr, Range};
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, i64x8, mask64x8, u64x8};
+use fearless_simd::{dispatch, f64x8, i64x8, mask64x8, u32x8, u64x4, u64x8};
 use fief_store::Word;
 
 use crate::Vectors;
@@ -45,7 +46,8 @@ impl<'a> Lanes<'a> {
 
 /// A bit for each lane. Bits past the tile's last lane mean nothing, except in a mask of live lanes,
 /// where they are 0.
-#[derive(Clone, Copy, Debug, Default, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct Mask(pub [u64; MASK_WORDS]);
 
 impl Mask {
@@ -259,16 +261,33 @@ pub fn merge<T: Copy>(out: &mut [T], values: Lanes, mask: &Mask, mut pick: impl 
     }
 }
 
-/// `yes` where the bit is set and `no` elsewhere, for one of the four eights of lanes that `bits` covers.
-#[inline(always)]
-pub(crate) fn choose<S: Simd>(simd: S, (bits, eight): (u32, usize), yes: u64x8<S>, no: u64x8<S>) -> u64x8<S> {
-    if S::u64s::LEN != 4 {
-        return mask64x8::from_bitmask(simd, u64::from(bits >> (8 * eight))).select(yes, no);
+/// Picks between two vectors by the bits of 32 lanes.
+#[derive(Clone, Copy)]
+pub(crate) struct Chooser<S: Simd> {
+    /// AVX2's blend looks at the sign alone. These shifts move the bits of the last four lanes there.
+    to_sign: u64x4<S>,
+}
+
+impl<S: Simd> Chooser<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        // If the compiler saw them, it would load other shifts for each vector, and loads are scarce.
+        let to_sign = if S::u64s::LEN == 4 { std::hint::black_box(&[35, 34, 33, 32]) } else { &[0; 4] };
+        Chooser { to_sign: u64x4::load_array_ref(simd, to_sign) }
     }
-    // AVX2's blend looks at the sign alone, so each lane's bit is moved there.
-    let to_sign = u64x8::load_array(simd, [63, 62, 61, 60, 59, 58, 57, 56]) - 8 * eight as u64;
-    let is_set = (u64x8::splat(simd, bits.into()) << to_sign).bitcast::<i64x8<S>>().simd_lt(0);
-    is_set.select(yes.bitcast::<f64x8<S>>(), no.bitcast()).bitcast()
+
+    /// `yes` where the bit is set and `no` elsewhere, for one of the four eights of lanes that `bits` covers.
+    #[inline(always)]
+    pub fn choose(self, (bits, eight): (u32, usize), yes: u64x8<S>, no: u64x8<S>) -> u64x8<S> {
+        let simd = self.to_sign.simd;
+        if S::u64s::LEN != 4 {
+            return mask64x8::from_bitmask(simd, u64::from(bits >> (8 * eight))).select(yes, no);
+        }
+        let (last, before) =
+            (u32x8::splat(simd, bits).bitcast::<u64x4<S>>() << self.to_sign, 24 - 8 * eight as u32);
+        let is_set = (last << (before + 4)).combine(last << before).bitcast::<i64x8<S>>().simd_lt(0);
+        is_set.select(yes.bitcast::<f64x8<S>>(), no.bitcast()).bitcast()
+    }
 }
 
 /// Fills `out` with `yes` where the mask is set, and `no` elsewhere.

@@ -1,48 +1,13 @@
 //! An operation gives the same bits for one lane, for a tile, and on any instructions.
 
+mod samples;
+
 use fief_stdlib::calendar::Date;
 use fief_stdlib::compare::Comparison;
-use fief_stdlib::dice::fold;
-use fief_stdlib::fused::{self, Code, Place, Shape, Step, Tile};
-use fief_stdlib::runs::Runs;
-use fief_stdlib::tile::{Lanes, Mask, TILE};
-use fief_stdlib::{FaultKind, Kind, Op, Vectors, arithmetic, calendar, dice, maths};
-
-const LANES: usize = 509;
-
-fn all_operations() -> impl Iterator<Item = Op> {
-    [arithmetic::ALL, maths::ALL, calendar::ALL, dice::ALL].into_iter().flatten().copied()
-}
-
-/// Half are near an edge at which a quick form gives up.
-fn sample(kind: Kind, noise: u64) -> u64 {
-    let (nudge, sign) = ((noise >> 8) as i64 % 3, if noise & 2 == 0 { 1 } else { -1 });
-    let choice = (noise >> 32) as usize;
-    let int = match noise & 1 {
-        0 => [0, 1 << 31, 1 << 32, 1 << 51, 1 << 52, 1 << 53, i64::MAX][choice % 7]
-            .wrapping_add(nudge)
-            .wrapping_mul(sign),
-        _ => noise as i64 >> (choice % 64),
-    };
-    let nums = [0.0, 0.5, 2.5, 0.499_999_999_999_999_94, 1e-310, 1e300, f64::INFINITY, f64::NAN];
-    match kind {
-        Kind::Int => int as u64,
-        Kind::Num if noise & 4 == 0 => (nums[choice % nums.len()] * sign as f64).to_bits(),
-        Kind::Num => (int as f64 / [1.0, 2.0, 7.0][choice % 3]).to_bits(),
-        Kind::Date if noise & 1 == 0 => [Date::FIRST, Date::LAST][choice % 2].word(),
-        Kind::Date => noise % Date::LAST.word(),
-        Kind::Flag | Kind::Bits => noise,
-    }
-}
-
-fn column(kind: Kind, seed: u64) -> Vec<u64> {
-    (0..LANES as u64).map(|lane| sample(kind, fold(fold(0, seed), lane))).collect()
-}
-
-/// A NaN is never stored, so its sign and payload are of no account.
-fn canonical(kind: Kind, word: u64) -> u64 {
-    if kind == Kind::Num && f64::from_bits(word).is_nan() { f64::NAN.to_bits() } else { word }
-}
+use fief_stdlib::runs::{Runs, Subtotals};
+use fief_stdlib::tile::{Lanes, Mask};
+use fief_stdlib::{FaultKind, Kind, Op, Vectors, arithmetic, maths};
+use samples::{LANES, all_operations, canonical, column};
 
 #[test]
 fn a_tile_gives_what_each_of_its_lanes_would() {
@@ -100,120 +65,6 @@ fn names_tell_operations_apart() {
     assert_eq!(names.len(), all_operations().count());
 }
 
-/// Runs one step from `left` and `right`, and gives the value, the flag set and the faults.
-fn fused_step(
-    vectors: Vectors,
-    step: Step,
-    [left, right]: [&[u64]; 2],
-    live: Mask,
-) -> (Vec<u64>, Mask, Vec<Option<FaultKind>>) {
-    let [left, right, mut out] = [left, right, &[]].map(|words| [words, &[0; TILE]].concat());
-    let (mut places, mut flags, mut faults) = ([Place::UNUSED; _], [live, Mask::NONE], vec![None; LANES]);
-    (places[0], places[1], places[2]) =
-        (Place::read(&left).unwrap(), Place::read(&right).unwrap(), Place::write(&mut out).unwrap());
-    let tile = Tile { len: LANES, places: &places, flags: &mut flags };
-    let step = Step { to: 2, reads: [0; 2], sets: 1, ..step };
-    fused::run(vectors, &[step], tile, &mut |_, lane, kind| faults[lane] = Some(kind));
-    (out, flags[1], faults)
-}
-
-/// With the terms that make a shape the operation itself.
-fn step_for(op: Op) -> Option<Step> {
-    let terms: [f64; 2] = match op.name {
-        "neg.num" => [-1.0, -0.0],
-        "sub.num" => [1.0, -1.0],
-        _ => [1.0, 1.0],
-    };
-    Some(Step { terms: terms.map(f64::to_bits), ..Step::new(Code::of_operation(op)?, [0, 1]) })
-}
-
-#[test]
-fn a_fused_step_gives_what_its_operation_would() {
-    let live = Mask::from_fn(LANES, |lane| lane % 5 != 0);
-    for (op, step) in all_operations().filter_map(|op| Some((op, step_for(op)?))) {
-        for (round, vectors) in
-            (0..16).flat_map(|round| Vectors::all().into_iter().map(move |vectors| (round, vectors)))
-        {
-            let [mut a, mut b] = [0, 1].map(|side| column(op.params[0], 2 * round + side));
-            if round % 2 == 1 {
-                // With no lane in doubt, the vector form alone is at work.
-                let tame = |word: &mut u64| {
-                    *word = if op.params[0] == Kind::Num {
-                        (1.5 + (*word % 99) as f64).to_bits()
-                    } else {
-                        (*word % 999).wrapping_sub(500)
-                    }
-                };
-                a.iter_mut().chain(&mut b).for_each(tame);
-            }
-            let (out, _, faults) = fused_step(vectors, step, [&a, &b], live);
-            for lane in 0..LANES {
-                let (word, fault) = op.apply([a[lane], b[lane], 0, 0]);
-                assert_eq!(faults[lane], fault.filter(|_| live.get(lane)), "{op:?}");
-                let agrees = canonical(op.result, out[lane]) == canonical(op.result, word);
-                assert!(!live.get(lane) || agrees, "{op:?} of {:x}, {:x}", a[lane], b[lane]);
-            }
-        }
-    }
-}
-
-#[test]
-fn a_fused_store_clamps_then_refuses_what_is_not_finite_then_keeps_to_the_range() {
-    let (live, nums) = (Mask::from_fn(LANES, |lane| lane < 64 || lane % 5 != 0), column(Kind::Num, 7));
-    let (clamp, bounds) = ([-0.0, f64::INFINITY].map(f64::to_bits), [0.0, 1e6].map(f64::to_bits));
-    let step = Step {
-        terms: [1.0, -0.0].map(f64::to_bits),
-        clamp: Some(clamp),
-        bounds: Some(bounds),
-        ..Step::new(Code::StoreNum(Shape::Line), [0, 1])
-    };
-    let within = |word, [low, high]: [u64; 2]| maths::CLAMP_NUM.apply([word, low, high, 0]).0;
-    for vectors in Vectors::all() {
-        let (out, _, faults) = fused_step(vectors, step, [&nums, &[]], live);
-        for lane in 0..LANES {
-            let num = within(nums[lane], clamp);
-            let is_finite = f64::from_bits(num).is_finite();
-            assert_eq!(out[lane], if live.get(lane) && is_finite { within(num, bounds) } else { 0 });
-            assert_eq!(faults[lane], (live.get(lane) && !is_finite).then_some(FaultKind::StoredNotFinite));
-        }
-        assert!(faults.iter().any(Option::is_some));
-    }
-}
-
-#[test]
-fn dividing_by_a_constant_is_exact_next_to_its_multiples() {
-    let divisors = [1, 2, 3, 7, 49, 1000, 65_537, (1 << 32) - 1, 1 << 32, -5_i64];
-    for (op, code) in [(&arithmetic::DIV_INT, Code::DivInt), (&arithmetic::MOD_INT, Code::ModInt)] {
-        for (divisor, vectors) in
-            divisors.into_iter().flat_map(|d| Vectors::all().into_iter().map(move |v| (d, v)))
-        {
-            let near_multiple = |lane: u64| {
-                ((fold(1, lane) as i64 >> (15 + lane % 45)) / divisor * divisor + lane as i64 % 3 - 1) as u64
-            };
-            let ints: Vec<u64> = (0..LANES as u64).map(near_multiple).collect();
-            let (code, terms) = code.by_constant(divisor as u64).unwrap_or((code, [0; 2]));
-            let step = Step { terms, ..Step::new(code, [0, 1]) };
-            let (out, ..) = fused_step(vectors, step, [&ints, &[divisor as u64; LANES]], Mask::first(LANES));
-            let expected = ints.iter().map(|&int| op.apply([int, divisor as u64, 0, 0]).0);
-            assert_eq!(out[..LANES], expected.collect::<Vec<_>>(), "{op:?} by {divisor}");
-        }
-    }
-}
-
-#[test]
-fn a_fused_step_compares_as_its_comparison_would() {
-    for &comparison in Comparison::ALL {
-        let [a, b] =
-            [1, 2].map(|seed| column(if comparison.takes_nums() { Kind::Num } else { Kind::Int }, seed));
-        let expected = Mask::from_fn(LANES, |lane| comparison.holds(a[lane], b[lane]));
-        let Some(code) = Code::of_comparison(comparison) else { continue };
-        for vectors in Vectors::all() {
-            let flag = fused_step(vectors, Step::new(code, [0, 1]), [&a, &b], Mask::NONE).1;
-            assert_eq!(flag & Mask::first(LANES), expected, "{code:?}");
-        }
-    }
-}
-
 #[test]
 fn runs_sum_to_the_same_on_any_instructions_and_wherever_they_lie() {
     let ends = [1, 8, 16, 25, 92, 92, LANES as u16];
@@ -224,7 +75,11 @@ fn runs_sum_to_the_same_on_any_instructions_and_wherever_they_lie() {
         Vectors::all().into_iter().flat_map(|vectors| [(vectors, None), (vectors, Some(&some))])
     {
         let (mut int_sums, mut num_sums) = ([0; 7], [0; 7]);
-        assert!(Runs { words: &ints, ends: &ends, taken, is_column: false }.sum_ints(vectors, &mut int_sums));
+        assert!(Runs { words: &ints, ends: &ends, taken, is_column: false }.sum_ints(
+            vectors,
+            &mut Subtotals::default(),
+            &mut int_sums
+        ));
         Runs { words: &nums, ends: &ends, taken, is_column: true }.sum_nums(vectors, &mut num_sums);
         for (run, (start, end)) in [0].into_iter().chain(ends).zip(ends).enumerate() {
             let kept = |words: &[u64]| -> Vec<u64> {
@@ -241,7 +96,7 @@ fn runs_sum_to_the_same_on_any_instructions_and_wherever_they_lie() {
             assert!((f64::from_bits(alone[0]) - in_order).abs() <= 1e-12 * in_order);
         }
         let large = Runs { words: &[i64::MAX as u64; 9], ends: &[9], taken: None, is_column: false };
-        assert!(!large.sum_ints(vectors, &mut int_sums));
+        assert!(!large.sum_ints(vectors, &mut Subtotals::default(), &mut int_sums));
         assert_eq!(large.sum_large_ints(0..9), 9 * i128::from(i64::MAX));
     }
 }

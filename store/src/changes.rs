@@ -62,10 +62,12 @@ impl Marks {
     /// Sets bits of words that no other thread writes, which needs no locked instruction.
     #[inline]
     pub fn set_in_own_words(&self, first: u32, bits: &[u64]) {
-        for (word, &bits) in self.words[first as usize..].iter().zip(bits) {
-            if bits != 0 {
-                word.store(if bits == !0 { bits } else { word.load(Relaxed) | bits }, Relaxed);
-            }
+        let words = self.words[first as usize..].iter().zip(bits);
+        if bits.iter().fold(!0, |all, bits| all & bits) == !0 {
+            // These are seldom in cache, and nothing waits for a store.
+            words.for_each(|(word, _)| word.store(!0, Relaxed));
+        } else {
+            words.for_each(|(word, bits)| word.store(word.load(Relaxed) | bits, Relaxed));
         }
         self.any.raise();
     }

@@ -25,6 +25,7 @@ mod schema;
 mod seats;
 mod shuffle;
 mod side;
+mod spans;
 mod store;
 mod text;
 mod variables;
@@ -42,6 +43,7 @@ pub use region::BlockColumns;
 pub use save::{Moment, Opened, Unreadable, VERSION as SAVE_VERSION};
 pub use schema::*;
 pub use seats::{MAX_ROWS, Occupancy, Seats};
+pub use spans::SpansBySeat;
 pub use store::{Seating, Store};
 pub use variables::{Holding, Timer};
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::index::{ALL_BUCKETS, Index, Member, NOBODY, bucket_of};
-use crate::{ColumnId, Entity, OnRemoval, Row, Schema, Seats, Store, TableId};
+use crate::{ColumnId, Entity, OnRemoval, Row, Schema, Seats, SpansBySeat, Store, TableId};
 
 /// The rows of a source, in row order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,13 +60,10 @@ impl Store {
 
     /// Gives each target's run of rows, if the link is what an undisturbed table is grouped by.
     #[inline]
-    pub fn groups(&self, column: ColumnId) -> Option<impl Fn(Entity) -> Range<u32>> {
+    pub fn groups(&self, column: ColumnId) -> Option<SpansBySeat<'_>> {
         let index = self.index(column).filter(|index| index.is_grouping() && index.overlay_size() == 0)?;
-        let targets = self.targets(column)?;
-        Some(move |target| match bucket_of(targets, target) {
-            NOBODY => 0..0,
-            bucket => index.span(bucket..bucket + 1),
-        })
+        // The first group is nobody's.
+        Some(SpansBySeat { starts: index.starts().get(1..)?, owners: self.targets(column)? })
     }
 
     /// How many present rows link to `target`.

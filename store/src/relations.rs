@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::changes::Flag;
 use crate::ordered::{Ordered, starting_with};
-use crate::{ColumnId, End, Entity, Relation, Row, Seat, Store, TableId, Word};
+use crate::{ColumnId, End, Entity, Relation, Row, Seat, SpansBySeat, Store, TableId, Word};
 
 /// The pairs that are not leaving and whose ends both resolve.
 #[derive(Clone)]
@@ -100,19 +100,15 @@ impl Store {
 
     /// If the relation is fixed: where each entity's far ends lie, and the array that holds them all.
     #[inline]
-    pub fn fixed_related(&self, table: TableId, end: End) -> Option<(impl Fn(Entity) -> Range<u32>, &[u32])> {
+    pub fn fixed_related(&self, table: TableId, end: End) -> Option<(SpansBySeat<'_>, &[u32])> {
         let (relation, pairs) = self.pairs(table)?;
         let Side::Packed { starts, far, .. } =
             &pairs.sides[usize::from(end == End::To && !relation.symmetric)]
         else {
             return None;
         };
-        // Both ends are fixed tables, so an entity is its seat plus one.
-        let span_of = move |entity: Entity| {
-            let span = u32::try_from(entity.0.wrapping_sub(1)).map_or(0..0, |seat| span(starts, seat));
-            span.start as u32..span.end as u32
-        };
-        Some((span_of, far))
+        let near = if end == End::To { relation.to } else { relation.from };
+        Some((SpansBySeat { starts, owners: self.targets(near)? }, far))
     }
 
     /// The relation's row for these ends, in either order if it is symmetric. Never a leaving pair.

@@ -1,6 +1,6 @@
 //! Arithmetic on nums that one fused step can do. A formula grows only in ways that change no bit.
 
-use fief_stdlib::fused::{Code, Shape, Step};
+use fief_stdlib::fused::{Arm, Code, Shape, Step};
 
 #[derive(Clone, Copy)]
 pub struct Formula {
@@ -10,12 +10,22 @@ pub struct Formula {
     k: f64,
     low: Option<f64>,
     high: Option<f64>,
+    /// With the flag of its lanes.
+    arm: Option<(u32, Arm)>,
 }
 
 impl Formula {
     /// The num in a place.
     pub fn of(place: u32) -> Formula {
-        Formula { shape: Shape::Line, from: [place, Step::NONE], j: 1.0, k: -0.0, low: None, high: None }
+        Formula {
+            shape: Shape::Line,
+            from: [place, Step::NONE],
+            j: 1.0,
+            k: -0.0,
+            low: None,
+            high: None,
+            arm: None,
+        }
     }
 
     pub fn widened(place: u32) -> Formula {
@@ -26,7 +36,7 @@ impl Formula {
     pub fn times_place(self, place: u32) -> Option<Formula> {
         let shape = match self.shape {
             Shape::Line if self.j == 1.0 => self.signed(1.0).and(Some(Shape::Product))?,
-            Shape::Widened if self.k == 1.0 && !self.is_clamped() => Shape::WidenedProduct,
+            Shape::Widened if self.k == 1.0 && !self.is_closed() => Shape::WidenedProduct,
             _ => return None,
         };
         Some(Formula { shape, from: [self.from[0], place], k: 1.0, ..self })
@@ -38,6 +48,7 @@ impl Formula {
 
     /// Of two that [`Formula::signed`] gave.
     pub fn sum([a, b]: [Formula; 2]) -> Formula {
+        let [a, b] = if b.j == 1.0 { [b, a] } else { [a, b] };
         Formula { shape: Shape::Sum, from: [a.from[0], b.from[0]], k: b.j, ..a }
     }
 
@@ -49,15 +60,13 @@ impl Formula {
     /// Times 1 or -1, if it is a multiple of a place and no more.
     pub fn signed(self, sign: f64) -> Option<Formula> {
         let adds_nothing = self.shape == Shape::Line && self.k.to_bits() == (-0.0_f64).to_bits();
-        (adds_nothing && !self.is_clamped()).then_some(Formula { j: sign * self.j, ..self })
+        (adds_nothing && !self.is_closed()).then_some(Formula { j: sign * self.j, ..self })
     }
 
     pub fn times(self, factor: f64) -> Option<Formula> {
         match self.shape {
             Shape::Line if self.j == 1.0 => self.signed(factor),
-            Shape::Product | Shape::Widened | Shape::WidenedProduct
-                if self.k == 1.0 && !self.is_clamped() =>
-            {
+            Shape::Product | Shape::Widened | Shape::WidenedProduct if self.k == 1.0 && !self.is_closed() => {
                 Some(Formula { k: factor, ..self })
             }
             _ => None,
@@ -65,22 +74,44 @@ impl Formula {
     }
 
     pub fn at_least(self, low: f64) -> Option<Formula> {
-        (!self.is_clamped()).then_some(Formula { low: Some(low), ..self })
+        (!self.is_closed()).then_some(Formula { low: Some(low), ..self })
     }
 
     pub fn at_most(self, high: f64) -> Option<Formula> {
-        self.high.is_none().then_some(Formula { high: Some(high), ..self })
+        (self.high.is_none() && self.arm.is_none()).then_some(Formula { high: Some(high), ..self })
     }
 
-    fn is_clamped(self) -> bool {
-        self.low.is_some() || self.high.is_some()
+    /// Whether it ends in a clamp or a choice, into which no arithmetic can be folded.
+    fn is_closed(self) -> bool {
+        self.low.is_some() || self.high.is_some() || self.is_choice()
+    }
+
+    pub fn is_choice(&self) -> bool {
+        self.arm.is_some()
+    }
+
+    /// Itself, if it can be one side of a choice.
+    pub fn as_side(self) -> Option<Formula> {
+        (!self.is_choice() && (self.shape == Shape::Line || self.shape == Shape::Sum && self.j == 1.0))
+            .then_some(self)
+    }
+
+    /// Of two that [`Formula::as_side`] gave. `site` is where `yes` is stored, if it has a place of its own.
+    pub fn choice(flag: u32, (yes, site): (Formula, Option<u32>), no: Formula) -> Formula {
+        let range = [yes.low.unwrap_or(f64::NEG_INFINITY), yes.high.unwrap_or(f64::INFINITY)];
+        let clamp = yes.is_closed().then_some(range.map(f64::to_bits));
+        Formula {
+            arm: Some((flag, Arm { from: yes.from, terms: [yes.j, yes.k].map(f64::to_bits), clamp, site })),
+            ..no
+        }
     }
 
     pub fn step(self, code: fn(Shape) -> Code) -> Step {
-        let clamp = [self.low.unwrap_or(f64::NEG_INFINITY), self.high.unwrap_or(f64::INFINITY)];
         Step {
             terms: [self.j, self.k].map(f64::to_bits),
-            clamp: self.is_clamped().then(|| clamp.map(f64::to_bits)),
+            clamp: [self.low, self.high].map(|end| end.map(f64::to_bits)),
+            arm: self.arm.map(|(_, arm)| arm),
+            reads: [Step::NONE, self.arm.map_or(Step::NONE, |(flag, _)| flag)],
             ..Step::new(code(self.shape), self.from)
         }
     }

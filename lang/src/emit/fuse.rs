@@ -4,6 +4,7 @@ use fief_stdlib::fused::Code;
 use fief_store::{ColumnId, Schema, ValueType};
 use foldhash::{HashMap, HashSet};
 
+use super::magnitude::Magnitudes;
 use super::nest::Item;
 use super::steps::fusion;
 use crate::bytecode::{Action, Instruction, Operand, Register, RowRead};
@@ -20,6 +21,7 @@ pub struct Registers<'a> {
     pub mentions: HashMap<Register, usize>,
     /// Those that an own column is read through, in place. A reduction's lanes have none.
     pub own: HashMap<Register, ColumnId>,
+    pub magnitudes: Magnitudes,
     /// Those that are the same in every lane, and cost one lane's work.
     uniform: HashSet<Register>,
 }
@@ -30,6 +32,7 @@ pub fn fuse(items: Vec<Item>, schema: &Schema, one_lane: bool) -> Vec<Item> {
         schema,
         mentions: mentions(&items),
         own: HashMap::default(),
+        magnitudes: Magnitudes::default(),
         uniform: HashSet::default(),
     };
     items.iter().for_each(|item| item.walk(&mut |instruction| registers.note(instruction)));
@@ -56,6 +59,7 @@ struct Stretch {
 impl Registers<'_> {
     fn note(&mut self, instruction: &Instruction) {
         let Some(result) = instruction.result else { return };
+        self.magnitudes.note(instruction, self.schema);
         let is_uniform = |arg: &Operand| arg.register().is_none_or(|arg| self.uniform.contains(&arg));
         match instruction.action {
             Action::Row(RowRead::Own(column)) if self.schema.holds_words(column) => {

@@ -3,10 +3,13 @@
 mod formula;
 mod fuse;
 mod jumps;
+mod magnitude;
 mod nest;
 mod registers;
 mod shared;
 mod steps;
+mod tidy;
+mod twins;
 
 use fief_store::{ColumnId, Schema};
 use foldhash::{HashMap, HashSet};

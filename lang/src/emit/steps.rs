@@ -1,9 +1,9 @@
 //! Writes a stretch of instructions as fused steps.
 
-use fief_stdlib::Op;
 use fief_stdlib::arithmetic::{ADD_NUM, MUL_NUM, NEG_NUM, SUB_NUM, WIDEN};
-use fief_stdlib::fused::{Code, MOST_PLACES, Step};
+use fief_stdlib::fused::{Check, Code, MOST_PLACES, Step};
 use fief_stdlib::maths::{CLAMP_NUM, MAX_NUM, MIN_NUM};
+use fief_stdlib::{Kind, Op};
 use fief_store::{Bounds, ColumnId, ValueType};
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
@@ -11,15 +11,14 @@ use indexmap::{IndexMap, IndexSet};
 use super::formula::Formula;
 use super::fuse::{Registers, mentions};
 use super::nest::Item;
+use super::tidy::{FIRST_TEMP, drop_idle_logic, pack_temps};
+use super::twins::{Twins, twins};
 use crate::bytecode::{Action, Binding, Fusion, Instruction, Operand, Register, RowRead};
 use crate::source::Span;
 
 /// Truth tables of a step's two flags.
 const FIRST: u8 = 0b1100;
 const SECOND: u8 = 0b1010;
-
-/// Until they are packed, temporaries are numbered apart from the other places.
-const FIRST_TEMP: u32 = 1 << 16;
 
 /// `None` if it needs too many places.
 pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
@@ -33,6 +32,7 @@ pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
         read_once: HashSet::default(),
         temps: 0,
         steps: vec![],
+        first_unskipped: 0,
         spans: vec![],
     };
     let (mut own, mut read, mut reloads) = (vec![], HashSet::default(), vec![]);
@@ -68,10 +68,11 @@ pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
         }
         writer.places.insert(register, place);
     }
-    items.iter().for_each(|item| writer.item(item));
+    writer.items(items);
 
     let Writer { bindings, mut steps, spans, .. } = writer;
     let mut bindings: Vec<Binding> = bindings.into_iter().collect();
+    drop_idle_logic(&mut steps, |flag| is_known_outside(Register::Flag(flag)));
     pack_temps(&mut steps, &mut bindings);
     let mut stores = IndexSet::new();
     let mut flags = IndexSet::new();
@@ -104,6 +105,8 @@ struct Writer<'a> {
     waiting: IndexMap<Register, Formula>,
     temps: u32,
     steps: Vec<Step>,
+    /// The steps before this one may be counted by a `Skip`.
+    first_unskipped: usize,
     spans: Vec<Span>,
 }
 
@@ -161,20 +164,84 @@ impl Writer<'_> {
         Step { reads: [flag.index() as u32, Step::NONE], ..Step::new(code, from) }
     }
 
+    /// The same, but a constant gets no place if the step can do without.
+    fn arithmetic(&mut self, code: Code, args: &[Operand], flag: Register) -> Step {
+        use Operand::Constant;
+        let (side, constant, other) = match *args {
+            [Constant(k), x] if code == Code::AddInt => (1, k, x),
+            [x, Constant(k)] => (1, k, x),
+            [Constant(k), x] => (0, k, x),
+            _ => return self.step(code, args, flag),
+        };
+        let Some((code, terms)) = code.with_constant(side, constant) else {
+            return self.step(code, args, flag);
+        };
+        let mut step = Step { terms, ..self.step(code, &[other], flag) };
+        step.from.rotate_left(1 - side);
+        step
+    }
+
+    fn items(&mut self, mut items: &[Item]) {
+        while let Some(item) = items.first() {
+            let Some(twins) = twins(items, self.registers.schema) else {
+                self.item(item);
+                items = &items[1..];
+                continue;
+            };
+            items[..2].iter().for_each(|mask| self.item(mask));
+            items = &items[twins.length..];
+            self.twin_stores(twins);
+        }
+    }
+
+    fn twin_stores(&mut self, Twins { live, condition, sides: [yes, no], .. }: Twins) {
+        for parts in yes.into_iter().zip(no) {
+            let [(yes, site), (no, other_site)] = <[_; 2]>::from(parts).map(|part| {
+                let (store, before) = part.split_last().expect("a part ends in a store");
+                self.items(before);
+                self.spans.push(store.instruction.span);
+                (&store.instruction, self.spans.len() as u32 - 1)
+            });
+            let Action::Store(column) = no.action else { unreachable!("a part ends in a store") };
+            let values = [yes.args[0], no.args[0]];
+            let [yes, no] = values.map(|value| self.formula(value, Formula::as_side));
+            let step = Formula::choice(condition.index() as u32, (yes, Some(site)), no).step(Code::StoreNum);
+            self.store(Step { check: self.finite_check(&values), site: other_site, ..step }, column, live);
+        }
+    }
+
     fn item(&mut self, Item { instruction, covered }: &Item) {
         let (args, live) = (&*instruction.args, instruction.live);
         self.spans.push(instruction.span);
+        // A choice reads a flag, whose register the next flag may take.
+        if matches!(instruction.result, Some(Register::Flag(_)))
+            && self.waiting.values().any(Formula::is_choice)
+        {
+            self.finish_waiting();
+        }
         match (&instruction.action, instruction.result) {
             (Action::Row(_), _) => {}
-            (Action::Store(column), _) => self.store(*column, args[0], live),
+            (Action::Store(column), _) => {
+                let step = self.storing(args[0], self.registers.schema[*column].ty, live);
+                self.store(step, *column, live);
+            }
             (_, None) => self.branch(live, covered),
             (Action::Compare(comparison), Some(flag)) => {
-                let step =
-                    self.step(Code::of_comparison(*comparison).expect("only steps are fused"), args, flag);
-                self.push(Step { sets: flag.index() as u32, ..step });
+                let code = Code::of_comparison(*comparison).expect("only steps are fused");
+                let step = self.arithmetic(code, args, flag);
+                self.push(Step { reads: [Step::NONE; 2], sets: flag.index() as u32, ..step });
             }
             (_, Some(flag @ Register::Flag(_))) => self.logic(instruction, flag),
             (Action::Apply(op), Some(result)) => self.apply(op, args, live, result),
+            (Action::Select, Some(result))
+                if let [Operand::Register(flag), yes, no] = *args
+                    && [yes, no]
+                        .iter()
+                        .any(|side| side.register().is_some_and(|side| self.waiting.contains_key(&side))) =>
+            {
+                let [yes, no] = [yes, no].map(|side| self.formula(side, Formula::as_side));
+                self.keep(Formula::choice(flag.index() as u32, (yes, None), no), result);
+            }
             (action, Some(result)) => {
                 let step = match (action, args) {
                     (Action::Select, &[Operand::Register(flag), ..]) => {
@@ -194,25 +261,29 @@ impl Writer<'_> {
         }
     }
 
+    fn keep(&mut self, formula: Formula, result: Register) {
+        match self.read_once.contains(&result) {
+            true => _ = self.waiting.insert(result, formula),
+            false => self.finish(formula.step(Code::Num), result),
+        }
+    }
+
     fn copy(&mut self, from: Operand) -> Step {
         Step::new(Code::Copy, [self.place(from), Step::NONE])
     }
 
     fn apply(&mut self, op: Op, args: &[Operand], live: Register, result: Register) {
         if let Some(formula) = self.formula_for(op, args) {
-            match self.read_once.contains(&result) {
-                true => _ = self.waiting.insert(result, formula),
-                false => self.finish(formula.step(Code::Num), result),
-            }
+            self.keep(formula, result);
         } else if let Some([raise, lower]) = Code::of_clamp(op) {
             let (step, raised) = (self.step(raise, &args[..2], live), self.temp());
             self.push(step).to = raised;
             let step = Step::new(lower, [raised, self.place(args[2])]);
             self.finish(step, result);
         } else {
-            let mut step = self.step(Code::of_operation(op).expect("only steps are fused"), args, live);
-            if let [_, Operand::Constant(word)] = *args {
-                (step.code, step.terms) = step.code.by_constant(word).unwrap_or((step.code, step.terms));
+            let mut step = self.arithmetic(Code::of_operation(op).expect("only steps are fused"), args, live);
+            if let (Code::AddInt | Code::SubInt, &[a, b]) = (step.code, args) {
+                step.check = Check::of_sum([a, b].map(|arg| self.registers.magnitudes.of(arg, Kind::Int)));
             }
             self.finish(step, result);
         }
@@ -250,9 +321,10 @@ impl Writer<'_> {
         self.finish_waiting();
         let (skip, step) = (self.steps.len(), self.step(Code::Skip(0), &[], live));
         self.push(step);
-        covered.iter().for_each(|item| self.item(item));
+        self.items(covered);
         self.finish_waiting();
         self.steps[skip].code = Code::Skip((self.steps.len() - skip - 1) as u16);
+        self.first_unskipped = self.steps.len();
     }
 
     fn logic(&mut self, instruction: &Instruction, result: Register) {
@@ -272,46 +344,40 @@ impl Writer<'_> {
         (step.reads, step.sets) = ([first, second], result.index() as u32);
     }
 
-    fn store(&mut self, column: ColumnId, value: Operand, live: Register) {
-        let declared = &self.registers.schema[column];
-        let mut step = match declared.ty {
-            ValueType::Num => self.formula(value, Some).step(Code::StoreNum),
-            _ => Step { code: Code::StoreInt, ..self.copy(value) },
-        };
-        step.bounds = match declared.bounds {
+    fn finite_check(&self, nums: &[Operand]) -> Check {
+        let is_finite = |&num: &Operand| self.registers.magnitudes.of(num, Kind::Num).is_finite();
+        if nums.iter().all(is_finite) { Check::None } else { Check::Full }
+    }
+
+    /// A step that stores the value, and works it out on its way if it can.
+    fn storing(&mut self, value: Operand, ty: ValueType, live: Register) -> Step {
+        let site = self.spans.len() as u32 - 1;
+        if ty == ValueType::Num {
+            return Step {
+                check: self.finite_check(&[value]),
+                site,
+                ..self.formula(value, Some).step(Code::StoreNum)
+            };
+        }
+        let only_for_this = value.register().filter(|value| self.read_once.contains(value));
+        if let Some((last, value)) = self.steps[self.first_unskipped..].last().copied().zip(only_for_this)
+            && let Some(code) = last.code.storing()
+            && (last.to, last.reads[0]) == (self.places[&value], live.index() as u32)
+        {
+            self.steps.pop();
+            return Step { code, ..last };
+        }
+        Step { code: Code::StoreInt, ..self.copy(value) }
+    }
+
+    fn store(&mut self, mut step: Step, column: ColumnId, live: Register) {
+        step.bounds = match self.registers.schema[column].bounds {
             Bounds::None => None,
             Bounds::Int(low, high) => Some([low, high].map(i64::cast_unsigned)),
             Bounds::Num(low, high) => Some([low, high].map(f64::to_bits)),
         };
         (step.reads[0], step.to) = (live.index() as u32, self.bind(Binding::Own(column)));
         self.finish_waiting();
-        self.push(step);
-    }
-}
-
-fn places(step: &mut Step) -> impl Iterator<Item = &mut u32> {
-    step.from.iter_mut().chain([&mut step.to])
-}
-
-/// Lets temporaries that are not needed at once share a place.
-fn pack_temps(steps: &mut [Step], bindings: &mut Vec<Binding>) {
-    let mut last_use = HashMap::default();
-    for (position, step) in steps.iter_mut().enumerate() {
-        last_use.extend(places(step).map(|place| (*place, position)));
-    }
-    let (mut placed, mut spare) = (HashMap::default(), vec![]);
-    for (position, step) in steps.iter_mut().enumerate() {
-        let mut ending = IndexSet::new();
-        for place in places(step).filter(|place| (FIRST_TEMP..Step::NONE).contains(&**place)) {
-            let is_last_use = last_use[&*place] == position;
-            *place = *placed.entry(*place).or_insert_with(|| {
-                spare.pop().unwrap_or_else(|| {
-                    bindings.push(Binding::Temporary);
-                    bindings.len() as u32 - 1
-                })
-            });
-            ending.extend(is_last_use.then_some(*place));
-        }
-        spare.extend(ending);
+        self.steps.push(step);
     }
 }

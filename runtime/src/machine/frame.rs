@@ -222,11 +222,14 @@ impl Frame {
     /// Gives each run of a register's lanes one value.
     #[inline]
     pub fn spread(&mut self, register: usize, vectors: Vectors, ends: &[u16], values: &[Word]) {
-        if let [value] = *values {
-            return self.slots[register] = Slot::Single(value);
-        }
-        runs::spread(vectors, &mut self.buffers[register].get_or_insert_default().0, ends, values);
-        self.slots[register] = Slot::Buffered;
+        self.slots[register] = spread(&mut self.buffers[register], vectors, ends, values);
+    }
+
+    /// The same with the groups, and the values last looked up for them.
+    #[inline]
+    pub fn spread_groups(&mut self, register: usize, vectors: Vectors) {
+        self.slots[register] =
+            spread(&mut self.buffers[register], vectors, &self.groups.ends, &self.groups.values);
     }
 
     #[inline]
@@ -297,6 +300,16 @@ impl Frame {
             self.merge_faults_at = self.faults.len();
         }
     }
+}
+
+#[inline]
+fn spread(buffer: &mut Option<Box<Buffer>>, vectors: Vectors, ends: &[u16], values: &[Word]) -> Slot {
+    if let [value] = *values {
+        return Slot::Single(value);
+    }
+    let lanes = buffer.get_or_insert_default().0.first_chunk_mut();
+    runs::spread(vectors, lanes.expect("a buffer has room past its tile"), ends, values);
+    Slot::Buffered
 }
 
 /// In order of lane and place, with repeats counted together.

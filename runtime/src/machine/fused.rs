@@ -40,7 +40,7 @@ impl Machine<'_> {
         let stored = is_lent.map(|()| {
             let mut meet =
                 |site: u32, lane, kind| bench.faults.push(Met::once(lane, fusion.spans[site as usize], kind));
-            let tile = Tile { len: frame.len, places: &places, flags: &mut flags };
+            let tile = Tile { len: frame.len, places: &places[..fusion.bindings.len()], flags: &mut flags };
             fused::run(facts.vectors, &fusion.steps, tile, &mut meet)
         });
         frame.flags = flags;
@@ -58,7 +58,7 @@ impl Machine<'_> {
     }
 }
 
-/// `None` if a column is not there in place for a whole tile.
+/// `None` if a column is not there in place for whole turns.
 #[inline]
 fn lend<'a>(
     fusion: &Fusion,
@@ -73,20 +73,23 @@ fn lend<'a>(
             Binding::Own(column) => {
                 let Subjects::Run(_, first) = frame.subjects else { return None };
                 match leased.as_mut().and_then(|leased| leased.words(column)) {
-                    Some(words) => Place::write(words.get_mut((first - start) as usize..)?)?.in_column(),
-                    None => Place::read(store.words(column).get(first as usize..)?)?.in_column(),
+                    Some(words) => {
+                        Place::write(words.get_mut((first - start) as usize..)?).in_column(frame.len)?
+                    }
+                    None => Place::read(store.words(column).get(first as usize..)?).in_column(frame.len)?,
                 }
             }
             Binding::Input(register) => match frame.slots[register.index()] {
-                Slot::Single(word) => Place::uniform(&mut buffer.get_or_insert_default().0, word)?,
+                Slot::Single(word) => Place::uniform(&mut buffer.get_or_insert_default().0, frame.len, word),
                 Slot::Column(column, first) => {
-                    Place::read(&store.words(column)[first as usize..])?.in_column()
+                    Place::read(&store.words(column)[first as usize..]).in_column(frame.len)?
                 }
-                _ => Place::read(frame.words(register.index(), store, None))?,
+                Slot::Buffered => Place::read(frame.words(register.index(), store, None)),
+                Slot::Leased(..) => return None,
             },
-            Binding::Output(_) => Place::write(&mut buffer.get_or_insert_default().0)?,
-            Binding::Constant(word) => Place::uniform(&mut buffer.get_or_insert_default().0, word)?,
-            Binding::Temporary => Place::temporary(&mut buffer.get_or_insert_default().0)?,
+            Binding::Output(_) => Place::write(&mut buffer.get_or_insert_default().0),
+            Binding::Constant(word) => Place::uniform(&mut buffer.get_or_insert_default().0, frame.len, word),
+            Binding::Temporary => Place::temporary(&mut buffer.get_or_insert_default().0),
         };
     }
     Some(())

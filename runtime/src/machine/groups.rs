@@ -2,15 +2,17 @@
 
 use fief_lang::bytecode::ByGroup;
 use fief_stdlib::prefetch;
-use fief_store::{Entity, Row, TableId, Word};
+use fief_store::{Entity, Row, Seats, TableId, Word};
 
-use super::View;
+use super::{HoistedColumn, View};
 
 /// Worked out once for a tile, when first asked for.
 #[derive(Default)]
 pub struct Groups {
-    /// Each group's link, as an entity without a generation.
-    pub links: Vec<Entity>,
+    /// The first group, which is its link as an entity without a generation. The others follow, empty or not.
+    first: usize,
+    /// Instead, where many may be empty, those that have rows.
+    listed: Vec<Entity>,
     /// The lane at which each ends.
     pub ends: Vec<u16>,
     /// Room for a value for each.
@@ -30,26 +32,46 @@ impl Groups {
             return;
         }
         let starts = view.store.group_starts(table);
-        let follows_on = starts
-            .get(self.last..)
-            .and_then(<[u32]>::first_chunk)
-            .is_some_and(|&[start, end]| (start..=end).contains(&first));
-        let mut group = if follows_on {
-            self.last
-        } else {
-            starts.partition_point(|&start| start <= first).saturating_sub(1)
+        let holds_first = |&group: &usize| {
+            starts
+                .get(group..)
+                .and_then(<[u32]>::first_chunk)
+                .is_some_and(|&[start, end]| (start..end).contains(&first))
         };
-        prefetch::expect(starts, group + 48);
-        self.links.clear();
-        let mut lane = 0;
-        while lane < len {
-            let end = starts.get(group + 1).map_or(len, |&next| len.min((next - first) as usize));
-            if end > lane {
-                self.links.push(Entity(group as Word));
-                self.ends.push(end as u16);
-            }
-            (self.last, group, lane) = (group, group + 1, end);
+        self.first = [self.last, self.last + 1]
+            .into_iter()
+            .find(holds_first)
+            .unwrap_or_else(|| starts.partition_point(|&start| start <= first).saturating_sub(1));
+        prefetch::expect(starts, self.first + 48);
+        let later = starts.get(self.first + 1..).unwrap_or(&[]);
+        let within = later.iter().take_while(|&&start| start < first + len as u32).count();
+        let ends = later[..within].iter().map(|&start| (start - first) as u16).chain([len as u16]);
+        self.last = self.first + within;
+        self.listed.clear();
+        if within <= len / 8 {
+            return self.ends.extend(ends);
         }
+        for (group, end) in (self.first as Word..).zip(ends) {
+            if self.ends.last() != Some(&end) {
+                self.listed.push(Entity(group));
+                self.ends.push(end);
+            }
+        }
+    }
+
+    /// Sets `values` to each group's.
+    #[inline]
+    pub fn look_up(&mut self, source: GroupValues) {
+        let groups = self.first..self.first + self.ends.len();
+        self.values.clear();
+        match source {
+            _ if !self.listed.is_empty() => {
+                self.values.extend(self.listed.iter().map(|&link| source.get(link)))
+            }
+            GroupValues::Hoisted(column) => column.append(groups.clone(), &mut self.values),
+            _ => self.values.extend(groups.clone().map(|group| source.get(Entity(group as Word)))),
+        }
+        self.values.resize(groups.len(), 0);
     }
 }
 
@@ -59,24 +81,33 @@ pub fn group_of(view: View, table: TableId, row: Row) -> Entity {
     Entity(link.map_or(0, |link| view.store.cells(link).get(row) as u32).into())
 }
 
-/// Gives a group's value from its seat.
-#[inline]
-pub fn group_values(
-    group: ByGroup,
-    table: TableId,
-    first_hoisted: usize,
-    view: View,
-) -> impl Fn(Entity) -> Word {
-    let schema = view.store.schema();
-    let source = match group {
-        ByGroup::Hoisted(id) => Ok(&view.facts.hoisted[first_hoisted + id.index()]),
-        ByGroup::Link => Err(schema[table]
-            .grouped_by
-            .and_then(|link| schema[link].target())
-            .map(|target| view.store.seats(target))),
-    };
-    move |link| match source {
-        Ok(hoisted) => hoisted.get_in_order(link),
-        Err(targets) => targets.map_or(0, |targets| targets.occupant(link.seat()).0),
+/// Where a value for each group is found.
+#[derive(Clone, Copy)]
+pub enum GroupValues<'a> {
+    Hoisted(&'a HoistedColumn),
+    Links(Option<&'a Seats>),
+}
+
+impl<'a> GroupValues<'a> {
+    #[inline]
+    pub fn new(group: ByGroup, table: TableId, first_hoisted: usize, view: View<'a>) -> Self {
+        let schema = view.store.schema();
+        match group {
+            ByGroup::Hoisted(id) => Self::Hoisted(&view.facts.hoisted[first_hoisted + id.index()]),
+            ByGroup::Link => Self::Links(
+                schema[table]
+                    .grouped_by
+                    .and_then(|link| schema[link].target())
+                    .map(|target| view.store.seats(target)),
+            ),
+        }
+    }
+
+    #[inline]
+    pub fn get(self, link: Entity) -> Word {
+        match self {
+            Self::Hoisted(column) => column.get(link),
+            Self::Links(targets) => targets.map_or(0, |targets| targets.occupant(link.seat()).0),
+        }
     }
 }

@@ -19,6 +19,7 @@ mod turns;
 mod view;
 
 use fief_lang::bytecode::{Action, Given, Instruction, Kernel, ListId, Operand, Register};
+use fief_stdlib::runs::Subtotals;
 use fief_stdlib::tile::{self, Lanes, Mask, TILE};
 use fief_stdlib::{MOST_OPERANDS, Op};
 use fief_store::{Entity, Word};
@@ -39,6 +40,7 @@ pub struct Scratch {
     #[expect(clippy::vec_box, reason = "frames are swapped in and out, and are large")]
     spare_frames: Vec<Box<Frame>>,
     spare_work: Vec<reduce::Work>,
+    spare_spans: Vec<reduce::Spans>,
     /// By `ListId`.
     lists: Vec<Vec<Word>>,
     /// The turns that each of the tile's lanes has used.
@@ -52,6 +54,7 @@ pub struct Scratch {
     /// A routine's registers.
     cells: Vec<Word>,
     run_sums: Vec<Word>,
+    subtotals: Box<Subtotals>,
     /// By ticket.
     host_outputs: Vec<Word>,
 }

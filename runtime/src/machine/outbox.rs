@@ -146,6 +146,24 @@ pub(super) fn post(outbox: &mut Outbox, sums: &mut [Word], number: Number, owner
     }
 }
 
+/// Posts amounts, each after its owner.
+#[inline(never)]
+pub(super) fn post_all(
+    outbox: &mut Outbox,
+    sums: &mut [Word],
+    number: Number,
+    amounts: impl Iterator<Item = (Word, Word)>,
+) {
+    match number {
+        Number::Int => {
+            amounts.for_each(|(to, amount)| post(outbox, sums, Number::Int, Entity(to).seat(), amount))
+        }
+        Number::Num => {
+            amounts.for_each(|(to, amount)| post(outbox, sums, Number::Num, Entity(to).seat(), amount))
+        }
+    }
+}
+
 /// None if the owners have more than `most` seats.
 pub(super) fn dense_sums<'a>(
     all: &'a mut Vec<DenseSums>,

@@ -7,8 +7,8 @@ use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_stdlib::{FaultKind, Vectors};
 use fief_store::{Entity, ValueType, Word};
 
-use super::groups::{group_of, group_values};
-use super::outbox::{Letter, dense_sums, post};
+use super::groups::{GroupValues, group_of};
+use super::outbox::{Letter, dense_sums, post, post_all};
 use super::{Access, Machine, Scratch, Subjects};
 use crate::effects::Origin;
 
@@ -72,7 +72,7 @@ impl Machine<'_> {
             [0, instruction.args.len() - 1].map(|arg| frame.lanes(instruction.args[arg], view));
         let by_group = addition.by_group.zip(frame.table());
         let by_group =
-            by_group.map(|(group, table)| (table, group_values(group, table, self.first_hoisted, view)));
+            by_group.map(|(group, table)| (table, GroupValues::new(group, table, self.first_hoisted, view)));
         let dense = dense_sums(
             sums,
             (addition, address),
@@ -82,18 +82,20 @@ impl Machine<'_> {
         if let (Lanes::Many(owners), Lanes::Many(amounts), None) = (owners, amounts, &by_group)
             && live == Mask::first(frame.len)
         {
-            let owners = owners.iter().map(|&owner| Entity(owner).seat());
             if dense.is_empty() {
-                outbox.amounts.owners.extend(owners);
+                outbox.amounts.owners.extend(owners.iter().map(|&owner| Entity(owner).seat()));
                 return outbox.amounts.values.extend_from_slice(amounts);
             }
-            return owners
-                .zip(amounts)
-                .for_each(|(owner, &amount)| post(outbox, dense, addition.number, owner, amount));
+            return post_all(
+                outbox,
+                dense,
+                addition.number,
+                owners.iter().copied().zip(amounts.iter().copied()),
+            );
         }
         for lane in live.lanes() {
             let owner = match &by_group {
-                Some((table, of_group)) => of_group(group_of(view, *table, frame.row(lane))),
+                Some((table, source)) => source.get(group_of(view, *table, frame.row(lane))),
                 None => owners.get(lane),
             };
             let (owner, amount) = (Entity(owner).seat(), amounts.get(lane));
@@ -104,46 +106,42 @@ impl Machine<'_> {
     /// Posts one sum for each run of lanes with one owner. It does nothing, and says so, where there are no
     /// such runs or a sum may not fit.
     fn add_in_runs(&mut self, addition: &Addition, instruction: &Instruction, address: u32) -> bool {
-        let Scratch { frame, outbox, args: spare, run_sums: sums, sums: dense, .. } = &mut *self.scratch;
+        let Scratch { frame, outbox, args: spare, run_sums: sums, sums: dense, subtotals, .. } =
+            &mut *self.scratch;
         let (view, len) = (self.access.view(), frame.len);
-        let group = match (addition.by_group, frame.subjects) {
+        let (ends, owners, most_dense) = match (addition.by_group, frame.subjects) {
             (Some(group), Subjects::Run(table, first)) => {
                 frame.groups.find(view, (table, first), len);
-                Some(group_values(group, table, self.first_hoisted, view))
+                frame.groups.look_up(GroupValues::new(group, table, self.first_hoisted, view));
+                (&frame.groups.ends[..], &frame.groups.values[..], MOST_DENSE_FOR_RUNS)
             }
-            (None, _) if frame.single(instruction.args[0]).is_some() => None,
+            (None, _) if let Some(owner) = frame.single(instruction.args[0]) => {
+                (&[len as u16][..], &[owner][..], 0)
+            }
             _ => return false,
         };
         let (live, vectors) = (frame.live(instruction), view.facts.vectors);
         spare.resize(TILE, 0);
         let words = frame.lanes(instruction.args[instruction.args.len() - 1], view).spread(&mut spare[..len]);
-        let ends = if group.is_some() { &frame.groups.ends[..] } else { &[len as u16] };
-        let runs = Runs {
-            words,
-            ends,
-            taken: Some(live).filter(|&&live| live != Mask::first(len)),
-            is_column: false,
-        };
-        sums.resize(ends.len(), 0);
+        let taken = Some(live).filter(|&&live| live != Mask::first(len));
+        let runs = Runs { words, ends, taken, is_column: false };
+        sums.resize(sums.len().max(ends.len()), 0);
+        let sums = &mut sums[..ends.len()];
         let fits = match addition.number {
-            Number::Int => runs.sum_ints(vectors, sums),
+            Number::Int => runs.sum_ints(vectors, subtotals, sums),
             Number::Num => {
                 runs.sum_nums(vectors, sums);
-                sums.iter().all(|&sum| not_finite(sum) == 0)
+                sums.iter().fold(0, |any, &sum| any | not_finite(sum)) == 0
             }
         };
-        let dense = dense_sums(
-            dense,
-            (addition, address),
-            if group.is_some() { MOST_DENSE_FOR_RUNS } else { 0 },
-            view,
-        );
-        for (run, &amount) in sums.iter().enumerate().filter(|&(_, &sum)| fits && sum != 0) {
-            let owner = match &group {
-                Some(of_group) => of_group(frame.groups.links[run]),
-                None => frame.lanes(instruction.args[0], view).get(0),
-            };
-            post(outbox, dense, addition.number, Entity(owner).seat(), amount);
+        if fits {
+            let amounts = owners.iter().copied().zip(sums.iter().copied()).filter(|&(_, sum)| sum != 0);
+            post_all(
+                outbox,
+                dense_sums(dense, (addition, address), most_dense, view),
+                addition.number,
+                amounts,
+            );
         }
         fits
     }

@@ -1,6 +1,5 @@
 //! Reading and writing the rows that a tile's lanes stand for.
 
-use std::mem::take;
 use std::ops::Range;
 
 use fief_lang::bytecode::{ByGroup, Instruction, Operand, RowRead};
@@ -15,11 +14,11 @@ use fief_store::{
 use fief_store::with_slice;
 
 use super::frame::Slot;
-use super::groups::{group_of, group_values};
+use super::groups::{GroupValues, group_of};
 use super::{Access, Frame, Machine, Subjects, View};
 
 /// A cell of any width.
-trait Cell: Copy {
+pub trait Cell: Copy {
     fn word(self) -> Word;
     fn of(word: Word) -> Self;
 }
@@ -85,19 +84,16 @@ impl Machine<'_> {
                 frame.set_single(instruction, 0);
             }
             (RowRead::Group(group), Some(table)) => {
-                let of_group = group_values(group, table, self.first_hoisted, view);
+                let source = GroupValues::new(group, table, self.first_hoisted, view);
                 let (Subjects::Run(_, first), Some(result)) = (frame.subjects, instruction.result) else {
                     return frame.fill(instruction, |frame, out, _| {
-                        let values = frame.picked.iter().map(|&row| of_group(group_of(view, table, row)));
+                        let values = frame.picked.iter().map(|&row| source.get(group_of(view, table, row)));
                         out.iter_mut().zip(values).for_each(|(out, value)| *out = value);
                     });
                 };
                 frame.groups.find(view, (table, first), frame.len);
-                let (ends, mut values) = (take(&mut frame.groups.ends), take(&mut frame.groups.values));
-                values.clear();
-                values.extend(frame.groups.links.iter().map(|&link| of_group(link)));
-                frame.spread(result.index(), view.facts.vectors, &ends, &values);
-                (frame.groups.ends, frame.groups.values) = (ends, values);
+                frame.groups.look_up(source);
+                frame.spread_groups(result.index(), view.facts.vectors);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! What a running kernel can see of the world.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
@@ -104,11 +105,12 @@ impl HoistedColumn {
         self.cells.get(entity.0 as u32 as usize).map_or(0, |cell| cell.load(Relaxed))
     }
 
-    /// For a caller that goes through the seats in order.
+    /// Leaves out those past the end. The caller goes through the cells in order, so later ones are asked for.
     #[inline]
-    pub fn get_in_order(&self, entity: Entity) -> Word {
-        prefetch::expect(&self.cells, entity.0 as u32 as usize + 24);
-        self.get(entity)
+    pub fn append(&self, cells: Range<usize>, out: &mut Vec<Word>) {
+        [24, 32].into_iter().for_each(|ahead| prefetch::expect(&self.cells, cells.end + ahead));
+        let cells = self.cells.get(cells.start..cells.end.min(self.cells.len())).unwrap_or(&[]);
+        out.extend(cells.iter().map(|cell| cell.load(Relaxed)));
     }
 
     /// As a column of tickets for faults nearly always is.

@@ -1,11 +1,13 @@
-//! Divides and rounds vectors of ints by way of doubles, which hold them exactly while they are not large.
+//! Divides and rounds vectors of ints by way of doubles, which hold them exactly while they are not large,
+//! or of a constant's inverse.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask64x8, u64x8};
+use fief_store::Word;
 
 use crate::arithmetic::SHIFTER;
 
-pub const LARGE: u64 = 1 << 49;
+const LARGE: u64 = 1 << 49;
 
 #[inline(always)]
 fn is_large<S: Simd>(ints: u64x8<S>) -> mask64x8<S> {
@@ -41,10 +43,53 @@ pub fn divide<S: Simd>(ints: u64x8<S>, divisors: u64x8<S>) -> (u64x8<S>, u64x8<S
     (to_int(quotient), to_int(x - quotient * y))
 }
 
-/// The same for one divisor above 0. The half keeps the product further from a whole number than its error.
+/// A constant that divides by a multiplication and a shift.
+#[derive(Clone, Copy)]
+pub struct Divisor {
+    divisor: u32,
+    inverse: u32,
+    /// This many divisors are added first, which makes the dividend positive.
+    bias: u32,
+}
+
+impl Divisor {
+    /// It divides an int rightly if [`Divisor::biased`] is below this.
+    pub const LIMIT: Word = 1 << 31;
+
+    pub fn terms(divisor: Word) -> Option<[Word; 2]> {
+        (1..=Divisor::LIMIT / 4).contains(&divisor).then(|| {
+            let inverse = (1_u64 << Divisor::shift(divisor as u32)).div_ceil(divisor);
+            [(Divisor::LIMIT / 2 / divisor) << 32 | inverse, divisor]
+        })
+    }
+
+    #[inline(always)]
+    pub fn from_terms([j, k]: [Word; 2]) -> Divisor {
+        Divisor { divisor: k as u32, inverse: j as u32, bias: (j >> 32) as u32 }
+    }
+
+    #[inline(always)]
+    fn shift(divisor: u32) -> u32 {
+        63 - divisor.wrapping_sub(1).leading_zeros()
+    }
+
+    #[inline(always)]
+    pub fn biased<S: Simd>(self, ints: u64x8<S>) -> u64x8<S> {
+        ints + Word::from(self.bias) * Word::from(self.divisor)
+    }
+
+    /// Quotients and remainders.
+    #[inline(always)]
+    pub fn divide<S: Simd>(self, ints: u64x8<S>) -> (u64x8<S>, u64x8<S>) {
+        let (biased, shift) =
+            (self.biased(ints), u64x8::splat(ints.simd, Divisor::shift(self.divisor).into()));
+        let quotient = low_halves_times(biased, self.inverse) >> shift;
+        (quotient - Word::from(self.bias), biased - low_halves_times(quotient, self.divisor))
+    }
+}
+
+/// Lane by lane, which the compiler turns into one instruction for a vector.
 #[inline(always)]
-pub fn by_inverse<S: Simd>(ints: u64x8<S>, divisor: f64, inverse: f64) -> (u64x8<S>, u64x8<S>) {
-    let x = to_num(ints);
-    let quotient = ((x + 0.5) * inverse).floor();
-    (to_int(quotient), to_int(x - quotient * divisor))
+fn low_halves_times<S: Simd>(words: u64x8<S>, factor: u32) -> u64x8<S> {
+    (words & Word::from(u32::MAX)) * Word::from(factor)
 }

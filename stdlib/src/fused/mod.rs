@@ -5,7 +5,10 @@
 //! gives the bits that those would.
 
 mod division;
+mod doubts;
 mod lanes;
+mod nums;
+mod pack;
 mod place;
 mod run;
 
@@ -20,23 +23,30 @@ use crate::maths::*;
 use crate::tile::Mask;
 use crate::{FaultKind, Op};
 
-/// The lanes of one turn. Steps may work on this many past a tile's last lane.
-pub const STRIDE: usize = 128;
+/// The lanes of one turn. A place has room for whole turns.
+pub const STRIDE: usize = 256;
+/// The lanes that a step's loop takes at once. It may work on this many past a tile's last lane.
+pub const HAND: usize = 32;
+const HANDS: usize = STRIDE / HAND;
+
+/// A bit for each lane of a turn.
+type Bits = [u32; HANDS];
+
 pub const MOST_PLACES: usize = 32;
 
 /// All that steps work on.
 pub struct Tile<'a, 'b> {
     pub len: usize,
-    pub places: &'a [Place<'b>; MOST_PLACES],
+    pub places: &'a [Place<'b>],
     pub flags: &'a mut [Mask],
 }
 
-/// Works out a value from the places `a` and `b`, and puts it in a third. A step that can fault in its
-/// arithmetic reads them again, so its third place is neither.
+/// Works out a value from the places `a` and `b`, and puts it in a third. A step that can fault reads them
+/// again, so unless it is a store its third place is neither.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
     pub code: Code,
-    /// `a` and `b`.
+    /// `a` and `b`. A comparison or a sum of ints may have the constant `k` for one, which is then `NONE`.
     pub from: [u32; 2],
     pub to: u32,
     /// The flags that it reads. The first is its live lanes, unless its code says otherwise.
@@ -46,9 +56,12 @@ pub struct Step {
     /// The constants `j` and `k`.
     pub terms: [Word; 2],
     /// What a [`Shape`]'s num is raised to, and then lowered to.
-    pub clamp: Option<[Word; 2]>,
+    pub clamp: [Option<Word>; 2],
+    /// What takes that num's place in the lanes of the second flag.
+    pub arm: Option<Arm>,
     /// The range of the column that it stores to.
     pub bounds: Option<[Word; 2]>,
+    pub check: Check,
     /// What its faults are reported with.
     pub site: u32,
 }
@@ -65,9 +78,46 @@ impl Step {
             reads: [Step::NONE; 2],
             sets: Step::NONE,
             terms: [0; 2],
-            clamp: None,
+            clamp: [None; 2],
+            arm: None,
             bounds: None,
+            check: Check::Full,
             site: 0,
+        }
+    }
+}
+
+/// One side of a choice between nums: `a + b * k`, or `a * j + k` where `b` is `NONE`. The step's own shape
+/// is one of those too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Arm {
+    pub from: [u32; 2],
+    pub terms: [Word; 2],
+    pub clamp: Option<[Word; 2]>,
+    /// Where it is stored, if not at the step's own site.
+    pub site: Option<u32>,
+}
+
+/// What it takes to find the faults of a sum of ints, or of a store of nums.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Check {
+    /// The operands are too small for any.
+    None,
+    /// One of the ints is small, so a sum that has wrapped round is large.
+    Result,
+    Full,
+}
+
+impl Check {
+    /// For ints that are no further from 0 than these.
+    pub fn of_sum([a, b]: [f64; 2]) -> Check {
+        const SMALL: f64 = (5_u64 << 60) as f64;
+        if a + b <= SMALL {
+            Check::None
+        } else if a.min(b) <= SMALL {
+            Check::Result
+        } else {
+            Check::Full
         }
     }
 }
@@ -97,6 +147,9 @@ pub enum Code {
     Choose,
     /// Writes the live lanes.
     StoreInt,
+    /// Writes the live lanes of `a + b`.
+    StoreAddInt,
+    StoreSubInt,
     Num(Shape),
     /// Writes the live lanes, with a fault where the num is not finite.
     StoreNum(Shape),
@@ -117,7 +170,7 @@ pub enum Code {
     MaxInt,
     DivInt,
     ModInt,
-    /// `b` is a constant, which as a num is `j`, and whose inverse is `k`.
+    /// By `k`, with the help of `j`.
     DivByConstant,
     ModByConstant,
     Round,
@@ -183,13 +236,25 @@ impl Code {
         })
     }
 
-    /// A quicker step and its terms, if there is one for this constant as `b`.
-    pub fn by_constant(self, divisor: Word) -> Option<(Code, [Word; 2])> {
-        let code = match (self, divisor) {
-            (Code::DivInt, 1..0x1_0000_0000) => Code::DivByConstant,
-            (Code::ModInt, 1..0x1_0000_0000) => Code::ModByConstant,
-            _ => return None,
-        };
-        Some((code, [divisor as f64, 1.0 / divisor as f64].map(f64::to_bits)))
+    /// The step that also stores this one's value.
+    pub fn storing(self) -> Option<Code> {
+        match self {
+            Code::AddInt => Some(Code::StoreAddInt),
+            Code::SubInt => Some(Code::StoreSubInt),
+            _ => None,
+        }
+    }
+
+    /// A step and its terms that need no place for this constant, as `a` (side 0) or as `b`.
+    pub fn with_constant(self, side: usize, k: Word) -> Option<(Code, [Word; 2])> {
+        use Code::*;
+        match (self, side) {
+            (DivInt, 1) => Some((DivByConstant, division::Divisor::terms(k)?)),
+            (ModInt, 1) => Some((ModByConstant, division::Divisor::terms(k)?)),
+            (AddInt | SubInt, 1) | (Equal | Less | AtMost | EqualNum | LessNum | AtMostNum, _) => {
+                Some((self, [0, k]))
+            }
+            _ => None,
+        }
     }
 }

@@ -5,7 +5,8 @@
 
 mod blocks;
 mod members;
-mod quick;
+mod plain;
+mod spans;
 mod tally;
 
 use std::ops::Range;
@@ -21,6 +22,7 @@ use super::turns::{LONGEST_QUICK_LOOP, charge};
 use super::{Frame, Machine, Met, list_word};
 pub use blocks::BlockTally;
 use members::{hand_down, present};
+pub use spans::Spans;
 use tally::{Collected, Segments, Tally, Yielded};
 
 /// The most words that one collecting reduction holds, for all its lanes.
@@ -33,7 +35,6 @@ pub struct Work {
     /// The reduction's arguments, lane by lane.
     args: [Vec<Word>; 3],
     segments: Segments,
-    spans: Vec<Range<u32>>,
     rows: Vec<Row>,
     values: Vec<Word>,
     masked: Vec<Word>,
@@ -81,7 +82,25 @@ impl Job<'_> {
 impl<'a> Machine<'a> {
     #[inline(never)]
     pub(super) fn reduce(&mut self, reduction: &'a Reduction, instruction: &'a Instruction, start: usize) {
-        let mut job = self.start_job(reduction, instruction, start);
+        let mut spans = self.scratch.spare_spans.pop().unwrap_or_default();
+        let members = self.find_spans(reduction, instruction, &mut spans);
+        if !members
+            .is_some_and(|members| self.sum_over_spans((reduction, instruction, start), members, &mut spans))
+        {
+            let mut job = self.start_job(reduction, instruction, start);
+            match members {
+                Some(members) => self.feed_spans(&mut job, members, &spans),
+                None => self.feed_lanes(&mut job),
+            }
+            self.flush(&mut job);
+            self.finish(&mut job);
+            self.end_job(job);
+        }
+        self.scratch.spare_spans.push(spans);
+    }
+
+    fn feed_lanes(&mut self, job: &mut Job<'a>) {
+        let instruction = job.instruction;
         let (view, frame) = (self.access.view(), &*self.scratch.frame);
         for (copy, &arg) in job.work.args.iter_mut().zip(&instruction.args) {
             copy.clear();
@@ -91,24 +110,20 @@ impl<'a> Machine<'a> {
             }
         }
         let live = *frame.live(instruction);
-        if !self.feed_spans(&mut job, &live) {
-            for lane in live.lanes() {
-                let (found, turns) = self.find_members(&mut job, lane);
-                let has_room = job.work.collected.records.len() < MOST_COLLECTED;
-                if self.take_turns(instruction, lane, if has_room { turns } else { u64::MAX })
-                    && !self.fold_in_blocks(&mut job, &found)
-                {
-                    let before = job.work.collected.records.len();
-                    self.feed(&mut job, lane, &found);
-                    if turns > LONGEST_QUICK_LOOP {
-                        self.scratch.charge_slow_turns(job.work.collected.records.len().saturating_sub(before) as u64);
-                    }
+        for lane in live.lanes() {
+            let (found, turns) = self.find_members(job, lane);
+            let has_room = job.work.collected.records.len() < MOST_COLLECTED;
+            if self.take_turns(instruction, lane, if has_room { turns } else { u64::MAX })
+                && !self.fold_in_blocks(job, &found)
+            {
+                let before = job.work.collected.records.len();
+                self.feed(job, lane, &found);
+                if turns > LONGEST_QUICK_LOOP {
+                    self.scratch
+                        .charge_slow_turns(job.work.collected.records.len().saturating_sub(before) as u64);
                 }
             }
         }
-        self.flush(&mut job);
-        self.finish(&mut job);
-        self.end_job(job);
     }
 
     /// Meets a fault if the lane has not that many left.
@@ -202,7 +217,7 @@ impl<'a> Machine<'a> {
             segments.add_up(
                 Runs { words: values, ends: &segments.ends, taken, is_column },
                 (number, vectors),
-                sums,
+                (sums, &mut self.scratch.subtotals),
                 tallies,
             );
         }

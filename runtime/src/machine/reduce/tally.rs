@@ -6,7 +6,7 @@ use std::ops::Range;
 use fief_lang::bytecode::{Fold, KeyKind, Number};
 use fief_stdlib::arithmetic::fit;
 use fief_stdlib::maths::{greater, lesser};
-use fief_stdlib::runs::Runs;
+use fief_stdlib::runs::{Runs, Subtotals};
 use fief_stdlib::tile::{Lanes, Mask};
 use fief_stdlib::{Outcome, Vectors};
 use fief_store::Word;
@@ -163,13 +163,13 @@ impl Segments {
         &self,
         runs: Runs,
         (number, vectors): (Number, Vectors),
-        sums: &mut Vec<Word>,
+        (sums, subtotals): (&mut Vec<Word>, &mut Subtotals),
         tallies: &mut [Tally],
     ) {
         sums.resize(sums.len().max(self.ends.len()), 0);
         let owners = self.owners.iter().map(|&owner| usize::from(owner));
         match number {
-            Number::Int if runs.sum_ints(vectors, sums) => {
+            Number::Int if runs.sum_ints(vectors, subtotals, sums) => {
                 owners.zip(&*sums).for_each(|(lane, &sum)| tallies[lane].exact += i128::from(sum as i64));
             }
             Number::Int => {

@@ -1,0 +1,136 @@
+//! A plain sum of a column has no body to run. Each way here gives the bits that the long way would.
+
+use fief_lang::bytecode::{Action, Fold, Instruction, Number, Query, Reduction, RowRead};
+use fief_stdlib::arithmetic::fit;
+use fief_stdlib::runs::{FEWEST_IN_VECTORS, Runs};
+use fief_stdlib::tile::TILE;
+use fief_stdlib::{Outcome, Vectors};
+use fief_store::{Cells, ColumnId, Word, with_slice};
+
+use super::spans::{Members, Spans};
+use super::{Job, Work};
+use crate::machine::rows::Cell;
+use crate::machine::{Machine, Met, Scratch, Subjects};
+
+impl<'a> Machine<'a> {
+    fn summed_column(&self, reduction: &Reduction, start: usize) -> Option<(ColumnId, Number)> {
+        let (Fold::Sum(number), [_, loads @ .., yielding]) =
+            (&reduction.fold, &self.kernel.code[start..reduction.end as usize])
+        else {
+            return None;
+        };
+        let column = match (loads, &loads.last()?.action) {
+            ([_], Action::Row(RowRead::Column(column))) => column,
+            ([subject, load], Action::Query(Query::Column(column)))
+                if subject.action == Action::Row(RowRead::Subject)
+                    && load.args[0].register() == subject.result =>
+            {
+                column
+            }
+            _ => return None,
+        };
+        (yielding.args[0].register() == loads.last()?.result).then_some((*column, *number))
+    }
+
+    /// For one tile of members. Says whether it did.
+    #[inline]
+    pub(super) fn sum_in_place(&mut self, job: &mut Job, len: usize) -> bool {
+        let view = self.access.view();
+        if let Subjects::Run(table, first) = job.members.subjects
+            && let Some((column, number)) = self.summed_column(job.reduction, job.start)
+            && view.store.seats(table).present().is_none()
+            && let Some(words) = view.store.words(column).get(first as usize..first as usize + len)
+        {
+            let Work { segments, sums, tallies, .. } = &mut job.work;
+            let runs = Runs { words, ends: &segments.ends, taken: None, is_column: true };
+            segments.add_up(runs, (number, view.facts.vectors), (sums, &mut self.scratch.subtotals), tallies);
+            return true;
+        }
+        false
+    }
+
+    /// For a whole reduction in which no lane has more than a tile of members. Says whether it did.
+    pub(super) fn sum_over_spans(
+        &mut self,
+        (reduction, instruction, start): (&Reduction, &Instruction, usize),
+        members: Members,
+        spans: &mut Spans,
+    ) -> bool {
+        let Some((column, number)) = self.summed_column(reduction, start) else { return false };
+        let (view, Scratch { frame, subtotals, args: gathered, .. }) =
+            (self.access.view(), &mut *self.scratch);
+        let (seats, cells) = (view.store.seats(view.store.schema()[column].table), view.store.cells(column));
+        let vectors = view.facts.vectors;
+        let note = |faults: &mut Vec<Met>, lane: usize, (sum, fault): Outcome<i64>| {
+            faults.extend(fault.map(|kind| Met::once(lane, instruction.span, kind)));
+            sum as Word
+        };
+        match (members, cells) {
+            _ if spans.longest as usize > TILE => return false,
+            (Members::Rows(_), Cells::Word(words)) if seats.present().is_none() => frame.fill(instruction, |_, out, faults| {
+                let mut next = 0;
+                while next < out.len() {
+                    let (lanes, rows) = spans.joined(next);
+                    spans.run_ends.clear();
+                    spans.run_ends.extend(spans.ends[lanes.clone()].iter().map(|end| (end - rows.start) as u16));
+                    let words = &words[rows.start as usize..rows.end as usize];
+                    let runs = Runs { words, ends: &spans.run_ends, taken: None, is_column: true };
+                    next = lanes.end;
+                    if number == Number::Num {
+                        runs.sum_nums(vectors, &mut out[lanes]);
+                    } else if !runs.sum_ints(vectors, subtotals, &mut out[lanes.clone()]) {
+                        for lane in lanes {
+                            let [start, end] = [spans.starts[lane], spans.ends[lane]].map(|row| (row - rows.start) as usize);
+                            out[lane] = note(faults, lane, fit(runs.sum_large_ints(start..end)));
+                        }
+                    }
+                }
+            }),
+            (Members::Entities(all), _) if seats.is_plain() => frame.fill(instruction, |_, out, faults| {
+                let each = spans.starts.iter().zip(&spans.ends).map(|(&start, &end)| &all[start as usize..end as usize]);
+                match (number, cells) {
+                    (Number::Num, Cells::Word(nums)) => sum_nums(out, each, nums, (vectors, gathered)),
+                    _ => with_slice!(Cells, cells, cells => for (lane, (out, entities)) in out.iter_mut().zip(each).enumerate() {
+                        let ints = entities.iter().map(|&entity| i128::from(cell_of(cells, entity) as i64));
+                        *out = note(faults, lane, fit(ints.sum()));
+                    }),
+                }
+            }),
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// In a fixed table, an entity is its seat plus one.
+#[inline(always)]
+fn cell_of<T: Cell>(cells: &[T], entity: u32) -> Word {
+    cells.get((entity as usize).wrapping_sub(1)).map_or(0, |cell| cell.word())
+}
+
+#[inline(never)]
+fn sum_nums<'a>(
+    out: &mut [Word],
+    each: impl Iterator<Item = &'a [u32]>,
+    nums: &[Word],
+    (vectors, gathered): (Vectors, &mut Vec<Word>),
+) {
+    #[inline(never)]
+    fn sum_many(entities: &[u32], nums: &[Word], vectors: Vectors, gathered: &mut Vec<Word>) -> Word {
+        gathered.clear();
+        gathered.extend(entities.iter().map(|&entity| cell_of(nums, entity)));
+        let mut sum = [0];
+        Runs { words: gathered, ends: &[entities.len() as u16], taken: None, is_column: false }
+            .sum_nums(vectors, &mut sum);
+        sum[0]
+    }
+    for (out, entities) in out.iter_mut().zip(each) {
+        *out = match entities.len() {
+            ..FEWEST_IN_VECTORS => entities
+                .iter()
+                .fold(0.0, |sum, &entity| sum + f64::from_bits(cell_of(nums, entity)))
+                .to_bits(),
+            _ => sum_many(entities, nums, vectors, gathered),
+        };
+    }
+}

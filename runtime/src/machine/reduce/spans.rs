@@ -1,0 +1,130 @@
+//! Reductions whose members are spans of one array, which mostly follow one another: the groups of a table,
+//! or the far ends of a fixed relation.
+
+use std::ops::Range;
+
+use fief_lang::bytecode::{Fold, Instruction, Reduction, Source};
+use fief_stdlib::tile::{Lanes, Mask, TILE};
+use fief_store::{Entity, TableId, Word};
+
+use super::{Found, Job};
+use crate::machine::{Access, Machine, Scratch};
+
+#[derive(Clone, Copy)]
+pub enum Members<'a> {
+    Rows(TableId),
+    Entities(&'a [u32]),
+}
+
+/// Where each lane's members lie.
+#[derive(Default)]
+pub struct Spans {
+    pub starts: Vec<u32>,
+    pub ends: Vec<u32>,
+    /// No span is longer.
+    pub longest: u32,
+    /// Room for the ends of a tile's runs.
+    pub run_ends: Vec<u16>,
+}
+
+impl Spans {
+    /// The lanes from this one on whose spans join up and fit one tile, or this one alone. Gives their
+    /// members too.
+    #[inline]
+    pub fn joined(&self, lane: usize) -> (Range<usize>, Range<u32>) {
+        let (first, ends) = (self.starts[lane], &self.ends[lane..]);
+        let later = self.starts[lane + 1..].iter().zip(ends).zip(&ends[1..]);
+        let count = later
+            .take_while(|&((start, before), end)| start == before && (end - first) as usize <= TILE)
+            .count();
+        (lane..lane + count + 1, first..ends[count])
+    }
+}
+
+impl<'a> Machine<'a> {
+    /// Also takes the lanes' turns. `None`, and none are taken, for another source or if some lane may not
+    /// have enough.
+    #[inline]
+    pub(super) fn find_spans(
+        &mut self,
+        reduction: &Reduction,
+        instruction: &Instruction,
+        spans: &mut Spans,
+    ) -> Option<Members<'a>> {
+        let &Access::Shared { store, facts, .. } = &self.access else { return None };
+        let (by_seat, members) = match reduction.source {
+            _ if matches!(reduction.fold, Fold::First | Fold::Collect(..)) => return None,
+            Source::Linked(link) => (store.groups(link)?, Members::Rows(store.schema()[link].table)),
+            Source::Related(table, end) => {
+                store.fixed_related(table, end).map(|(by_seat, far)| (by_seat, Members::Entities(far)))?
+            }
+            _ => return None,
+        };
+        let (view, Scratch { frame, turns, turns_left, .. }) = (self.access.view(), &mut *self.scratch);
+        let (owners, Spans { starts, ends, longest, .. }) = (frame.lanes(instruction.args[0], view), spans);
+        starts.clear();
+        ends.clear();
+        facts.vectors.run(
+            #[inline(always)]
+            || {
+                if let Lanes::Many(owners) = owners
+                    && let Some(bounds) = by_seat.bounds_of_neighbours(owners)
+                {
+                    starts.extend_from_slice(&bounds[..frame.len]);
+                    ends.extend_from_slice(&bounds[1..]);
+                } else {
+                    let each = (0..frame.len).map(|lane| by_seat.of(Entity(owners.get(lane))));
+                    starts.resize(frame.len, 0);
+                    ends.resize(frame.len, 0);
+                    for (span, (start, end)) in each.zip(starts.iter_mut().zip(ends.iter_mut())) {
+                        (*start, *end) = (span.start, span.end);
+                    }
+                }
+                for lane in Mask::first(frame.len).without(*frame.live(instruction)).lanes() {
+                    ends[lane] = starts[lane];
+                }
+                let lengths = || starts.iter().zip(ends.iter()).map(|(start, end)| end - start);
+                *longest = lengths().fold(0, u32::max);
+                let total: u64 = lengths().map(u64::from).sum();
+                // No lane has used more than all their bits together.
+                let most_used = turns.iter().fold(0, |bits, used| bits | used);
+                if total > *turns_left || most_used.saturating_add(total) > facts.limits.turns_for_entity {
+                    return None;
+                }
+                *turns_left -= total;
+                if frame.origins.is_empty() {
+                    turns.iter_mut().zip(lengths()).for_each(|(used, length)| *used += u64::from(length));
+                }
+                for (&lane, length) in frame.origins.iter().zip(lengths()) {
+                    turns[usize::from(lane)] += u64::from(length);
+                }
+                Some(members)
+            },
+        )
+    }
+
+    pub(super) fn feed_spans(&mut self, job: &mut Job<'a>, members: Members, spans: &Spans) {
+        let mut next = 0;
+        while next < spans.starts.len() {
+            let (lanes, span) = spans.joined(next);
+            next = lanes.end;
+            if span.is_empty() {
+                continue;
+            }
+            let found = match members {
+                Members::Rows(table) => Found::Run(table, span.clone()),
+                Members::Entities(all) => {
+                    job.work.values.clear();
+                    job.work.values.extend(
+                        all[span.start as usize..span.end as usize].iter().map(|&far| Word::from(far)),
+                    );
+                    Found::Values
+                }
+            };
+            self.feed(job, lanes.start, &found);
+            if lanes.len() > 1 {
+                job.work.segments.split_last(spans.ends[lanes].iter().map(|end| (span.end - end) as u16));
+            }
+        }
+    }
+}

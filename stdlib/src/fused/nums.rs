@@ -1,0 +1,124 @@
+//! The loops that work out a [`super::Shape`] of nums, and keep or store it.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, u64x8};
+use fief_store::Word;
+
+use super::lanes::{Eight, Turn, apart, four, save};
+use super::pack::pack;
+use super::place::Stride;
+use super::{Arm, Check, Step};
+
+type Hand<S> = [f64x8<S>; 4];
+
+impl<'b, S: Simd> Turn<'_, 'b, S> {
+    #[inline(always)]
+    pub fn save_nums<const PLACES: u8, const HAS_ARM: bool, V: Eight<S>>(
+        &mut self,
+        body: impl Fn(V, V) -> f64x8<S>,
+    ) -> bool {
+        apart!(self, {
+            let (from, to, range, arm) =
+                (self.operands::<PLACES>(), self.to(), self.step.clamp, self.arm(HAS_ARM));
+            for hand in self.hands() {
+                save::<S, _>(to, hand, self.overlay(arm, hand, clamp(from.apply(hand, &body), range)));
+            }
+        });
+        false
+    }
+
+    /// The live lanes whose num is not finite are left as they were, and in doubt.
+    #[inline(always)]
+    pub fn store_nums<const PLACES: u8, const HAS_ARM: bool, V: Eight<S>>(
+        &mut self,
+        body: impl Fn(V, V) -> f64x8<S>,
+    ) -> bool {
+        apart!(self, {
+            let (from, mut to, arm, mut refused) =
+                (self.operands::<PLACES>(), self.column(), self.arm(HAS_ARM), 0);
+            let Step { clamp: range, bounds, check, .. } = *self.step;
+            for hand in self.hands() {
+                let mut nums = self.overlay(arm, hand, clamp(from.apply(hand, &body), range));
+                let mut live = self.live[hand];
+                if check != Check::None {
+                    // Any such num makes the sum one too, so a single test nearly always settles it.
+                    let (low, high) = ((nums[0] + nums[1]) + (nums[2] + nums[3])).split();
+                    if !(low + high).is_finite().all_true() {
+                        std::hint::cold_path();
+                        self.doubts[hand] = live & !pack(self.simd, four!(|n| nums[n].is_finite()));
+                        (refused, live, to.is_whole) =
+                            (refused | self.doubts[hand], live & !self.doubts[hand], false);
+                    }
+                }
+                if let Some([low, high]) = bounds {
+                    nums = four!(|n| within(nums[n], [low, high]));
+                }
+                to.store(self.simd, (hand, live), nums);
+            }
+            refused != 0
+        })
+    }
+
+    #[inline(always)]
+    fn arm(&self, has_arm: bool) -> Option<(Arm, [Stride<'b>; 2])> {
+        let arm = has_arm.then(|| self.step.arm.expect("the step has an arm"))?;
+        Some((arm, [self.stride(arm.from[0]), self.stride(arm.from[1])]))
+    }
+
+    /// Puts the arm's nums in its lanes, a vector at a time, since the others fill half the registers.
+    #[inline(always)]
+    fn overlay(&self, arm: Option<(Arm, [Stride; 2])>, hand: usize, others: Hand<S>) -> Hand<S> {
+        let Some((arm, strides)) = arm else { return others };
+        let ([j, k], bits) = (arm.terms.map(f64::from_bits), self.chosen[hand]);
+        macro_rules! each {
+            (|$a:ident, $b:ident| $body:expr) => {
+                match arm.clamp {
+                    None => each!(@ |$a, $b| $body),
+                    Some(range) => each!(@ |$a, $b| within($body, range)),
+                }
+            };
+            (@ |$a:ident, $b:ident| $body:expr) => {
+                four!(|n| {
+                    let $a: f64x8<S> = u64x8::load_array(self.simd, strides[0].get(4 * hand + n)).bitcast();
+                    let $b: f64x8<S> = u64x8::load_array(self.simd, strides[1].get(4 * hand + n)).bitcast();
+                    self.chooser.choose((bits, n), $body.bitcast(), others[n].bitcast()).bitcast()
+                })
+            };
+        }
+        if arm.from[1] != Step::NONE {
+            each!(|a, b| a + b * k)
+        } else if arm.terms[0] == 1.0_f64.to_bits() {
+            each!(|a, _b| a + k)
+        } else {
+            each!(|a, _b| a * j + k)
+        }
+    }
+}
+
+#[inline(always)]
+fn clamp<S: Simd>(mut nums: Hand<S>, [low, high]: [Option<Word>; 2]) -> Hand<S> {
+    if let Some(low) = low {
+        nums = four!(|n| greater_nums(nums[n], f64x8::splat(nums[n].simd, f64::from_bits(low))));
+    }
+    if let Some(high) = high {
+        nums = four!(|n| lesser_nums(nums[n], f64x8::splat(nums[n].simd, f64::from_bits(high))));
+    }
+    nums
+}
+
+#[inline(always)]
+fn within<S: Simd>(nums: f64x8<S>, [low, high]: [Word; 2]) -> f64x8<S> {
+    let raised = greater_nums(nums, f64x8::splat(nums.simd, f64::from_bits(low)));
+    lesser_nums(raised, f64x8::splat(nums.simd, f64::from_bits(high)))
+}
+
+/// As [`crate::maths::lesser`], which is what x86's own instruction does.
+#[inline(always)]
+pub fn lesser_nums<S: Simd>(a: f64x8<S>, b: f64x8<S>) -> f64x8<S> {
+    if cfg!(target_arch = "x86_64") { b.min(a) } else { b.simd_lt(a).select(b, a) }
+}
+
+#[inline(always)]
+pub fn greater_nums<S: Simd>(a: f64x8<S>, b: f64x8<S>) -> f64x8<S> {
+    if cfg!(target_arch = "x86_64") { b.max(a) } else { b.simd_gt(a).select(b, a) }
+}
