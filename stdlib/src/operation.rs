@@ -5,7 +5,7 @@ use std::fmt;
 use fief_store::Word;
 
 use crate::calendar::Date;
-use crate::tile::{Lanes, Mask, TILE};
+use crate::tile::{Lanes, Mask, Runs};
 use crate::{FaultKind, Vectors};
 
 pub const MOST_OPERANDS: usize = 4;
@@ -189,12 +189,12 @@ pub(crate) fn sweep<const N: usize>(
                 doubt
             }
             _ => {
-                let mut spare = [[0; TILE]; N];
-                let mut slices: [&[Word]; N] = [&[]; N];
-                for (n, spare) in spare.iter_mut().enumerate() {
-                    slices[n] = &operands[n].spread(&mut spare[..out.len()])[..out.len()];
+                let (runs, mut doubts): ([Runs; N], _) = (std::array::from_fn(|n| Runs::new(operands[n])), 0);
+                for (run, out) in out.chunks_mut(64).enumerate() {
+                    let slices: [&[Word]; N] = std::array::from_fn(|n| &runs[n].get(run)[..out.len()]);
+                    doubts |= fill(out, |i| std::array::from_fn(|n| slices[n][i]), lane);
                 }
-                fill(out, |i| std::array::from_fn(|n| slices[n][i]), lane)
+                doubts
             }
         },
     );

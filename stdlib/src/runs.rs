@@ -87,14 +87,16 @@ impl Runs<'_> {
         let taken = taken.map(bytemuck::cast_ref::<_, [u32; TILE / 32]>);
         let (mut total, mut all_bits) = (u64x4::splat(simd, 0), u64x4::splat(simd, 0));
         macro_rules! add_hand {
-            ($hand:expr, $words:expr, $($n:literal)*) => {$({
+            ($hand:expr, $words:expr, $($n:literal)*) => {
+ let bits = taken.map(|taken| taken[$hand % (TILE / 32)]);
+ $({
                 stream.reach(32 * $hand + 8 * $n);
                 let mut eight = u64x8::load_array_ref(simd, &$words.as_chunks().0[$n]);
-                if let Some(taken) = taken {
-                    eight = chooser.choose((taken[$hand % (TILE / 32)], $n), eight, zero);
+                if let Some(bits) = bits {
+                    eight = chooser.choose((bits, $n), eight, zero);
                 }
                 let (low, high) = eight.split();
-                total.store_array(&mut subtotals[4 * $hand + $n]);
+                total.store_array(&mut subtotals[4 * $hand.min(TILE / 32) + $n]);
                 (total, all_bits) = (total + (low + high), all_bits | low | high);
             })*};
         }

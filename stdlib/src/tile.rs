@@ -207,19 +207,19 @@ pub fn pack<A: Copy, B: Copy>(left: &[A], right: &[B], test: impl Fn(A, B) -> bo
 }
 
 /// Lanes in runs of 64, one for each word of a mask, so that one loop serves a single value and a slice.
-struct Runs<'a> {
+pub(crate) struct Runs<'a> {
     lanes: Lanes<'a>,
     repeated: [Word; 64],
 }
 
 impl<'a> Runs<'a> {
     #[inline(always)]
-    fn new(lanes: Lanes<'a>) -> Self {
+    pub fn new(lanes: Lanes<'a>) -> Self {
         Runs { lanes, repeated: [if let Lanes::One(word) = lanes { word } else { 0 }; 64] }
     }
 
     #[inline(always)]
-    fn get(&self, run: usize) -> &[Word] {
+    pub fn get(&self, run: usize) -> &[Word] {
         match self.lanes {
             Lanes::One(_) => &self.repeated,
             Lanes::Many(words) => &words[run * 64..],
@@ -258,6 +258,27 @@ pub fn merge<T: Copy>(out: &mut [T], values: Lanes, mask: &Mask, mut pick: impl 
                 *out = pick(*out, value, widen_bit(bits, bit));
             }
         }
+    }
+}
+
+/// Sets the bytes of `out` whose bit of the mask is set, eight at a time.
+#[inline(always)]
+pub fn merge_bytes(out: &mut [u8], new: &[u8; TILE], mask: &Mask) {
+    static WIDENED: [u64; 256] = {
+        let (mut widened, mut bit) = ([0; 256], 0);
+        while bit < 8 * 256 {
+            widened[bit / 8] |= ((bit / 8) >> (bit % 8) & 1) as u64 * (0xff << (8 * (bit % 8)));
+            bit += 1;
+        }
+        widened
+    };
+    let (eights, rest) = out.as_chunks_mut();
+    for ((out, new), &bits) in eights.iter_mut().zip(new.as_chunks().0).zip(bytemuck::bytes_of(mask)) {
+        *out = blend(Word::from_le_bytes(*out), Word::from_le_bytes(*new), WIDENED[usize::from(bits)])
+            .to_le_bytes();
+    }
+    for (lane, out) in (8 * eights.len()..).zip(rest).filter(|&(lane, _)| mask.get(lane)) {
+        *out = new[lane];
     }
 }
 

@@ -105,6 +105,16 @@ impl Index {
         })
     }
 
+    /// A bucket's seats as they were packed, if those are still its present rows.
+    #[inline]
+    pub fn as_packed(&self, bucket: u32, seats: &Seats) -> Option<&[Seat]> {
+        let span = self.span(bucket..bucket + 1);
+        let is_intact = !self.grouping
+            && self.present_count(bucket) == span.end - span.start
+            && (self.arrivals.is_empty() || self.arrived(bucket..bucket + 1, seats).next().is_none());
+        is_intact.then(|| &self.packed[span.start as usize..span.end as usize])
+    }
+
     /// The rows that have come to these buckets, by bucket and seat.
     #[inline]
     pub fn arrived(&self, buckets: Range<u32>, seats: &Seats) -> impl Iterator<Item = Row> {

@@ -15,6 +15,7 @@ mod groups;
 mod index;
 mod lifetime;
 mod links;
+mod many;
 mod ordered;
 mod pass;
 #[allow(unsafe_code)]

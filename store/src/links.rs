@@ -46,6 +46,13 @@ impl Store {
                 return Members::Run(index.span(buckets));
             }
             Some(index) if index.present_count(bucket) == 0 => {}
+            Some(index) if let Some(packed) = index.as_packed(bucket, self.seats(table)) => {
+                let seats = self.seats(table);
+                match seats.rows_are_seats() {
+                    true => out.extend(packed.iter().map(|seat| Row(seat.0))),
+                    false => out.extend(packed.iter().map(|&seat| seats.row_at(seat))),
+                }
+            }
             Some(index) => self.list(table, index, buckets, Leaving::LeftOut, out),
             None => {
                 let start = out.len();

@@ -8,6 +8,7 @@ pub struct Formula {
     from: [u32; 2],
     j: f64,
     k: f64,
+    base: Option<(u32, bool)>,
     low: Option<f64>,
     high: Option<f64>,
     /// With the flag of its lanes.
@@ -22,6 +23,7 @@ impl Formula {
             from: [place, Step::NONE],
             j: 1.0,
             k: -0.0,
+            base: None,
             low: None,
             high: None,
             arm: None,
@@ -74,16 +76,29 @@ impl Formula {
     }
 
     pub fn at_least(self, low: f64) -> Option<Formula> {
-        (!self.is_closed()).then_some(Formula { low: Some(low), ..self })
+        (!self.is_clamped() && !self.is_choice()).then_some(Formula { low: Some(low), ..self })
     }
 
     pub fn at_most(self, high: f64) -> Option<Formula> {
         (self.high.is_none() && self.arm.is_none()).then_some(Formula { high: Some(high), ..self })
     }
 
-    /// Whether it ends in a clamp or a choice, into which no arithmetic can be folded.
+    /// Whether it can be added to a place, or taken from one, but not by [`Formula::sum`].
+    pub fn takes_base(&self) -> bool {
+        self.shape != Shape::Line && !self.is_closed()
+    }
+
+    pub fn with_base(self, place: u32, subtracts: bool) -> Formula {
+        Formula { base: Some((place, subtracts)), ..self }
+    }
+
+    fn is_clamped(self) -> bool {
+        self.low.is_some() || self.high.is_some()
+    }
+
+    /// Whether no more arithmetic can be folded into it.
     fn is_closed(self) -> bool {
-        self.low.is_some() || self.high.is_some() || self.is_choice()
+        self.base.is_some() || self.is_clamped() || self.is_choice()
     }
 
     pub fn is_choice(&self) -> bool {
@@ -92,14 +107,16 @@ impl Formula {
 
     /// Itself, if it can be one side of a choice.
     pub fn as_side(self) -> Option<Formula> {
-        (!self.is_choice() && (self.shape == Shape::Line || self.shape == Shape::Sum && self.j == 1.0))
-            .then_some(self)
+        (!self.is_choice()
+            && (self.shape == Shape::Line
+                || self.shape == Shape::Sum && self.j == 1.0 && self.base.is_none()))
+        .then_some(self)
     }
 
     /// Of two that [`Formula::as_side`] gave. `site` is where `yes` is stored, if it has a place of its own.
     pub fn choice(flag: u32, (yes, site): (Formula, Option<u32>), no: Formula) -> Formula {
         let range = [yes.low.unwrap_or(f64::NEG_INFINITY), yes.high.unwrap_or(f64::INFINITY)];
-        let clamp = yes.is_closed().then_some(range.map(f64::to_bits));
+        let clamp = yes.is_clamped().then_some(range.map(f64::to_bits));
         Formula {
             arm: Some((flag, Arm { from: yes.from, terms: [yes.j, yes.k].map(f64::to_bits), clamp, site })),
             ..no
@@ -110,6 +127,7 @@ impl Formula {
         Step {
             terms: [self.j, self.k].map(f64::to_bits),
             clamp: [self.low, self.high].map(|end| end.map(f64::to_bits)),
+            base: self.base,
             arm: self.arm.map(|(_, arm)| arm),
             reads: [Step::NONE, self.arm.map_or(Step::NONE, |(flag, _)| flag)],
             ..Step::new(code(self.shape), self.from)

@@ -1,6 +1,7 @@
 //! Finds the stretches of code that can run as one pass, and covers each with an [`Action::Fuse`].
 
 use fief_stdlib::fused::Code;
+use fief_stdlib::maths::LERP;
 use fief_store::{ColumnId, Schema, ValueType};
 use foldhash::{HashMap, HashSet};
 
@@ -128,7 +129,9 @@ impl Registers<'_> {
     fn is_step(&self, instruction: &Instruction) -> bool {
         match instruction.action {
             Action::Row(RowRead::Own(column)) => self.schema.holds_words(column),
-            Action::Apply(op) => Code::of_operation(op).is_some() || Code::of_clamp(op).is_some(),
+            Action::Apply(op) => {
+                Code::of_operation(op).is_some() || Code::of_clamp(op).is_some() || op == &LERP
+            }
             Action::Compare(comparison) => Code::of_comparison(comparison).is_some(),
             Action::And | Action::Or | Action::Without | Action::Select | Action::Copy => true,
             Action::Move => matches!(instruction.result, Some(Register::Word(_))),

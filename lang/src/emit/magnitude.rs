@@ -47,7 +47,9 @@ impl Magnitudes {
             arg(0) + arg(1)
         } else if is(&[&MUL_NUM, &MUL_INT]) {
             arg(0) * arg(1)
-        } else if is(&[&WIDEN, &NEG_NUM, &ABS_NUM, &MIN_NUM, &MAX_NUM, &CLAMP_NUM, &MIN_INT, &MAX_INT]) {
+        } else if is(&[
+            &WIDEN, &ABS_INT, &NEG_NUM, &ABS_NUM, &MIN_NUM, &MAX_NUM, &CLAMP_NUM, &MIN_INT, &MAX_INT,
+        ]) {
             (0..args.len()).map(arg).fold(0.0, f64::max)
         } else if is(&[&MOD_INT]) {
             arg(1)

@@ -2,7 +2,7 @@
 
 use fief_stdlib::arithmetic::{ADD_NUM, MUL_NUM, NEG_NUM, SUB_NUM, WIDEN};
 use fief_stdlib::fused::{Check, Code, MOST_PLACES, Step};
-use fief_stdlib::maths::{CLAMP_NUM, MAX_NUM, MIN_NUM};
+use fief_stdlib::maths::{CLAMP_NUM, LERP, MAX_NUM, MIN_NUM};
 use fief_stdlib::{Kind, Op};
 use fief_store::{Bounds, ColumnId, ValueType};
 use foldhash::{HashMap, HashSet};
@@ -235,9 +235,7 @@ impl Writer<'_> {
             (Action::Apply(op), Some(result)) => self.apply(op, args, live, result),
             (Action::Select, Some(result))
                 if let [Operand::Register(flag), yes, no] = *args
-                    && [yes, no]
-                        .iter()
-                        .any(|side| side.register().is_some_and(|side| self.waiting.contains_key(&side))) =>
+                    && (self.is_waiting(yes) || self.is_waiting(no)) =>
             {
                 let [yes, no] = [yes, no].map(|side| self.formula(side, Formula::as_side));
                 self.keep(Formula::choice(flag.index() as u32, (yes, None), no), result);
@@ -305,6 +303,14 @@ impl Writer<'_> {
             }
             [x, Constant(k)] if adds => self.formula(x, |x| x.signed(1.0)).plus(sign * num(k)),
             [Constant(k), x] if adds => self.formula(x, |x| x.signed(sign)).plus(num(k)),
+            [base, x] | [x, base]
+                if adds
+                    && self.takes_base(x)
+                    && (op == &ADD_NUM || x == args[1])
+                    && !self.is_waiting(base) =>
+            {
+                self.formula(x, Some).with_base(self.place(base), op == &SUB_NUM)
+            }
             [x, y] if adds => {
                 Formula::sum([(x, 1.0), (y, sign)].map(|(x, sign)| self.formula(x, |x| x.signed(sign))))
             }
@@ -313,8 +319,37 @@ impl Writer<'_> {
             [x, Constant(low), Constant(high)] if op == &CLAMP_NUM => {
                 self.formula(x, |x| x.at_least(num(low))?.at_most(num(high)))
             }
+            [from, to, share] if op == &LERP => self.lerp(from, to, share),
             _ => return None,
         })
+    }
+
+    fn is_waiting(&self, operand: Operand) -> bool {
+        operand.register().is_some_and(|register| self.waiting.contains_key(&register))
+    }
+
+    fn takes_base(&self, operand: Operand) -> bool {
+        operand.register().and_then(|register| self.waiting.get(&register)).is_some_and(Formula::takes_base)
+    }
+
+    /// `from + (to - from) * share`.
+    fn lerp(&mut self, from: Operand, to: Operand, share: Operand) -> Formula {
+        let from = Formula::of(self.place(from));
+        let back = from.signed(-1.0).expect("a plain place can be extended");
+        let to = self.formula(to, |to| to.signed(1.0));
+        let gap = self.settled(Formula::sum([to, back]));
+        let part = match share {
+            Operand::Constant(share) => gap.times(f64::from_bits(share)),
+            _ => gap.times_place(self.place(share)).map(|part| self.settled(part)),
+        };
+        Formula::sum([from, part.expect("a plain place can be extended")])
+    }
+
+    /// Works a formula out into a temporary.
+    fn settled(&mut self, formula: Formula) -> Formula {
+        let temp = self.temp();
+        self.push(formula.step(Code::Num)).to = temp;
+        Formula::of(temp)
     }
 
     fn branch(&mut self, live: Register, covered: &[Item]) {

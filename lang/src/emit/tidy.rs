@@ -25,7 +25,12 @@ pub fn drop_idle_logic(steps: &mut Vec<Step>, is_read_outside: impl Fn(u32) -> b
 }
 
 fn places(step: &mut Step) -> impl Iterator<Item = &mut u32> {
-    step.from.iter_mut().chain(step.arm.iter_mut().flat_map(|arm| &mut arm.from)).chain([&mut step.to])
+    let base = step.base.as_mut().map(|(place, _)| place);
+    step.from
+        .iter_mut()
+        .chain(base)
+        .chain(step.arm.iter_mut().flat_map(|arm| &mut arm.from))
+        .chain([&mut step.to])
 }
 
 /// Lets temporaries that are not needed at once share a place.

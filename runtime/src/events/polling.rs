@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use fief_lang::bytecode::{Poll, slot};
+use fief_lang::bytecode::{Kernel, Poll, Work, slot};
 use fief_lang::program::{EventId, Timing};
-use fief_stdlib::dice;
 use fief_stdlib::tile::TILE;
-use fief_store::{Entity, Lane, Members, Row, TableId};
+use fief_stdlib::{dice, prefetch};
+use fief_store::{Cells, Entity, Lane, Members, Row, TableId, with_slice};
 
 use super::Cause;
 use super::sieve::{self, Lucky};
@@ -89,16 +89,38 @@ impl Game {
             self.events.tallies[heads[0].event.index()].spent.add(start, 0, rows);
         }
         found.passed.sort_unstable_by_key(|&(place, order, _)| (place, order));
-        for (place, _, owner) in found.passed.drain(..) {
-            let event = content.roster.polled[place as usize];
-            if !content.compiled[event]
-                .waiting
-                .is_some_and(|topic| self.store.agenda(Lane::Waiting).holds(topic, owner))
-            {
-                self.run_and_follow(event, owner, Cause::Polled);
+        for passed in found.passed.chunk_by(|a, b| a.0 == b.0) {
+            let (event, owners) =
+                (content.roster.polled[passed[0].0 as usize], passed.iter().map(|passed| passed.2));
+            let code = &content.compiled[event];
+            if let Some(Poll { sieve: Some(_), sweep }) = &code.poll {
+                self.expect_rows(sweep.table, &code.run, owners.clone());
+            }
+            for owner in owners {
+                if !code.waiting.is_some_and(|topic| self.store.agenda(Lane::Waiting).holds(topic, owner)) {
+                    self.run_and_follow(event, owner, Cause::Polled);
+                }
             }
         }
+        found.passed.clear();
         self.events.polling = polling;
+    }
+
+    /// Asks for the cells that a routine uses of a few scattered rows, so that it need not wait for each in turn.
+    fn expect_rows(&self, table: TableId, routine: &Kernel, owners: impl Iterator<Item = Entity> + Clone) {
+        const MOST_ROWS: usize = 128;
+        const MOST_COLUMNS: usize = 8;
+        let columns = routine.singles.iter().filter_map(|single| match single.work {
+            Work::Column(column) | Work::Update(column, _) => Some(column),
+            _ => None,
+        });
+        let rows = owners.take(MOST_ROWS).filter_map(|owner| self.store.seats(table).row_of(owner));
+        for column in columns.filter(|&column| self.store.schema()[column].table == table).take(MOST_COLUMNS)
+        {
+            with_slice!(Cells, self.store.cells(column), cells => {
+                rows.clone().for_each(|row| prefetch::expect(cells, row.index()))
+            });
+        }
     }
 
     fn world_passes(&mut self, event: EventId) -> bool {

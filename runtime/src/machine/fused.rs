@@ -11,6 +11,9 @@ use super::{Access, Frame, Machine, Met, Subjects};
 /// With fewer lanes, most of the steps' work would be on padding.
 const FEWEST_LANES: usize = 24;
 
+/// Most fusions have no more, and need not clear room for all.
+const FEW_PLACES: usize = 8;
+
 /// What fused steps write to.
 #[derive(Default)]
 pub struct Workbench {
@@ -35,12 +38,15 @@ impl Machine<'_> {
             return false;
         }
         let mut flags = std::mem::take(&mut frame.flags);
-        let mut places = [Place::UNUSED; MOST_PLACES];
-        let is_lent = lend(fusion, &mut places, (frame, &mut bench.buffers), (store, lease.as_deref_mut()));
+        let places: &mut [Place] = match fusion.bindings.len() {
+            count @ ..=FEW_PLACES => &mut [const { Place::UNUSED }; FEW_PLACES][..count],
+            count => &mut [const { Place::UNUSED }; MOST_PLACES][..count],
+        };
+        let is_lent = lend(fusion, places, (frame, &mut bench.buffers), (store, lease.as_deref_mut()));
         let stored = is_lent.map(|()| {
             let mut meet =
                 |site: u32, lane, kind| bench.faults.push(Met::once(lane, fusion.spans[site as usize], kind));
-            let tile = Tile { len: frame.len, places: &places[..fusion.bindings.len()], flags: &mut flags };
+            let tile = Tile { len: frame.len, places, flags: &mut flags };
             fused::run(facts.vectors, &fusion.steps, tile, &mut meet)
         });
         frame.flags = flags;

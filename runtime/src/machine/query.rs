@@ -6,7 +6,6 @@ use fief_stdlib::tile::{Lanes, Mask};
 use fief_stdlib::{FaultKind, Outcome, dice};
 use fief_store::{ColumnId, Entity, Seat, Shape, Store, TableId, ValueType, VariableId, Word};
 
-use super::rows::gather;
 use super::{Machine, Texts, View};
 
 impl Machine<'_> {
@@ -43,20 +42,7 @@ impl Machine<'_> {
             let [a, b] =
                 [0, 1].map(|position| arg(position).map_or(Lanes::One(0), |arg| frame.lanes(arg, view)));
             match (query, a) {
-                (Query::Column(column), Lanes::Many(entities)) => {
-                    let (seats, cells) =
-                        (view.store.seats(view.store.schema()[column].table), view.store.cells(column));
-                    let entities = entities.iter().map(|&entity| Entity(entity));
-                    if seats.is_plain() {
-                        gather(out, cells, entities.map(|entity| entity.seat().index()));
-                    } else {
-                        gather(
-                            out,
-                            cells,
-                            entities.map(|entity| seats.row_of(entity).map_or(usize::MAX, |row| row.index())),
-                        );
-                    }
-                }
+                (Query::Column(column), Lanes::Many(entities)) => view.store.get_many(column, entities, out),
                 (Query::Hoisted(id), Lanes::Many(entities)) => {
                     let column = &view.facts.hoisted[first_hoisted + id.index()];
                     out.iter_mut().zip(entities).for_each(|(out, &entity)| *out = column.get(Entity(entity)));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fief_lang::bytecode::{ByGroup, Instruction, Operand, RowRead};
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::maths::{greater, lesser};
-use fief_stdlib::tile::{Lanes, Mask, blend, merge};
+use fief_stdlib::tile::{Lanes, Mask, TILE, blend, merge, merge_bytes};
 use fief_stdlib::{FaultKind, Vectors};
 use fief_store::{
     Bounds, Cells, CellsMut, ColumnId, Entity, Row, Seat, TableId, ValueType, VariableId, Word,
@@ -42,7 +42,7 @@ cells!(u8, i8, u16, i16, u32, i32, u64);
 
 /// Reads the cell at each index, or 0 past the end.
 #[inline]
-pub fn gather(out: &mut [Word], cells: Cells, indexes: impl Iterator<Item = usize>) {
+fn gather(out: &mut [Word], cells: Cells, indexes: impl Iterator<Item = usize>) {
     with_slice!(Cells, cells, cells => {
         out.iter_mut()
             .zip(indexes)
@@ -240,6 +240,15 @@ fn store_run(
                 })
             }
             (CellsMut::Word(cells), _) if is_num => nums(&mut cells[lanes], values, live, |word| word),
+            // Flags and enums, which have no range.
+            (CellsMut::U8(cells), Bounds::None) => {
+                let mut bytes = [values.get(0) as u8; TILE];
+                if let Lanes::Many(words) = values {
+                    bytes.iter_mut().zip(words).for_each(|(byte, &word)| *byte = word as u8);
+                }
+                merge_bytes(&mut cells[lanes], &bytes, live);
+                true
+            }
             (cells, bounds) => {
                 let (low, high) =
                     if let Bounds::Int(low, high) = bounds { (low, high) } else { (i64::MIN, i64::MAX) };

@@ -59,7 +59,13 @@ impl Game {
                 let pending = deliveries.open(target, &game.store);
                 let mut done = 0;
                 while done < owners.len() {
-                    done += pending.add_while_plain(&owners[done..], &amounts[done..], how);
+                    if let Target::Column(column) = target {
+                        done += pending.add_while_plain(
+                            (column, &game.store),
+                            (&owners[done..], &amounts[done..]),
+                            how,
+                        );
+                    }
                     let Some((&seat, &amount)) = owners.get(done).zip(amounts.get(done)) else { break };
                     done += 1;
                     if pending
@@ -182,29 +188,34 @@ impl Game {
     }
 
     fn commit(&mut self, target: Target, pending: &mut Pending) {
-        let is_number = matches!(target.ty(self.store.schema()), ValueType::Int | ValueType::Num);
-        for position in 0..pending.open.len() {
-            let (cell, owner) = pending.open[position];
-            if let Some(span) = pending.close_sum(cell) {
-                self.owners_fault(span, FaultKind::IntOverflow, target, owner);
-            }
-            let value = pending.values[cell as usize];
-            match target {
-                Target::Column(column) => {
-                    match is_number {
-                        true => _ = self.store.update_number(column, owner, |_| Some(value)),
-                        false => self.store.set(column, owner, value),
-                    }
-                    pending.is_open[cell as usize / 64] = 0;
-                }
-                Target::Variable(variable) => {
-                    let timer = pending.timers.remove(&cell).unwrap_or(Timer::Keep);
-                    self.store.set_variable(variable, owner, value, timer);
+        if pending.has_wrapped() {
+            for position in 0..pending.open.len() {
+                let (cell, owner) = pending.open[position];
+                if let Some(span) = pending.close_sum(cell) {
+                    self.owners_fault(span, FaultKind::IntOverflow, target, owner);
                 }
             }
         }
-        pending.open.clear();
-        pending.by_holder.clear();
+        let Pending { open, values, is_open, timers, by_holder, .. } = pending;
+        match target {
+            Target::Column(column) => {
+                let closed = open.drain(..).map(|(cell, owner)| {
+                    is_open[cell as usize / 64] = 0;
+                    (owner, std::mem::take(&mut values[cell as usize]))
+                });
+                match self.store.schema()[column].ty {
+                    ValueType::Int | ValueType::Num => self.store.set_numbers(column, closed),
+                    _ => closed.for_each(|(owner, value)| self.store.set(column, owner, value)),
+                }
+            }
+            Target::Variable(variable) => {
+                for (cell, owner) in open.drain(..) {
+                    let timer = timers.remove(&cell).unwrap_or(Timer::Keep);
+                    self.store.set_variable(variable, owner, values[cell as usize], timer);
+                }
+                by_holder.clear();
+            }
+        }
     }
 
     /// A sum has no one sender, so its faults are the owner's.

@@ -3,7 +3,7 @@
 use fief_lang::bytecode::{Number, Target};
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::fit;
-use fief_store::{Entity, Seat, Store, Timer, Word};
+use fief_store::{Cells, ColumnId, Entity, Seat, Seats, Store, Timer, Word};
 use std::collections::{BTreeMap, HashMap};
 
 /// A place's cells are its owners' seats if it is a column, and otherwise numbered as they are opened.
@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 pub struct Pending {
     /// The cells that are open, each with its owner.
     pub open: Vec<(u32, Entity)>,
-    /// By cell.
+    /// By cell. A column's is 0 while it is not open.
     pub values: Vec<Word>,
     /// For a column: a bit for each cell that is open.
     pub is_open: Vec<u64>,
@@ -69,46 +69,55 @@ impl Pending {
         Some(cell)
     }
 
-    /// Adds to a column's open cells for as long as the sums fit. Gives how many amounts that was.
+    /// Adds to a column's cells for as long as the owners are there and the sums fit. Gives how many amounts
+    /// that was.
     #[inline]
     pub fn add_while_plain(
         &mut self,
-        owners: &[Seat],
-        amounts: &[Word],
+        (column, store): (ColumnId, &Store),
+        (owners, amounts): (&[Seat], &[Word]),
         (number, subtracts): (Number, bool),
     ) -> usize {
-        #[inline(never)]
-        fn each(
-            (is_open, values): (&[u64], &mut [Word]),
-            owners: &[Seat],
-            amounts: &[Word],
-            add: impl Fn(Word, Word) -> Option<Word>,
-        ) -> usize {
-            let values = &mut values[..64 * is_open.len()];
-            for (done, (seat, &amount)) in owners.iter().zip(amounts).enumerate() {
-                let value = values
-                    .get_mut(seat.index())
-                    .filter(|_| is_open[seat.index() / 64] >> (seat.0 % 64) & 1 != 0);
-                let Some((sum, value)) = value.and_then(|value| Some((add(*value, amount)?, value))) else {
-                    return done;
-                };
-                *value = sum;
-            }
-            owners.len()
-        }
-        let place = (&self.is_open[..], &mut self.values[..]);
+        let stored = (store.seats(store.schema()[column].table), store.cells(column));
+        let (int, num) = (u64::cast_signed, f64::from_bits);
+        let finite = |sum: f64| (sum.abs() <= f64::MAX).then(|| sum.to_bits());
         match (number, subtracts) {
             (Number::Int, false) => {
-                each(place, owners, amounts, |a, b| (a as i64).checked_add(b as i64).map(i64::cast_unsigned))
+                self.add_each(stored, owners, amounts, |a, b| Some(int(a).checked_add(int(b))? as Word))
             }
             (Number::Int, true) => {
-                each(place, owners, amounts, |a, b| (a as i64).checked_sub(b as i64).map(i64::cast_unsigned))
+                self.add_each(stored, owners, amounts, |a, b| Some(int(a).checked_sub(int(b))? as Word))
             }
-            (Number::Num, _) => each(place, owners, amounts, |a, b| {
-                let sum = f64::from_bits(a) + f64::from_bits(b ^ Word::from(subtracts) << 63);
-                sum.is_finite().then(|| sum.to_bits())
-            }),
+            (Number::Num, false) => self.add_each(stored, owners, amounts, |a, b| finite(num(a) + num(b))),
+            (Number::Num, true) => self.add_each(stored, owners, amounts, |a, b| finite(num(a) - num(b))),
         }
+    }
+
+    #[inline(never)]
+    fn add_each(
+        &mut self,
+        (seats, cells): (&Seats, Cells),
+        owners: &[Seat],
+        amounts: &[Word],
+        add: impl Fn(Word, Word) -> Option<Word>,
+    ) -> usize {
+        let values = &mut self.values[..];
+        for (done, (&seat, &amount)) in owners.iter().zip(amounts).enumerate() {
+            let Some(value) = values.get_mut(seat.index()) else { return done };
+            if *value == 0 {
+                std::hint::cold_path();
+                let (bits, bit) = (&mut self.is_open[seat.index() / 64], 1 << (seat.0 % 64));
+                if *bits & bit == 0 {
+                    let owner = seats.occupant(seat);
+                    let Some(row) = seats.row_of(owner) else { return done };
+                    (*bits, *value) = (*bits | bit, cells.get(row));
+                    self.open.push((seat.0, owner));
+                }
+            }
+            let Some(sum) = add(*value, amount) else { return done };
+            *value = sum;
+        }
+        owners.len()
     }
 
     /// `false` if a num's sum is not finite, and so is lost.
@@ -130,6 +139,10 @@ impl Pending {
             *wraps = (wraps.0 + if sum < 0 { 1 } else { -1 }, span);
         }
         true
+    }
+
+    pub fn has_wrapped(&self) -> bool {
+        !self.wraps.is_empty()
     }
 
     /// Ends an int's exact sum. Gives the place of the overflow, if it does not fit.

@@ -30,6 +30,14 @@ fn to_num<S: Simd>(ints: u64x8<S>) -> f64x8<S> {
     (ints + SHIFTER.to_bits()).bitcast::<f64x8<S>>() - SHIFTER
 }
 
+/// From 0 to below this, [`count_to_num`] is right.
+pub const COUNTS: Word = 1 << 52;
+
+#[inline(always)]
+pub fn count_to_num<S: Simd>(ints: u64x8<S>) -> f64x8<S> {
+    (ints | (COUNTS as f64).to_bits()).bitcast::<f64x8<S>>() - COUNTS as f64
+}
+
 #[inline(always)]
 pub fn to_int<S: Simd>(whole: f64x8<S>) -> u64x8<S> {
     (whole + SHIFTER).bitcast::<u64x8<S>>() - SHIFTER.to_bits()
@@ -88,7 +96,7 @@ impl Divisor {
     }
 }
 
-/// Lane by lane, which the compiler turns into one instruction for a vector.
+/// One instruction for a vector, where a full product takes six.
 #[inline(always)]
 fn low_halves_times<S: Simd>(words: u64x8<S>, factor: u32) -> u64x8<S> {
     (words & Word::from(u32::MAX)) * Word::from(factor)

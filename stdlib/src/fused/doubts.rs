@@ -6,7 +6,7 @@ use super::lanes::Turn;
 use super::{Bits, Code, HAND, Meet, STRIDE};
 use crate::FaultKind;
 use crate::arithmetic::*;
-use crate::maths::{CLAMP_INT, SQRT};
+use crate::maths::{ABS_INT, CLAMP_INT, SQRT};
 
 /// Also clears the doubts.
 #[cold]
@@ -18,6 +18,7 @@ pub fn settle<S: Simd>(turn: &mut Turn<S>, meet: Meet) {
     let op = match step.code {
         Code::AddInt | Code::StoreAddInt => &ADD_INT,
         Code::SubInt | Code::StoreSubInt => &SUB_INT,
+        Code::AbsInt => &ABS_INT,
         Code::MulInt => &MUL_INT,
         Code::DivInt | Code::DivByConstant => &DIV_INT,
         Code::ModInt | Code::ModByConstant => &MOD_INT,

@@ -65,6 +65,8 @@ pub struct Turn<'a, 'b, S: Simd> {
     /// What a comparison gives.
     pub holds: Bits,
     pub doubts: Bits,
+    /// Whether this tile has had to widen an int that is negative or very large.
+    pub has_large_ints: bool,
 }
 
 /// A step's operands. Bit 0 of `PLACES` says that `a` is a place, and bit 1 that `b` is. Any other is `k`.

@@ -4,6 +4,7 @@
 //! and the columns stream in while the work is done. A step on nums may stand for several operations. Each
 //! gives the bits that those would.
 
+mod codes;
 mod division;
 mod doubts;
 mod lanes;
@@ -20,7 +21,7 @@ pub use run::run;
 use crate::arithmetic::*;
 use crate::compare::Comparison;
 use crate::maths::*;
-use crate::tile::Mask;
+use crate::tile::{Mask, TILE};
 use crate::{FaultKind, Op};
 
 /// The lanes of one turn. A place has room for whole turns.
@@ -28,6 +29,7 @@ pub const STRIDE: usize = 256;
 /// The lanes that a step's loop takes at once. It may work on this many past a tile's last lane.
 pub const HAND: usize = 32;
 const HANDS: usize = STRIDE / HAND;
+const TURNS: usize = TILE / STRIDE;
 
 /// A bit for each lane of a turn.
 type Bits = [u32; HANDS];
@@ -55,7 +57,9 @@ pub struct Step {
     pub sets: u32,
     /// The constants `j` and `k`.
     pub terms: [Word; 2],
-    /// What a [`Shape`]'s num is raised to, and then lowered to.
+    /// A place that a [`Shape`]'s num is added to, or taken from if the flag is set. A line has none.
+    pub base: Option<(u32, bool)>,
+    /// What that num is raised to, and then lowered to.
     pub clamp: [Option<Word>; 2],
     /// What takes that num's place in the lanes of the second flag.
     pub arm: Option<Arm>,
@@ -78,6 +82,7 @@ impl Step {
             reads: [Step::NONE; 2],
             sets: Step::NONE,
             terms: [0; 2],
+            base: None,
             clamp: [None; 2],
             arm: None,
             bounds: None,
@@ -163,6 +168,7 @@ pub enum Code {
     Quotient,
     MinNum,
     MaxNum,
+    AbsInt,
     AddInt,
     SubInt,
     MulInt,
@@ -189,7 +195,7 @@ impl Code {
     /// The step for an operation on one or two values. A [`Shape`] still needs its terms.
     pub fn of_operation(op: Op) -> Option<Code> {
         use Code::*;
-        let known: [(Op, Code); 22] = [
+        let known: [(Op, Code); 23] = [
             (&WIDEN, Num(Shape::Widened)),
             (&NEG_NUM, Num(Shape::Line)),
             (&ADD_NUM, Num(Shape::Sum)),
@@ -200,6 +206,7 @@ impl Code {
             (&QUOTIENT, Quotient),
             (&MIN_NUM, MinNum),
             (&MAX_NUM, MaxNum),
+            (&ABS_INT, AbsInt),
             (&ADD_INT, AddInt),
             (&SUB_INT, SubInt),
             (&MUL_INT, MulInt),

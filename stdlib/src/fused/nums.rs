@@ -11,17 +11,27 @@ use super::{Arm, Check, Step};
 
 type Hand<S> = [f64x8<S>; 4];
 
+/// What a step has besides its shape. Each gets loops of its own.
+pub const NOTHING: u8 = 0;
+pub const BASE: u8 = 1;
+pub const ARM: u8 = 2;
+
 impl<'b, S: Simd> Turn<'_, 'b, S> {
     #[inline(always)]
-    pub fn save_nums<const PLACES: u8, const HAS_ARM: bool, V: Eight<S>>(
+    pub fn save_nums<const PLACES: u8, const WITH: u8, V: Eight<S>>(
         &mut self,
         body: impl Fn(V, V) -> f64x8<S>,
     ) -> bool {
         apart!(self, {
             let (from, to, range, arm) =
-                (self.operands::<PLACES>(), self.to(), self.step.clamp, self.arm(HAS_ARM));
+                (self.operands::<PLACES>(), self.to(), self.step.clamp, self.arm(WITH == ARM));
+            let base = self.base(WITH == BASE);
             for hand in self.hands() {
-                save::<S, _>(to, hand, self.overlay(arm, hand, clamp(from.apply(hand, &body), range)));
+                save::<S, _>(
+                    to,
+                    hand,
+                    self.overlay(arm, hand, clamp(self.add_base(base, hand, from.apply(hand, &body)), range)),
+                );
             }
         });
         false
@@ -29,16 +39,18 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
 
     /// The live lanes whose num is not finite are left as they were, and in doubt.
     #[inline(always)]
-    pub fn store_nums<const PLACES: u8, const HAS_ARM: bool, V: Eight<S>>(
+    pub fn store_nums<const PLACES: u8, const WITH: u8, V: Eight<S>>(
         &mut self,
         body: impl Fn(V, V) -> f64x8<S>,
     ) -> bool {
         apart!(self, {
             let (from, mut to, arm, mut refused) =
-                (self.operands::<PLACES>(), self.column(), self.arm(HAS_ARM), 0);
+                (self.operands::<PLACES>(), self.column(), self.arm(WITH == ARM), 0);
             let Step { clamp: range, bounds, check, .. } = *self.step;
+            let base = self.base(WITH == BASE);
             for hand in self.hands() {
-                let mut nums = self.overlay(arm, hand, clamp(from.apply(hand, &body), range));
+                let mut nums =
+                    self.overlay(arm, hand, clamp(self.add_base(base, hand, from.apply(hand, &body)), range));
                 let mut live = self.live[hand];
                 if check != Check::None {
                     // Any such num makes the sum one too, so a single test nearly always settles it.
@@ -57,6 +69,26 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
             }
             refused != 0
         })
+    }
+
+    #[inline(always)]
+    fn base(&self, has_base: bool) -> Option<(Stride<'b>, bool)> {
+        let (place, subtracts) = has_base.then(|| self.step.base.expect("the step has a base"))?;
+        Some((self.stride(place), subtracts))
+    }
+
+    #[inline(always)]
+    fn add_base(&self, base: Option<(Stride, bool)>, hand: usize, nums: Hand<S>) -> Hand<S> {
+        match base {
+            None => nums,
+            Some((base, false)) => four!(|n| self.load(base, 4 * hand + n) + nums[n]),
+            Some((base, true)) => four!(|n| self.load(base, 4 * hand + n) - nums[n]),
+        }
+    }
+
+    #[inline(always)]
+    fn load(&self, stride: Stride, position: usize) -> f64x8<S> {
+        u64x8::load_array(self.simd, stride.get(position)).bitcast()
     }
 
     #[inline(always)]
@@ -79,8 +111,7 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
             };
             (@ |$a:ident, $b:ident| $body:expr) => {
                 four!(|n| {
-                    let $a: f64x8<S> = u64x8::load_array(self.simd, strides[0].get(4 * hand + n)).bitcast();
-                    let $b: f64x8<S> = u64x8::load_array(self.simd, strides[1].get(4 * hand + n)).bitcast();
+                    let ($a, $b) = (self.load(strides[0], 4 * hand + n), self.load(strides[1], 4 * hand + n));
                     self.chooser.choose((bits, n), $body.bitcast(), others[n].bitcast()).bitcast()
                 })
             };

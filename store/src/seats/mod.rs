@@ -145,6 +145,12 @@ impl Seats {
         if self.tenure == Tenure::Dynamic { self.live.contains(row.0) } else { row.0 < self.rows }
     }
 
+    /// By seat: that of its occupant, or of its last one. A fixed table has none.
+    #[inline]
+    pub(crate) fn generations(&self) -> &[u32] {
+        &self.generations
+    }
+
     /// For a row before the end.
     #[inline]
     pub(crate) fn row_is_present(&self, row: Row) -> bool {

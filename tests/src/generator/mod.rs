@@ -1,6 +1,7 @@
 //! Writes random, well-typed programs. Their sums of nums are exact in any order, and they stay within the
 //! limits, so that the oracle and the machine must agree on them to the bit.
 
+mod arithmetic;
 mod declaration;
 mod expression;
 mod schema;

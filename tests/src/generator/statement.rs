@@ -23,6 +23,11 @@ impl Writer {
     }
 
     fn statement(&mut self, depth: usize) {
+        if let Some(table) = self.body.this.filter(|_| self.body.is_rule && !self.body.keeps_own_row)
+            && self.noise.one_in(5)
+        {
+            return self.own_arithmetic(table);
+        }
         match self.noise.below(if depth == 0 { 15 } else { 23 }) {
             0 | 1 => self.define(true),
             2 => self.assign_local(),

@@ -222,7 +222,8 @@ impl<'a> Machine<'a> {
             );
         }
         if !matches!(fold, Fold::Sum(_)) {
-            let yielded = Yielded { taken: &taken, values, scores: arg(1) };
+            let yielded =
+                Yielded { taken: &taken, values, scores: arg(1), takes_all: taken == Mask::first(len) };
             vectors.run(
                 #[inline(always)]
                 || {

@@ -53,7 +53,7 @@ impl<'a> Machine<'a> {
     ) -> Option<Members<'a>> {
         let &Access::Shared { store, facts, .. } = &self.access else { return None };
         let (by_seat, members) = match reduction.source {
-            _ if matches!(reduction.fold, Fold::First | Fold::Collect(..)) => return None,
+            _ if matches!(reduction.fold, Fold::Collect(..)) => return None,
             Source::Linked(link) => (store.groups(link)?, Members::Rows(store.schema()[link].table)),
             Source::Related(table, end) => {
                 store.fixed_related(table, end).map(|(by_seat, far)| (by_seat, Members::Entities(far)))?

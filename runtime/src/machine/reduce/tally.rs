@@ -1,6 +1,7 @@
 //! What a reduction keeps for each of its lanes while their members go by.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use fief_lang::bytecode::{Fold, KeyKind, Number};
@@ -13,7 +14,7 @@ use fief_store::Word;
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
-    /// How many members it has taken. A plain sum does not count.
+    /// How many members it has taken. A plain sum does not count, and an extreme only tells some from none.
     pub count: u64,
     /// A sum of ints, or the best score.
     exact: i128,
@@ -26,13 +27,25 @@ pub struct Yielded<'a> {
     pub taken: &'a Mask,
     pub values: &'a [Word],
     pub scores: Lanes<'a>,
+    pub takes_all: bool,
+}
+
+impl Yielded<'_> {
+    #[inline(always)]
+    fn each_taken(&self, lanes: Range<usize>, words: &[Word], mut visit: impl FnMut(usize, Word)) {
+        if self.takes_all {
+            words[lanes.clone()].iter().zip(lanes.start..).for_each(|(&word, lane)| visit(lane, word));
+        } else {
+            self.taken.lanes_in(lanes).for_each(|lane| visit(lane, words[lane]));
+        }
+    }
 }
 
 impl Tally {
     /// Takes a run of one lane's members, apart from their sum.
     #[inline(always)]
     pub fn take(&mut self, fold: &Fold, yielded: &Yielded, lanes: Range<usize>) {
-        let values = yielded.values;
+        let (values, int, num) = (yielded.values, u64::cast_signed, f64::from_bits);
         match *fold {
             Fold::Sum(_) => {}
             Fold::Avg(_) | Fold::Count | Fold::Collect(..) => {
@@ -44,19 +57,39 @@ impl Tally {
                     .into_iter()
                     .for_each(|lane| self.join(fold, Tally { count: 1, exact: 0, value: values[lane] }));
             }
-            Fold::Min(_) | Fold::Max(_) | Fold::Best => {
-                for lane in yielded.taken.lanes_in(lanes) {
-                    self.join(
-                        fold,
-                        Tally {
-                            count: 1,
-                            exact: (yielded.scores.get(lane) as i64).into(),
-                            value: values[lane],
-                        },
-                    );
+            Fold::Min(Number::Int) => {
+                self.keep(yielded, lanes, |kept, new| lesser(int(kept), int(new)) as Word)
+            }
+            Fold::Max(Number::Int) => {
+                self.keep(yielded, lanes, |kept, new| greater(int(kept), int(new)) as Word)
+            }
+            Fold::Min(Number::Num) => {
+                self.keep(yielded, lanes, |kept, new| lesser(num(kept), num(new)).to_bits())
+            }
+            Fold::Max(Number::Num) => {
+                self.keep(yielded, lanes, |kept, new| greater(num(kept), num(new)).to_bits())
+            }
+            Fold::Best => {
+                let Some(first) = yielded.taken.lanes_in(lanes.clone()).next() else { return };
+                let (mut best, mut highest) = (first, int(yielded.scores.get(first)));
+                if let Lanes::Many(scores) = yielded.scores {
+                    yielded.each_taken(lanes, scores, |lane, score| {
+                        (best, highest) =
+                            select_unpredictable(int(score) > highest, (lane, int(score)), (best, highest));
+                    });
                 }
+                self.join(fold, Tally { count: 1, exact: highest.into(), value: values[best] });
             }
         }
+    }
+
+    /// Takes members in order, each of which may replace the value so far.
+    #[inline(always)]
+    fn keep(&mut self, yielded: &Yielded, lanes: Range<usize>, better: impl Fn(Word, Word) -> Word) {
+        let Some(first) = yielded.taken.lanes_in(lanes.clone()).next() else { return };
+        let mut kept = if self.count == 0 { yielded.values[first] } else { self.value };
+        yielded.each_taken(lanes, yielded.values, |_, new| kept = better(kept, new));
+        (self.count, self.value) = (1, kept);
     }
 
     #[inline(always)]
