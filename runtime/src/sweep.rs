@@ -69,7 +69,7 @@ impl Machine<'_> {
             let len = TILE.min((rows.end - first) as usize);
             let entry =
                 wanted.map_or(Mask::ALL, |bits| Mask::window(bits, first as usize)) & Mask::first(len);
-            let is_sparse = wanted.is_some() && entry.count() < SPARSE_TILE;
+            let is_sparse = wanted.is_some() && !entry.has_at_least(SPARSE_TILE);
             if !is_sparse || self.scratch.frame.picked.len() + SPARSE_TILE > TILE {
                 self.sweep_picked(table, &mut after);
             }

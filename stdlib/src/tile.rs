@@ -76,7 +76,7 @@ impl Mask {
     }
 
     /// The bits of a longer set, from `start` on.
-    #[inline]
+    #[inline(always)]
     pub fn window(bits: &[u64], start: usize) -> Mask {
         if let Some(words) = bits.get(start / 64..).and_then(<[u64]>::first_chunk)
             && start.is_multiple_of(64)
@@ -116,6 +116,16 @@ impl Mask {
     #[inline(always)]
     pub fn count(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// Counts no further than it must.
+    #[inline]
+    pub fn has_at_least(&self, lanes: usize) -> bool {
+        let mut count = 0;
+        self.0.iter().any(|word| {
+            count += word.count_ones() as usize;
+            count >= lanes
+        })
     }
 
     #[inline(always)]

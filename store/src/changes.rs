@@ -59,17 +59,19 @@ impl Marks {
         Some(())
     }
 
-    /// Sets bits of words that no other thread writes, which needs no locked instruction.
+    /// Sets bits of words that no other thread writes, which needs no locked instruction. Says whether there
+    /// were any.
     #[inline]
-    pub fn set_in_own_words(&self, first: u32, bits: &[u64]) {
-        let words = self.words[first as usize..].iter().zip(bits);
-        if bits.iter().fold(!0, |all, bits| all & bits) == !0 {
+    pub fn set_in_own_words(&self, first: u32, bits: &[u64]) -> bool {
+        let words = self.words.get(first as usize..).unwrap_or(&[]).iter().zip(bits);
+        match bits.iter().fold((0, !0), |(any, all), bits| (any | bits, all & bits)) {
+            (0, _) => return false,
             // These are seldom in cache, and nothing waits for a store.
-            words.for_each(|(word, _)| word.store(!0, Relaxed));
-        } else {
-            words.for_each(|(word, bits)| word.store(word.load(Relaxed) | bits, Relaxed));
+            (_, u64::MAX) => words.for_each(|(word, _)| word.store(!0, Relaxed)),
+            _ => words.for_each(|(word, bits)| word.store(word.load(Relaxed) | bits, Relaxed)),
         }
         self.any.raise();
+        true
     }
 
     #[inline]

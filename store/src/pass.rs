@@ -107,11 +107,12 @@ impl Lease<'_> {
         let words = word.max(ours.start)..ours.end.min(word + rows.len() as u32);
         let rows = rows.get((words.start - word) as usize..).unwrap_or(&[]);
         let rows = &rows[..words.len()];
-        let Some(last) = rows.iter().rposition(|&bits| bits != 0) else { return };
-        self.changed_rows.set_in_own_words(words.start, rows);
-        let chunk_of = |offset: usize| (words.start + offset as u32) / (CHUNK_ROWS / 64);
-        for chunk in chunk_of(rows.iter().position(|&bits| bits != 0).unwrap_or(last))..chunk_of(last) + 1 {
-            columns.iter().for_each(|column| self.store.columns[column.index()].changed.set_shared(chunk));
+        if self.changed_rows.set_in_own_words(words.start, rows) {
+            for chunk in words.start / (CHUNK_ROWS / 64)..words.end.div_ceil(CHUNK_ROWS / 64) {
+                columns
+                    .iter()
+                    .for_each(|column| self.store.columns[column.index()].changed.set_shared(chunk));
+            }
         }
     }
 

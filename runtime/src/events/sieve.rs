@@ -1,12 +1,12 @@
 //! Rolls small constant chances before the heads that they belong to, which then look at few rows.
 
 use std::ops::Range;
-use std::sync::{PoisonError, RwLock};
+use std::sync::Mutex;
 
 use fief_stdlib::dice;
 use fief_store::{Row, TableId, Word};
 
-use crate::blocks::WORTH_THREADS;
+use crate::blocks::{WORTH_THREADS, lock};
 use crate::game::Game;
 use crate::machine::identity;
 
@@ -18,7 +18,9 @@ pub const BLOCK_ROWS: usize = dice::Rollers::MOST;
 pub struct Lucky {
     /// Each one's dice key, and the chance.
     pub chances: Vec<(u64, f64)>,
-    blocks: Vec<RwLock<Block>>,
+    blocks: Vec<Block>,
+    /// Where they are filled. Every thread reads them afterwards, and would fight over a lock.
+    filling: Vec<Mutex<Block>>,
 }
 
 #[derive(Default)]
@@ -29,10 +31,16 @@ struct Block {
 }
 
 impl Lucky {
+    fn trade_blocks(&mut self) {
+        self.blocks
+            .iter_mut()
+            .zip(&self.filling)
+            .for_each(|(block, other)| std::mem::swap(block, &mut lock(other)));
+    }
+
     /// Gives the rows of these blocks for the chance at this position, in order.
     pub fn each_row(&self, position: usize, blocks: Range<usize>, mut visit: impl FnMut(Row)) {
-        for block in &self.blocks[blocks] {
-            let Block { rows, starts } = &*block.read().unwrap_or_else(PoisonError::into_inner);
+        for Block { rows, starts } in &self.blocks[blocks] {
             rows[starts[position] as usize..starts[position + 1] as usize]
                 .iter()
                 .copied()
@@ -46,7 +54,9 @@ impl Game {
         let (store, vectors, seats) = (&self.store, self.facts.vectors, self.store.seats(table));
         let (rows, first_try) = (seats.rows() as usize, dice::fold(0, 0));
         let blocks = rows.div_ceil(BLOCK_ROWS);
-        lucky.blocks.resize_with(lucky.blocks.len().max(blocks), RwLock::default);
+        lucky.blocks.resize_with(lucky.blocks.len().max(blocks), Block::default);
+        lucky.filling.resize_with(lucky.blocks.len(), Mutex::default);
+        lucky.trade_blocks();
         let counts_by_seat =
             seats.is_plain() && !store.schema()[table].keyed && store.schema()[table].relation().is_none();
         self.crew.share(blocks, rows * lucky.chances.len() >= 16 * WORTH_THREADS, |_, block| {
@@ -60,8 +70,7 @@ impl Game {
                 };
             }
             let mut rollers = dice::Rollers::new(vectors, first_try, &identities, len);
-            let Block { rows, starts } =
-                &mut *lucky.blocks[block].write().unwrap_or_else(PoisonError::into_inner);
+            let Block { rows, starts } = &mut *lock(&lucky.filling[block]);
             rows.clear();
             starts.clear();
             starts.push(0);
@@ -75,5 +84,6 @@ impl Game {
                 starts.push(rows.len() as u32);
             }
         });
+        lucky.trade_blocks();
     }
 }

@@ -3,7 +3,8 @@
 use super::{Frame, Scratch, Texts, View};
 use fief_lang::bytecode::{Addition, Number};
 use fief_lang::source::Span;
-use fief_stdlib::FaultKind;
+use fief_stdlib::tile::TILE;
+use fief_stdlib::{FaultKind, prefetch};
 use fief_store::{Entity, Seat, Word};
 
 /// All that one block of a sweep, or one routine, has to tell the world.
@@ -34,8 +35,8 @@ pub struct Letter {
 /// Additive messages, each of which may stand for many to one owner.
 #[derive(Default)]
 pub struct Amounts {
-    pub(super) owners: Vec<Seat>,
-    pub(super) values: Vec<Word>,
+    owners: Vec<Seat>,
+    values: Vec<Word>,
     /// The instruction that sent each stretch of them, and where that starts.
     batches: Vec<(u32, usize)>,
 }
@@ -53,6 +54,24 @@ impl Amounts {
     fn push(&mut self, owner: Seat, value: Word) {
         self.owners.push(owner);
         self.values.push(value);
+    }
+
+    /// A large table's amounts do not stay in cache, so the room for the next tile's is asked for meanwhile.
+    pub(super) fn push_all(&mut self, owners: &[Word], values: &[Word]) {
+        let ((owners, last_owners), (values, last_values)) =
+            (owners.as_chunks::<16>(), values.as_chunks::<16>());
+        for (owners, values) in owners.iter().zip(values) {
+            let later = self.values.len() + TILE;
+            prefetch::expect(&self.owners, later);
+            prefetch::expect(&self.values, later);
+            prefetch::expect(&self.values, later + 8);
+            self.owners.extend(owners.map(|owner| Entity(owner).seat()));
+            self.values.extend_from_slice(values);
+        }
+        last_owners
+            .iter()
+            .zip(last_values)
+            .for_each(|(&owner, &value)| self.push(Entity(owner).seat(), value));
     }
 
     pub fn batches(&self) -> impl Iterator<Item = (u32, &[Seat], &[Word])> {

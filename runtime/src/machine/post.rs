@@ -83,8 +83,7 @@ impl Machine<'_> {
             && live == Mask::first(frame.len)
         {
             if dense.is_empty() {
-                outbox.amounts.owners.extend(owners.iter().map(|&owner| Entity(owner).seat()));
-                return outbox.amounts.values.extend_from_slice(amounts);
+                return outbox.amounts.push_all(owners, amounts);
             }
             return post_all(
                 outbox,

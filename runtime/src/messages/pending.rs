@@ -3,6 +3,7 @@
 use fief_lang::bytecode::{Number, Target};
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::fit;
+use fief_stdlib::prefetch;
 use fief_store::{Cells, ColumnId, Entity, Seat, Seats, Store, Timer, Word};
 use std::collections::{BTreeMap, HashMap};
 
@@ -103,6 +104,8 @@ impl Pending {
     ) -> usize {
         let values = &mut self.values[..];
         for (done, (&seat, &amount)) in owners.iter().zip(amounts).enumerate() {
+            prefetch::expect(values, owners.get(done + 24).map_or(0, |later| later.index()));
+            prefetch::expect(amounts, done + 256);
             let Some(value) = values.get_mut(seat.index()) else { return done };
             if *value == 0 {
                 std::hint::cold_path();

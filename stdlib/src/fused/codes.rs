@@ -117,6 +117,7 @@ pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], store
             }
             if step.base.is_some() {
                 return match $shape {
+                    Shape::Sum if is_one(0) => lanes!($method::<BOTH, BASE, _>(; f64x8, |a, b| a + b * k)),
                     Shape::Line | Shape::Sum => lanes!($method::<BOTH, BASE, _>(; f64x8, |a, b| a * j + b * k)),
                     Shape::Product => lanes!($method::<BOTH, BASE, _>(; f64x8, |a, b| a * b * k)),
                     Shape::Widened => lanes!($method::<ONLY_A, BASE, _>(; i64x8, |a, _b| widened(a) * k)),
