@@ -143,7 +143,11 @@ fn subjects(frame: &Frame, table: TableId, out: &mut [Word], view: View) {
     let seats = view.store.seats(table);
     match frame.subjects {
         Subjects::Run(_, first) if seats.is_plain() => {
-            out.iter_mut().zip(Entity::new(Seat(first), 0).0..).for_each(|(out, entity)| *out = entity);
+            let first = Entity::new(Seat(first), 0).0;
+            view.facts.vectors.run(
+                #[inline(always)]
+                || out.iter_mut().enumerate().for_each(|(lane, out)| *out = first + lane as Word),
+            );
         }
         Subjects::Picked(_) if seats.is_plain() => {
             out.iter_mut().zip(&frame.picked).for_each(|(out, row)| *out = Entity::new(Seat(row.0), 0).0);
