@@ -18,6 +18,7 @@ impl Vectors {
 
     /// Each width that this processor has, so that tests can hold them against each other.
     pub fn all() -> Vec<Vectors> {
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
         let mut all = vec![Vectors::PLAIN];
         #[cfg(target_arch = "x86_64")]
         {

@@ -2,6 +2,7 @@
 
 use fief::Pack;
 use fief_tests::agreement::{Setup, check_generated, compare};
+use fief_tests::generator::Generated;
 use rayon::prelude::*;
 
 use crate::call::project;
@@ -52,4 +53,26 @@ fn on_every_three_operations_that_could_share_a_step() {
         compare(&[Pack::from_script("a", &script)], 1, &Setup::some(0)).unwrap()
     }).collect();
     assert!(failures.is_empty(), "{failures:?}");
+}
+
+fn assert_agrees(script: &str, roads: String) {
+    let pack =
+        Generated { script: format!("relation Road fixed between Town as roads\n{script}"), roads }.pack();
+    assert_eq!(compare(&[pack], 4, &Setup::some(0)).unwrap(), None);
+}
+
+/// Fused steps leave out the tests that their operands' sizes make needless, and only those.
+#[test]
+fn on_numbers_at_the_edge_of_a_fault() {
+    assert_agrees(include_str!("../../oracle/edges.fief"), "from,to\n".into());
+}
+
+#[test]
+fn on_each_short_way_through_a_collection() {
+    let pairs = (0..1100)
+        .flat_map(|town| (0..town % 13).map(move |way| format!("{town},{}\n", (town + 1 + way * 7) % 1100)));
+    assert_agrees(
+        include_str!("../../oracle/collections.fief"),
+        "from,to\n".to_string() + &pairs.collect::<String>(),
+    );
 }
