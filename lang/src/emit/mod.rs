@@ -1,6 +1,5 @@
 //! Turns the planner's tree into bytecode. Branches become masks of live lanes, or jumps in a routine.
 
-mod formula;
 mod fuse;
 mod jumps;
 mod magnitude;
@@ -8,8 +7,6 @@ mod nest;
 mod registers;
 mod shared;
 mod steps;
-mod tidy;
-mod twins;
 
 use fief_store::{ColumnId, Schema};
 use foldhash::{HashMap, HashSet};

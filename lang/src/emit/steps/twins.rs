@@ -3,8 +3,8 @@
 
 use fief_store::{Schema, ValueType};
 
-use super::nest::Item;
 use crate::bytecode::{Action, Operand, Register};
+use crate::emit::nest::Item;
 
 /// A longer side is worth skipping where no lane takes it.
 const LONGEST_SIDE: usize = 16;

@@ -1,20 +1,23 @@
 //! Writes a stretch of instructions as fused steps.
 
-use fief_stdlib::arithmetic::{ADD_NUM, MUL_NUM, NEG_NUM, SUB_NUM, WIDEN};
+mod formula;
+mod nums;
+mod stores;
+mod tidy;
+mod twins;
+
 use fief_stdlib::fused::{Check, Code, MOST_PLACES, Step};
-use fief_stdlib::maths::{CLAMP_NUM, LERP, MAX_NUM, MIN_NUM};
 use fief_stdlib::{Kind, Op};
-use fief_store::{Bounds, ColumnId, ValueType};
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
-use super::formula::Formula;
 use super::fuse::{Registers, mentions};
 use super::nest::Item;
-use super::tidy::{FIRST_TEMP, drop_idle_logic, pack_temps};
-use super::twins::{Twins, twins};
 use crate::bytecode::{Action, Binding, Fusion, Instruction, Operand, Register, RowRead};
 use crate::source::Span;
+use formula::Formula;
+use tidy::{FIRST_TEMP, drop_idle_logic, pack_temps};
+use twins::twins;
 
 /// Truth tables of a step's two flags.
 const FIRST: u8 = 0b1100;
@@ -135,22 +138,6 @@ impl Writer<'_> {
         }
     }
 
-    /// What `extend` makes of the operand's formula, or else of its place.
-    fn formula(&mut self, operand: Operand, extend: impl Fn(Formula) -> Option<Formula>) -> Formula {
-        let longer = operand.register().and_then(|register| {
-            let longer = extend(*self.waiting.get(&register)?)?;
-            self.waiting.shift_remove(&register).and(Some(longer))
-        });
-        longer.or_else(|| extend(Formula::of(self.place(operand)))).expect("a plain place can be extended")
-    }
-
-    /// Before a branch starts or ends, and before a place that a formula may read is written.
-    fn finish_waiting(&mut self) {
-        for (register, formula) in std::mem::take(&mut self.waiting) {
-            self.finish(formula.step(Code::Num), register);
-        }
-    }
-
     fn push(&mut self, step: Step) -> &mut Step {
         self.steps.push_mut(Step { site: self.spans.len().saturating_sub(1) as u32, ..step })
     }
@@ -191,22 +178,6 @@ impl Writer<'_> {
             items[..2].iter().for_each(|mask| self.item(mask));
             items = &items[twins.length..];
             self.twin_stores(twins);
-        }
-    }
-
-    fn twin_stores(&mut self, Twins { live, condition, sides: [yes, no], .. }: Twins) {
-        for parts in yes.into_iter().zip(no) {
-            let [(yes, site), (no, other_site)] = <[_; 2]>::from(parts).map(|part| {
-                let (store, before) = part.split_last().expect("a part ends in a store");
-                self.items(before);
-                self.spans.push(store.instruction.span);
-                (&store.instruction, self.spans.len() as u32 - 1)
-            });
-            let Action::Store(column) = no.action else { unreachable!("a part ends in a store") };
-            let values = [yes.args[0], no.args[0]];
-            let [yes, no] = values.map(|value| self.formula(value, Formula::as_side));
-            let step = Formula::choice(condition.index() as u32, (yes, Some(site)), no).step(Code::StoreNum);
-            self.store(Step { check: self.finite_check(&values), site: other_site, ..step }, column, live);
         }
     }
 
@@ -259,13 +230,6 @@ impl Writer<'_> {
         }
     }
 
-    fn keep(&mut self, formula: Formula, result: Register) {
-        match self.read_once.contains(&result) {
-            true => _ = self.waiting.insert(result, formula),
-            false => self.finish(formula.step(Code::Num), result),
-        }
-    }
-
     fn copy(&mut self, from: Operand) -> Step {
         Step::new(Code::Copy, [self.place(from), Step::NONE])
     }
@@ -285,71 +249,6 @@ impl Writer<'_> {
             }
             self.finish(step, result);
         }
-    }
-
-    fn formula_for(&mut self, op: Op, args: &[Operand]) -> Option<Formula> {
-        use Operand::Constant;
-        let (num, sign) = (f64::from_bits, if op == &SUB_NUM { -1.0 } else { 1.0 });
-        let adds = op == &ADD_NUM || op == &SUB_NUM;
-        Some(match *args {
-            [x] if op == &WIDEN => Formula::widened(self.place(x)),
-            [x] if op == &NEG_NUM => self.formula(x, |x| x.times(-1.0)),
-            [x, Constant(k)] | [Constant(k), x] if op == &MUL_NUM => self.formula(x, |x| x.times(num(k))),
-            [x, y] if op == &MUL_NUM => {
-                let waits = y.register().and_then(|y| self.waiting.get(&y));
-                let (x, y) = if waits.is_some_and(Formula::is_widened) { (y, x) } else { (x, y) };
-                let y = self.place(y);
-                self.formula(x, |x| x.times_place(y))
-            }
-            [x, Constant(k)] if adds => self.formula(x, |x| x.signed(1.0)).plus(sign * num(k)),
-            [Constant(k), x] if adds => self.formula(x, |x| x.signed(sign)).plus(num(k)),
-            [base, x] | [x, base]
-                if adds
-                    && self.takes_base(x)
-                    && (op == &ADD_NUM || x == args[1])
-                    && !self.is_waiting(base) =>
-            {
-                self.formula(x, Some).with_base(self.place(base), op == &SUB_NUM)
-            }
-            [x, y] if adds => {
-                Formula::sum([(x, 1.0), (y, sign)].map(|(x, sign)| self.formula(x, |x| x.signed(sign))))
-            }
-            [x, Constant(low)] if op == &MAX_NUM => self.formula(x, |x| x.at_least(num(low))),
-            [x, Constant(high)] if op == &MIN_NUM => self.formula(x, |x| x.at_most(num(high))),
-            [x, Constant(low), Constant(high)] if op == &CLAMP_NUM => {
-                self.formula(x, |x| x.at_least(num(low))?.at_most(num(high)))
-            }
-            [from, to, share] if op == &LERP => self.lerp(from, to, share),
-            _ => return None,
-        })
-    }
-
-    fn is_waiting(&self, operand: Operand) -> bool {
-        operand.register().is_some_and(|register| self.waiting.contains_key(&register))
-    }
-
-    fn takes_base(&self, operand: Operand) -> bool {
-        operand.register().and_then(|register| self.waiting.get(&register)).is_some_and(Formula::takes_base)
-    }
-
-    /// `from + (to - from) * share`.
-    fn lerp(&mut self, from: Operand, to: Operand, share: Operand) -> Formula {
-        let from = Formula::of(self.place(from));
-        let back = from.signed(-1.0).expect("a plain place can be extended");
-        let to = self.formula(to, |to| to.signed(1.0));
-        let gap = self.settled(Formula::sum([to, back]));
-        let part = match share {
-            Operand::Constant(share) => gap.times(f64::from_bits(share)),
-            _ => gap.times_place(self.place(share)).map(|part| self.settled(part)),
-        };
-        Formula::sum([from, part.expect("a plain place can be extended")])
-    }
-
-    /// Works a formula out into a temporary.
-    fn settled(&mut self, formula: Formula) -> Formula {
-        let temp = self.temp();
-        self.push(formula.step(Code::Num)).to = temp;
-        Formula::of(temp)
     }
 
     fn branch(&mut self, live: Register, covered: &[Item]) {
@@ -377,42 +276,5 @@ impl Writer<'_> {
         };
         let step = self.push(Step::new(Code::Logic(table & 0b1111), [Step::NONE; 2]));
         (step.reads, step.sets) = ([first, second], result.index() as u32);
-    }
-
-    fn finite_check(&self, nums: &[Operand]) -> Check {
-        let is_finite = |&num: &Operand| self.registers.magnitudes.of(num, Kind::Num).is_finite();
-        if nums.iter().all(is_finite) { Check::None } else { Check::Full }
-    }
-
-    /// A step that stores the value, and works it out on its way if it can.
-    fn storing(&mut self, value: Operand, ty: ValueType, live: Register) -> Step {
-        let site = self.spans.len() as u32 - 1;
-        if ty == ValueType::Num {
-            return Step {
-                check: self.finite_check(&[value]),
-                site,
-                ..self.formula(value, Some).step(Code::StoreNum)
-            };
-        }
-        let only_for_this = value.register().filter(|value| self.read_once.contains(value));
-        if let Some((last, value)) = self.steps[self.first_unskipped..].last().copied().zip(only_for_this)
-            && let Some(code) = last.code.storing()
-            && (last.to, last.reads[0]) == (self.places[&value], live.index() as u32)
-        {
-            self.steps.pop();
-            return Step { code, ..last };
-        }
-        Step { code: Code::StoreInt, ..self.copy(value) }
-    }
-
-    fn store(&mut self, mut step: Step, column: ColumnId, live: Register) {
-        step.bounds = match self.registers.schema[column].bounds {
-            Bounds::None => None,
-            Bounds::Int(low, high) => Some([low, high].map(i64::cast_unsigned)),
-            Bounds::Num(low, high) => Some([low, high].map(f64::to_bits)),
-        };
-        (step.reads[0], step.to) = (live.index() as u32, self.bind(Binding::Own(column)));
-        self.finish_waiting();
-        self.steps.push(step);
     }
 }
