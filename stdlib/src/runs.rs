@@ -63,6 +63,7 @@ impl Runs<'_> {
         dispatch!(vectors.0, simd => {
             let bits = match self.taken {
                 Some(taken) => self.sum_by_subtotals(simd, Some(taken), subtotals, sums),
+                None if let [end] = *self.ends => sum_all(simd, &self.words[..end.into()], &mut sums[0]),
                 None => self.sum_by_subtotals(simd, None, subtotals, sums),
             };
             // Most sums are of counts, so only a tile with a negative int is looked at again.
@@ -154,6 +155,22 @@ impl Runs<'_> {
             first = end.into();
         }
     }
+}
+
+/// Gives all the ints' bits together.
+#[inline(always)]
+fn sum_all<S: Simd>(simd: S, ints: &[Word], sum: &mut Word) -> Word {
+    let ((hands, rest), stream) = (ints.as_chunks::<32>(), Stream::of(ints));
+    let (mut sums, mut bits) = (u64x8::splat(simd, 0), u64x8::splat(simd, 0));
+    for (hand, ints) in hands.iter().enumerate() {
+        for (n, eight) in ints.as_chunks().0.iter().enumerate() {
+            stream.reach(32 * hand + 8 * n);
+            let eight = u64x8::load_array_ref(simd, eight);
+            (sums, bits) = (sums + eight, bits | eight);
+        }
+    }
+    *sum = rest.iter().fold(sums.reduce_sum(), |sum, &int| sum.wrapping_add(int));
+    bits.to_array().iter().chain(rest).fold(0, |all, bits| all | bits)
 }
 
 /// One run of nums. A lane that is not taken reads as 0.

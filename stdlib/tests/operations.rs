@@ -95,6 +95,9 @@ fn runs_sum_to_the_same_on_any_instructions_and_wherever_they_lie() {
             let in_order: f64 = kept(&nums).into_iter().map(f64::from_bits).sum();
             assert!((f64::from_bits(alone[0]) - in_order).abs() <= 1e-12 * in_order);
         }
+        let whole = Runs { words: &ints, ends: &[LANES as u16], taken, is_column: true };
+        assert!(whole.sum_ints(vectors, &mut Subtotals::default(), &mut int_sums));
+        assert_eq!(i128::from(int_sums[0] as i64), whole.sum_large_ints(0..LANES));
         let large = Runs { words: &[i64::MAX as u64; 9], ends: &[9], taken: None, is_column: false };
         assert!(!large.sum_ints(vectors, &mut Subtotals::default(), &mut int_sums));
         assert_eq!(large.sum_large_ints(0..9), 9 * i128::from(i64::MAX));
