@@ -174,7 +174,8 @@ fn a_stored_sum_of_ints_is_checked_as_far_as_its_operands_need() {
 
 #[test]
 fn dividing_by_a_constant_is_exact_next_to_its_multiples() {
-    let divisors = [1, 2, 3, 7, 49, 1000, 65_537, (1 << 29) - 1, 1 << 29, (1 << 29) + 1, 1 << 32, -5_i64];
+    let divisors =
+        [1, 2, 3, 7, 49, 1000, 65_537, (1 << 29) - 1, 1 << 29, (1 << 29) + 1, (1 << 32) - 1, 1 << 32, -5_i64];
     for (op, code) in [(&arithmetic::DIV_INT, Code::DivInt), (&arithmetic::MOD_INT, Code::ModInt)] {
         for (divisor, vectors) in
             divisors.into_iter().flat_map(|d| Vectors::all().into_iter().map(move |v| (d, v)))
