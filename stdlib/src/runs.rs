@@ -45,7 +45,7 @@ pub struct Runs<'a> {
     pub is_column: bool,
 }
 
-/// Room for the sums of ints up to each eighth lane.
+/// Room for the sums of ints up to each eighth lane. The first is never written, and stays 0.
 #[repr(align(32))]
 pub struct Subtotals([[Word; 4]; TILE / 8 + 8]);
 
@@ -89,23 +89,23 @@ impl Runs<'_> {
         let (mut total, mut all_bits) = (u64x4::splat(simd, 0), u64x4::splat(simd, 0));
         macro_rules! add_hand {
             ($hand:expr, $words:expr, $($n:literal)*) => {
- let bits = taken.map(|taken| taken[$hand % (TILE / 32)]);
- $({
-                stream.reach(32 * $hand + 8 * $n);
-                let mut eight = u64x8::load_array_ref(simd, &$words.as_chunks().0[$n]);
-                if let Some(bits) = bits {
-                    eight = chooser.choose((bits, $n), eight, zero);
-                }
-                let (low, high) = eight.split();
-                total.store_array(&mut subtotals[4 * $hand.min(TILE / 32) + $n]);
-                (total, all_bits) = (total + (low + high), all_bits | low | high);
-            })*};
+                let bits = taken.map(|taken| taken[$hand % (TILE / 32)]);
+                $(
+                    stream.reach(32 * $hand + 8 * $n);
+                    let mut eight = u64x8::load_array_ref(simd, &$words.as_chunks().0[$n]);
+                    if let Some(bits) = bits {
+                        eight = chooser.choose((bits, $n), eight, zero);
+                    }
+                    let (low, high) = eight.split();
+                    (total, all_bits) = (total + (low + high), all_bits | low | high);
+                    total.store_array(&mut subtotals[4 * $hand.min(TILE / 32) + $n + 1]);
+                )*
+            };
         }
         for (hand, words) in hands.iter().enumerate() {
             add_hand!(hand, words, 0 1 2 3);
         }
         add_hand!(hands.len(), last, 0 1 2 3);
-        total.store_array(&mut subtotals[4 * hands.len() + 4]);
 
         let (eights, mut before) = (hands.as_flattened().as_chunks::<8>().0, 0);
         let taken = taken.map(bytemuck::cast_ref::<_, [u8; TILE / 8]>);

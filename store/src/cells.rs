@@ -42,12 +42,51 @@ macro_rules! with_slice {
     };
 }
 
+/// A cell of any width. A signed one is sign-extended.
+pub trait Cell: Copy {
+    fn word(self) -> Word;
+    fn of(word: Word) -> Self;
+}
+
+macro_rules! cells {
+    ($($ty:ty),*) => {$(
+        impl Cell for $ty {
+            #[inline(always)]
+            fn word(self) -> Word {
+                self as Word
+            }
+            #[inline(always)]
+            fn of(word: Word) -> Self {
+                word as Self
+            }
+        }
+    )*};
+}
+
+cells!(u8, i8, u16, i16, u32, i32, u64);
+
 impl Cells<'_> {
+    /// Reads the cell at each key's index, or 0 past the end.
+    #[inline]
+    pub fn gather<K: Copy>(self, keys: &[K], out: &mut [Word], index_of: impl Fn(K) -> usize) {
+        #[inline(never)]
+        fn each<K: Copy>(cells: &[impl Cell], keys: &[K], out: &mut [Word], index_of: impl Fn(K) -> usize) {
+            for (out, &key) in out.iter_mut().zip(keys) {
+                if let Some(cell) = cells.get(index_of(key)) {
+                    *out = cell.word();
+                } else {
+                    std::hint::cold_path();
+                    *out = 0;
+                }
+            }
+        }
+        with_slice!(Cells, self, cells => each(cells, keys, out, index_of))
+    }
+
     /// 0 past the end. Signed cells are sign-extended.
     #[inline]
-    #[allow(clippy::unnecessary_cast, reason = "one of the widths is a word already")]
     pub fn get(&self, row: Row) -> Word {
-        with_slice!(Cells, self, cells => cells.get(row.index()).map_or(0, |&cell| cell as Word))
+        with_slice!(Cells, self, cells => cells.get(row.index()).map_or(0, |cell| cell.word()))
     }
 
     #[inline]
@@ -64,9 +103,8 @@ impl Cells<'_> {
 impl CellsMut<'_> {
     /// 0 past the end. Signed cells are sign-extended.
     #[inline]
-    #[allow(clippy::unnecessary_cast, reason = "one of the widths is a word already")]
     pub fn get(&self, row: Row) -> Word {
-        with_slice!(CellsMut, self, cells => cells.get(row.index()).map_or(0, |&cell| cell as Word))
+        with_slice!(CellsMut, self, cells => cells.get(row.index()).map_or(0, |cell| cell.word()))
     }
 
     /// Keeps the bits that fit, without clamping. Does nothing past the end.

@@ -33,7 +33,7 @@ mod variables;
 mod verify;
 
 pub use agenda::{Agenda, Entry, Lane, Ticket};
-pub use cells::{Cells, CellsMut};
+pub use cells::{Cell, Cells, CellsMut};
 pub use changes::CHUNK_ROWS;
 pub use difference::Difference;
 pub use entity::{Entity, Row, Seat};

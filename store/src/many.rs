@@ -1,42 +1,28 @@
 //! Reads and writes of many entities' cells at once, which settle what kind of table it is only once.
 
-use crate::{CHUNK_ROWS, Cells, CellsMut, ColumnId, Entity, Row, Store, Word, with_slice};
+use crate::{CHUNK_ROWS, CellsMut, ColumnId, Entity, Row, Store, Word};
 
 impl Store {
     /// [`Store::get`] for each entity.
     pub fn get_many(&self, column: ColumnId, entities: &[Word], out: &mut [Word]) {
-        #[inline(never)]
-        fn each<T: Copy>(
-            (entities, out): (&[Word], &mut [Word]),
-            (cells, word): (&[T], impl Fn(T) -> Word),
-            index_of: impl Fn(Entity) -> usize,
-        ) {
-            for (out, &entity) in out.iter_mut().zip(entities) {
-                if let Some(&cell) = cells.get(index_of(Entity(entity))) {
-                    *out = word(cell);
-                } else {
-                    std::hint::cold_path();
-                    *out = 0;
-                }
-            }
+        let (seats, cells) = (self.seats(self.schema[column].table), self.cells(column));
+        if seats.is_plain() {
+            cells.gather(entities, out, |entity| entity.wrapping_sub(1) as usize)
+        } else if seats.rows_are_seats() {
+            // A hole's cells are 0, so only a later occupant has to be told apart.
+            let generations = seats.generations();
+            cells.gather(entities, out, |entity| {
+                let (seat, generation) = (Entity(entity).seat().index(), Entity(entity).generation());
+                if generations.get(seat) == Some(&generation) { seat } else { usize::MAX }
+            })
+        } else {
+            cells.gather(
+                entities,
+                out,
+                #[inline(always)]
+                |entity| seats.row_of(Entity(entity)).map_or(usize::MAX, Row::index),
+            )
         }
-        let seats = self.seats(self.schema[column].table);
-        with_slice!(Cells, self.cells(column), cells => {
-            #[allow(clippy::unnecessary_cast, reason = "one of the widths is a word already")]
-            let (lanes, cells) = ((entities, out), (cells, |cell| cell as Word));
-            if seats.is_plain() {
-                each(lanes, cells, |entity| entity.0.wrapping_sub(1) as usize)
-            } else if seats.rows_are_seats() {
-                // A hole's cells are 0, so only a later occupant has to be told apart.
-                let generations = seats.generations();
-                each(lanes, cells, |entity| match generations.get(entity.seat().index()) {
-                    Some(&generation) if generation == entity.generation() => entity.seat().index(),
-                    _ => usize::MAX,
-                })
-            } else {
-                each(lanes, cells, #[inline(always)] |entity| seats.row_of(entity).map_or(usize::MAX, Row::index))
-            }
-        })
     }
 
     /// [`Store::set`] for each entity and its value, in a column of ints or nums.

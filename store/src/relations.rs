@@ -75,16 +75,22 @@ fn span(starts: &[u32], near: u32) -> Range<usize> {
     }
 }
 
+/// The side that is searched from this end, and its near and far links.
+#[inline]
+fn seen_from(relation: Relation, end: End) -> (usize, ColumnId, ColumnId) {
+    match end {
+        End::To if !relation.symmetric => (1, relation.to, relation.from),
+        _ => (0, relation.from, relation.to),
+    }
+}
+
 impl Store {
     /// Appends the entities at the other end from `entity`, in seat order, without leaving pairs or
     /// leaving entities.
     #[inline]
     pub fn related(&self, table: TableId, end: End, entity: Entity, out: &mut Vec<Word>) {
         let Some((relation, pairs)) = self.pairs(table) else { return };
-        let (side, near, far) = match end {
-            End::To if !relation.symmetric => (1, relation.to, relation.from),
-            _ => (0, relation.from, relation.to),
-        };
+        let (side, near, far) = seen_from(relation, end);
         let (Some(near), Some(far_seats)) = (self.end_seat(near, entity), self.targets(far)) else { return };
         match &pairs.sides[side] {
             Side::Packed { starts, far, .. } => {
@@ -102,12 +108,8 @@ impl Store {
     #[inline]
     pub fn fixed_related(&self, table: TableId, end: End) -> Option<(SpansBySeat<'_>, &[u32])> {
         let (relation, pairs) = self.pairs(table)?;
-        let Side::Packed { starts, far, .. } =
-            &pairs.sides[usize::from(end == End::To && !relation.symmetric)]
-        else {
-            return None;
-        };
-        let near = if end == End::To { relation.to } else { relation.from };
+        let (side, near, _) = seen_from(relation, end);
+        let Side::Packed { starts, far, .. } = &pairs.sides[side] else { return None };
         Some((SpansBySeat { starts, owners: self.targets(near)? }, far))
     }
 

@@ -8,47 +8,13 @@ use fief_stdlib::maths::{greater, lesser};
 use fief_stdlib::tile::{Lanes, Mask, TILE, blend, merge, merge_bytes};
 use fief_stdlib::{FaultKind, Vectors};
 use fief_store::{
-    Bounds, Cells, CellsMut, ColumnId, Entity, Row, Seat, TableId, ValueType, VariableId, Word,
+    Bounds, Cell, Cells, CellsMut, ColumnId, Entity, Row, Seat, TableId, ValueType, VariableId, Word,
+    with_slice,
 };
-
-use fief_store::with_slice;
 
 use super::frame::Slot;
 use super::groups::{GroupValues, group_of};
 use super::{Access, Frame, Machine, Subjects, View};
-
-/// A cell of any width.
-pub trait Cell: Copy {
-    fn word(self) -> Word;
-    fn of(word: Word) -> Self;
-}
-
-macro_rules! cells {
-    ($($ty:ty),*) => {$(
-        impl Cell for $ty {
-            #[inline(always)]
-            fn word(self) -> Word {
-                self as Word
-            }
-            #[inline(always)]
-            fn of(word: Word) -> Self {
-                word as Self
-            }
-        }
-    )*};
-}
-
-cells!(u8, i8, u16, i16, u32, i32, u64);
-
-/// Reads the cell at each index, or 0 past the end.
-#[inline]
-fn gather(out: &mut [Word], cells: Cells, indexes: impl Iterator<Item = usize>) {
-    with_slice!(Cells, cells, cells => {
-        out.iter_mut()
-            .zip(indexes)
-            .for_each(|(out, index)| *out = cells.get(index).map_or(0, |cell| cell.word()));
-    });
-}
 
 fn widen(vectors: Vectors, out: &mut [Word], cells: Cells, first: usize) {
     vectors.run(
@@ -178,7 +144,7 @@ fn load(
             });
         }
         _ => frame.fill(instruction, |frame, out, _| {
-            gather(out, cells, frame.picked.iter().map(|row| (row.0 - start) as usize))
+            cells.gather(&frame.picked, out, |row| (row.0 - start) as usize)
         }),
     }
 }

@@ -27,7 +27,7 @@ use crate::{FaultKind, Op};
 /// The lanes of one turn. A place has room for whole turns.
 pub const STRIDE: usize = 256;
 /// The lanes that a step's loop takes at once. It may work on this many past a tile's last lane.
-pub const HAND: usize = 32;
+const HAND: usize = 32;
 const HANDS: usize = STRIDE / HAND;
 const TURNS: usize = TILE / STRIDE;
 

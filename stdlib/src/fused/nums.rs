@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 use fief_store::Word;
 
-use super::lanes::{Eight, Turn, apart, four, save};
+use super::lanes::{Eight, Operands, Turn, apart, four, save};
 use super::pack::pack;
 use super::place::Stride;
 use super::{Arm, Check, Step};
@@ -16,6 +16,14 @@ pub const NOTHING: u8 = 0;
 pub const BASE: u8 = 1;
 pub const ARM: u8 = 2;
 
+/// What a step's nums come from, looked up before its loop.
+struct Sources<'b, S: Simd, const PLACES: u8> {
+    operands: Operands<'b, S, PLACES>,
+    base: Option<(Stride<'b>, bool)>,
+    range: [Option<Word>; 2],
+    arm: Option<(Arm, [Stride<'b>; 2])>,
+}
+
 impl<'b, S: Simd> Turn<'_, 'b, S> {
     #[inline(always)]
     pub fn save_nums<const PLACES: u8, const WITH: u8, V: Eight<S>>(
@@ -23,15 +31,9 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         body: impl Fn(V, V) -> f64x8<S>,
     ) -> bool {
         apart!(self, {
-            let (from, to, range, arm) =
-                (self.operands::<PLACES>(), self.to(), self.step.clamp, self.arm(WITH == ARM));
-            let base = self.base(WITH == BASE);
+            let (sources, to) = (self.sources::<PLACES, WITH>(), self.to());
             for hand in self.hands() {
-                save::<S, _>(
-                    to,
-                    hand,
-                    self.overlay(arm, hand, clamp(self.add_base(base, hand, from.apply(hand, &body)), range)),
-                );
+                save::<S, _>(to, hand, self.nums(&sources, hand, &body));
             }
         });
         false
@@ -44,14 +46,10 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         body: impl Fn(V, V) -> f64x8<S>,
     ) -> bool {
         apart!(self, {
-            let (from, mut to, arm, mut refused) =
-                (self.operands::<PLACES>(), self.column(), self.arm(WITH == ARM), 0);
-            let Step { clamp: range, bounds, check, .. } = *self.step;
-            let base = self.base(WITH == BASE);
+            let (sources, mut to, mut refused) = (self.sources::<PLACES, WITH>(), self.column(), 0);
+            let Step { bounds, check, .. } = *self.step;
             for hand in self.hands() {
-                let mut nums =
-                    self.overlay(arm, hand, clamp(self.add_base(base, hand, from.apply(hand, &body)), range));
-                let mut live = self.live[hand];
+                let (mut nums, mut live) = (self.nums(&sources, hand, &body), self.live[hand]);
                 if check != Check::None {
                     // Any such num makes the sum one too, so a single test nearly always settles it.
                     let (low, high) = ((nums[0] + nums[1]) + (nums[2] + nums[3])).split();
@@ -72,29 +70,37 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
     }
 
     #[inline(always)]
-    fn base(&self, has_base: bool) -> Option<(Stride<'b>, bool)> {
-        let (place, subtracts) = has_base.then(|| self.step.base.expect("the step has a base"))?;
-        Some((self.stride(place), subtracts))
+    fn sources<const PLACES: u8, const WITH: u8>(&self) -> Sources<'b, S, PLACES> {
+        let base = (WITH == BASE).then(|| self.step.base.expect("the step has a base"));
+        let arm = (WITH == ARM).then(|| self.step.arm.expect("the step has an arm"));
+        Sources {
+            operands: self.operands(),
+            base: base.map(|(place, subtracts)| (self.stride(place), subtracts)),
+            range: self.step.clamp,
+            arm: arm.map(|arm| (arm, [self.stride(arm.from[0]), self.stride(arm.from[1])])),
+        }
     }
 
+    /// One hand of the step's nums.
     #[inline(always)]
-    fn add_base(&self, base: Option<(Stride, bool)>, hand: usize, nums: Hand<S>) -> Hand<S> {
-        match base {
+    fn nums<const PLACES: u8, V: Eight<S>>(
+        &self,
+        sources: &Sources<S, PLACES>,
+        hand: usize,
+        body: &impl Fn(V, V) -> f64x8<S>,
+    ) -> Hand<S> {
+        let nums = sources.operands.apply(hand, body);
+        let nums = match sources.base {
             None => nums,
             Some((base, false)) => four!(|n| self.load(base, 4 * hand + n) + nums[n]),
             Some((base, true)) => four!(|n| self.load(base, 4 * hand + n) - nums[n]),
-        }
+        };
+        self.overlay(sources.arm, hand, clamp(nums, sources.range))
     }
 
     #[inline(always)]
     fn load(&self, stride: Stride, position: usize) -> f64x8<S> {
         u64x8::load_array(self.simd, stride.get(position)).bitcast()
-    }
-
-    #[inline(always)]
-    fn arm(&self, has_arm: bool) -> Option<(Arm, [Stride<'b>; 2])> {
-        let arm = has_arm.then(|| self.step.arm.expect("the step has an arm"))?;
-        Some((arm, [self.stride(arm.from[0]), self.stride(arm.from[1])]))
     }
 
     /// Puts the arm's nums in its lanes, a vector at a time, since the others fill half the registers.

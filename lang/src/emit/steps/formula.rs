@@ -80,7 +80,7 @@ impl Formula {
     }
 
     pub fn at_most(self, high: f64) -> Option<Formula> {
-        (self.high.is_none() && self.arm.is_none()).then_some(Formula { high: Some(high), ..self })
+        (self.high.is_none() && !self.is_choice()).then_some(Formula { high: Some(high), ..self })
     }
 
     /// Whether it can be added to a place, or taken from one, but not by [`Formula::sum`].

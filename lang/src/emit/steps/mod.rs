@@ -206,7 +206,7 @@ impl Writer<'_> {
             (Action::Apply(op), Some(result)) => self.apply(op, args, live, result),
             (Action::Select, Some(result))
                 if let [Operand::Register(flag), yes, no] = *args
-                    && (self.is_waiting(yes) || self.is_waiting(no)) =>
+                    && self.waiting(yes).or(self.waiting(no)).is_some() =>
             {
                 let [yes, no] = [yes, no].map(|side| self.formula(side, Formula::as_side));
                 self.keep(Formula::choice(flag.index() as u32, (yes, None), no), result);

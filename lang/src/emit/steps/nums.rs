@@ -46,8 +46,7 @@ impl Writer<'_> {
             [x] if op == &NEG_NUM => self.formula(x, |x| x.times(-1.0)),
             [x, Constant(k)] | [Constant(k), x] if op == &MUL_NUM => self.formula(x, |x| x.times(num(k))),
             [x, y] if op == &MUL_NUM => {
-                let waits = y.register().and_then(|y| self.waiting.get(&y));
-                let (x, y) = if waits.is_some_and(Formula::is_widened) { (y, x) } else { (x, y) };
+                let (x, y) = if self.waiting(y).is_some_and(Formula::is_widened) { (y, x) } else { (x, y) };
                 let y = self.place(y);
                 self.formula(x, |x| x.times_place(y))
             }
@@ -55,9 +54,9 @@ impl Writer<'_> {
             [Constant(k), x] if adds => self.formula(x, |x| x.signed(sign)).plus(num(k)),
             [base, x] | [x, base]
                 if adds
-                    && self.takes_base(x)
+                    && self.waiting(x).is_some_and(Formula::takes_base)
                     && (op == &ADD_NUM || x == args[1])
-                    && !self.is_waiting(base) =>
+                    && self.waiting(base).is_none() =>
             {
                 self.formula(x, Some).with_base(self.place(base), op == &SUB_NUM)
             }
@@ -74,12 +73,8 @@ impl Writer<'_> {
         })
     }
 
-    pub(super) fn is_waiting(&self, operand: Operand) -> bool {
-        operand.register().is_some_and(|register| self.waiting.contains_key(&register))
-    }
-
-    fn takes_base(&self, operand: Operand) -> bool {
-        operand.register().and_then(|register| self.waiting.get(&register)).is_some_and(Formula::takes_base)
+    pub(super) fn waiting(&self, operand: Operand) -> Option<&Formula> {
+        self.waiting.get(&operand.register()?)
     }
 
     /// `from + (to - from) * share`.

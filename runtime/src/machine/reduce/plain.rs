@@ -2,14 +2,13 @@
 
 use fief_lang::bytecode::{Action, Fold, Instruction, Number, Query, Reduction, RowRead};
 use fief_stdlib::arithmetic::fit;
-use fief_stdlib::runs::{FEWEST_IN_VECTORS, Runs};
+use fief_stdlib::runs::{FEWEST_IN_VECTORS, Runs, Subtotals};
 use fief_stdlib::tile::TILE;
-use fief_stdlib::{Outcome, Vectors};
-use fief_store::{Cells, ColumnId, Word, with_slice};
+use fief_stdlib::{FaultKind, Vectors};
+use fief_store::{Cell, Cells, ColumnId, Word, with_slice};
 
 use super::spans::{Members, Spans};
 use super::{Job, Work};
-use crate::machine::rows::Cell;
 use crate::machine::{Machine, Met, Scratch, Subjects};
 
 impl<'a> Machine<'a> {
@@ -61,44 +60,75 @@ impl<'a> Machine<'a> {
             (self.access.view(), &mut *self.scratch);
         let (seats, cells) = (view.store.seats(view.store.schema()[column].table), view.store.cells(column));
         let vectors = view.facts.vectors;
-        let note = |faults: &mut Vec<Met>, lane: usize, (sum, fault): Outcome<i64>| {
-            faults.extend(fault.map(|kind| Met::once(lane, instruction.span, kind)));
-            sum as Word
-        };
-        match (members, cells) {
+        let meet = |faults: &mut Vec<Met>, lane, kind| faults.push(Met::once(lane, instruction.span, kind));
+        match (members, number, cells) {
             _ if spans.longest as usize > TILE => return false,
-            (Members::Rows(_), Cells::Word(words)) if seats.present().is_none() => frame.fill(instruction, |_, out, faults| {
-                let mut next = 0;
-                while next < out.len() {
-                    let (lanes, rows) = spans.joined(next);
-                    spans.run_ends.clear();
-                    spans.run_ends.extend(spans.ends[lanes.clone()].iter().map(|end| (end - rows.start) as u16));
-                    let words = &words[rows.start as usize..rows.end as usize];
-                    let runs = Runs { words, ends: &spans.run_ends, taken: None, is_column: true };
-                    next = lanes.end;
-                    if number == Number::Num {
-                        runs.sum_nums(vectors, &mut out[lanes]);
-                    } else if !runs.sum_ints(vectors, subtotals, &mut out[lanes.clone()]) {
-                        for lane in lanes {
-                            let [start, end] = [spans.starts[lane], spans.ends[lane]].map(|row| (row - rows.start) as usize);
-                            out[lane] = note(faults, lane, fit(runs.sum_large_ints(start..end)));
-                        }
-                    }
-                }
-            }),
-            (Members::Entities(all), _) if seats.is_plain() => frame.fill(instruction, |_, out, faults| {
-                let each = spans.starts.iter().zip(&spans.ends).map(|(&start, &end)| &all[start as usize..end as usize]);
-                match (number, cells) {
-                    (Number::Num, Cells::Word(nums)) => sum_nums(out, each, nums, (vectors, gathered)),
-                    _ => with_slice!(Cells, cells, cells => for (lane, (out, entities)) in out.iter_mut().zip(each).enumerate() {
-                        let ints = entities.iter().map(|&entity| i128::from(cell_of(cells, entity) as i64));
-                        *out = note(faults, lane, fit(ints.sum()));
-                    }),
-                }
-            }),
+            (Members::Rows(_), _, Cells::Word(words)) if seats.present().is_none() => {
+                frame.fill(instruction, |_, out, faults| {
+                    sum_rows(out, spans, (words, number), (vectors, subtotals), |lane, kind| {
+                        meet(faults, lane, kind)
+                    })
+                })
+            }
+            (Members::Entities(all), Number::Num, Cells::Word(nums)) if seats.is_plain() => frame
+                .fill(instruction, |_, out, _| sum_nums(out, spans.each_of(all), nums, (vectors, gathered))),
+            (Members::Entities(all), Number::Int, _) if seats.is_plain() => {
+                frame.fill(instruction, |_, out, faults| {
+                    let (each, meet) = (spans.each_of(all), |lane, kind| meet(faults, lane, kind));
+                    with_slice!(Cells, cells, ints => sum_ints(out, each, ints, meet))
+                })
+            }
             _ => return false,
         }
         true
+    }
+}
+
+/// The nearest int, with a fault for the lane if that is not the sum.
+#[inline(always)]
+fn fitted(sum: i128, lane: usize, meet: &mut impl FnMut(usize, FaultKind)) -> Word {
+    let (sum, fault) = fit(sum);
+    fault.into_iter().for_each(|kind| meet(lane, kind));
+    sum as Word
+}
+
+/// Sums spans of the column itself, as many at a time as fit a tile.
+fn sum_rows(
+    out: &mut [Word],
+    spans: &mut Spans,
+    (words, number): (&[Word], Number),
+    (vectors, subtotals): (Vectors, &mut Subtotals),
+    mut meet: impl FnMut(usize, FaultKind),
+) {
+    let mut next = 0;
+    while next < out.len() {
+        let (lanes, rows) = spans.joined(next);
+        spans.run_ends.clear();
+        spans.run_ends.extend(spans.ends[lanes.clone()].iter().map(|end| (end - rows.start) as u16));
+        let words = &words[rows.start as usize..rows.end as usize];
+        let runs = Runs { words, ends: &spans.run_ends, taken: None, is_column: true };
+        next = lanes.end;
+        if number == Number::Num {
+            runs.sum_nums(vectors, &mut out[lanes]);
+        } else if !runs.sum_ints(vectors, subtotals, &mut out[lanes.clone()]) {
+            for lane in lanes {
+                let [start, end] =
+                    [spans.starts[lane], spans.ends[lane]].map(|row| (row - rows.start) as usize);
+                out[lane] = fitted(runs.sum_large_ints(start..end), lane, &mut meet);
+            }
+        }
+    }
+}
+
+fn sum_ints<'a>(
+    out: &mut [Word],
+    each: impl Iterator<Item = &'a [u32]>,
+    ints: &[impl Cell],
+    mut meet: impl FnMut(usize, FaultKind),
+) {
+    for (lane, (out, entities)) in out.iter_mut().zip(each).enumerate() {
+        let sum = entities.iter().map(|&entity| i128::from(cell_of(ints, entity) as i64)).sum();
+        *out = fitted(sum, lane, &mut meet);
     }
 }
 

@@ -28,6 +28,12 @@ pub struct Spans {
 }
 
 impl Spans {
+    /// Each lane's part of the array.
+    #[inline]
+    pub fn each_of<'a>(&'a self, all: &'a [u32]) -> impl Iterator<Item = &'a [u32]> {
+        self.starts.iter().zip(&self.ends).map(|(&start, &end)| &all[start as usize..end as usize])
+    }
+
     /// The lanes from this one on whose spans join up and fit one tile, or this one alone. Gives their
     /// members too.
     #[inline]
