@@ -1,8 +1,10 @@
 //! A column's cells, as a slice of the width that they are stored in.
 
+use std::ops::Range;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::{Bounds, Column, Row, Schema, ValueType, Word};
+use crate::{Bounds, Column, Row, Schema, TableId, ValueType, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cells<'a> {
@@ -66,6 +68,15 @@ macro_rules! cells {
 cells!(u8, i8, u16, i16, u32, i32, u64);
 
 impl Cells<'_> {
+    /// Gives some rows of a link that is narrower than four bytes as if it were not.
+    pub(crate) fn widened<'a>(self, rows: Range<usize>, room: &'a mut [u32]) -> &'a [u32] {
+        let room = &mut room[..rows.len()];
+        with_slice!(Cells, self, cells => {
+            room.iter_mut().zip(&cells[rows]).for_each(|(wide, cell)| *wide = cell.word() as u32)
+        });
+        room
+    }
+
     /// Reads the cell at each key's index, or 0 past the end.
     #[inline]
     pub fn gather<K: Copy>(self, keys: &[K], out: &mut [Word], index_of: impl Fn(K) -> usize) {
@@ -151,6 +162,15 @@ macro_rules! cast_to_width {
 }
 
 impl Width {
+    /// In memory, where a link to a fixed table takes as few bytes as that table's seats fit in.
+    pub fn fitted(column: &Column, schema: &Schema, seat_count: impl Fn(TableId) -> u32) -> Width {
+        match (Width::of(column, schema), column.target()) {
+            (Width::U32, Some(target)) => Width::holding(0, seat_count(target).into()),
+            (width, _) => width,
+        }
+    }
+
+    /// In saves and fingerprints, whatever the tables' sizes.
     pub fn of(column: &Column, schema: &Schema) -> Width {
         match (column.ty, column.bounds) {
             (ValueType::Int, Bounds::Int(low, high)) => Width::holding(low, high),

@@ -118,6 +118,9 @@ impl Store {
                 "",
                 &ids[rows].iter().map(|&id| self.content(ValueType::Text, id.into())).collect::<Vec<_>>(),
             ),
+            links if self.is_narrowed(column) => {
+                hash(cast_slice(links.widened(rows, &mut [0; CHUNK_ROWS as usize])))
+            }
             cells => with_slice!(Cells, cells, cells => hash(cast_slice(&cells[rows]))),
         }
     }

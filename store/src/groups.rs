@@ -2,7 +2,7 @@
 
 use crate::index::{ALL_BUCKETS, Index};
 use crate::with_slice;
-use crate::{Cells, CellsMut, ColumnId, Seat, Store, TableId};
+use crate::{Cell, Cells, CellsMut, ColumnId, Seat, Store, TableId};
 
 impl Store {
     /// Of a tidy grouped table: group `g` is the rows `starts[g]..starts[g + 1]`, where 0 is nobody's and
@@ -47,15 +47,18 @@ impl Store {
         let (seats, group_count) =
             (self.seats(table), self.targets(link).map_or(0, |targets| targets.seat_count()) + 1);
         let is_whole = seats.rows_are_seats() && seats.present().is_none();
-        match (self.region.cells(link), &mut self.columns[link.index()].index) {
-            (Cells::U32(links), Some(groups))
-                if is_whole && links.is_sorted() && links.last().is_none_or(|&last| last < group_count) =>
-            {
+        let (links, index) = (self.region.cells(link), &mut self.columns[link.index()].index);
+        // A link with a generation is not its group's number.
+        let Some(groups) = index.as_mut().filter(|_| is_whole && !matches!(links, Cells::Word(_))) else {
+            return false;
+        };
+        with_slice!(Cells, links, links => {
+            let are_in_order = links.is_sorted() && links.last().is_none_or(|last| last.word() < group_count.into());
+            if are_in_order {
                 groups.build_sorted(links, group_count);
-                true
             }
-            _ => false,
-        }
+            are_in_order
+        })
     }
 
     fn patch_groups(&mut self, table: TableId, link: ColumnId) {

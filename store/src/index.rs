@@ -9,7 +9,7 @@ use crate::bits::{Bits, ones};
 use crate::changes::Flag;
 use crate::ordered::Ordered;
 use crate::shuffle::Shuffle;
-use crate::{Entity, Row, Seat, Seats};
+use crate::{Cell, Entity, Row, Seat, Seats};
 
 pub(crate) const NOBODY: u32 = 0;
 pub(crate) const ALL_BUCKETS: Range<u32> = 0..u32::MAX;
@@ -188,12 +188,12 @@ impl Index {
     }
 
     /// Makes a grouping index of rows that are all present, and whose buckets are in order.
-    pub fn build_sorted(&mut self, buckets: &[u32], bucket_count: u32) {
+    pub fn build_sorted(&mut self, buckets: &[impl Cell], bucket_count: u32) {
         self.present_counts.clear();
         self.present_counts.resize(bucket_count as usize, 0);
         buckets
-            .chunk_by(|a, b| a == b)
-            .for_each(|run| self.present_counts[run[0] as usize] = run.len() as u32);
+            .chunk_by(|a, b| a.word() == b.word())
+            .for_each(|run| self.present_counts[run[0].word() as usize] = run.len() as u32);
         self.starts.clear();
         self.starts.reserve_exact(bucket_count as usize + 1);
         self.starts.push(0);

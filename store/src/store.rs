@@ -119,7 +119,8 @@ impl Store {
         }
 
         let capacity = |table: TableId| tables[table.index()].capacity;
-        let strips = schema.columns.iter().map(|column| (Width::of(column, &schema), capacity(column.table)));
+        let width = |column| Width::fitted(column, &schema, |table| tables[table.index()].seats.seat_count());
+        let strips = schema.columns.iter().map(|column| (width(column), capacity(column.table)));
         let region = Region::new(strips).ok_or_else(|| {
             let cell_count =
                 |&table: &TableId| u64::from(starting_rows(table)) * schema[table].columns.len() as u64;
@@ -174,6 +175,11 @@ impl Store {
     #[inline]
     pub fn words(&self, column: ColumnId) -> &[Word] {
         self.region.words(column)
+    }
+
+    /// Whether it is a link that takes fewer bytes here than in a save.
+    pub(crate) fn is_narrowed(&self, column: ColumnId) -> bool {
+        self.schema[column].link.is_some() && matches!(self.cells(column), Cells::U8(_) | Cells::U16(_))
     }
 
     /// Marks the whole column as changed. [`Store::relink`] follows writes to a link.

@@ -41,7 +41,11 @@ pub fn store(input: &mut Reader, schema: Arc<Schema>) -> Outcome<Store> {
     }
     let mut store = Store::with_seats(schema.clone(), tables).map_err(Unreadable::TooLarge)?;
     for column in (0..schema.columns.len()).map(ColumnId::new) {
-        with_slice!(CellsMut, store.cells_mut(column), cells => input.fill(cells)?);
+        if store.is_narrowed(column) {
+            with_slice!(CellsMut, store.cells_mut(column), links => narrowed_links(input, links)?);
+        } else {
+            with_slice!(CellsMut, store.cells_mut(column), cells => input.fill(cells)?);
+        }
     }
     let holdings =
         schema.variables.iter().map(|_| input.list(Reader::one::<[Word; 4]>)).collect::<Outcome<Vec<_>>>()?;
@@ -76,6 +80,19 @@ pub fn store(input: &mut Reader, schema: Arc<Schema>) -> Outcome<Store> {
         }
     }
     Ok(store)
+}
+
+/// Each takes four bytes in the save.
+fn narrowed_links<T: Cell>(input: &mut Reader, links: &mut [T]) -> Outcome {
+    let mut room = [0_u32; CHUNK_ROWS as usize];
+    for links in links.chunks_mut(room.len()) {
+        let saved = &mut room[..links.len()];
+        input.fill(saved)?;
+        let bits = Word::from(saved.iter().fold(0, |bits, link| bits | link));
+        require(T::of(bits).word() == bits, BAD_VALUE)?;
+        links.iter_mut().zip(saved).for_each(|(link, saved)| *link = T::of((*saved).into()));
+    }
+    Ok(())
 }
 
 fn occupancy(input: &mut Reader) -> Outcome<Occupancy> {
@@ -128,9 +145,11 @@ impl Values {
             (ValueType::Num, Bounds::None, Cells::Word(nums), _) => {
                 Some(nums.iter().fold(true, |all, &num| all & f64::from_bits(num).is_finite()))
             }
-            (.., Cells::U32(links), Some(targets)) => {
-                let least = u32::from(!may_be_empty(store, &declared));
-                Some(links.iter().fold(true, |all, link| all & (least..=targets.rows()).contains(link)))
+            (.., Cells::U8(_) | Cells::U16(_) | Cells::U32(_), Some(targets)) => {
+                let sound = u32::from(!may_be_empty(store, &declared))..=targets.rows();
+                Some(with_slice!(Cells, cells, links => {
+                    links.iter().fold(true, |all, link| all & sound.contains(&(link.word() as u32)))
+                }))
             }
             _ => None,
         };

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::blocks::Writer;
 use super::{Moment, layout};
 use crate::with_slice;
-use crate::{Cells, ColumnId, Holding, Lane, Store, ValueType, VariableId, Word};
+use crate::{CHUNK_ROWS, Cells, ColumnId, Holding, Lane, Store, ValueType, VariableId, Word};
 
 impl Store {
     /// The world must have settled: no row is leaving, and every table is tidy.
@@ -40,6 +40,12 @@ impl Store {
             match self.cells(column) {
                 Cells::U32(ids) if declared.ty == ValueType::Text => {
                     ids.iter().for_each(|&id| out.one(renumbered(declared.ty, id.into()) as u32))
+                }
+                links if self.is_narrowed(column) => {
+                    let mut room = [0; CHUNK_ROWS as usize];
+                    for first in (0..links.len()).step_by(room.len()) {
+                        out.all(links.widened(first..links.len().min(first + room.len()), &mut room));
+                    }
                 }
                 cells => with_slice!(Cells, cells, cells => out.all(cells)),
             }

@@ -47,6 +47,20 @@ fn a_ranged_int_takes_as_few_bytes_as_fit_and_clamps_to_both_ends() {
 }
 
 #[test]
+fn a_link_to_a_fixed_table_takes_as_few_bytes_as_its_seats_fit_in() {
+    for (seats, bytes) in [(1, 1), (255, 1), (256, 2), (65_535, 2), (65_536, 4)] {
+        let mut sketch = Sketch::default();
+        let (table, target) = (sketch.fixed(2), sketch.fixed(seats));
+        let link = sketch.link(table, target, OnRemoval::Clear);
+        let mut store = sketch.load(&[]);
+        store.set(link, first(0), first(seats - 1).0);
+        store.set(link, first(1), first(seats).0);
+        assert_eq!(layout(store.cells(link)).0, bytes, "{seats}");
+        assert_eq!([0, 1].map(|seat| store.get(link, first(seat))), [first(seats - 1).0, 0]);
+    }
+}
+
+#[test]
 fn other_types_have_their_widths_and_start_on_different_cache_lines_of_a_page() {
     let mut sketch = Sketch::default();
     let (fixed, dynamic) = (sketch.fixed(4096), sketch.dynamic(0));
@@ -61,7 +75,7 @@ fn other_types_have_their_widths_and_start_on_different_cache_lines_of_a_page() 
         (ValueType::Text, 4),
         (ValueType::Enum(EnumId(0)), 1),
         (ValueType::Enum(EnumId(1)), 2),
-        (ValueType::Entity(fixed), 4),
+        (ValueType::Entity(fixed), 2),
         (ValueType::Entity(dynamic), 8),
     ];
     let columns = widths.map(|(ty, _)| sketch.column(fixed, ty, Bounds::None));

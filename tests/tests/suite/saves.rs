@@ -239,6 +239,34 @@ fn iron_stays_iron() {
 }
 
 #[test]
+fn a_link_to_the_last_seat_outlives_a_save_and_a_table_that_outgrows_its_bytes() {
+    let script = |rows: u32| {
+        format!(
+            "table Town rows {rows} {{ gold: int = seat }}\ntable Pop rows 5000 {{ home: Town = Town[{rows} - 1] }}"
+        )
+    };
+    for rows in [255, 256, 65_535, 65_536] {
+        let mut world = world_of(&[&script(rows)]);
+        assert_eq!(under(&world, &script(rows), false).unwrap().fingerprint(), world.fingerprint());
+        for later_rows in [rows, rows + 1] {
+            let mut later = under(&world, &script(later_rows), false).unwrap();
+            assert_eq!(printed(&mut later, "count(p in Pop where p.home.gold == Pop[0].home.gold)"), "5000");
+            assert_eq!(printed(&mut later, "Pop[4999].home.gold"), (rows - 1).to_string());
+        }
+    }
+}
+
+#[test]
+fn a_forged_link_is_not_cut_down_to_a_seat_that_is_there() {
+    let script = "table Town rows 200 { gold: int }\ntable Pop rows 2 { home: Town = Town[198 + seat] }";
+    let (content, bytes) = (Content::load(&packs_of(&[script])).unwrap(), bytes_of(&world_of(&[script])));
+    let mut body = body_of(&bytes);
+    let links = body.windows(8).position(|links| links == [199, 0, 0, 0, 200, 0, 0, 0]).unwrap();
+    body[links + 1] = 1;
+    assert_eq!(load(&content, &forged(1, &body)).err().unwrap().kind(), SaveErrorKind::Damaged);
+}
+
+#[test]
 fn what_is_new_takes_its_default_and_was_renames() {
     let mut world = world_of(&["table Town rows 2 { money: int, size: int }\nvar era: int = 3"]);
     world.eval("Town[1].money = 9\nTown[1].size = 500\nera = 0").unwrap();

@@ -61,7 +61,7 @@ fn columns_of_pops(world: &World) -> Vec<u8> {
         .iter()
         .flat_map(|&column| match store.cells(column) {
             Cells::Word(cells) => cells.iter().flat_map(|cell| cell.to_le_bytes()).collect(),
-            Cells::U32(cells) => cells.iter().flat_map(|cell| cell.to_le_bytes()).collect(),
+            Cells::U16(links) => links.iter().flat_map(|&link| u32::from(link).to_le_bytes()).collect(),
             _ => vec![],
         })
         .collect();
