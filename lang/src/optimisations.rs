@@ -25,11 +25,13 @@ pub struct Optimisations {
     pub fuse: bool,
     /// Runs consecutive rules on one table block by block, while each block is in cache.
     pub convoy: bool,
+    /// Runs what is only reads, arithmetic and sums over many tiles in one go.
+    pub flow: bool,
 }
 
 impl Optimisations {
     pub const ALL: Optimisations = Optimisations::from_bits(!0);
-    pub const COUNT: u32 = 11;
+    pub const COUNT: u32 = 12;
 
     /// One bit for each field, in order from the lowest.
     pub const fn from_bits(bits: u32) -> Optimisations {
@@ -45,6 +47,7 @@ impl Optimisations {
             sieve: bits & 1 << 8 != 0,
             fuse: bits & 1 << 9 != 0,
             convoy: bits & 1 << 10 != 0,
+            flow: bits & 1 << 11 != 0,
         }
     }
 }

@@ -9,14 +9,14 @@ use fief_store::{Entity, Row, TableId, Word};
 
 use crate::blocks::{WORTH_THREADS, block_rows, lock};
 use crate::game::{Game, Mail};
-use crate::machine::{Access, HoistedColumn, Machine, Outbox, Scratch, Subjects};
+use crate::machine::{Access, Course, HoistedColumn, Machine, Outbox, Scratch, Subjects};
 use crate::settings::Limits;
 
 /// A tile with fewer rows than this is merged with its neighbours.
 const SPARSE_TILE: usize = TILE / 24;
 
-/// The rows that one kernel runs for before the next in its convoy takes them.
-const TURN_ROWS: usize = TILE;
+/// In a convoy, a kernel runs for a tile before the next takes it. A flow costs more to start, and takes more.
+const FLOW_TURN_ROWS: usize = 8 * TILE;
 
 /// Puts a block's outbox in the worker's hands, with its share of the limits.
 fn open_block(scratch: &mut Scratch, outbox: &Mutex<Outbox>, (limits, blocks): (&Limits, usize)) {
@@ -64,20 +64,35 @@ impl Machine<'_> {
         wanted: Option<&[u64]>,
         mut after: impl FnMut(&mut Self),
     ) {
+        let entry_at = |first: u32| {
+            let entry = wanted.map_or(Mask::ALL, |bits| Mask::window(bits, first as usize));
+            entry & Mask::first((rows.end - first) as usize)
+        };
+        let is_sparse = |entry: Mask| wanted.is_some() && !entry.has_at_least(SPARSE_TILE);
         self.scratch.frame.picked.clear();
-        for first in rows.clone().step_by(TILE) {
-            let len = TILE.min((rows.end - first) as usize);
-            let entry =
-                wanted.map_or(Mask::ALL, |bits| Mask::window(bits, first as usize)) & Mask::first(len);
-            let is_sparse = wanted.is_some() && !entry.has_at_least(SPARSE_TILE);
-            if !is_sparse || self.scratch.frame.picked.len() + SPARSE_TILE > TILE {
+        let (mut first, mut flow) = (rows.start, self.kernel.flow.as_deref());
+        while first < rows.end {
+            let (entry, mut end) = (entry_at(first), rows.end.min(first + TILE as u32));
+            let (len, is_picked) = ((end - first) as usize, is_sparse(entry));
+            if !is_picked || self.scratch.frame.picked.len() + SPARSE_TILE > TILE {
                 self.sweep_picked(table, &mut after);
             }
-            if is_sparse {
+            if is_picked {
                 self.scratch.frame.picked.extend(entry.lanes().map(|lane| Row(first + lane as u32)));
+            } else if let Some(plan) = flow.filter(|_| len == TILE) {
+                while end + TILE as u32 <= rows.end && !is_sparse(entry_at(end)) {
+                    end += TILE as u32;
+                }
+                let mark = self.scratch.tile_mark();
+                if !self.flow_rows(plan, &Course { table, rows: first..end, present: wanted, owners: 0..0 }) {
+                    flow = None;
+                    continue;
+                }
+                self.close_tile(mark);
             } else {
                 self.sweep_tile(Subjects::Run(table, first), (len, entry), &mut after);
             }
+            first = end;
         }
         self.sweep_picked(table, &mut after);
     }
@@ -101,6 +116,10 @@ impl Machine<'_> {
         self.scratch.frame.subjects = subjects;
         self.run_tile(len, entry);
         after(self);
+        self.close_tile(mark);
+    }
+
+    fn close_tile(&mut self, mark: (usize, usize)) {
         let store = self.access.view().store;
         self.scratch.close_tile(mark, |frame, lane| {
             frame.table().map_or(Entity::WORLD, |table| store.seats(table).entity_at(frame.row(lane)))
@@ -130,7 +149,11 @@ impl Game {
         let (store, facts, jobs) = (pass.store(), &self.facts, &*jobs);
         let wanted = wanted.or(store.seats(table).present());
         // Sparse tiles are merged across a whole block, whichever kernels share it.
-        let turn = if jobs.len() > 1 && wanted.is_none() { TURN_ROWS } else { block_rows };
+        let turn = match jobs.iter().all(|job| job.sweep.kernel.flow.is_some()) {
+            _ if jobs.len() == 1 || wanted.is_some() => block_rows,
+            true => FLOW_TURN_ROWS,
+            false => TILE,
+        };
         self.crew.share_among(jobs.len(), blocks, is_worth_threads, |scratches, block| {
             let Some(mut lease) = pass.lease(block) else { return };
             for (job, scratch) in jobs.iter().zip(&mut *scratches) {

@@ -18,6 +18,9 @@ pub const OVERSHOOT: usize = 24;
 /// A shorter run is summed from 0, one lane after another.
 pub const FEWEST_IN_VECTORS: usize = 8;
 
+/// A tile of ints this near 0 cannot overflow.
+pub(crate) const SMALL_INT: Word = 1 << 52;
+
 /// Fills each run with its value.
 pub fn spread(vectors: Vectors, out: &mut [Word; TILE + OVERSHOOT], ends: &[u16], values: &[Word]) {
     dispatch!(vectors.0, simd => {
@@ -58,8 +61,6 @@ impl Default for Subtotals {
 impl Runs<'_> {
     /// `false` if one of the ints is so large that a sum may have wrapped round.
     pub fn sum_ints(self, vectors: Vectors, subtotals: &mut Subtotals, sums: &mut [Word]) -> bool {
-        /// A tile of ints this near 0 cannot overflow.
-        const SMALL: Word = 1 << 52;
         dispatch!(vectors.0, simd => {
             let bits = match self.taken {
                 Some(taken) => self.sum_by_subtotals(simd, Some(taken), subtotals, sums),
@@ -67,7 +68,8 @@ impl Runs<'_> {
                 None => self.sum_by_subtotals(simd, None, subtotals, sums),
             };
             // Most sums are of counts, so only a tile with a negative int is looked at again.
-            bits < SMALL || self.words.iter().fold(0, |all, word| all | word.wrapping_add(SMALL)) < 2 * SMALL
+            bits < SMALL_INT
+                || self.words.iter().fold(0, |all, word| all | word.wrapping_add(SMALL_INT)) < 2 * SMALL_INT
         })
     }
 
@@ -149,7 +151,8 @@ impl Runs<'_> {
     ) {
         let (mut first, chooser) = (0, Chooser::new(simd));
         for (&end, sum) in self.ends.iter().zip(sums) {
-            let run = Run { simd, chooser, words: &self.words[first..end.into()], first, taken, is_column };
+            let (words, later) = (&self.words[first..end.into()], &self.words[first..]);
+            let run = Run { simd, chooser, words, later, first, taken, is_column };
             *sum = if run.words.len() < FEWEST_IN_VECTORS { run.one_by_one() } else { run.in_eights() }
                 .to_bits();
             first = end.into();
@@ -178,6 +181,8 @@ struct Run<'a, S: Simd> {
     simd: S,
     chooser: Chooser<S>,
     words: &'a [Word],
+    /// The same, and those of the runs after it.
+    later: &'a [Word],
     first: usize,
     taken: Option<&'a [u8; TILE / 8 + 8]>,
     is_column: bool,
@@ -199,11 +204,11 @@ impl<S: Simd> Run<'_, S> {
         self.words.iter().enumerate().map(kept).fold(0.0, |sum, word| sum + f64::from_bits(word))
     }
 
-    /// The last vector has zeros where it overlaps the one before.
+    /// Every eighth num goes to one partial sum.
     #[inline(always)]
     fn in_eights(&self) -> f64 {
         let (simd, (eights, rest), stream) = (self.simd, self.words.as_chunks(), Stream::of(self.words));
-        let (zero, last, mut sums) = (u64x8::splat(simd, 0), self.words.len() - 8, f64x8::splat(simd, 0.0));
+        let (zero, last, mut sums) = (u64x8::splat(simd, 0), 8 * eights.len(), f64x8::splat(simd, 0.0));
         macro_rules! take {
             ($eight:expr, $lane:expr, $bits:expr, $n:expr) => {{
                 if self.is_column {
@@ -230,13 +235,19 @@ impl<S: Simd> Run<'_, S> {
         if self.is_column {
             stream.reach(self.words.len());
         }
-        let kept = self.taken_from(last) & 0xff00 >> rest.len();
-        sums += self
-            .chooser
-            .choose((kept, 0), u64x8::from_slice(simd, &self.words[last..]), zero)
-            .bitcast::<f64x8<S>>();
-        let (low, high) = sums.split();
-        let (low, high) = (low + high).split();
-        (low + high)[0] + (low + high)[1]
+        let eight = self.later[last..].first_chunk().copied();
+        let eight = eight.unwrap_or_else(|| std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0)));
+        let kept = self.taken_from(last) & !(!0 << rest.len());
+        add_across(
+            sums + self.chooser.choose((kept, 0), u64x8::load_array(simd, eight), zero).bitcast::<f64x8<S>>(),
+        )
     }
+}
+
+/// Adds opposite lanes first, so the total is the same however they are turned round.
+#[inline(always)]
+pub(crate) fn add_across<S: Simd>(sums: f64x8<S>) -> f64 {
+    let (low, high) = sums.split();
+    let (low, high) = (low + high).split();
+    (low + high)[0] + (low + high)[1]
 }

@@ -23,7 +23,8 @@ fn fused_step(
     let [left, right, mut out] = [left, right, &[]].map(|words| [words, &[0; TILE]].concat());
     let (mut flags, mut faults) = ([live, Mask::NONE, Mask::from_fn(LANES, takes_arm)], vec![None; LANES]);
     let places = [Place::read(&left), Place::read(&right), Place::write(&mut out)];
-    let tile = Tile { len: LANES, places: &places, flags: &mut flags };
+    let tile =
+        Tile { len: LANES, places: &places, flags: &mut flags, stored: &mut [0; TILE / 64], flow: None };
     let step = Step { to: 2, reads: [0, 2], sets: 1, ..step };
     fused::run(vectors, &[step], tile, &mut |site, lane, kind| {
         assert_eq!(Some(site), step.arm.filter(|_| takes_arm(lane)).map_or(Some(step.site), |arm| arm.site));

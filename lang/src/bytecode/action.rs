@@ -7,7 +7,7 @@ use fief_stdlib::{FaultKind, Op};
 use fief_store::{ColumnId, End, EnumId, TableId, ValueType, VariableId, id};
 use smol_str::SmolStr;
 
-use super::{Address, Effect, Fusion, Register, SymbolId, Target};
+use super::{Address, Effect, Flow, Fusion, Register, SymbolId, Target};
 use crate::program::{EventId, HostCall, HostKind, Step};
 
 id!(
@@ -120,6 +120,8 @@ pub enum RowRead {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ByGroup {
     Link,
+    /// Of the entity that it links to.
+    Column(ColumnId),
     Hoisted(HoistedId),
 }
 
@@ -202,6 +204,11 @@ pub struct Reduction {
     pub inputs: Vec<Register>,
     /// Whether its range has a loop or a reduction.
     pub nested: bool,
+    pub flow: Option<Flow>,
+    /// The same, followed by the flows of its riders.
+    pub with_riders: Option<Flow>,
+    /// Where its sums start among those of an earlier reduction's flow, which goes over the same members.
+    pub rides_at: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,6 +7,7 @@
 mod action;
 mod compiled;
 mod effect;
+mod flow;
 mod fusion;
 mod single;
 mod text;
@@ -17,6 +18,7 @@ use fief_store::{Word, id};
 pub use action::*;
 pub use compiled::*;
 pub use effect::*;
+pub use flow::*;
 pub use fusion::*;
 pub use single::{Single, Work};
 pub use text::Listing;
@@ -94,6 +96,7 @@ pub struct Kernel {
     pub flags: usize,
     /// Whether it has a loop or a reduction.
     pub loops: bool,
+    pub flow: Option<Box<Flow>>,
     /// A routine's code again, in the form that the machine runs for its one lane. A sweep has none.
     pub singles: Vec<Single>,
 }

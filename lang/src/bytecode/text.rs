@@ -26,8 +26,8 @@ impl Listing<'_> {
         let shadows = sweep.claims.iter().filter(|claim| claim.shadow);
         let shadows: String =
             shadows.map(|claim| format!(", shadowing {}", schema[claim.column].name)).collect();
-        let _ =
-            write!(out, "for each {}{shadows}:\n{}", schema[sweep.table].name, self.kernel(&sweep.kernel));
+        let (table, how) = (&schema[sweep.table].name, manner(sweep.kernel.flow.is_some()));
+        let _ = write!(out, "for each {table}{how}{shadows}:\n{}", self.kernel(&sweep.kernel));
         out
     }
 
@@ -91,7 +91,7 @@ impl Listing<'_> {
             Action::Row(RowRead::Own(column)) => format!("own {}", schema[*column].name),
             Action::Row(RowRead::Column(column)) => format!("load {}", schema.column_path(*column)),
             Action::Row(RowRead::Variable(variable)) => format!("load {}", schema.variable_path(*variable)),
-            Action::Row(RowRead::Group(group)) => by_group(*group),
+            Action::Row(RowRead::Group(group)) => self.by_group(*group),
             Action::Query(query) => self.query(*query),
             Action::Apply(op) => op.name.into(),
             Action::Compare(comparison) => comparison.name().into(),
@@ -117,7 +117,7 @@ impl Listing<'_> {
             Action::Add(addition) => {
                 let verb = if addition.subtracts { "subtract from" } else { "add to" };
                 let owner =
-                    addition.by_group.map_or(String::new(), |group| format!(" of {},", by_group(group)));
+                    addition.by_group.map_or(String::new(), |group| format!(" of {},", self.by_group(group)));
                 format!("{verb} {}{owner}", addition.target.path(schema))
             }
             Action::Send(effect) => format!("send {}", self.effect(effect)),
@@ -162,7 +162,16 @@ impl Listing<'_> {
             }
             Source::Range | Source::List(_) => String::new(),
         };
-        format!("{} over {}{of}", variant(&reduction.fold), variant(&reduction.source))
+        let how = reduction.rides_at.map_or(manner(reduction.flow.is_some()), |_| " in the same flow");
+        format!("{}{how} over {}{of}", variant(&reduction.fold), variant(&reduction.source))
+    }
+
+    fn by_group(&self, group: ByGroup) -> String {
+        match group {
+            ByGroup::Link => "the group".into(),
+            ByGroup::Column(column) => format!("the group's {}", self.schema()[column].name),
+            ByGroup::Hoisted(id) => format!("the group's h{}", id.0),
+        }
     }
 
     fn effect(&self, effect: &Effect) -> String {
@@ -183,11 +192,8 @@ impl Listing<'_> {
     }
 }
 
-fn by_group(group: ByGroup) -> String {
-    match group {
-        ByGroup::Link => "the group".into(),
-        ByGroup::Hoisted(id) => format!("the group's h{}", id.0),
-    }
+fn manner(flows: bool) -> &'static str {
+    if flows { " in a flow" } else { "" }
 }
 
 fn register(register: Register) -> String {

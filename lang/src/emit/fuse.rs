@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::magnitude::Magnitudes;
 use super::nest::Item;
 use super::steps::fusion;
-use crate::bytecode::{Action, Instruction, Operand, Register, RowRead};
+use crate::bytecode::{Action, Flow, Instruction, Operand, Register, RowRead};
 use crate::tree::deeper;
 
 /// A longer branch is left to its guard, which can pack its lanes.
@@ -55,6 +55,8 @@ pub fn mentions(items: &[Item]) -> HashMap<Register, usize> {
 struct Stretch {
     items: Vec<Item>,
     written: HashSet<Register>,
+    /// Sums of messages, which wait until it ends so as not to cut it short.
+    additions: Vec<Item>,
 }
 
 impl Registers<'_> {
@@ -77,18 +79,32 @@ impl Registers<'_> {
 
     fn fuse(&mut self, items: Vec<Item>, one_lane: bool) -> Vec<Item> {
         let (mut out, mut stretch) = (vec![], Stretch::default());
+        let may_flow = !one_lane && items.iter().all(|item| self.may_flow(item));
+        let end = |registers: &Self, stretch: &mut Stretch, out: &mut Vec<Item>| {
+            let Stretch { items, additions, .. } = std::mem::take(stretch);
+            registers.cover(items, may_flow, out);
+            out.extend(additions);
+        };
         for mut item in items {
             if !one_lane && self.can_go_before(&item.instruction, Some(&stretch)) {
                 out.push(item);
+            } else if !one_lane && matches!(item.instruction.action, Action::Add(_)) {
+                stretch.additions.push(item);
+                if stretch.additions.len() == Flow::MOST_SUMS {
+                    end(self, &mut stretch, &mut out);
+                }
             } else if !one_lane && self.is_fusable(&item, &mut { LONGEST_BRANCH }) {
+                if stretch.additions.iter().any(|addition| self.changes(&item, &addition.instruction)) {
+                    end(self, &mut stretch, &mut out);
+                }
                 self.move_out(&mut item.covered, &mut out);
                 item.walk(&mut |instruction| stretch.written.extend(instruction.result));
                 stretch.items.push(item);
                 if stretch.items.len() == LONGEST_STRETCH {
-                    self.cover(std::mem::take(&mut stretch).items, &mut out);
+                    end(self, &mut stretch, &mut out);
                 }
             } else {
-                self.cover(std::mem::take(&mut stretch).items, &mut out);
+                end(self, &mut stretch, &mut out);
                 let is_reduction = matches!(item.instruction.action, Action::Reduce(_));
                 let own = is_reduction.then(|| std::mem::take(&mut self.own));
                 item.covered = deeper(|| self.fuse(item.covered, one_lane && !is_reduction));
@@ -98,8 +114,28 @@ impl Registers<'_> {
                 out.push(item);
             }
         }
-        self.cover(stretch.items, &mut out);
+        end(self, &mut stretch, &mut out);
         out
+    }
+
+    /// Whether it could stand in a flow, where even one plain operation must be a step.
+    fn may_flow(&self, Item { instruction, .. }: &Item) -> bool {
+        use Action::*;
+        matches!(instruction.action, Lanes | Yield | Given(_) | Add(_) | Blame)
+            || matches!(instruction.action, Row(read) if !matches!(read, RowRead::Subject | RowRead::Variable(_)))
+            || self.is_uniform(instruction)
+            || self.is_step(instruction)
+    }
+
+    /// Whether it changes what an instruction reads.
+    fn changes(&self, item: &Item, reader: &Instruction) -> bool {
+        let mut changes = false;
+        item.walk(&mut |Instruction { action, result, .. }| {
+            let is_stored =
+                |read| matches!(action, Action::Store(column) if self.own.get(&read) == Some(column));
+            changes |= reader.reads().any(|read| Some(read) == *result || is_stored(read));
+        });
+        changes
     }
 
     /// Whether it needs nothing from the stretch that it stands in. Without one, whether it never could.
@@ -112,8 +148,10 @@ impl Registers<'_> {
             {
                 false
             }
-            Action::Apply(_) | Action::Compare(_) | Action::Query(_) | Action::Row(_) => {
-                (!instruction.action.can_fault() || self.is_uniform(instruction))
+            Action::Apply(_) | Action::Compare(_) | Action::Query(_) | Action::Row(_) | Action::Blame => {
+                (!instruction.action.can_fault()
+                    || instruction.action == Action::Blame
+                    || self.is_uniform(instruction))
                     && stretch.is_some_and(|stretch| {
                         instruction.reads().all(|read| !stretch.written.contains(&read))
                     })
@@ -159,8 +197,8 @@ impl Registers<'_> {
         items.iter_mut().for_each(|item| self.move_out(&mut item.covered, out));
     }
 
-    fn cover(&self, mut items: Vec<Item>, out: &mut Vec<Item>) {
-        if !is_worth_it(&items) {
+    fn cover(&self, mut items: Vec<Item>, may_flow: bool, out: &mut Vec<Item>) {
+        if gain(&items) < if may_flow { 1 } else { 2 } {
             return out.extend(items);
         }
         match fusion(&items, self) {
@@ -173,15 +211,15 @@ impl Registers<'_> {
             None if items.len() == 1 => out.extend(items),
             None => {
                 let second_half = items.split_off(items.len() / 2);
-                self.cover(items, out);
-                self.cover(second_half, out);
+                self.cover(items, may_flow, out);
+                self.cover(second_half, may_flow, out);
             }
         }
     }
 }
 
-/// One plain operation has nothing to gain. What works with masks has.
-fn is_worth_it(items: &[Item]) -> bool {
+/// Tile by tile, one plain operation has nothing to gain. What works with masks has.
+fn gain(items: &[Item]) -> u32 {
     let mut gain = 0;
     for item in items {
         item.walk(&mut |instruction| match instruction.action {
@@ -190,5 +228,5 @@ fn is_worth_it(items: &[Item]) -> bool {
             _ => {}
         });
     }
-    gain >= 2
+    gain
 }

@@ -1,5 +1,6 @@
 //! Turns the planner's tree into bytecode. Branches become masks of live lanes, or jumps in a routine.
 
+mod flows;
 mod fuse;
 mod jumps;
 mod magnitude;
@@ -56,7 +57,11 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
         items = fuse::fuse(items, schema, matches!(width, Width::OneLane));
     }
     nest::flatten(items, &mut code);
-    registers::allocate(code, optimisations.narrow)
+    let mut kernel = registers::allocate(code, optimisations.narrow);
+    if optimisations.flow {
+        flows::plan_flows(&mut kernel, matches!(width, Width::Tile(_)));
+    }
+    kernel
 }
 
 struct Emitter<'a> {
@@ -332,7 +337,16 @@ impl Emitter<'_> {
         };
         let args: Vec<Operand> = node.args[..outer].iter().map(|arg| self.value(arg)).collect();
         let result = self.register(Class::Word);
-        let reduction = Reduction { source, fold: fold.clone(), end: 0, inputs: vec![], nested: false };
+        let reduction = Reduction {
+            source,
+            fold: fold.clone(),
+            end: 0,
+            inputs: vec![],
+            nested: false,
+            flow: None,
+            with_riders: None,
+            rides_at: None,
+        };
         self.push(Action::Reduce(Box::new(reduction)), Some(result), &args, node.span);
         let (opener, shared) = (self.code.len() - 1, self.shared.start_afresh());
 

@@ -43,7 +43,7 @@ pub fn allocate(mut code: Vec<Instruction>, narrows: bool) -> Kernel {
     code.iter_mut().for_each(|instruction| rename(instruction, |register| *register = placed[register]));
     code.shrink_to_fit();
     let loops = code.iter().any(loops);
-    Kernel { code, words: free[0].size as usize, flags: free[1].size as usize, loops, singles: vec![] }
+    Kernel { code, words: free[0].size as usize, flags: free[1].size as usize, loops, ..Kernel::default() }
 }
 
 #[derive(Default)]
@@ -91,9 +91,7 @@ fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) 
                 .map(|(register, _)| register)
                 .chain(&mut fusion.flags)
                 .for_each(&mut rename);
-            let flags =
-                fusion.steps.iter_mut().flat_map(|step| step.reads.iter_mut().chain([&mut step.sets]));
-            for flag in flags.filter(|flag| **flag != Step::NONE) {
+            for flag in fusion.steps.iter_mut().flat_map(Step::flags) {
                 let mut register = Register::Flag(*flag);
                 rename(&mut register);
                 *flag = register.index() as u32;

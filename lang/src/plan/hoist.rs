@@ -56,16 +56,16 @@ struct Hoister<'a> {
 impl Hoister<'_> {
     fn visit(&mut self, node: &mut Node) {
         match node.kind {
-            Kind::Row(Level::ROOT, RowRead::Own(own)) if matches!(self.reach, Reach::Group(link) if link == own) =>
-            {
-                *node = Node::row(Level::ROOT, RowRead::Group(ByGroup::Link));
-            }
+            _ if self.is_group(node) => *node = Node::row(Level::ROOT, RowRead::Group(ByGroup::Link)),
             Kind::Var(var) => {
                 if let Some((_, _, value @ Node { kind: Kind::Row(_, RowRead::Group(_)), .. })) =
                     self.lets.get(&var.id)
                 {
                     *node = value.clone();
                 }
+            }
+            Kind::Act(Action::Query(Query::Column(column))) if self.is_group(&node.args[0]) => {
+                *node = Node::row(Level::ROOT, RowRead::Group(ByGroup::Column(column)));
             }
             Kind::Constant(_) | Kind::Row(..) => {}
             _ => match self.within_reach(node).filter(|survey| self.is_worth_it(survey)) {
@@ -82,6 +82,10 @@ impl Hoister<'_> {
                 node.take();
             }
         }
+    }
+
+    fn is_group(&self, node: &Node) -> bool {
+        matches!((&node.kind, self.reach), (&Kind::Row(Level::ROOT, RowRead::Own(own)), Reach::Group(link)) if own == link)
     }
 
     fn within_reach(&self, node: &Node) -> Option<Survey> {
@@ -138,6 +142,9 @@ impl Hoister<'_> {
             match node.kind {
                 Kind::Row(Level::ROOT, RowRead::Group(ByGroup::Hoisted(id))) => {
                     *node = Node::query(Query::Hoisted(id), vec![subject]);
+                }
+                Kind::Row(Level::ROOT, RowRead::Group(ByGroup::Column(column))) => {
+                    *node = Node::query(Query::Column(column), vec![subject]);
                 }
                 Kind::Row(Level::ROOT, _) => *node = subject,
                 _ => {}

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::Planner;
 use super::hoist::{HoistedTree, Reach, hoist};
 use super::lower::Tree;
-use crate::bytecode::{Action, Hoisted, Query, RowRead, Sweep};
+use crate::bytecode::{Action, Addition, ByGroup, Hoisted, Query, RowRead, Sweep};
 use crate::emit::Width;
 use crate::tree::{Kind, Node};
 
@@ -83,8 +83,11 @@ fn written(root: &Node) -> Vec<ColumnId> {
 /// Adds the columns that a tree reads of rows other than its own.
 fn find_looks(root: &Node, columns: &mut IndexSet<ColumnId>) {
     root.walk(&mut |node| {
-        if let Kind::Row(_, RowRead::Column(column)) | Kind::Act(Action::Query(Query::Column(column))) =
-            node.kind
+        if let Kind::Row(_, RowRead::Column(column) | RowRead::Group(ByGroup::Column(column)))
+        | Kind::Act(
+            Action::Query(Query::Column(column))
+            | Action::Add(Addition { by_group: Some(ByGroup::Column(column)), .. }),
+        ) = node.kind
         {
             columns.insert(column);
         }

@@ -1,5 +1,6 @@
 //! Lends a tile's registers and columns to fused steps.
 
+use arrayvec::ArrayVec;
 use fief_lang::bytecode::{Binding, Fusion};
 use fief_stdlib::fused::{self, MOST_PLACES, Place, Tile};
 use fief_stdlib::tile::{Mask, TILE};
@@ -11,14 +12,11 @@ use super::{Access, Frame, Machine, Met, Subjects};
 /// With fewer lanes, most of the steps' work would be on padding.
 const FEWEST_LANES: usize = 24;
 
-/// Most fusions have no more, and need not clear room for all.
-const FEW_PLACES: usize = 8;
-
 /// What fused steps write to.
 #[derive(Default)]
 pub struct Workbench {
     /// By place. An output's is swapped for its register's afterwards, so no output overlaps an input.
-    buffers: [Option<Box<Buffer>>; MOST_PLACES],
+    pub buffers: [Option<Box<Buffer>>; MOST_PLACES],
     faults: Vec<Met>,
 }
 
@@ -38,19 +36,26 @@ impl Machine<'_> {
             return false;
         }
         let mut flags = std::mem::take(&mut frame.flags);
-        let places: &mut [Place] = match fusion.bindings.len() {
-            count @ ..=FEW_PLACES => &mut [const { Place::UNUSED }; FEW_PLACES][..count],
-            count => &mut [const { Place::UNUSED }; MOST_PLACES][..count],
-        };
-        let is_lent = lend(fusion, places, (frame, &mut bench.buffers), (store, lease.as_deref_mut()));
-        let stored = is_lent.map(|()| {
+        let (mut places, mut stored) = (ArrayVec::new(), Mask::NONE);
+        let is_lent =
+            lend(fusion, &mut places, (frame, &mut bench.buffers), (store, lease.as_deref_mut())).is_some();
+        if is_lent {
             let mut meet =
                 |site: u32, lane, kind| bench.faults.push(Met::once(lane, fusion.spans[site as usize], kind));
-            let tile = Tile { len: frame.len, places, flags: &mut flags };
-            fused::run(facts.vectors, &fusion.steps, tile, &mut meet)
-        });
+            let tile = Tile {
+                len: frame.len,
+                places: &places,
+                flags: &mut flags,
+                stored: &mut stored.0,
+                flow: None,
+            };
+            fused::run(facts.vectors, &fusion.steps, tile, &mut meet);
+        }
+        drop(places);
         frame.flags = flags;
-        let Some(stored) = stored else { return false };
+        if !is_lent {
+            return false;
+        }
         hand_back(fusion, frame, bench);
         if let Subjects::Run(_, first) = frame.subjects {
             for &(register, column) in &fusion.reloads {
@@ -68,14 +73,14 @@ impl Machine<'_> {
 #[inline]
 fn lend<'a>(
     fusion: &Fusion,
-    places: &mut [Place<'a>],
+    places: &mut ArrayVec<Place<'a>, MOST_PLACES>,
     (frame, buffers): (&'a Frame, &'a mut [Option<Box<Buffer>>]),
     (store, lease): (&'a Store, Option<&'a mut Lease>),
 ) -> Option<()> {
     let start = lease.as_ref().map_or(0, |lease| lease.rows().start);
     let mut leased = lease.map(Lease::columns);
-    for ((place, binding), buffer) in places.iter_mut().zip(&fusion.bindings).zip(buffers) {
-        *place = match *binding {
+    for (binding, buffer) in fusion.bindings.iter().zip(buffers) {
+        places.push(match *binding {
             Binding::Own(column) => {
                 let Subjects::Run(_, first) = frame.subjects else { return None };
                 match leased.as_mut().and_then(|leased| leased.words(column)) {
@@ -96,7 +101,7 @@ fn lend<'a>(
             Binding::Output(_) => Place::write(&mut buffer.get_or_insert_default().0),
             Binding::Constant(word) => Place::uniform(&mut buffer.get_or_insert_default().0, frame.len, word),
             Binding::Temporary => Place::temporary(&mut buffer.get_or_insert_default().0),
-        };
+        });
     }
     Some(())
 }

@@ -1,8 +1,11 @@
 //! The groups that a tile of a grouped table's rows falls into.
 
+use std::ops::Range;
+
 use fief_lang::bytecode::ByGroup;
 use fief_stdlib::prefetch;
-use fief_store::{Entity, Row, Seats, TableId, Word};
+use fief_stdlib::tile::TILE;
+use fief_store::{Cell, Cells, Entity, Row, Seats, TableId, Word, with_slice};
 
 use super::{HoistedColumn, View};
 
@@ -69,9 +72,39 @@ impl Groups {
                 self.values.extend(self.listed.iter().map(|&link| source.get(link)))
             }
             GroupValues::Hoisted(column) => column.append(groups.clone(), &mut self.values),
+            GroupValues::Column(cells, seats) if seats.is_plain() && self.first > 0 => {
+                with_slice!(Cells, cells, cells => {
+                    prefetch::expect(cells, groups.end + 32);
+                    self.values.extend(cells[groups.start - 1..groups.end - 1].iter().map(|cell| cell.word()))
+                })
+            }
             _ => self.values.extend(groups.clone().map(|group| source.get(Entity(group as Word)))),
         }
         self.values.resize(groups.len(), 0);
+    }
+}
+
+/// Lists the groups of whole tiles, and the lane at which each ends. One that spans tiles is listed for each.
+pub fn cut_into_groups(starts: &[u32], rows: Range<u32>, (ends, groups): (&mut Vec<u32>, &mut Vec<Entity>)) {
+    let mut group = starts.partition_point(|&start| start <= rows.start).saturating_sub(1);
+    for tile_end in rows.clone().step_by(TILE).map(|first| first + TILE as u32) {
+        let later = starts.get(group + 1..).unwrap_or(&[]);
+        let within = later.iter().take_while(|&&start| start < tile_end).count();
+        // Where many may be empty, those are left out.
+        if within <= TILE / 8 {
+            ends.extend(later[..within].iter().map(|start| start - rows.start));
+            groups.extend((group..group + within).map(|group| Entity(group as Word)));
+        } else {
+            for (group, start) in (group as Word..).zip(&later[..within]) {
+                if ends.last() != Some(&(start - rows.start)) {
+                    ends.push(start - rows.start);
+                    groups.push(Entity(group));
+                }
+            }
+        }
+        group += within;
+        ends.push(tile_end - rows.start);
+        groups.push(Entity(group as Word));
     }
 }
 
@@ -86,6 +119,8 @@ pub fn group_of(view: View, table: TableId, row: Row) -> Entity {
 pub enum GroupValues<'a> {
     Hoisted(&'a HoistedColumn),
     Links(Option<&'a Seats>),
+    /// A column of the table that is linked to.
+    Column(Cells<'a>, &'a Seats),
 }
 
 impl<'a> GroupValues<'a> {
@@ -94,6 +129,9 @@ impl<'a> GroupValues<'a> {
         let schema = view.store.schema();
         match group {
             ByGroup::Hoisted(id) => Self::Hoisted(&view.facts.hoisted[first_hoisted + id.index()]),
+            ByGroup::Column(column) => {
+                Self::Column(view.store.cells(column), view.store.seats(schema[column].table))
+            }
             ByGroup::Link => Self::Links(
                 schema[table]
                     .grouped_by
@@ -108,6 +146,22 @@ impl<'a> GroupValues<'a> {
         match self {
             Self::Hoisted(column) => column.get(link),
             Self::Links(targets) => targets.map_or(0, |targets| targets.occupant(link.seat()).0),
+            Self::Column(cells, seats) => {
+                seats.row_of(seats.occupant(link.seat())).map_or(0, |row| cells.get(row))
+            }
+        }
+    }
+
+    pub fn get_all(self, links: &[Entity], out: &mut Vec<Word>) {
+        out.clear();
+        out.reserve(links.len().next_power_of_two());
+        match self {
+            Self::Hoisted(column) => out.extend(links.iter().map(|&link| column.get(link))),
+            Self::Column(cells, seats) if seats.is_plain() => {
+                out.resize(links.len(), 0);
+                cells.gather(links, out, |link| link.0.wrapping_sub(1) as usize);
+            }
+            _ => out.extend(links.iter().map(|&link| self.get(link))),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A register holds one value for all lanes, a buffer, or a column read in place. An instruction whose
 //! operands are all single values works on those alone.
 
+mod flow;
 mod frame;
 mod fused;
 mod groups;
@@ -24,6 +25,7 @@ use fief_stdlib::tile::{self, Lanes, Mask, TILE};
 use fief_stdlib::{MOST_OPERANDS, Op};
 use fief_store::{Entity, Word};
 
+pub use flow::Course;
 pub use frame::{Frame, Met, Subjects};
 pub use outbox::{Letter, Outbox};
 pub use query::{identity, map_key};
@@ -50,6 +52,7 @@ pub struct Scratch {
     pub outbox: Outbox,
     sums: Vec<outbox::DenseSums>,
     workbench: fused::Workbench,
+    channel: Box<flow::Channel>,
     args: Vec<Word>,
     /// A routine's registers.
     cells: Vec<Word>,
@@ -65,7 +68,7 @@ pub type DayHook<'a> = &'a mut dyn FnMut(&mut crate::game::Game) -> std::ops::Co
 pub struct Machine<'a> {
     pub access: Access<'a>,
     pub scratch: &'a mut Scratch,
-    kernel: &'a Kernel,
+    pub kernel: &'a Kernel,
     /// A routine's inputs and outputs.
     pub values: &'a mut [Word],
     /// Where this kernel's hoisted columns start among the world's.

@@ -104,7 +104,11 @@ impl Outbox {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.letters.len() + self.amounts.owners.len() >= self.room
+        !self.has_room_for(1)
+    }
+
+    pub(super) fn has_room_for(&self, more: usize) -> bool {
+        self.letters.len() + self.amounts.owners.len() + more <= self.room
     }
 }
 

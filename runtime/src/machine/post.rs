@@ -15,7 +15,7 @@ use crate::effects::Origin;
 /// Amounts for a table with up to this many seats are summed before they are posted.
 const MOST_DENSE_SEATS: u32 = 8192;
 /// A block has far fewer groups than rows.
-const MOST_DENSE_FOR_RUNS: u32 = 512;
+pub const MOST_DENSE_FOR_RUNS: u32 = 512;
 
 fn not_finite_lanes(vectors: Vectors, len: usize, nums: Lanes) -> Mask {
     let are_finite = |words: &[Word]| {

@@ -32,7 +32,7 @@ pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], store
     let step = turn.step;
     macro_rules! mind_live {
         () => {
-            turn.live = flags[step.reads[0] as usize][turn.number]
+            turn.live = flags[step.reads[0] as usize][turn.number % TURNS]
         };
     }
     macro_rules! lanes {
@@ -99,7 +99,7 @@ pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], store
                 [Step::NONE, _] => lanes!(compare::<ONLY_B, _>(; $($body)*)),
                 _ => lanes!(compare::<BOTH, _>(; $($body)*)),
             }
-            flags[step.sets as usize][turn.number] = turn.holds.map(|bits| bits ^ $flip);
+            flags[step.sets as usize][turn.number % TURNS] = turn.holds.map(|bits| bits ^ $flip);
             false
         }};
     }
@@ -108,7 +108,7 @@ pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], store
             let [j, k] = step.terms.map(f64::from_bits);
             let is_one = |term: usize| step.terms[term] == 1.0_f64.to_bits();
             if step.arm.is_some() {
-                turn.chosen = flags[step.reads[1] as usize][turn.number];
+                turn.chosen = flags[step.reads[1] as usize][turn.number % TURNS];
                 return match $shape {
                     Shape::Line if is_one(0) => lanes!($method::<ONLY_A, ARM, _>(; f64x8, |a, _b| a + k)),
                     Shape::Line => lanes!($method::<ONLY_A, ARM, _>(; f64x8, |a, _b| a * j + k)),

@@ -2,13 +2,15 @@
 //!
 //! A loop that gives a `bool` says whether it has left lanes in doubt.
 
+use std::cell::Cell;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{i64x8, mask64x8, u64x8};
 use fief_store::Word;
 
 use super::pack::pack;
 use super::place::{Cells, Stride};
-use super::{Bits, HAND, HANDS, MOST_PLACES, Step};
+use super::{Bits, HAND, HANDS, MOST_PLACES, STRIDE, Step};
 use crate::prefetch::Stream;
 use crate::tile::Chooser;
 
@@ -65,9 +67,14 @@ pub struct Turn<'a, 'b, S: Simd> {
     /// What a comparison gives.
     pub holds: Bits,
     pub doubts: Bits,
-    /// Whether this tile has had to widen an int that is negative or very large.
+    /// Whether it has had to widen an int that is negative or very large.
     pub has_large_ints: bool,
+    pub subtotals: &'a Subtotals,
 }
+
+/// Room for the sums of ints up to each eighth lane. The first is never written, and stays 0.
+#[repr(align(32))]
+pub struct Subtotals(pub [Cell<[Word; 4]>; STRIDE / 8 + 1]);
 
 /// A step's operands. Bit 0 of `PLACES` says that `a` is a place, and bit 1 that `b` is. Any other is `k`.
 #[derive(Clone, Copy)]
@@ -223,6 +230,23 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         let old = if S::u64s::LEN == 4 { std::hint::black_box(to) } else { to };
         Column { chooser: self.chooser, to, old, is_whole: self.live == [!0; HANDS] }
     }
+}
+
+/// All ones in the first `count` of eight lanes.
+#[inline(always)]
+pub fn first_lanes<S: Simd>(simd: S, count: usize) -> u64x8<S> {
+    #[repr(align(64))]
+    struct Prefixes([[Word; 8]; 9]);
+    static PREFIXES: Prefixes = {
+        let (mut prefixes, mut lane) = ([[0; 8]; 9], 0);
+        while lane < 8 {
+            prefixes[lane + 1] = prefixes[lane];
+            prefixes[lane + 1][lane] = !0;
+            lane += 1;
+        }
+        Prefixes(prefixes)
+    };
+    u64x8::load_array_ref(simd, &PREFIXES.0[count.min(8)])
 }
 
 /// A hand's share of half a turn.

@@ -7,16 +7,22 @@
 mod codes;
 mod division;
 mod doubts;
+mod feed;
+mod flow;
 mod lanes;
 mod nums;
 mod pack;
 mod place;
 mod run;
+mod sink;
 
 use fief_store::Word;
 
+pub use feed::Feed;
+pub use flow::Flow;
 pub use place::Place;
 pub use run::run;
+pub use sink::{Sink, Summand};
 
 use crate::arithmetic::*;
 use crate::compare::Comparison;
@@ -38,9 +44,13 @@ pub const MOST_PLACES: usize = 32;
 
 /// All that steps work on.
 pub struct Tile<'a, 'b> {
+    /// Only a flow has more lanes than a tile.
     pub len: usize,
     pub places: &'a [Place<'b>],
     pub flags: &'a mut [Mask],
+    /// Takes a bit for each lane that is live at a store. It has room for whole turns.
+    pub stored: &'a mut [u64],
+    pub flow: Option<Flow<'a, 'b>>,
 }
 
 /// Works out a value from the places `a` and `b`, and puts it in a third. A step that can fault reads them
@@ -74,7 +84,7 @@ impl Step {
     /// In place of a flag or a place that the step does not use.
     pub const NONE: u32 = u32::MAX;
 
-    pub fn new(code: Code, from: [u32; 2]) -> Step {
+    pub const fn new(code: Code, from: [u32; 2]) -> Step {
         Step {
             code,
             from,
@@ -89,6 +99,20 @@ impl Step {
             check: Check::Full,
             site: 0,
         }
+    }
+
+    /// Each place that it names, or `NONE`.
+    pub fn places(&mut self) -> impl Iterator<Item = &mut u32> {
+        let base = self.base.as_mut().map(|(place, _)| place);
+        self.from
+            .iter_mut()
+            .chain(base)
+            .chain(self.arm.iter_mut().flat_map(|arm| &mut arm.from))
+            .chain([&mut self.to])
+    }
+
+    pub fn flags(&mut self) -> impl Iterator<Item = &mut u32> {
+        self.reads.iter_mut().chain([&mut self.sets]).filter(|flag| **flag != Step::NONE)
     }
 }
 

@@ -26,8 +26,6 @@ pub struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub const UNUSED: Place<'static> = Place { strides: Strides::Read(&[]), reach: 0, is_column: false };
-
     #[inline]
     pub fn read(words: &'a [Word]) -> Place<'a> {
         Place { strides: Strides::Read(words.as_chunks().0.as_chunks().0), reach: !0, is_column: false }
@@ -60,6 +58,19 @@ impl<'a> Place<'a> {
             Strides::Write(cells) => cells.len(),
         };
         (len <= turns * STRIDE).then_some(Place { is_column: true, ..self })
+    }
+
+    /// Whether each turn has lanes of its own.
+    #[inline(always)]
+    pub(super) fn moves(&self) -> bool {
+        self.reach != 0
+    }
+
+    /// A temporary's lanes, with as many again to spare.
+    #[inline(always)]
+    pub(super) fn room(&self) -> &'a [Cell<Eight>; STRIDE / 4] {
+        let Strides::Write(cells) = self.strides else { unreachable!("only a temporary is fed") };
+        cells.as_flattened().first_chunk().expect("it has room for two turns")
     }
 
     #[inline(always)]

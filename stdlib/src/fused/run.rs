@@ -1,57 +1,85 @@
 //! Takes fused steps round a tile, turn by turn.
 
 use std::array::from_fn;
+use std::cell::Cell;
 
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
 use super::codes::take_step;
 use super::doubts::settle;
-use super::lanes::{Turn, ask};
+use super::lanes::{Subtotals, Turn, ask};
 use super::place::Stride;
-use super::{Bits, Code, HAND, HANDS, MOST_PLACES, Meet, STRIDE, Step, TURNS, Tile};
+use super::{Bits, Code, HAND, HANDS, MOST_PLACES, Meet, STRIDE, Step, Summand, TURNS, Tile};
 use crate::Vectors;
 use crate::prefetch::Stream;
-use crate::tile::{Chooser, Mask};
+use crate::tile::Chooser;
 
-/// Runs the steps over the tile. Gives the lanes that were live at a store.
-pub fn run(vectors: Vectors, steps: &[Step], tile: Tile, meet: Meet) -> Mask {
+/// Runs the steps over the tile.
+pub fn run(vectors: Vectors, steps: &[Step], tile: Tile, meet: Meet) {
     dispatch!(vectors.0, simd => run_with(simd, steps, tile, meet))
 }
 
 #[inline(always)]
-fn run_with<S: Simd>(simd: S, steps: &[Step], Tile { len, places, flags }: Tile, meet: Meet) -> Mask {
-    let (flags, mut stored) = (bytemuck::cast_slice_mut::<_, [Bits; TURNS]>(flags), [[0; HANDS]; TURNS]);
-    let Some(step) = steps.first() else { return Mask::NONE };
+fn run_with<S: Simd>(
+    simd: S,
+    steps: &[Step],
+    Tile { len, places, flags, stored, mut flow }: Tile,
+    meet: Meet,
+) {
+    static IDLE: Step = Step::new(Code::Skip(0), [Step::NONE; 2]);
+    let (flags, stored) =
+        (bytemuck::cast_slice_mut::<_, [Bits; TURNS]>(flags), bytemuck::cast_slice_mut::<_, Bits>(stored));
     let ([live, chosen, holds, doubts], strides) = ([[0; HANDS]; 4], [Stride::UNUSED; _]);
-    let (chooser, ahead) = (Chooser::new(simd), Stream::of(steps));
     let mut turn = Turn {
         simd,
-        chooser,
-        step,
+        chooser: Chooser::new(simd),
+        step: &IDLE,
         strides,
         number: 0,
         hands: 0,
-        ahead,
+        ahead: Stream::of(steps),
         live,
         chosen,
         holds,
         doubts,
         has_large_ints: false,
+        subtotals: &Subtotals([const { Cell::new([0; 4]) }; _]),
     };
-    for number in 0..len.div_ceil(STRIDE).min(TURNS) {
+    // A bit for each half of a column's turn. Each loop asks for one, so that memory is seldom idle.
+    let mut halves = 0_u64;
+    for (position, (stride, place)) in turn.strides.iter_mut().zip(places).enumerate() {
+        *stride = place.stride(0);
+        halves |= (u64::from(place.is_column) * 0b11) << (2 * position);
+    }
+    let moving = places
+        .iter()
+        .enumerate()
+        .fold(0_u32, |bits, (position, place)| bits | u32::from(place.moves()) << position);
+    for (number, stored) in stored[..len.div_ceil(STRIDE)].iter_mut().enumerate() {
         (turn.number, turn.hands) = (number, (len - number * STRIDE).div_ceil(HAND).min(HANDS));
-        // A bit for each half of a column's turn. Each loop asks for one, so that memory is seldom idle.
-        let mut unasked = 0_u64;
-        for (position, (stride, place)) in turn.strides.iter_mut().zip(places).enumerate() {
-            *stride = place.stride(number);
-            unasked |= (u64::from(place.is_column) * 0b11) << (2 * position);
+        let (slot, mut unasked, mut unmoved) = (number % TURNS, halves, moving);
+        while unmoved != 0 {
+            let position = unmoved.trailing_zeros() as usize;
+            turn.strides[position] = places[position].stride(number);
+            unmoved &= unmoved - 1;
+        }
+        *stored = [0; HANDS];
+        if let Some(flow) = &mut flow {
+            let entry = flow.entry_of(number);
+            flow.entries.iter().for_each(|&flag| flags[flag as usize][slot] = entry);
+            for &(flag, is_set) in flow.given {
+                flags[flag as usize][slot] = [u32::from(is_set).wrapping_neg(); HANDS];
+            }
+            for feed in &mut *flow.feeds {
+                feed.fill(&turn, places);
+            }
         }
         let mut steps = steps.iter();
         while let Some(step) = steps.next() {
-            let flag = |position: usize| flags[step.reads[position] as usize][number];
+            let flag = |position: usize| flags[step.reads[position] as usize][slot];
             match step.code {
-                Code::Logic(table) => flags[step.sets as usize][number] = logic(table, flag(0), flag(1)),
+                Code::Logic(table) => flags[step.sets as usize][slot] = logic(table, flag(0), flag(1)),
                 Code::Skip(count) if flag(0) == [0; HANDS] => steps = steps.as_slice()[count.into()..].iter(),
                 Code::Skip(_) => {}
                 _ => {
@@ -59,18 +87,24 @@ fn run_with<S: Simd>(simd: S, steps: &[Step], Tile { len, places, flags }: Tile,
                     if unasked != 0 {
                         turn.ahead = next_half(&turn.strides, &mut unasked);
                     }
-                    if take_step(&mut turn, flags, &mut stored[number]) {
+                    if take_step(&mut turn, flags, stored) {
                         settle(&mut turn, meet);
                     }
                 }
             }
+        }
+        for sink in flow.iter_mut().flat_map(|flow| &mut *flow.sinks) {
+            if unasked != 0 && matches!(sink.summand, Summand::Ints(_)) {
+                turn.ahead = next_half(&turn.strides, &mut unasked);
+            }
+            turn.live = flags[sink.flag as usize][slot];
+            sink.take(&mut turn);
         }
         while unasked != 0 {
             let ahead = next_half(&turn.strides, &mut unasked);
             (0..HANDS).for_each(|hand| ask(ahead, hand));
         }
     }
-    bytemuck::cast(stored)
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@ mod commands;
 mod data_files;
 mod dice;
 mod embedding;
+mod flows;
 mod format;
 mod hostile;
 mod keys;

@@ -24,25 +24,16 @@ pub fn drop_idle_logic(steps: &mut Vec<Step>, is_read_outside: impl Fn(u32) -> b
     steps.retain(is_kept);
 }
 
-fn places(step: &mut Step) -> impl Iterator<Item = &mut u32> {
-    let base = step.base.as_mut().map(|(place, _)| place);
-    step.from
-        .iter_mut()
-        .chain(base)
-        .chain(step.arm.iter_mut().flat_map(|arm| &mut arm.from))
-        .chain([&mut step.to])
-}
-
 /// Lets temporaries that are not needed at once share a place.
 pub fn pack_temps(steps: &mut [Step], bindings: &mut Vec<Binding>) {
     let mut last_use = HashMap::default();
     for (position, step) in steps.iter_mut().enumerate() {
-        last_use.extend(places(step).map(|place| (*place, position)));
+        last_use.extend(step.places().map(|place| (*place, position)));
     }
     let (mut placed, mut spare) = (HashMap::default(), vec![]);
     for (position, step) in steps.iter_mut().enumerate() {
         let mut ending = IndexSet::new();
-        for place in places(step).filter(|place| (FIRST_TEMP..Step::NONE).contains(&**place)) {
+        for place in step.places().filter(|place| (FIRST_TEMP..Step::NONE).contains(&**place)) {
             let is_last_use = last_use[&*place] == position;
             *place = *placed.entry(*place).or_insert_with(|| {
                 spare.pop().unwrap_or_else(|| {

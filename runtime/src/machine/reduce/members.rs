@@ -57,7 +57,12 @@ impl<'a> Machine<'a> {
             Found::Counted(_, count) => *count as usize,
             Found::Listed(_, range) => range.len(),
         };
-        let mut done = 0;
+        let mut done = match found {
+            Found::Run(table, run) if total >= TILE && !self.sums_in_place(job, *table) => {
+                self.flow_over_run(job, lane, (*table, run.clone()))
+            }
+            _ => 0,
+        };
         while done < total {
             let (piece, mut filled) = (done..total.min(done + TILE), job.filled());
             let breaks_run = match (found, job.members.subjects) {

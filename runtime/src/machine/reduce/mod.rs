@@ -4,6 +4,7 @@
 //! never split. So the order in which nums are summed does not depend on what else shares the tile.
 
 mod blocks;
+mod flowing;
 mod members;
 mod plain;
 mod spans;
@@ -22,6 +23,7 @@ use super::turns::{LONGEST_QUICK_LOOP, charge};
 use super::{Frame, Machine, Met, list_word};
 pub use blocks::BlockTally;
 use members::{hand_down, present};
+use spans::Members;
 pub use spans::Spans;
 use tally::{Collected, Segments, Tally, Yielded};
 
@@ -83,10 +85,13 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     pub(super) fn reduce(&mut self, reduction: &'a Reduction, instruction: &'a Instruction, start: usize) {
         let mut spans = self.scratch.spare_spans.pop().unwrap_or_default();
+        self.scratch.channel.has_riders &= reduction.rides_at.is_some();
         let members = self.find_spans(reduction, instruction, &mut spans);
-        if !members
-            .is_some_and(|members| self.sum_over_spans((reduction, instruction, start), members, &mut spans))
-        {
+        let is_done = members.is_some_and(|members| {
+            matches!(members, Members::Rows(table) if self.flow_over_spans((reduction, instruction), table, &spans))
+                || self.sum_over_spans((reduction, instruction, start), members, &mut spans)
+        });
+        if !is_done {
             let mut job = self.start_job(reduction, instruction, start);
             match members {
                 Some(members) => self.feed_spans(&mut job, members, &spans),

@@ -5,7 +5,7 @@ use fief_stdlib::arithmetic::fit;
 use fief_stdlib::runs::{FEWEST_IN_VECTORS, Runs, Subtotals};
 use fief_stdlib::tile::TILE;
 use fief_stdlib::{FaultKind, Vectors};
-use fief_store::{Cell, Cells, ColumnId, Word, with_slice};
+use fief_store::{Cell, Cells, ColumnId, TableId, Word, with_slice};
 
 use super::spans::{Members, Spans};
 use super::{Job, Work};
@@ -29,6 +29,14 @@ impl<'a> Machine<'a> {
             _ => return None,
         };
         (yielding.args[0].register() == loads.last()?.result).then_some((*column, *number))
+    }
+
+    pub(super) fn sums_in_place(&self, job: &Job, table: TableId) -> bool {
+        let store = self.access.view().store;
+        store.seats(table).present().is_none()
+            && self
+                .summed_column(job.reduction, job.start)
+                .is_some_and(|(column, _)| store.schema().holds_words(column))
     }
 
     /// For one tile of members. Says whether it did.

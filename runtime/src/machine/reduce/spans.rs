@@ -23,6 +23,8 @@ pub struct Spans {
     pub ends: Vec<u32>,
     /// No span is longer.
     pub longest: u32,
+    /// What the spans of all lanes, live or not, make up, if they follow one another and most of that is wanted.
+    pub whole: Option<Range<u32>>,
     /// Room for the ends of a tile's runs.
     pub run_ends: Vec<u16>,
 }
@@ -67,7 +69,8 @@ impl<'a> Machine<'a> {
             _ => return None,
         };
         let (view, Scratch { frame, turns, turns_left, .. }) = (self.access.view(), &mut *self.scratch);
-        let (owners, Spans { starts, ends, longest, .. }) = (frame.lanes(instruction.args[0], view), spans);
+        let (owners, Spans { starts, ends, longest, whole, .. }) =
+            (frame.lanes(instruction.args[0], view), spans);
         starts.clear();
         ends.clear();
         facts.vectors.run(
@@ -86,12 +89,16 @@ impl<'a> Machine<'a> {
                         (*start, *end) = (span.start, span.end);
                     }
                 }
+                let gaps =
+                    starts[1..].iter().zip(ends.iter()).fold(0, |gaps, (start, end)| gaps | start ^ end);
+                let all = starts[0]..ends[frame.len - 1];
                 for lane in Mask::first(frame.len).without(*frame.live(instruction)).lanes() {
                     ends[lane] = starts[lane];
                 }
                 let lengths = || starts.iter().zip(ends.iter()).map(|(start, end)| end - start);
                 *longest = lengths().fold(0, u32::max);
                 let total: u64 = lengths().map(u64::from).sum();
+                *whole = (gaps == 0 && 2 * total > all.len() as u64).then_some(all);
                 // No lane has used more than all their bits together.
                 let most_used = turns.iter().fold(0, |bits, used| bits | used);
                 if total > *turns_left || most_used.saturating_add(total) > facts.limits.turns_for_entity {

@@ -93,6 +93,11 @@ impl Tally {
     }
 
     #[inline(always)]
+    pub fn add_int(&mut self, sum: i64) {
+        self.exact += i128::from(sum);
+    }
+
+    #[inline(always)]
     pub fn add_num(&mut self, sum: f64) {
         self.value = (f64::from_bits(self.value) + sum).to_bits();
     }
@@ -203,7 +208,7 @@ impl Segments {
         let owners = self.owners.iter().map(|&owner| usize::from(owner));
         match number {
             Number::Int if runs.sum_ints(vectors, subtotals, sums) => {
-                owners.zip(&*sums).for_each(|(lane, &sum)| tallies[lane].exact += i128::from(sum as i64));
+                owners.zip(&*sums).for_each(|(lane, &sum)| tallies[lane].add_int(sum as i64));
             }
             Number::Int => {
                 self.iter().for_each(|(lane, lanes)| tallies[lane].exact += runs.sum_large_ints(lanes))

@@ -1,0 +1,207 @@
+//! Finds the kernels and the bodies of reductions that can run as a [`Flow`].
+
+mod riders;
+
+use fief_stdlib::fused::{MOST_PLACES, Summand};
+use foldhash::HashMap;
+
+use crate::bytecode::{
+    Action, Address, Binding, ByGroup, Flow, Fold, Fusion, Given, Instruction, Kernel, Number, Operand,
+    Reduction, Register, RowRead, Sum, Supply, Ticket,
+};
+
+/// With `has_tiles`, the kernel itself may be one.
+pub fn plan_flows(kernel: &mut Kernel, has_tiles: bool) {
+    let flags = kernel.flags;
+    for address in 0..kernel.code.len() {
+        let Action::Reduce(reduction) = &kernel.code[address].action else { continue };
+        let flow = of_reduction(&kernel.code, address + 1, reduction);
+        if let Action::Reduce(reduction) = &mut kernel.code[address].action {
+            reduction.flow = flow.map(|flow| Flow { flags, ..flow });
+        }
+    }
+    if has_tiles {
+        riders::join_riders(&mut kernel.code);
+        kernel.flow = of_kernel(&kernel.code).map(|flow| Box::new(Flow { flags, ..flow }));
+    }
+}
+
+fn of_kernel(code: &[Instruction]) -> Option<Flow> {
+    let mut planner = Planner::default();
+    let (first, (yielding, before)) = (planner.take_up_to_sums(code, 0)?, code.split_last()?);
+    let mut targets = vec![];
+    let mut guarded = 0..0;
+    for (address, instruction) in before.iter().enumerate().skip(first) {
+        let (addition, owner, amount) = match (&instruction.action, &*instruction.args) {
+            (Action::Add(addition), [owner @ .., amount]) => (addition, owner, amount),
+            (Action::Guard(guard), _) if !guarded.contains(&address) => {
+                guarded = address..guard.end as usize;
+                continue;
+            }
+            _ => return None,
+        };
+        // Tiles would add nums in another order: lane by lane if a guard packs them, and turn about to one place.
+        let is_ordered = addition.number == Number::Num
+            && (guarded.contains(&address) || targets.contains(&addition.target));
+        if is_ordered || !owner.iter().all(|owner| planner.is_uniform(owner)) {
+            return None;
+        }
+        targets.push(addition.target);
+        let summand = planner.summand(addition.number, *amount)?;
+        planner.sum(code, address, summand);
+    }
+    let does_something = !planner.flow.stores.is_empty() || !targets.is_empty();
+    Some(planner.flow).filter(|flow| fits(flow) && does_something && yielding.args.is_empty())
+}
+
+fn of_reduction(code: &[Instruction], start: usize, reduction: &Reduction) -> Option<Flow> {
+    if !reduction.source.is_rows() || reduction.inputs.iter().any(|input| matches!(input, Register::Flag(_)))
+    {
+        return None;
+    }
+    let mut planner = Planner::default();
+    planner
+        .values
+        .extend(reduction.inputs.iter().map(|&input| (input, Value::Supplied(Supply::Outer(input)))));
+    let address = planner.take_up_to_sums(code, start).filter(|&next| next + 1 == reduction.end as usize)?;
+    match reduction.fold {
+        Fold::Count => {}
+        Fold::Sum(number) | Fold::Avg(number) => {
+            let summand = planner.summand(number, code[address].args[0])?;
+            planner.sum(code, address, summand);
+        }
+        _ => return None,
+    }
+    if !matches!(reduction.fold, Fold::Sum(_)) {
+        planner.sum(code, address, Summand::Lanes);
+    }
+    Some(planner.flow).filter(fits)
+}
+
+#[derive(Default)]
+struct Planner {
+    flow: Flow,
+    /// What each register holds at the instruction in hand.
+    values: HashMap<Register, Value>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Value {
+    Supplied(Supply),
+    /// The fusion leaves it in this place.
+    Placed(usize),
+}
+
+impl Planner {
+    /// Takes the reads and the fusion that follow the lanes at `start`. Gives the address after them.
+    fn take_up_to_sums(&mut self, code: &[Instruction], start: usize) -> Option<usize> {
+        self.flow.entries.push(code[start].result?.index() as u32);
+        for (address, Instruction { action, result, args, .. }) in code.iter().enumerate().skip(start + 1) {
+            let supply = match *action {
+                Action::Row(RowRead::Own(column)) => Supply::Own(column),
+                Action::Row(RowRead::Column(column)) => Supply::Column(column),
+                Action::Row(RowRead::Group(group)) => Supply::Group(group),
+                Action::Given(_) | Action::Query(_) | Action::Apply(_) | Action::Compare(_)
+                    if !action.can_fault() && args.iter().all(|arg| self.is_uniform(arg)) =>
+                {
+                    self.flow.uniform.push(Address::new(address));
+                    Supply::Uniform((*result)?)
+                }
+                Action::Blame => {
+                    let ticket = self.ticket(code, args[0])?;
+                    self.flow.tickets.push(ticket);
+                    continue;
+                }
+                Action::Fuse(ref fusion) => return self.take_fusion(fusion).map(|()| fusion.end as usize),
+                _ => return Some(address),
+            };
+            self.values.insert((*result)?, Value::Supplied(supply));
+        }
+        None
+    }
+
+    fn take_fusion(&mut self, fusion: &Fusion) -> Option<()> {
+        let Fusion { steps, spans, stores, .. } = fusion.clone();
+        (self.flow.steps, self.flow.spans, self.flow.stores) = (steps, spans, stores);
+        for binding in &fusion.bindings {
+            self.flow.supplies.push(match *binding {
+                Binding::Own(column) => Supply::Bound(column),
+                Binding::Input(register) => match self.values.get(&register)? {
+                    Value::Supplied(supply) => *supply,
+                    Value::Placed(_) => return None,
+                },
+                Binding::Constant(word) => Supply::Constant(word),
+                Binding::Output(_) | Binding::Temporary => Supply::Temporary,
+            });
+        }
+        for (place, binding) in fusion.bindings.iter().enumerate() {
+            if let Binding::Output(register) = *binding {
+                self.values.insert(register, Value::Placed(place));
+            }
+        }
+        let reloads = fusion.reloads.iter();
+        self.values
+            .extend(reloads.map(|&(register, column)| (register, Value::Supplied(Supply::Own(column)))));
+        Some(())
+    }
+
+    fn value(&self, operand: Operand) -> Option<Value> {
+        match operand {
+            Operand::Constant(word) => Some(Value::Supplied(Supply::Constant(word))),
+            Operand::Register(register) => self.values.get(&register).copied(),
+        }
+    }
+
+    fn ticket(&self, code: &[Instruction], operand: Operand) -> Option<Ticket> {
+        match self.value(operand)? {
+            Value::Supplied(Supply::Group(ByGroup::Hoisted(id))) => Some(Ticket::Hoisted(id)),
+            Value::Supplied(Supply::Outer(register)) => Some(Ticket::Outer(register)),
+            Value::Supplied(Supply::Uniform(register)) => {
+                let mut uniform = self.flow.uniform.iter().map(|address| &code[address.index()]);
+                match uniform.rfind(|setter| setter.result == Some(register))?.action {
+                    Action::Given(Given::Hoisted(id)) => Some(Ticket::Hoisted(id)),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn is_uniform(&self, operand: &Operand) -> bool {
+        let is_uniform =
+            |register| self.values.get(&register) == Some(&Value::Supplied(Supply::Uniform(register)));
+        operand.register().is_none_or(is_uniform)
+    }
+
+    fn sum(&mut self, code: &[Instruction], address: usize, summand: Summand) {
+        self.flow.sums.push(Sum {
+            address: Address::new(address),
+            summand,
+            flag: code[address].live.index() as u32,
+        });
+    }
+
+    fn summand(&mut self, number: Number, operand: Operand) -> Option<Summand> {
+        let place = match self.value(operand)? {
+            Value::Placed(place) => place,
+            Value::Supplied(supply) => place_of(&mut self.flow.supplies, supply),
+        } as u32;
+        Some(if number == Number::Int { Summand::Ints(place) } else { Summand::Nums(place) })
+    }
+}
+
+/// Adds a place, unless one has this supply already.
+fn place_of(supplies: &mut Vec<Supply>, supply: Supply) -> usize {
+    let is_same = |&known: &Supply| match (known, supply) {
+        (Supply::Bound(bound), Supply::Own(own)) => bound == own,
+        _ => known == supply && supply != Supply::Temporary,
+    };
+    supplies.iter().position(is_same).unwrap_or_else(|| {
+        supplies.push(supply);
+        supplies.len() - 1
+    })
+}
+
+fn fits(flow: &Flow) -> bool {
+    flow.supplies.len().max(flow.uniform.len()) <= MOST_PLACES && flow.sums.len() <= Flow::MOST_SUMS
+}
