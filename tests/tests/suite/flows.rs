@@ -9,7 +9,7 @@ use rayon::prelude::*;
 /// Groups of 67, and then of under eight with some empty; groups of more than a tile; and groups of all sizes.
 const HOMES: [&str; 3] = [
     "if seat < 8000 then seat div 67 else 130 + (seat - 8000) div 7 * 3 div 2",
-    "seat div 2900",
+    "if seat < 6000 then seat div 2900 else seat div 60",
     "seat div 300 * 13 + seat mod 300 div (seat div 300 * 9 + 24)",
 ];
 
