@@ -120,33 +120,34 @@ impl Rollers {
     pub fn sieve(&mut self, vectors: Vectors, key: u64, chance: f64, found: &mut dyn FnMut(usize)) {
         let (key, bound, runs) = (halves(key), (chance * 4_294_967_296.0) as u32, self.len.div_ceil(64));
         // Hits are looked at afterwards, so that the rolling has no branch to mispredict.
-        let mut runs_hit = 0_u32;
         dispatch!(vectors.0, simd => {
-            let rollers = self.low.as_chunks::<64>().0.iter().zip(self.high.as_chunks::<64>().0);
-            for (run, (rolls, (low, high))) in self.rolls.iter_mut().zip(rollers).take(runs).enumerate() {
+            let (mut runs_hit, bound) = (0_u32, u32x16::splat(simd, bound));
+            let ([to_add, to_flip], Rollers { low, high, rolls, len }) = (key.map(|half| u32x16::splat(simd, half)), self);
+            for run in 0..runs.min(rolls.len()) {
+                let (rolls, low, high) = (&mut rolls[run], &low.as_chunks::<64>().0[run], &high.as_chunks::<64>().0[run]);
                 let mut least = u32x16::splat(simd, u32::MAX);
                 for first in [0, 16, 32, 48] {
-                    let x = u32x16::from_slice(simd, &low[first..first + 16]) + key[0];
-                    let second = u32x16::from_slice(simd, &high[first..first + 16]) ^ key[1];
+                    let x = u32x16::from_slice(simd, &low[first..first + 16]) + to_add;
+                    let second = u32x16::from_slice(simd, &high[first..first + 16]) ^ to_flip;
                     let x = ((x ^ (x >> 16)) * HIGH_MULTIPLIERS[0]) ^ second;
                     let x = (x ^ (x >> 15)) * HIGH_MULTIPLIERS[1];
                     x.store_slice(&mut rolls[first..first + 16]);
                     least = least.min(x);
                 }
                 let (low, high) = least.split();
-                runs_hit |= u32::from(low.min(high).simd_le(bound).any_true()) << run;
+                runs_hit |= u32::from(low.min(high).simd_le(bound.split().0).any_true()) << run;
             }
             while runs_hit != 0 {
                 let (run, mut hits) = (runs_hit.trailing_zeros() as usize, 0);
                 runs_hit &= runs_hit - 1;
                 for first in [0, 16, 32, 48] {
-                    let rolls = u32x16::from_slice(simd, &self.rolls[run][first..first + 16]);
+                    let rolls = u32x16::from_slice(simd, &rolls[run][first..first + 16]);
                     hits |= rolls.simd_le(bound).to_bitmask() << first;
                 }
                 while hits != 0 {
                     let position = 64 * run + hits.trailing_zeros() as usize;
                     hits &= hits - 1;
-                    if position < self.len {
+                    if position < *len {
                         found(position);
                     }
                 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fief_lang::bytecode::{Kernel, Poll, Work, slot};
+use fief_lang::bytecode::{Poll, Sweep, Work, slot};
 use fief_lang::program::{EventId, Timing};
 use fief_stdlib::tile::TILE;
 use fief_stdlib::{dice, prefetch};
@@ -89,13 +89,14 @@ impl Game {
             self.events.tallies[heads[0].event.index()].spent.add(start, 0, rows);
         }
         found.passed.sort_unstable_by_key(|&(place, order, _)| (place, order));
-        for passed in found.passed.chunk_by(|a, b| a.0 == b.0) {
+        let mut by_event = found.passed.chunk_by(|a, b| a.0 == b.0).peekable();
+        while let Some(passed) = by_event.next() {
+            if let Some(later) = by_event.peek() {
+                self.expect_rows(later);
+            }
             let (event, owners) =
                 (content.roster.polled[passed[0].0 as usize], passed.iter().map(|passed| passed.2));
             let code = &content.compiled[event];
-            if let Some(Poll { sieve: Some(_), sweep }) = &code.poll {
-                self.expect_rows(sweep.table, &code.run, owners.clone());
-            }
             for owner in owners {
                 if !code.waiting.is_some_and(|topic| self.store.agenda(Lane::Waiting).holds(topic, owner)) {
                     self.run_and_follow(event, owner, Cause::Polled);
@@ -106,15 +107,18 @@ impl Game {
         self.events.polling = polling;
     }
 
-    /// Asks for the cells that a routine uses of a few scattered rows, so that it need not wait for each in turn.
-    fn expect_rows(&self, table: TableId, routine: &Kernel, owners: impl Iterator<Item = Entity> + Clone) {
+    /// Asks for the cells that an event will use of the few scattered rows that passed its head.
+    fn expect_rows(&self, passed: &[(u32, u32, Entity)]) {
         const MOST_ROWS: usize = 128;
         const MOST_COLUMNS: usize = 8;
-        let columns = routine.singles.iter().filter_map(|single| match single.work {
+        let code = &self.content.compiled[self.content.roster.polled[passed[0].0 as usize]];
+        let Some(Poll { sieve: Some(_), sweep: Sweep { table, .. } }) = code.poll else { return };
+        let columns = code.run.singles.iter().filter_map(|single| match single.work {
             Work::Column(column) | Work::Update(column, _) => Some(column),
             _ => None,
         });
-        let rows = owners.take(MOST_ROWS).filter_map(|owner| self.store.seats(table).row_of(owner));
+        let rows =
+            passed.iter().take(MOST_ROWS).filter_map(|passed| self.store.seats(table).row_of(passed.2));
         for column in columns.filter(|&column| self.store.schema()[column].table == table).take(MOST_COLUMNS)
         {
             with_slice!(Cells, self.store.cells(column), cells => {
