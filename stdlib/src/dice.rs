@@ -6,10 +6,11 @@
 //! many lanes at a time, which is what a day of many rare events spends its time on.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, u32x16};
+use fearless_simd::u32x16;
 
 use crate::Vectors;
 use crate::arithmetic::rank;
+use crate::vectors::dispatch;
 
 /// The finaliser of SplitMix64.
 #[inline(always)]
@@ -120,7 +121,7 @@ impl Rollers {
     pub fn sieve(&mut self, vectors: Vectors, key: u64, chance: f64, found: &mut dyn FnMut(usize)) {
         let (key, bound, runs) = (halves(key), (chance * 4_294_967_296.0) as u32, self.len.div_ceil(64));
         // Hits are looked at afterwards, so that the rolling has no branch to mispredict.
-        dispatch!(vectors.0, simd => {
+        dispatch!(vectors, simd => {
             let (mut runs_hit, bound) = (0_u32, u32x16::splat(simd, bound));
             let ([to_add, to_flip], Rollers { low, high, rolls, len }) = (key.map(|half| u32x16::splat(simd, half)), self);
             for run in 0..runs.min(rolls.len()) {

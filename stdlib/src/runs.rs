@@ -5,12 +5,13 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, u64x4, u64x8};
+use fearless_simd::{f64x8, u64x4, u64x8};
 use fief_store::Word;
 
 use crate::Vectors;
 use crate::prefetch::Stream;
 use crate::tile::{Chooser, Mask, TILE};
+use crate::vectors::dispatch;
 
 /// [`spread`] may write this many lanes past the last run.
 pub const OVERSHOOT: usize = 24;
@@ -23,7 +24,7 @@ pub(crate) const SMALL_INT: Word = 1 << 52;
 
 /// Fills each run with its value.
 pub fn spread(vectors: Vectors, out: &mut [Word; TILE + OVERSHOOT], ends: &[u16], values: &[Word]) {
-    dispatch!(vectors.0, simd => {
+    dispatch!(vectors, simd => {
         let mut start = 0;
         for (&end, &value) in ends.iter().zip(values) {
             let (end, value) = (usize::from(end).min(TILE), u64x8::splat(simd, value));
@@ -61,7 +62,7 @@ impl Default for Subtotals {
 impl Runs<'_> {
     /// `false` if one of the ints is so large that a sum may have wrapped round.
     pub fn sum_ints(self, vectors: Vectors, subtotals: &mut Subtotals, sums: &mut [Word]) -> bool {
-        dispatch!(vectors.0, simd => {
+        dispatch!(vectors, simd => {
             let bits = match self.taken {
                 Some(taken) => self.sum_by_subtotals(simd, Some(taken), subtotals, sums),
                 None if let [end] = *self.ends => sum_all(simd, &self.words[..end.into()], &mut sums[0]),
@@ -130,7 +131,7 @@ impl Runs<'_> {
 
     /// The order of a run's additions depends on its length alone.
     pub fn sum_nums(self, vectors: Vectors, sums: &mut [Word]) {
-        dispatch!(vectors.0, simd => match (self.taken, self.is_column) {
+        dispatch!(vectors, simd => match (self.taken, self.is_column) {
             (Some(taken), _) => {
                 let mut bytes = [0; TILE / 8 + 8];
                 bytes[..TILE / 8].copy_from_slice(bytemuck::bytes_of(taken));

@@ -4,10 +4,11 @@ use std::ops::{BitAnd, BitOr, Range};
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, i64x8, mask64x8, u32x8, u64x4, u64x8};
+use fearless_simd::{f64x8, i64x8, mask64x8, u32x8, u64x4, u64x8};
 use fief_store::Word;
 
 use crate::Vectors;
+use crate::vectors::dispatch;
 
 /// Long enough that what each tile costs is small beside its lanes, and short enough for the nearer caches.
 pub const TILE: usize = 1024;
@@ -326,7 +327,7 @@ pub fn select(vectors: Vectors, out: &mut [Word], mask: &Mask, yes: Lanes, no: L
     let (eights, rest) = out.as_chunks_mut();
     let words = mask.0.map(u64::to_le_bytes);
     let bytes = words.as_flattened();
-    dispatch!(vectors.0, simd => {
+    dispatch!(vectors, simd => {
         macro_rules! with_eights {
             ($lanes:ident, $body:expr) => {
                 match $lanes {

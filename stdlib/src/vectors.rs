@@ -40,3 +40,36 @@ impl Vectors {
         work()
     }
 }
+
+/// Works out `$work` with `$simd` as these instructions. On x86 it leaves out SSE 4.2, which few processors stop at,
+/// and whose loops would add 300 kB to every program.
+#[cfg(target_arch = "x86_64")]
+macro_rules! dispatch {
+    ($vectors:expr, $simd:ident => $work:expr) => {
+        if let Some($simd) = $vectors.0.as_avx512() {
+            fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $work,
+            )
+        } else if let Some($simd) = $vectors.0.as_avx2() {
+            fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $work,
+            )
+        } else {
+            let $simd = $vectors.0.as_sse2().expect("every x86-64 processor has SSE2");
+            $work
+        }
+    };
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! dispatch {
+    ($vectors:expr, $simd:ident => $work:expr) => {
+        fearless_simd::dispatch!($vectors.0, $simd => $work)
+    };
+}
+
+pub(crate) use dispatch;

@@ -43,15 +43,17 @@ impl<'a> Feed<'a> {
                 if ends.get(*next).is_some_and(|&end| end as usize > first + STRIDE) => {}
             Source::Runs { ends, values, next, is_full } => apart!(turn, {
                 let (mut start, mut run) = (0, *next);
+                // What the eight lanes that `start` lies in hold.
+                let mut border = u64x8::splat(simd, 0);
                 for (&end, &value) in ends[run..].iter().zip(&values[run..]) {
                     let (end, value) = (end as usize - first, u64x8::splat(simd, value));
                     let (mut eight, earlier) = (start % STRIDE / 8, first_lanes(simd, start % 8));
-                    let old = u64x8::load_array(simd, room[eight].get());
-                    room[eight].set((old & earlier | value & !earlier).to_array());
+                    border = border & earlier | value & !earlier;
+                    room[eight].set(border.to_array());
                     // A later run writes over what this one writes past its end.
                     while 8 * (eight + 1) < end.min(STRIDE) {
                         room[eight + 1..][..3].iter().for_each(|lanes| lanes.set(value.to_array()));
-                        eight += 3;
+                        (eight, border) = (eight + 3, value);
                     }
                     if end >= STRIDE {
                         break;

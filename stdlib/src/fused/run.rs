@@ -3,7 +3,6 @@
 use std::array::from_fn;
 use std::cell::Cell;
 
-use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
 use super::codes::take_step;
@@ -14,10 +13,11 @@ use super::{Bits, Code, HAND, HANDS, MOST_PLACES, Meet, STRIDE, Step, Summand, T
 use crate::Vectors;
 use crate::prefetch::Stream;
 use crate::tile::Chooser;
+use crate::vectors::dispatch;
 
 /// Runs the steps over the tile.
 pub fn run(vectors: Vectors, steps: &[Step], tile: Tile, meet: Meet) {
-    dispatch!(vectors.0, simd => run_with(simd, steps, tile, meet))
+    dispatch!(vectors, simd => run_with(simd, steps, tile, meet))
 }
 
 #[inline(always)]
