@@ -118,9 +118,8 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
     }
 
     #[inline(always)]
-    pub fn hands(&self) -> impl Iterator<Item = usize> + use<S> {
-        let ahead = self.ahead;
-        (0..(self.hands - 1) % HANDS + 1).inspect(move |&hand| ask(ahead, hand))
+    pub fn hands(&self) -> Hands {
+        Hands { next: 0, end: (self.hands - 1) % HANDS + 1, ahead: self.ahead }
     }
 
     #[inline(always)]
@@ -229,6 +228,29 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         let to = self.to();
         let old = if S::u64s::LEN == 4 { std::hint::black_box(to) } else { to };
         Column { chooser: self.chooser, to, old, is_whole: self.live == [!0; HANDS] }
+    }
+}
+
+/// Counts a turn's hands, and asks for each one's share of later cells. The library's adaptors are inlined too
+/// late for the compiler to see the loop's bounds.
+pub struct Hands {
+    next: usize,
+    end: usize,
+    ahead: Stream,
+}
+
+impl Iterator for Hands {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let hand = self.next;
+        if hand >= self.end {
+            return None;
+        }
+        self.next += 1;
+        ask(self.ahead, hand);
+        Some(hand)
     }
 }
 

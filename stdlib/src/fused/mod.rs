@@ -67,8 +67,8 @@ pub struct Step {
     pub sets: u32,
     /// The constants `j` and `k`.
     pub terms: [Word; 2],
-    /// A place that a [`Shape`]'s num is added to, or taken from if the flag is set. A line has none.
-    pub base: Option<(u32, bool)>,
+    /// A place that a [`Shape`]'s num is added to. A line has none.
+    pub base: Option<u32>,
     /// What that num is raised to, and then lowered to.
     pub clamp: [Option<Word>; 2],
     /// What takes that num's place in the lanes of the second flag.
@@ -103,10 +103,9 @@ impl Step {
 
     /// Each place that it names, or `NONE`.
     pub fn places(&mut self) -> impl Iterator<Item = &mut u32> {
-        let base = self.base.as_mut().map(|(place, _)| place);
         self.from
             .iter_mut()
-            .chain(base)
+            .chain(&mut self.base)
             .chain(self.arm.iter_mut().flat_map(|arm| &mut arm.from))
             .chain([&mut self.to])
     }

@@ -7,7 +7,7 @@ use fief_store::Word;
 use super::lanes::{Eight, Operands, Turn, apart, four, save};
 use super::pack::pack;
 use super::place::Stride;
-use super::{Arm, Check, Step};
+use super::{Arm, Check, HANDS, Step};
 
 type Hand<S> = [f64x8<S>; 4];
 
@@ -19,7 +19,7 @@ pub const ARM: u8 = 2;
 /// What a step's nums come from, looked up before its loop.
 struct Sources<'b, S: Simd, const PLACES: u8> {
     operands: Operands<'b, S, PLACES>,
-    base: Option<(Stride<'b>, bool)>,
+    base: Option<Stride<'b>>,
     range: [Option<Word>; 2],
     arm: Option<(Arm, [Stride<'b>; 2])>,
 }
@@ -43,22 +43,22 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
     #[inline(always)]
     pub fn store_nums<const PLACES: u8, const WITH: u8, V: Eight<S>>(
         &mut self,
-        body: impl Fn(V, V) -> f64x8<S>,
+        body: impl Fn(V, V) -> f64x8<S> + Copy,
     ) -> bool {
+        let is_plain = self.step.clamp == [None; 2] && self.step.bounds.is_none() && self.live == [!0; HANDS];
+        if WITH != ARM && is_plain && self.store_plain_nums::<PLACES, WITH, V>(body) {
+            return false;
+        }
         apart!(self, {
             let (sources, mut to, mut refused) = (self.sources::<PLACES, WITH>(), self.column(), 0);
             let Step { bounds, check, .. } = *self.step;
             for hand in self.hands() {
                 let (mut nums, mut live) = (self.nums(&sources, hand, &body), self.live[hand]);
-                if check != Check::None {
-                    // Any such num makes the sum one too, so a single test nearly always settles it.
-                    let (low, high) = ((nums[0] + nums[1]) + (nums[2] + nums[3])).split();
-                    if !(low + high).is_finite().all_true() {
-                        std::hint::cold_path();
-                        self.doubts[hand] = live & !pack(self.simd, four!(|n| nums[n].is_finite()));
-                        (refused, live, to.is_whole) =
-                            (refused | self.doubts[hand], live & !self.doubts[hand], false);
-                    }
+                if check != Check::None && !are_finite(nums) {
+                    std::hint::cold_path();
+                    self.doubts[hand] = live & !pack(self.simd, four!(|n| nums[n].is_finite()));
+                    (refused, live, to.is_whole) =
+                        (refused | self.doubts[hand], live & !self.doubts[hand], false);
                 }
                 if let Some([low, high]) = bounds {
                     nums = four!(|n| within(nums[n], [low, high]));
@@ -69,13 +69,35 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         })
     }
 
+    /// The commonest store, to all lanes and with no range. If it stops at a doubt, the lanes that it has
+    /// stored are no longer live.
+    #[inline(always)]
+    fn store_plain_nums<const PLACES: u8, const WITH: u8, V: Eight<S>>(
+        &mut self,
+        body: impl Fn(V, V) -> f64x8<S>,
+    ) -> bool {
+        apart!(self, {
+            let (sources, to) = (Sources { range: [None; 2], ..self.sources::<PLACES, WITH>() }, self.to());
+            for hand in self.hands() {
+                let nums = self.nums(&sources, hand, &body);
+                if !are_finite(nums) {
+                    std::hint::cold_path();
+                    self.live[..hand].fill(0);
+                    return false;
+                }
+                save::<S, _>(to, hand, nums);
+            }
+            true
+        })
+    }
+
     #[inline(always)]
     fn sources<const PLACES: u8, const WITH: u8>(&self) -> Sources<'b, S, PLACES> {
         let base = (WITH == BASE).then(|| self.step.base.expect("the step has a base"));
         let arm = (WITH == ARM).then(|| self.step.arm.expect("the step has an arm"));
         Sources {
             operands: self.operands(),
-            base: base.map(|(place, subtracts)| (self.stride(place), subtracts)),
+            base: base.map(|place| self.stride(place)),
             range: self.step.clamp,
             arm: arm.map(|arm| (arm, [self.stride(arm.from[0]), self.stride(arm.from[1])])),
         }
@@ -92,8 +114,7 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         let nums = sources.operands.apply(hand, body);
         let nums = match sources.base {
             None => nums,
-            Some((base, false)) => four!(|n| self.load(base, 4 * hand + n) + nums[n]),
-            Some((base, true)) => four!(|n| self.load(base, 4 * hand + n) - nums[n]),
+            Some(base) => four!(|n| self.load(base, 4 * hand + n) + nums[n]),
         };
         self.overlay(sources.arm, hand, clamp(nums, sources.range))
     }
@@ -130,6 +151,13 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
             each!(|a, _b| a * j + k)
         }
     }
+}
+
+/// `false` if one is not, and seldom otherwise: any such num makes their sum one too.
+#[inline(always)]
+fn are_finite<S: Simd>(nums: Hand<S>) -> bool {
+    let (low, high) = ((nums[0] + nums[1]) + (nums[2] + nums[3])).split();
+    (low + high).is_finite().all_true()
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@ pub struct Formula {
     from: [u32; 2],
     j: f64,
     k: f64,
-    base: Option<(u32, bool)>,
+    base: Option<u32>,
     low: Option<f64>,
     high: Option<f64>,
     /// With the flag of its lanes.
@@ -83,13 +83,14 @@ impl Formula {
         (self.high.is_none() && !self.is_choice()).then_some(Formula { high: Some(high), ..self })
     }
 
-    /// Whether it can be added to a place, or taken from one, but not by [`Formula::sum`].
-    pub fn takes_base(&self) -> bool {
-        self.shape != Shape::Line && !self.is_closed()
+    /// Whether it can be added to a place, times 1 or -1, but not by [`Formula::sum`]. A sum that comes to 0
+    /// would have the wrong sign if its terms were negated.
+    pub fn takes_base(&self, sign: f64) -> bool {
+        self.shape != Shape::Line && !self.is_closed() && (sign > 0.0 || self.shape != Shape::Sum)
     }
 
-    pub fn with_base(self, place: u32, subtracts: bool) -> Formula {
-        Formula { base: Some((place, subtracts)), ..self }
+    pub fn with_base(self, place: u32, sign: f64) -> Formula {
+        Formula { base: Some(place), k: sign * self.k, ..self }
     }
 
     fn is_clamped(self) -> bool {

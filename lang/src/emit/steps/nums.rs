@@ -54,11 +54,11 @@ impl Writer<'_> {
             [Constant(k), x] if adds => self.formula(x, |x| x.signed(sign)).plus(num(k)),
             [base, x] | [x, base]
                 if adds
-                    && self.waiting(x).is_some_and(Formula::takes_base)
+                    && self.waiting(x).is_some_and(|x| x.takes_base(sign))
                     && (op == &ADD_NUM || x == args[1])
                     && self.waiting(base).is_none() =>
             {
-                self.formula(x, Some).with_base(self.place(base), op == &SUB_NUM)
+                self.formula(x, Some).with_base(self.place(base), sign)
             }
             [x, y] if adds => {
                 Formula::sum([(x, 1.0), (y, sign)].map(|(x, sign)| self.formula(x, |x| x.signed(sign))))
