@@ -33,7 +33,7 @@ pub fn read(store: &Store, target: Target, owner: Entity) -> Word {
 #[inline]
 pub fn combined(old: Word, combine: Option<Op>, value: Word, ty: ValueType) -> Outcome<Option<Word>> {
     let (new, fault) = combine.map_or((value, None), |op| op.apply([old, value, 0, 0]));
-    if ty == ValueType::Num && not_finite(new) | not_finite(value) != 0 {
+    if ty == ValueType::Num && not_finite(new) != 0 {
         return (None, Some(FaultKind::StoredNotFinite));
     }
     (Some(new), fault)

@@ -111,7 +111,7 @@ fn update_number(game: &mut Game, (column, owner): (ColumnId, Entity), op: Op, v
     game.watches.is_empty()
         && game.store.update_number(column, owner, |old| {
             let (new, fault) = op.apply([old, value, 0, 0]);
-            let is_lost = op.result == Kind::Num && not_finite(new) | not_finite(value) != 0;
+            let is_lost = op.result == Kind::Num && not_finite(new) != 0;
             (fault.is_none() && !is_lost).then_some(new)
         })
 }

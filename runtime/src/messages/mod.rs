@@ -92,6 +92,7 @@ impl Game {
                         game.note_messages(target, origin.span, |owner| pending.so_far(target, owner));
                     }
                 }
+                Effect::WriteEntry { map, .. } if game.is_lost(Target::Variable(map), args[2], origin) => {}
                 _ => _ = game.apply(effect, args, origin),
             });
         });
@@ -152,6 +153,15 @@ impl Game {
         }
     }
 
+    /// Meets a fault if a message holds a num that is not finite.
+    fn is_lost(&mut self, target: Target, value: Word, origin: Origin) -> bool {
+        let is_lost = target.ty(self.store.schema()) == ValueType::Num && not_finite(value) != 0;
+        if is_lost {
+            self.fault(origin.span, FaultKind::StoredNotFinite, origin.culprit, 1);
+        }
+        is_lost
+    }
+
     fn write_pending(
         &mut self,
         pending: &mut Pending,
@@ -161,8 +171,7 @@ impl Game {
     ) {
         let (ty, span) = (target.ty(self.store.schema()), origin.span);
         let value = origin.texts.keep(&mut self.store, args[1], ty);
-        if ty == ValueType::Num && not_finite(value) != 0 {
-            self.fault(span, FaultKind::StoredNotFinite, origin.culprit, 1);
+        if self.is_lost(target, value, origin) {
             return;
         }
         let Some(cell) = pending.cell(target, Entity(args[0]).seat(), &self.store) else { return };

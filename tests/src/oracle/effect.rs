@@ -147,6 +147,13 @@ impl Oracle<'_> {
     pub(super) fn deliver(&mut self) {
         let mut places: IndexMap<Single, Pending> = IndexMap::new();
         for (effect, span) in std::mem::take(&mut self.sent) {
+            if let Effect::Write(place, Change { value, .. }) = effect
+                && self.read(place).0 == ValueType::Num
+                && !f64::from_bits(value).is_finite()
+            {
+                self.fault(span, FaultKind::StoredNotFinite);
+                continue;
+            }
             let Effect::Write(place @ (Single::Cell(..) | Single::Variable(..)), change) = effect else {
                 self.carry_out(effect, span);
                 continue;
