@@ -35,6 +35,7 @@ mod explain;
 mod faults;
 mod game;
 mod history;
+mod hoisted;
 mod host;
 #[cfg(feature = "internals")]
 #[doc(hidden)]

@@ -69,7 +69,7 @@ cells!(u8, i8, u16, i16, u32, i32, u64);
 
 impl Cells<'_> {
     /// Gives some rows of a link that is narrower than four bytes as if it were not.
-    pub(crate) fn widened<'a>(self, rows: Range<usize>, room: &'a mut [u32]) -> &'a [u32] {
+    pub(crate) fn widened(self, rows: Range<usize>, room: &mut [u32]) -> &[u32] {
         let room = &mut room[..rows.len()];
         with_slice!(Cells, self, cells => {
             room.iter_mut().zip(&cells[rows]).for_each(|(wide, cell)| *wide = cell.word() as u32)

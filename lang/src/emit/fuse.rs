@@ -80,31 +80,26 @@ impl Registers<'_> {
     fn fuse(&mut self, items: Vec<Item>, one_lane: bool) -> Vec<Item> {
         let (mut out, mut stretch) = (vec![], Stretch::default());
         let may_flow = !one_lane && items.iter().all(|item| self.may_flow(item));
-        let end = |registers: &Self, stretch: &mut Stretch, out: &mut Vec<Item>| {
-            let Stretch { items, additions, .. } = std::mem::take(stretch);
-            registers.cover(items, may_flow, out);
-            out.extend(additions);
-        };
         for mut item in items {
             if !one_lane && self.can_go_before(&item.instruction, Some(&stretch)) {
                 out.push(item);
             } else if !one_lane && matches!(item.instruction.action, Action::Add(_)) {
                 stretch.additions.push(item);
                 if stretch.additions.len() == Flow::MOST_SUMS {
-                    end(self, &mut stretch, &mut out);
+                    self.end(&mut stretch, may_flow, &mut out);
                 }
             } else if !one_lane && self.is_fusable(&item, &mut { LONGEST_BRANCH }) {
                 if stretch.additions.iter().any(|addition| self.changes(&item, &addition.instruction)) {
-                    end(self, &mut stretch, &mut out);
+                    self.end(&mut stretch, may_flow, &mut out);
                 }
                 self.move_out(&mut item.covered, &mut out);
                 item.walk(&mut |instruction| stretch.written.extend(instruction.result));
                 stretch.items.push(item);
                 if stretch.items.len() == LONGEST_STRETCH {
-                    end(self, &mut stretch, &mut out);
+                    self.end(&mut stretch, may_flow, &mut out);
                 }
             } else {
-                end(self, &mut stretch, &mut out);
+                self.end(&mut stretch, may_flow, &mut out);
                 let is_reduction = matches!(item.instruction.action, Action::Reduce(_));
                 let own = is_reduction.then(|| std::mem::take(&mut self.own));
                 item.covered = deeper(|| self.fuse(item.covered, one_lane && !is_reduction));
@@ -114,8 +109,14 @@ impl Registers<'_> {
                 out.push(item);
             }
         }
-        end(self, &mut stretch, &mut out);
+        self.end(&mut stretch, may_flow, &mut out);
         out
+    }
+
+    fn end(&self, stretch: &mut Stretch, may_flow: bool, out: &mut Vec<Item>) {
+        let Stretch { items, additions, .. } = std::mem::take(stretch);
+        self.cover(items, may_flow, out);
+        out.extend(additions);
     }
 
     /// Whether it could stand in a flow, where even one plain operation must be a step.

@@ -3,7 +3,10 @@
 
 use std::ops::Range;
 
-use super::{Bits, Feed, HAND, STRIDE, Sink};
+use fearless_simd::Simd;
+
+use super::lanes::Turn;
+use super::{Bits, Feed, HAND, HANDS, Place, STRIDE, Sink, TURNS};
 
 pub struct Flow<'a, 'b> {
     /// The lanes that count. Any before them are only there so that lane 0 starts a word of `present`.
@@ -20,7 +23,26 @@ pub struct Flow<'a, 'b> {
 
 impl Flow<'_, '_> {
     #[inline(always)]
-    pub(super) fn entry_of(&self, turn: usize) -> Bits {
+    pub(super) fn start_turn<S: Simd>(
+        &mut self,
+        turn: &Turn<S>,
+        places: &[Place],
+        flags: &mut [[Bits; TURNS]],
+    ) {
+        let (entry, slot) = (self.entry_of(turn.number), turn.number % TURNS);
+        for &flag in self.entries {
+            flags[flag as usize][slot] = entry;
+        }
+        for &(flag, is_set) in self.given {
+            flags[flag as usize][slot] = [u32::from(is_set).wrapping_neg(); HANDS];
+        }
+        for feed in &mut *self.feeds {
+            feed.fill(turn, places);
+        }
+    }
+
+    #[inline(always)]
+    fn entry_of(&self, turn: usize) -> Bits {
         let first = turn * STRIDE;
         let present =
             self.present.map_or(Some(&[!0; STRIDE / 64]), |bits| bits.get(first / 64..)?.first_chunk());

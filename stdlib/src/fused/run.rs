@@ -47,15 +47,12 @@ fn run_with<S: Simd>(
         subtotals: &Subtotals([const { Cell::new([0; 4]) }; _]),
     };
     // A bit for each half of a column's turn. Each loop asks for one, so that memory is seldom idle.
-    let mut halves = 0_u64;
+    let (mut halves, mut moving) = (0_u64, 0_u32);
     for (position, (stride, place)) in turn.strides.iter_mut().zip(places).enumerate() {
         *stride = place.stride(0);
         halves |= (u64::from(place.is_column) * 0b11) << (2 * position);
+        moving |= u32::from(place.moves()) << position;
     }
-    let moving = places
-        .iter()
-        .enumerate()
-        .fold(0_u32, |bits, (position, place)| bits | u32::from(place.moves()) << position);
     for (number, stored) in stored[..len.div_ceil(STRIDE)].iter_mut().enumerate() {
         (turn.number, turn.hands) = (number, (len - number * STRIDE).div_ceil(HAND).min(HANDS));
         let (slot, mut unasked, mut unmoved) = (number % TURNS, halves, moving);
@@ -66,14 +63,7 @@ fn run_with<S: Simd>(
         }
         *stored = [0; HANDS];
         if let Some(flow) = &mut flow {
-            let entry = flow.entry_of(number);
-            flow.entries.iter().for_each(|&flag| flags[flag as usize][slot] = entry);
-            for &(flag, is_set) in flow.given {
-                flags[flag as usize][slot] = [u32::from(is_set).wrapping_neg(); HANDS];
-            }
-            for feed in &mut *flow.feeds {
-                feed.fill(&turn, places);
-            }
+            flow.start_turn(&turn, places, flags);
         }
         let mut steps = steps.iter();
         while let Some(step) = steps.next() {

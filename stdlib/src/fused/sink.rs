@@ -121,10 +121,10 @@ impl<'a> Sink<'a> {
             // Most sums are of counts, so only a turn with a negative int is looked at again.
             if (bits & SMALL_INT.wrapping_neg()).simd_eq(0).any_false() {
                 let mut bits = zero;
-                for hand in 0..HANDS {
+                for (hand, &live) in live.iter().enumerate() {
                     four!(|n| {
                         let ints = u64x8::load_array(simd, values.get(4 * hand + n)) + SMALL_INT;
-                        bits |= chooser.choose((live[hand], n), ints, zero)
+                        bits |= chooser.choose((live, n), ints, zero)
                     });
                 }
                 if (bits & (2 * SMALL_INT).wrapping_neg()).simd_eq(0).any_false() {

@@ -82,11 +82,10 @@ impl<'a> Machine<'a> {
                     starts.extend_from_slice(&bounds[..frame.len]);
                     ends.extend_from_slice(&bounds[1..]);
                 } else {
-                    let each = (0..frame.len).map(|lane| by_seat.of(Entity(owners.get(lane))));
                     starts.resize(frame.len, 0);
                     ends.resize(frame.len, 0);
-                    for (span, (start, end)) in each.zip(starts.iter_mut().zip(ends.iter_mut())) {
-                        (*start, *end) = (span.start, span.end);
+                    for lane in 0..frame.len {
+                        Range { start: starts[lane], end: ends[lane] } = by_seat.of(Entity(owners.get(lane)));
                     }
                 }
                 let gaps =

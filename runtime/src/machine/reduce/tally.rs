@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use bytemuck::{Pod, cast};
 use fief_lang::bytecode::{Fold, KeyKind, Number};
 use fief_stdlib::arithmetic::fit;
 use fief_stdlib::maths::{greater, lesser};
@@ -45,7 +46,7 @@ impl Tally {
     /// Takes a run of one lane's members, apart from their sum.
     #[inline(always)]
     pub fn take(&mut self, fold: &Fold, yielded: &Yielded, lanes: Range<usize>) {
-        let (values, int, num) = (yielded.values, u64::cast_signed, f64::from_bits);
+        let (values, int) = (yielded.values, u64::cast_signed);
         match *fold {
             Fold::Sum(_) => {}
             Fold::Avg(_) | Fold::Count | Fold::Collect(..) => {
@@ -57,18 +58,10 @@ impl Tally {
                     .into_iter()
                     .for_each(|lane| self.join(fold, Tally { count: 1, exact: 0, value: values[lane] }));
             }
-            Fold::Min(Number::Int) => {
-                self.keep(yielded, lanes, |kept, new| lesser(int(kept), int(new)) as Word)
-            }
-            Fold::Max(Number::Int) => {
-                self.keep(yielded, lanes, |kept, new| greater(int(kept), int(new)) as Word)
-            }
-            Fold::Min(Number::Num) => {
-                self.keep(yielded, lanes, |kept, new| lesser(num(kept), num(new)).to_bits())
-            }
-            Fold::Max(Number::Num) => {
-                self.keep(yielded, lanes, |kept, new| greater(num(kept), num(new)).to_bits())
-            }
+            Fold::Min(Number::Int) => self.keep(yielded, lanes, lesser::<i64>),
+            Fold::Max(Number::Int) => self.keep(yielded, lanes, greater::<i64>),
+            Fold::Min(Number::Num) => self.keep(yielded, lanes, lesser::<f64>),
+            Fold::Max(Number::Num) => self.keep(yielded, lanes, greater::<f64>),
             Fold::Best => {
                 let Some(first) = yielded.taken.lanes_in(lanes.clone()).next() else { return };
                 let (mut best, mut highest) = (first, int(yielded.scores.get(first)));
@@ -85,11 +78,11 @@ impl Tally {
 
     /// Takes members in order, each of which may replace the value so far.
     #[inline(always)]
-    fn keep(&mut self, yielded: &Yielded, lanes: Range<usize>, better: impl Fn(Word, Word) -> Word) {
+    fn keep<T: Pod>(&mut self, yielded: &Yielded, lanes: Range<usize>, better: impl Fn(T, T) -> T) {
         let Some(first) = yielded.taken.lanes_in(lanes.clone()).next() else { return };
-        let mut kept = if self.count == 0 { yielded.values[first] } else { self.value };
-        yielded.each_taken(lanes, yielded.values, |_, new| kept = better(kept, new));
-        (self.count, self.value) = (1, kept);
+        let mut kept: T = cast(if self.count == 0 { yielded.values[first] } else { self.value });
+        yielded.each_taken(lanes, yielded.values, |_, new| kept = better(kept, cast(new)));
+        (self.count, self.value) = (1, cast(kept));
     }
 
     #[inline(always)]
