@@ -26,6 +26,7 @@ mod schema;
 mod seats;
 mod shuffle;
 mod side;
+mod singles;
 mod spans;
 mod store;
 mod text;

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use crate::ordered::{Ordered, starting_with};
+use crate::singles::Singles;
 use crate::{Schema, Seat, Shape, TableId, VariableId, Word};
 
 /// One owner's variable.
@@ -16,7 +17,7 @@ pub(crate) struct Slot {
 
 #[derive(Clone)]
 enum Holdings {
-    Single(Ordered<u32, Word>),
+    Single(Singles),
     /// Each member has a turn, which orders the list. Turns are never shown.
     List {
         turns: Ordered<(u32, Word), u64>,
@@ -40,7 +41,7 @@ pub(crate) struct SideStore {
 impl SideStore {
     pub fn new(schema: &Schema) -> SideStore {
         let holdings = schema.variables.iter().map(|variable| match variable.shape {
-            Shape::Single(_) => Holdings::Single(Ordered::default()),
+            Shape::Single(_) => Holdings::Single(Singles::default()),
             Shape::List(_) => {
                 Holdings::List { turns: Ordered::default(), members: Ordered::default(), next_turn: 0 }
             }
@@ -57,7 +58,7 @@ impl SideStore {
     }
 
     #[inline]
-    pub fn singles(&self, variable: VariableId) -> Option<&Ordered<u32, Word>> {
+    pub fn singles(&self, variable: VariableId) -> Option<&Singles> {
         match &self.holdings[variable.index()] {
             Holdings::Single(values) => Some(values),
             _ => None,
@@ -92,7 +93,7 @@ impl SideStore {
             Some(entries) => {
                 entries.range((seats.start, 0)..(seats.end, 0)).next().map(|&((seat, _), _)| seat)
             }
-            None => self.singles(variable)?.range(seats).next().map(|&(seat, _)| seat),
+            None => self.singles(variable)?.all().range(seats).next().map(|&(seat, _)| seat),
         };
         std::iter::successors(first_in(0..u32::MAX), move |&seat| first_in(seat + 1..u32::MAX))
     }

@@ -75,7 +75,7 @@ impl Store {
     #[inline]
     pub fn variable(&self, variable: VariableId, owner: Entity) -> Word {
         let held = self.slot(variable, owner).and_then(|slot| self.side.singles(variable)?.get(slot.seat));
-        held.copied().unwrap_or(0)
+        held.unwrap_or(0)
     }
 
     /// Clamps the value. A zero unsets the variable and ends its timer.
@@ -101,14 +101,16 @@ impl Store {
     /// The values of a single-valued variable that are set among these seats, in seat order.
     #[inline]
     pub fn holders(&self, variable: VariableId, seats: Range<u32>) -> impl Iterator<Item = (Seat, Word)> {
-        let held = self.side.singles(variable).map(|values| values.range(seats));
+        let held = self.side.singles(variable).map(|values| values.all().range(seats));
         held.into_iter().flatten().map(|&(seat, value)| (Seat(seat), value))
     }
 
     /// How many owners have it set. For a list or map they are counted one by one.
     #[inline]
     pub fn holder_count(&self, variable: VariableId) -> usize {
-        self.side.singles(variable).map_or_else(|| self.side.owners(variable).count(), |values| values.len())
+        self.side
+            .singles(variable)
+            .map_or_else(|| self.side.owners(variable).count(), |values| values.all().len())
     }
 
     /// Unsets the variables whose timers run out by `today`.
