@@ -26,7 +26,7 @@ fn worlds(grain: &str) -> Vec<Pack> {
             ("POLICY", policy),
             ("REMOVALS", removals),
         ];
-        let (_, script) = include_str!("../../oracle/flows.fief").split_once('\n').unwrap();
+        let script = include_str!("../../oracle/flows.fief");
         blanks.into_iter().fold(script.to_string(), |script, (blank, text)| script.replace(blank, text))
     };
     worlds.map(|world| Pack::from_script("flows", &script(world))).collect()

@@ -110,7 +110,7 @@ impl<'a> Machine<'a> {
 fn tally_of(fold: &Fold, sums: &[Sums], run: usize) -> Tally {
     let (mut tally, word) = (Tally::default(), sums[0].by_run[run]);
     match fold {
-        Fold::Sum(Number::Int) | Fold::Avg(Number::Int) => tally.add_int(word as i64),
+        Fold::Sum(Number::Int) | Fold::Avg(Number::Int) => tally.add_int((word as i64).into()),
         Fold::Sum(Number::Num) | Fold::Avg(Number::Num) => tally.add_num(f64::from_bits(word)),
         _ => tally.count = word,
     }

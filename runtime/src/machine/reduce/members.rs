@@ -58,8 +58,9 @@ impl<'a> Machine<'a> {
             Found::Listed(_, range) => range.len(),
         };
         let mut done = match found {
-            Found::Run(table, run) if total >= TILE && !self.sums_in_place(job, *table) => {
-                self.flow_over_run(job, lane, (*table, run.clone()))
+            &Found::Run(table, ref run) if total >= TILE => {
+                let plain = self.sum_tiles(job, lane, (table, run.clone()));
+                plain.unwrap_or_else(|| self.flow_over_run(job, lane, (table, run.clone())))
             }
             _ => 0,
         };

@@ -1,5 +1,7 @@
 //! A plain sum of a column has no body to run. Each way here gives the bits that the long way would.
 
+use std::ops::Range;
+
 use fief_lang::bytecode::{Action, Fold, Instruction, Number, Query, Reduction, RowRead};
 use fief_stdlib::arithmetic::fit;
 use fief_stdlib::runs::{FEWEST_IN_VECTORS, Runs, Subtotals};
@@ -31,12 +33,29 @@ impl<'a> Machine<'a> {
         (yielding.args[0].register() == loads.last()?.result).then_some((*column, *number))
     }
 
-    pub(super) fn sums_in_place(&self, job: &Job, table: TableId) -> bool {
-        let store = self.access.view().store;
-        store.seats(table).present().is_none()
-            && self
-                .summed_column(job.reduction, job.start)
-                .is_some_and(|(column, _)| store.schema().holds_words(column))
+    /// For the whole tiles of one lane's members. Gives how many members that is.
+    pub(super) fn sum_tiles(
+        &mut self,
+        job: &mut Job,
+        lane: usize,
+        (table, run): (TableId, Range<u32>),
+    ) -> Option<usize> {
+        let (view, (column, number)) = (self.access.view(), self.summed_column(job.reduction, job.start)?);
+        let words = view.store.words(column).get(run.start as usize..run.end as usize);
+        let tiles = words.filter(|_| view.store.seats(table).present().is_none())?.as_chunks::<TILE>().0;
+        let (tally, vectors, mut sum) = (&mut job.work.tallies[lane], view.facts.vectors, [0]);
+        for words in tiles {
+            let runs = Runs { words, ends: &[TILE as u16], taken: None, is_column: true };
+            if number == Number::Num {
+                runs.sum_nums(vectors, &mut sum);
+                tally.add_num(f64::from_bits(sum[0]));
+            } else if runs.sum_ints(vectors, &mut self.scratch.subtotals, &mut sum) {
+                tally.add_int((sum[0] as i64).into());
+            } else {
+                tally.add_int(runs.sum_large_ints(0..TILE));
+            }
+        }
+        Some(tiles.len() * TILE)
     }
 
     /// For one tile of members. Says whether it did.

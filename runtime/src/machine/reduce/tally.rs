@@ -86,8 +86,8 @@ impl Tally {
     }
 
     #[inline(always)]
-    pub fn add_int(&mut self, sum: i64) {
-        self.exact += i128::from(sum);
+    pub fn add_int(&mut self, sum: i128) {
+        self.exact += sum;
     }
 
     #[inline(always)]
@@ -201,10 +201,10 @@ impl Segments {
         let owners = self.owners.iter().map(|&owner| usize::from(owner));
         match number {
             Number::Int if runs.sum_ints(vectors, subtotals, sums) => {
-                owners.zip(&*sums).for_each(|(lane, &sum)| tallies[lane].add_int(sum as i64));
+                owners.zip(&*sums).for_each(|(lane, &sum)| tallies[lane].add_int((sum as i64).into()));
             }
             Number::Int => {
-                self.iter().for_each(|(lane, lanes)| tallies[lane].exact += runs.sum_large_ints(lanes))
+                self.iter().for_each(|(lane, lanes)| tallies[lane].add_int(runs.sum_large_ints(lanes)))
             }
             Number::Num => {
                 runs.sum_nums(vectors, sums);
