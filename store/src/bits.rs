@@ -47,6 +47,10 @@ impl Bits {
     pub fn words(&self) -> &[u64] {
         &self.words
     }
+
+    pub fn heap_bytes(&self) -> usize {
+        size_of::<u64>() * self.words.capacity()
+    }
 }
 
 /// A word whose lowest `count` bits are set, from 1 to 64 of them.
