@@ -90,10 +90,9 @@ impl Game {
         }
         found.passed.sort_unstable_by_key(|&(place, order, _)| (place, order));
         let mut by_event = found.passed.chunk_by(|a, b| a.0 == b.0).peekable();
+        by_event.peek().inspect(|first| self.expect_rows(first));
         while let Some(passed) = by_event.next() {
-            if let Some(later) = by_event.peek() {
-                self.expect_rows(later);
-            }
+            by_event.peek().inspect(|later| self.expect_rows(later));
             let (event, owners) =
                 (content.roster.polled[passed[0].0 as usize], passed.iter().map(|passed| passed.2));
             let code = &content.compiled[event];
