@@ -32,7 +32,7 @@ impl Machine<'_> {
             Access::Shared { store, facts, lease } => (*store, *facts, lease.as_mut()),
             Access::Exclusive(game) => (&game.store, &game.facts, None),
         };
-        if facts.traps.iter().any(|trap| fusion.stores.contains(&trap.column)) {
+        if facts.traps_any(&fusion.stores) {
             return false;
         }
         let mut flags = std::mem::take(&mut frame.flags);

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use fief_lang::source::Span;
 use fief_stdlib::calendar::Date;
 use fief_stdlib::{FaultKind, Vectors, dice, prefetch};
-use fief_store::{Entity, Lease, Store, Word};
+use fief_store::{ColumnId, Entity, Lease, Store, Word};
 use indexmap::IndexSet;
 
 use crate::game::Game;
@@ -66,6 +66,12 @@ pub struct Facts {
 impl Facts {
     pub fn dice_of_day(&self) -> u64 {
         dice::of_day(self.seed, self.today.word())
+    }
+
+    /// Whether a watch must see each store to one of these columns.
+    #[inline]
+    pub fn traps_any(&self, columns: &[ColumnId]) -> bool {
+        self.traps.iter().any(|trap| columns.contains(&trap.column))
     }
 
     /// A copy without what only a running sweep needs.

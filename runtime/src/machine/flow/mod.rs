@@ -70,13 +70,13 @@ impl Machine<'_> {
         frame: &mut Box<Frame>,
         meet: Meet,
     ) -> bool {
-        let given = self.run_uniform(flow, frame);
         if !flow.tickets.iter().all(|&ticket| self.is_zero(ticket)) {
             return false;
         }
+        let given = self.run_uniform(flow, frame);
         let Access::Shared { store, facts, lease } = &mut self.access else { return false };
         let is_leased = |column| lease.as_ref().is_some_and(|lease| lease.cells(column).is_some());
-        if facts.traps.iter().any(|trap| flow.stores.contains(&trap.column))
+        if facts.traps_any(&flow.stores)
             || flow.supplies.iter().any(|supply| matches!(*supply, Supply::Own(column) if is_leased(column)))
         {
             return false;
