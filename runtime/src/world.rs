@@ -1,9 +1,5 @@
 //! A world, as a host sees it.
 
-use std::io::{self, Write};
-use std::path::Path;
-
-use atomic_write_file::AtomicWriteFile;
 use fief_lang::program::{EventId, RuleId, Type};
 use fief_store::ValueType;
 
@@ -13,7 +9,7 @@ use crate::embed::{Entity, Error, Value};
 use crate::faults::Fault;
 use crate::game::Game;
 use crate::records::{Cost, Date, EventRecord, Line, Spent};
-use crate::save::{Save, SaveError};
+use crate::save::LoadReport;
 use crate::settings::Settings;
 use crate::trial::{Conversation, TYPED};
 
@@ -24,16 +20,12 @@ use crate::trial::{Conversation, TYPED};
 pub struct World {
     pub(crate) game: Game,
     pub(crate) conversation: Conversation,
-    dropped: Vec<String>,
+    pub(crate) report: LoadReport,
 }
 
 impl Clone for World {
     fn clone(&self) -> World {
-        World {
-            game: self.game.copy(),
-            conversation: self.conversation.clone(),
-            dropped: self.dropped.clone(),
-        }
+        World { game: self.game.copy(), conversation: self.conversation.clone(), report: self.report.clone() }
     }
 }
 
@@ -50,72 +42,7 @@ impl World {
     }
 
     pub(crate) fn of(game: Game) -> World {
-        World { game, conversation: Conversation::default(), dropped: vec![] }
-    }
-
-    /// Opens a save. It binds by name and key, so the packs may have changed since it was written.
-    ///
-    /// # Errors
-    ///
-    /// The save is damaged, holds what the packs no longer declare, or cannot be made to fit them.
-    pub fn load(content: &Content, save: &Save, settings: &Settings) -> Result<World, SaveError> {
-        save.load(&content.0, settings).map(|(game, dropped)| World { dropped, ..World::of(game) })
-    }
-
-    /// Opens a save without its packs, to look and edit. No rule or event runs in it, and a save made from it
-    /// keeps its cooldowns, scheduled events and waiting choices.
-    ///
-    /// # Errors
-    ///
-    /// The save is damaged.
-    pub fn load_alone(save: &Save, settings: &Settings) -> Result<World, SaveError> {
-        save.load_alone(settings).map(World::of)
-    }
-
-    /// This world under other packs, as if it had been saved and loaded with them.
-    ///
-    /// # Errors
-    ///
-    /// As for [`World::load`].
-    pub fn with_content(&self, content: &Content, settings: &Settings) -> Result<World, SaveError> {
-        self.game.under(&content.0, settings).map(|(game, dropped)| World { dropped, ..World::of(game) })
-    }
-
-    /// What was left out when it was loaded under [`Settings::drop_unknown`].
-    pub fn dropped(&self) -> &[String] {
-        &self.dropped
-    }
-
-    /// Writes a save under a temporary name and then renames it, so that a failure leaves the old file whole.
-    ///
-    /// # Errors
-    ///
-    /// The file cannot be written.
-    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        // A rename would put a file in place of a symlink or a device.
-        let path = path.as_ref().canonicalize().unwrap_or_else(|_| path.as_ref().into());
-        if path.exists() && !path.is_file() {
-            return Err(io::Error::other("it is not a file"));
-        }
-        let mut file = AtomicWriteFile::open(path)?;
-        self.write_save(&mut file)?;
-        file.commit()
-    }
-
-    /// Writes a save anywhere. The same world always gives the same bytes.
-    ///
-    /// # Errors
-    ///
-    /// Those of the writer.
-    pub fn write_save(&self, mut out: impl Write) -> io::Result<()> {
-        self.game.store.save(&self.game.moment(), &mut out)
-    }
-
-    /// A hash of all that the world holds, which is the same on any machine and any number of threads.
-    /// Of its tables, only the chunks that have changed since the last call are hashed again.
-    pub fn fingerprint(&mut self) -> u64 {
-        let moment = self.game.moment();
-        self.game.store.fingerprint(&moment)
+        World { game, conversation: Conversation::default(), report: LoadReport::default() }
     }
 
     /// The last day that was played, or the start date.

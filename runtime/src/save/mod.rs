@@ -2,9 +2,11 @@
 
 mod alone;
 mod diff;
+mod file;
 mod matching;
 mod migration;
 mod seating;
+mod world;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +18,7 @@ use fief_store::{Moment, Opened, Store, Unreadable};
 use crate::content::Loaded;
 use crate::game::Game;
 use crate::settings::Settings;
+pub use world::LoadReport;
 
 /// A save file in memory. Any number of worlds can be loaded from it.
 pub struct Save {
