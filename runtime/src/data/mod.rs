@@ -22,7 +22,7 @@ use fief_lang::diagnostic::Diagnostic;
 use fief_lang::program::{Outline, PackId, StartingRows};
 use fief_lang::source::Sources;
 use fief_store::{ColumnId, Word};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use smol_str::SmolStr;
 
 use crate::pack::{DataContent, LoadedPack, add_source};
@@ -46,6 +46,12 @@ pub(crate) struct TableData {
     /// By seat, with `""` for a row without one. Empty if no row has a key.
     pub keys: Vec<SmolStr>,
     pub starting: StartingRows,
+    /// Those of `rows N`, which have the first seats.
+    pub plain_rows: u32,
+    /// The pack that first gave each of the other rows, in seat order.
+    pub given_by: Vec<PackId>,
+    /// The present key for each former one. No row has a former key.
+    pub renamed: IndexMap<SmolStr, SmolStr>,
     /// Those with a cell given, in the order declared.
     pub columns: Vec<ColumnData>,
 }
@@ -67,7 +73,8 @@ impl TableData {
             rows,
             starting: StartingRows { count: rows, keys: given.collect(), ..StartingRows::default() },
             keys,
-            columns: vec![],
+            plain_rows: rows,
+            ..TableData::default()
         }
     }
 }

@@ -104,6 +104,7 @@ impl Reading<'_> {
             return None;
         }
         draft.origins.append(&mut origins);
+        draft.given_by.resize(draft.origins.len(), pack);
         draft.misshapen.extend(misshapen.into_iter().filter_map(|index| seats[index].take()));
         Some(Survey { seats, evidence })
     }

@@ -16,6 +16,8 @@ pub(super) struct Draft {
     pub plain_rows: u32,
     /// Where each row from data was first given, in seat order.
     pub origins: Vec<Span>,
+    /// The pack that gave each of those.
+    pub given_by: Vec<PackId>,
     /// In seat order.
     pub keys: IndexMap<SmolStr, PackId>,
     pub retired: IndexSet<SmolStr>,
@@ -47,6 +49,7 @@ impl Draft {
             table,
             plain_rows: plain_rows.unwrap_or(0),
             origins: vec![],
+            given_by: vec![],
             keys: IndexMap::new(),
             retired: IndexSet::new(),
             columns: vec![],
@@ -102,6 +105,9 @@ impl Draft {
             rows,
             keys,
             starting: StartingRows { count: rows, keys: self.keys, retired: self.retired },
+            plain_rows: self.plain_rows,
+            given_by: self.given_by,
+            renamed: IndexMap::new(),
             columns: self.columns,
         }
     }
@@ -162,6 +168,7 @@ impl Draft {
         let groups = || pairs.chunk_by(|a, b| a.0 == b.0);
 
         self.origins = groups().map(|same| self.origins[(same[0].1 - self.plain_rows) as usize]).collect();
+        self.given_by = groups().map(|same| self.given_by[(same[0].1 - self.plain_rows) as usize]).collect();
         self.plain_rows = 0;
         self.misshapen.clear();
         for data in &mut self.columns {

@@ -110,6 +110,7 @@ impl<'a> Gathering<'a> {
         self.contents.push(contents);
         self.loaded.push(LoadedPack {
             name: contents.name.clone(),
+            version: manifest.version,
             named: given.is_some(),
             folder: contents.home.as_ref().map(|home| home.folder.clone()),
             depends: depends.into_iter().collect(),

@@ -22,6 +22,7 @@ pub(crate) type Centre = (String, Span, Vec<(String, Span)>);
 #[derive(Default)]
 pub(super) struct Manifest {
     pub name: Option<SmolStr>,
+    pub version: Option<SmolStr>,
     pub start: Option<Date>,
     pub seed: Option<u64>,
     pub depends: Vec<(String, Span)>,
@@ -59,7 +60,7 @@ impl Reader<'_> {
         for (key, value) in table.iter() {
             match key.get_ref().as_ref() {
                 "name" => manifest.name = self.name(value),
-                "version" => self.version(value),
+                "version" => manifest.version = self.version(value),
                 "start" => manifest.start = self.start(value),
                 "seed" => manifest.seed = self.seed(value),
                 "depends" => manifest.depends = self.texts(value, "depends", "paths", r#"["../base"]"#),
@@ -118,9 +119,15 @@ impl Reader<'_> {
         name.map(SmolStr::new)
     }
 
-    fn version(&mut self, value: &Value) {
-        if !matches!(value.get_ref(), DeValue::String(_) | DeValue::Integer(_) | DeValue::Float(_)) {
-            self.wrong(value, "`version` must be text or a number".into(), "version = \"1.2.0\"");
+    fn version(&mut self, value: &Value) -> Option<SmolStr> {
+        match value.get_ref() {
+            DeValue::String(text) => Some(text.trim().into()),
+            // As written, since `1.10` is not `1.1`.
+            DeValue::Integer(_) | DeValue::Float(_) => self.text.get(value.span()).map(SmolStr::new),
+            _ => {
+                self.wrong(value, "`version` must be text or a number".into(), "version = \"1.2.0\"");
+                None
+            }
         }
     }
 

@@ -59,6 +59,8 @@ pub struct PackError {
 #[derive(Clone, Debug)]
 pub(crate) struct LoadedPack {
     pub name: SmolStr,
+    /// As its manifest writes it.
+    pub version: Option<SmolStr>,
     /// Whether the caller gave it, rather than only a `depends`.
     pub named: bool,
     /// Where `golden/` lives: the pack's folder, or a single file's parent. `None` from memory.
