@@ -44,12 +44,11 @@ fn refresh(
 
 impl Store {
     /// Rehashes the chunks that have changed, the variables and the agendas. The world must have settled.
-    /// The count of statements is left out, so that looking at a world does not change its fingerprint.
     pub fn fingerprint(&mut self, moment: &Moment) -> u64 {
         let (schema, mut hashes) = (self.schema.clone(), std::mem::take(&mut self.hashes));
         hashes.cells.resize(schema.columns.len(), vec![]);
         hashes.seats.resize(schema.tables.len(), vec![]);
-        let mut parts = vec![named("", &[moment.start, moment.today, moment.seed])];
+        let mut parts = vec![named("", &[moment.start, moment.today, moment.seed, moment.statements])];
         parts.extend(
             moment.tries.iter().map(|&(topic, entity, tries)| named(&schema[topic].name, &[entity.0, tries])),
         );
