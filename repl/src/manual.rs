@@ -1,12 +1,6 @@
 //! The manual, as `:help` shows it.
 
-use rust_embed::Embed;
-
-#[derive(Embed)]
-#[folder = "manual"]
-#[include = "*.md"]
-#[allow_missing = true]
-struct Pages;
+use fief_manual::Pages;
 
 /// These come first in a search, since most words asked about are the language's.
 const FIRST: [&str; 2] = ["language.md", "repl.md"];

@@ -4,17 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use fief::{Content, Host, Pack, PackError};
-use rust_embed::Embed;
+use fief_earth::EarthFiles;
 
 use crate::console::Console;
 use crate::failure::Outcome;
-
-#[derive(Embed)]
-#[folder = "earth"]
-#[exclude = "golden/*"]
-#[exclude = "keys.lock"]
-#[allow_missing = true]
-struct EarthFiles;
 
 /// There is only one, so that it loads once however many packs name it.
 static EARTH: LazyLock<Pack> = LazyLock::new(|| {
