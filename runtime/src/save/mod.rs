@@ -5,6 +5,8 @@ mod diff;
 mod file;
 mod matching;
 mod migration;
+mod records;
+mod report;
 mod seating;
 mod world;
 
@@ -18,7 +20,8 @@ use fief_store::{Moment, Opened, Store, Unreadable};
 use crate::content::Loaded;
 use crate::game::Game;
 use crate::settings::Settings;
-pub use world::LoadReport;
+pub use records::Provenance;
+pub use report::{LoadReport, PackChange, SavedPack};
 
 /// A save file in memory. Any number of worlds can be loaded from it.
 pub struct Save {

@@ -2,16 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::{Save, SaveError};
+use super::{LoadReport, Save, SaveError};
 use crate::content::Content;
 use crate::settings::Settings;
 use crate::world::World;
-
-/// What loading did to fit a save to the packs.
-#[derive(Clone, Debug, Default)]
-pub struct LoadReport {
-    dropped: Vec<String>,
-}
 
 impl World {
     /// Opens a save. It binds by name and key, so the packs may have changed since it was written.
@@ -20,8 +14,10 @@ impl World {
     ///
     /// The save is damaged, holds what the packs no longer declare, or cannot be made to fit them.
     pub fn load(content: &Content, save: &Save, settings: &Settings) -> Result<World, SaveError> {
-        save.load(&content.0, settings)
-            .map(|(game, dropped)| World { report: LoadReport { dropped }, ..World::of(game) })
+        save.load(&content.0, settings).map(|(game, dropped)| World {
+            report: LoadReport { dropped, ..LoadReport::default() },
+            ..World::of(game)
+        })
     }
 
     /// Opens a save without its packs, to look and edit. No rule or event runs in it, and a save made from it
@@ -40,9 +36,10 @@ impl World {
     ///
     /// As for [`World::load`].
     pub fn with_content(&self, content: &Content, settings: &Settings) -> Result<World, SaveError> {
-        self.game
-            .under(&content.0, settings)
-            .map(|(game, dropped)| World { report: LoadReport { dropped }, ..World::of(game) })
+        self.game.under(&content.0, settings).map(|(game, dropped)| World {
+            report: LoadReport { dropped, ..LoadReport::default() },
+            ..World::of(game)
+        })
     }
 
     /// What was left out when it was loaded under [`Settings::drop_unknown`].
