@@ -67,7 +67,7 @@ pub use host::{Call, Host, Number, Uses};
 pub use keys::{KeyUpdate, short_form};
 pub use pack::{Pack, PackError};
 pub use records::{Cost, Date, EventRecord, Line};
-pub use save::{Save, SaveError, SaveErrorKind};
+pub use save::{LoadReport, PackChange, Save, SaveError, SaveErrorKind, SavedPack};
 pub use session::{Day, Highlight, Session};
 pub use settings::{Limits, LoadLimits, Settings};
 pub use trial::{Test, TestOutcome};

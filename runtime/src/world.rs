@@ -9,7 +9,7 @@ use crate::embed::{Entity, Error, Value};
 use crate::faults::Fault;
 use crate::game::Game;
 use crate::records::{Cost, Date, EventRecord, Line, Spent};
-use crate::save::LoadReport;
+use crate::save::{LoadReport, Provenance};
 use crate::settings::Settings;
 use crate::trial::{Conversation, TYPED};
 
@@ -21,6 +21,7 @@ pub struct World {
     pub(crate) game: Game,
     pub(crate) conversation: Conversation,
     pub(crate) report: LoadReport,
+    pub(crate) provenance: Provenance,
 }
 
 impl Clone for World {
@@ -42,7 +43,8 @@ impl World {
     }
 
     pub(crate) fn of(game: Game) -> World {
-        World { game, conversation: Conversation::default(), report: LoadReport::default() }
+        let provenance = Provenance::of_new(&game);
+        World { game, conversation: Conversation::default(), report: LoadReport::default(), provenance }
     }
 
     /// The last day that was played, or the start date.
