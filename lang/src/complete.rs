@@ -2,6 +2,7 @@
 //! lists all that could have stood there.
 
 use crate::diagnostic::{CURSOR, Diagnostic};
+use crate::qualified;
 
 /// Words that start a statement or a value, and so are in no namespace.
 pub const KEYWORDS: [&str; 22] = [
@@ -48,7 +49,10 @@ pub fn matching(found: Vec<Diagnostic>, head: &str, word: &str) -> Option<Vec<St
     }
     // A key that is no name cannot follow a dot.
     names.retain(|name| {
-        name.starts_with(word) && word_start(name) == 0 && !name.starts_with(char::is_numeric)
+        let bare = qualified::bare(name);
+        (name.starts_with(word) || bare.starts_with(word))
+            && word_start(bare) == 0
+            && !bare.starts_with(char::is_numeric)
     });
     names.sort();
     names.dedup();

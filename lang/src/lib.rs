@@ -17,6 +17,7 @@ pub mod optimisations;
 pub mod parse;
 pub mod plan;
 pub mod program;
+pub mod qualified;
 pub mod source;
 pub mod syntax;
 mod tree;

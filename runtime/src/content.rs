@@ -5,20 +5,23 @@ use std::sync::Arc;
 use fief_lang::bytecode::Compiled;
 use fief_lang::check::{self, Checked};
 use fief_lang::codes;
-use fief_lang::declare::{Declarations, PackSyntax, declare};
+use fief_lang::declare::{Declarations, PackKind, PackSyntax, declare};
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::optimisations::Optimisations;
 use fief_lang::parse;
 use fief_lang::plan;
-use fief_lang::program::Program;
+use fief_lang::program::{PackId, Program};
 use fief_lang::source::{FileId, Sources};
+use fief_lang::syntax::File;
 use fief_stdlib::Vectors;
 use fief_stdlib::calendar::Date;
 use fief_store::{Schema, TableId};
+use smol_str::SmolStr;
 
 use crate::data::{self, StartingData, TableData};
 use crate::diagnostics::Diagnostics;
 use crate::host::Host;
+use crate::keys::short_form;
 use crate::pack::{LoadedPack, Pack, gather};
 use crate::roster::Roster;
 use crate::settings::LoadLimits;
@@ -92,16 +95,40 @@ pub(crate) fn parsed(
         found.extend(mistakes);
         file
     };
-    let scripts =
-        packs.iter().map(|pack| (pack.name.clone(), &pack.scripts[..], pack.depends.clone(), false));
-    let hosts = host_script.as_ref().map(|id| (HOST.into(), std::slice::from_ref(id), vec![], true));
-    let syntax = |(name, scripts, depends, is_host): (_, &[FileId], _, _)| PackSyntax {
-        name,
-        files: scripts.iter().map(&mut read).collect(),
-        depends,
-        is_host,
-    };
-    scripts.chain(hosts).map(syntax).collect()
+    let mut syntax: Vec<_> = packs
+        .iter()
+        .map(|pack| PackSyntax {
+            name: pack.name.clone(),
+            qualifier: qualifier(&pack.name),
+            files: pack.scripts.iter().map(&mut read).collect(),
+            depends: pack.depends.clone(),
+            kind: PackKind::Plain,
+        })
+        .collect();
+    syntax.extend(host_script.map(|id| on_top_of(packs.len(), HOST, vec![read(&id)], PackKind::Host)));
+    syntax
+}
+
+/// A last pack, which depends on all before it.
+pub(crate) fn on_top_of(packs: usize, name: &str, files: Vec<File>, kind: PackKind) -> PackSyntax {
+    let depends = (0..packs).map(PackId::new).collect();
+    PackSyntax { name: name.into(), qualifier: qualifier(name), files, depends, kind }
+}
+
+/// What stands before the `::` of a pack's names.
+fn qualifier(pack: &str) -> SmolStr {
+    Some(short_form(pack)).filter(|short| !short.is_empty()).map_or("_".into(), SmolStr::from)
+}
+
+/// The packs in order, and the warnings so far.
+fn gathered(
+    packs: &[Pack],
+    limits: &LoadLimits,
+    sources: &mut Sources,
+) -> Result<(Vec<LoadedPack>, Vec<Diagnostic>), Diagnostics> {
+    let (packs, found) = gather(packs, limits, sources);
+    // With a pack or a file left out, its names would be missed everywhere.
+    if has_errors(&found) { Err(Diagnostics::new(found, sources)) } else { Ok((packs, found)) }
 }
 
 /// The packs in order, what they declare, and the mistakes so far.
@@ -111,11 +138,7 @@ pub(crate) fn declared(
     limits: &LoadLimits,
     sources: &mut Sources,
 ) -> Result<(Vec<LoadedPack>, Declarations, Vec<Diagnostic>), Diagnostics> {
-    let (packs, mut found) = gather(packs, limits, sources);
-    // With a pack or a file left out, its names would be missed everywhere.
-    if has_errors(&found) {
-        return Err(Diagnostics::new(found, sources));
-    }
+    let (packs, mut found) = gathered(packs, limits, sources)?;
     let (declarations, mistakes) = declare(parsed(&packs, host_script, limits, sources, &mut found), sources);
     found.extend(mistakes);
     Ok((packs, declarations, found))
@@ -148,8 +171,27 @@ pub(crate) fn check_with_data(
 }
 
 impl Loaded {
+    /// `rows` may give a table's starting rows in place of the packs' data.
     pub fn with_rows(
         packs: &[Pack],
+        host: &Host,
+        optimisations: Optimisations,
+        rows: &dyn Fn(&Schema, TableId) -> Option<TableData>,
+    ) -> Result<Loaded, Diagnostics> {
+        Loaded::new(packs, PackKind::Plain, host, optimisations, rows)
+    }
+
+    /// For a script that declares a save's schema, in which names may be qualified.
+    pub fn of_saved_schema(
+        pack: Pack,
+        rows: &dyn Fn(&Schema, TableId) -> Option<TableData>,
+    ) -> Result<Loaded, Diagnostics> {
+        Loaded::new(&[pack], PackKind::SavedSchema, &Host::new(), Optimisations::ALL, rows)
+    }
+
+    fn new(
+        packs: &[Pack],
+        kind: PackKind,
         host: &Host,
         optimisations: Optimisations,
         rows: &dyn Fn(&Schema, TableId) -> Option<TableData>,
@@ -159,7 +201,11 @@ impl Loaded {
         let script =
             host.script().map_err(|all| Diagnostics::new(all.into_iter().map(misuse).collect(), &sources))?;
         let host_script = (!script.is_empty()).then(|| sources.add(HOST, script));
-        let (packs, declarations, mut found) = declared(packs, host_script, &host.limits, &mut sources)?;
+        let (packs, mut found) = gathered(packs, &host.limits, &mut sources)?;
+        let mut syntax = parsed(&packs, host_script, &host.limits, &sources, &mut found);
+        syntax[..packs.len()].iter_mut().for_each(|pack| pack.kind = kind);
+        let (declarations, mistakes) = declare(syntax, &sources);
+        found.extend(mistakes);
         let (checked, data) =
             check_with_data((&packs, declarations), &host.limits, &mut sources, &mut found, rows);
         if has_errors(&found) {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use fief_lang::bytecode::{Listing, RuleCode};
 use fief_lang::diagnostic::{Code, Diagnostic};
-use fief_lang::program::{Cadence, EventId, RuleId, Stage, State, Timing};
+use fief_lang::program::{Cadence, EventId, PackId, RuleId, Stage, State, Timing};
 use fief_store::{Schema, Shape, TableId, ValueType};
 
 use crate::content::{Content, Loaded};
@@ -22,15 +22,25 @@ impl Content {
     /// Nothing has that name.
     pub fn explain(&self, name: Option<&str>) -> Result<String, Diagnostics> {
         let (loaded, program) = (&*self.0, self.0.program());
-        let is_meant = |candidate: &str| name.is_none_or(|name| name == candidate);
+        // A bare name shows every pack's.
+        let is_meant = |candidate: &str, pack: PackId| {
+            name.is_none_or(|name| {
+                !program.outline.meant_by(PackId::ALL, name, [((), candidate, pack)]).is_empty()
+            })
+        };
         let mut parts: Vec<String> = name.is_none().then(|| loaded.order_of_day()).into_iter().collect();
         for stage in &program.stages {
             let rules = stage.rules.iter().filter(|&&rule| {
-                stage.name.as_deref().is_some_and(is_meant) || is_meant(&program[rule].name)
+                let pack = program[rule].origin.pack;
+                stage.name.as_deref().is_some_and(|stage| is_meant(stage, pack))
+                    || is_meant(&program[rule].name, pack)
             });
             parts.extend(rules.map(|&rule| loaded.explain_rule(rule)));
         }
-        let events = program.event_order.iter().filter(|&&event| is_meant(&program[event].name));
+        let events = program
+            .event_order
+            .iter()
+            .filter(|&&event| is_meant(&program[event].name, program[event].origin.pack));
         parts.extend(events.map(|&event| loaded.explain_event(event)));
         match name.filter(|_| parts.is_empty()) {
             None => Ok(parts.join("\n")),

@@ -65,7 +65,7 @@ impl Body<'_> {
 
     fn is_constant(&self, place: &syntax::Expr) -> bool {
         matches!(&place.kind, syntax::ExprKind::Name(name)
-            if matches!(self.names.world.get(&name.text, self.pack), Some(Global::Constant(_)))
+            if matches!(self.meanings(name), Ok((None, Some(Global::Constant(_)))))
                 && self.scope.place_of(&name.text).is_none())
     }
 

@@ -11,7 +11,7 @@ use super::guard::Flow;
 use super::scope::{Binder, Binding, Scope};
 use super::summary::Summary;
 use super::{Checker, codes};
-use crate::declare::{Found, Names, declared_twice};
+use crate::declare::{Found, Names, declared_twice, refuse_qualifier};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Local, LocalId, PackId, RollPlace, Type};
 use crate::source::Span;
@@ -179,6 +179,7 @@ impl<'a> Body<'a> {
     }
 
     pub fn bind(&mut self, name: &Name, binder: Binder, ty: Option<Type>) -> LocalId {
+        self.accept(refuse_qualifier(name));
         let twin = self.scope.place_of(&name.text).filter(|&place| place >= self.block_start);
         if let Some(twin) = twin.filter(|_| name.text != "_") {
             self.report(declared_twice(&name.text, self.scope[twin].span, name.span));

@@ -6,7 +6,7 @@ use super::body::Body;
 use super::codes;
 use super::function::Returns;
 use super::term::{Term, entity, node};
-use crate::declare::Global;
+use crate::declare::{Global, Member};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Call, Expr, ExprKind, FunctionId, Type};
 use crate::source::Span;
@@ -112,8 +112,12 @@ impl Body<'_> {
             };
             return self.call_function(function, Some(receiver), name, args, span, standing);
         }
-        let own = self.this.and_then(|table| self.names.function(Some(table), &name.text, self.pack));
-        match (own, self.names.world.get(&name.text, self.pack)) {
+        let is_relation =
+            |global: Global| global.table().is_some_and(|it| self.schema[it].relation().is_some());
+        let can_be_called = |global: Global| global.function().is_some() || is_relation(global);
+        let meanings = self.nearest_meanings(name, |member| member.function().is_some(), can_be_called);
+        let Some((own, global)) = self.accept(meanings) else { return self.give_up_on_arguments(args) };
+        match (own.and_then(Member::function), global) {
             (Some(_), Some(Global::Function(_))) => self.ambiguous(name),
             (Some(function), _) => {
                 let this = self.this(name.span);
@@ -122,17 +126,15 @@ impl Body<'_> {
             (_, Some(Global::Function(function))) => {
                 self.call_function(function, None, name, args, span, standing)
             }
-            (_, Some(Global::Table(table))) if self.schema[table].relation().is_some() => {
-                self.pair(table, name, args, span).map(Term::Value)
-            }
-            _ if self.names.unreadable.contains(&name.text) => None,
+            (_, Some(Global::Table(table))) => self.pair(table, name, args, span).map(Term::Value),
+            _ if self.names.is_unreadable(&name.text) => None,
             _ => self.built_in(name, args, span),
         }
     }
 
     fn method(&mut self, receiver: &syntax::Expr, name: &Name) -> Option<(FunctionId, Expr)> {
         let (receiver, table) = self.any_entity(receiver, &format!("`.{}(…)`", name.text))?;
-        match self.names.function(Some(table), &name.text, self.pack) {
+        match self.names.members[table.index()].get_as(&name.text, self.pack, Member::function) {
             Some(function) => Some((function, receiver)),
             None if self.member_names(table).contains(&&*name.text) => self.fail(not_a_function(name)),
             None => self.unknown_member(table, name),
@@ -186,7 +188,7 @@ impl Body<'_> {
     }
 
     fn pair(&mut self, relation: TableId, name: &Name, args: &[syntax::Expr], span: Span) -> Option<Expr> {
-        self.names.mention(&self.names.world, name);
+        self.names.mention(&self.names.world, name, self.pack);
         if args.len() != 2 {
             return self.fail(wrong_count(name, "2", args.len(), &format!("{}(from, to)", name.text)));
         }

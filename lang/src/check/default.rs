@@ -36,12 +36,12 @@ impl Checker<'_> {
             let (table, Written { pack, syntax }) = (definition.table?, definition.current());
             let new_body = || Body::new(self, Setting::Default, *pack, Some(table));
             let mut outer = new_body();
-            outer.distinct(&syntax.fields);
+            outer.distinct_columns(table, &syntax.fields);
             let fields = syntax.fields.iter().filter_map(|field| {
                 let column = outer.field_column(table, &field.name)?;
                 Some((column, new_body().default(column, &field.value)?))
             });
-            let template = Template { name: syntax.name.text.clone(), table, fields: fields.collect() };
+            let template = Template { name: definition.name.clone(), table, fields: fields.collect() };
             outer.finish();
             Some(template)
         });

@@ -13,9 +13,9 @@ use super::operator::from_today;
 use super::term::{apply, constant, or_nobody, widen};
 use super::timing::days_between_checks;
 use super::{Checker, codes};
-use crate::declare::{Written, declared_twice};
+use crate::declare::{DeclaredOption, Written};
 use crate::diagnostic::Diagnostic;
-use crate::program::{Event, EventId, EventOption, Expr, HeadClause, PackId, Timing, Type};
+use crate::program::{Event, EventId, EventOption, Expr, HeadClause, Timing, Type};
 use crate::source::Span;
 use crate::syntax::{self, Clause, ClauseKind, Unit};
 
@@ -62,7 +62,7 @@ fn bad_clause(span: Span, message: String, mend: &str) -> Diagnostic {
     Diagnostic::error(codes::BAD_CLAUSE, message).label(span, "this clause").mend(mend)
 }
 
-impl<'a> Checker<'a> {
+impl Checker<'_> {
     pub(super) fn events(&self) -> (Vec<Event>, Vec<EventId>) {
         let mut order: Vec<_> = (0..self.declared.events.len()).map(EventId::new).collect();
         let events: Vec<_> = order.iter().map(|&id| self.event(id)).collect();
@@ -71,20 +71,6 @@ impl<'a> Checker<'a> {
             self.declared.events[id.index()].original.syntax.priority.map_or(0, |it| it.value)
         });
         (events, order)
-    }
-
-    /// An event's own options and then those that mods add, each with the pack that wrote it.
-    pub(super) fn options(
-        &self,
-        id: EventId,
-    ) -> impl Iterator<Item = (PackId, &'a syntax::EventOption)> + use<'a> {
-        let Written { pack, syntax } = self.declared.events[id.index()].current();
-        let own = syntax.clauses.iter().filter_map(|clause| match &clause.kind {
-            ClauseKind::Option(option) => Some((*pack, option)),
-            _ => None,
-        });
-        let added = self.declared.added_options.get(&id).into_iter().flatten();
-        own.chain(added.map(|option| (option.pack, &option.syntax)))
     }
 
     /// Rolls are placed in the order written, which is not the order of checking. So where two clauses roll,
@@ -117,18 +103,12 @@ impl<'a> Checker<'a> {
                 self.report(error.label(first, "and this one"));
             }
         }
-        let mut seen = HashMap::new();
-        for (_, syntax::EventOption { name, .. }) in self.options(id) {
-            if let Some(first) = seen.insert(&name.text, name.span) {
-                self.report(declared_twice(&name.text, first, name.span));
-            }
-        }
         let may_ask =
             clauses.iter().any(|clause| matches!(clause.kind, ClauseKind::Asks(_) | ClauseKind::Error));
-        if let Some((_, option)) = self.options(id).next().filter(|_| !may_ask) {
+        if let Some(option) = self.declared.options[id.index()].first().filter(|_| !may_ask) {
             let message = format!("`{}` has options, so it needs `asks` to say who chooses", name.text);
             self.report(bad_clause(
-                option.name.span,
+                option.written.syntax.name.span,
                 message,
                 "write `asks self`, or name another entity, or `nobody`",
             ));
@@ -154,11 +134,12 @@ impl<'a> Draft<'a> {
         body.parameters(&syntax.params, &definition.params);
         let has_timing = timing.is_some();
         let event = Event {
-            name: syntax.name.text.clone(),
+            name: definition.name.clone(),
+            origin: definition.origin.clone(),
             span: syntax.name.span,
             table: definition.table,
             timing: timing.unwrap_or(Timing::Fired),
-            disabled: definition.disabled,
+            disabled: definition.is_disabled(),
             params: body.params,
             locals: vec![],
             required: vec![],
@@ -289,8 +270,8 @@ impl<'a> Draft<'a> {
     fn options(&mut self, id: EventId) {
         let Draft { body, event, .. } = self;
         let (own_pack, facts) = (body.pack, body.flow.facts.clone());
-        for (pack, option) in body.checker.options(id) {
-            (body.pack, body.rolls, body.flow.facts) = (pack, 0, facts.clone());
+        for option in &body.checker.declared.options[id.index()] {
+            (body.pack, body.rolls, body.flow.facts) = (option.written.pack, 0, facts.clone());
             event.options.extend(body.option(option));
         }
         body.pack = own_pack;
@@ -302,12 +283,21 @@ impl<'a> Draft<'a> {
 }
 
 impl Body<'_> {
-    fn option(&mut self, option: &syntax::EventOption) -> Option<EventOption> {
+    fn option(&mut self, DeclaredOption { name, origin, written }: &DeclaredOption) -> Option<EventOption> {
+        let option = &written.syntax;
         let label = self.typed(&option.label, Type::TEXT, "an option's label");
         let conditions = self.each(&option.whens, Self::when);
         let weight = self.maybe(option.weight.as_ref(), Self::weight);
         let body = self.block(&option.body);
-        let syntax::Name { text, span } = option.name.clone();
-        Some(EventOption { name: text, span, label: label?, conditions: conditions?, weight: weight?, body })
+        let (name, span, origin) = (name.clone(), option.name.span, origin.clone());
+        Some(EventOption {
+            name,
+            span,
+            origin,
+            label: label?,
+            conditions: conditions?,
+            weight: weight?,
+            body,
+        })
     }
 }

@@ -8,8 +8,10 @@ use fief_store::{Schema, ValueType, Word};
 use super::term::{Term, node};
 use super::with_stack;
 use crate::program::{
-    Aggregate, Expr, ExprKind, Form, Order, Printed, Relation, Selection, Source, SourceKind, TextPart,
+    Aggregate, Expr, ExprKind, Form, Formula, Order, Printed, Relation, Selection, Source, SourceKind,
+    TextPart,
 };
+use crate::qualified::bare;
 use crate::source::Span;
 
 /// In bytes. It stops constants that each hold the one before twice.
@@ -22,6 +24,14 @@ pub enum Stop {
 }
 
 pub struct Folder<'a>(pub &'a Schema);
+
+impl Formula {
+    /// Its value if that is known before the game starts: a word, a text, a key or a constant seat.
+    pub fn constant(&self, schema: &Schema) -> Option<ExprKind> {
+        let value = if let ExprKind::Require(row) = &self.value.kind { row } else { &self.value };
+        Folder(schema).value(value).ok().map(|value| value.kind)
+    }
+}
 
 impl Folder<'_> {
     pub fn term(&self, term: &Term) -> Result<Term, Stop> {
@@ -150,7 +160,9 @@ impl Folder<'_> {
             }
             (ExprKind::Constant(word), ValueType::Flag) => *text += &(word != 0).to_string(),
             (ExprKind::Constant(word), ValueType::Date) => *text += &Date::from_word(word).to_string(),
-            (ExprKind::Constant(word), ValueType::Enum(id)) => *text += &self.0[id].members[word as usize],
+            (ExprKind::Constant(word), ValueType::Enum(id)) => {
+                *text += bare(&self.0[id].members[word as usize])
+            }
             _ => return Err(Stop::NeedsPlay),
         }
         Ok(())

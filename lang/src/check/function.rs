@@ -106,7 +106,7 @@ impl<'a> Checker<'a> {
         body.finish();
         let returns = if let Setting::Function(returns) = body.setting { returns } else { Returns::Unknown };
         let function = Function {
-            name: syntax.name.text.clone(),
+            name: definition.name.clone(),
             span: syntax.name.span,
             receiver: definition.table,
             params: body.params,

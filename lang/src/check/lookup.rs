@@ -8,9 +8,10 @@ use super::built_in::{built_in_names, needs_no_arguments};
 use super::call::Standing;
 use super::codes;
 use super::term::{Term, apply, constant, entity, node, or_nobody};
-use crate::declare::{Global, Member};
+use crate::declare::{Found, Global, Member};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Expr, ExprKind, Property, Source, SourceKind, Type};
+use crate::qualified::Nearness;
 use crate::source::Span;
 use crate::syntax::{self, Name};
 
@@ -38,8 +39,7 @@ impl<'a> Body<'a> {
             self.names.mentions.refer(span, || Some(binding.span));
             return Some(Term::Value(node(ExprKind::Local(binding.local), binding.ty?, span)));
         }
-        let own = self.this.and_then(|table| self.declared_member(table, &name.text));
-        match (own, self.names.world.get(&name.text, self.pack)) {
+        match self.accept(self.meanings(name))? {
             (Some(member), None | Some(Global::Table(_) | Global::Enum(_))) => {
                 let this = self.this(span)?;
                 self.member_of(this, member, name, span, standing)
@@ -58,14 +58,53 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// What a bare name means as a member of `self`, and as one of the world's names.
+    pub fn meanings(&self, name: &Name) -> Found<(Option<Member>, Option<Global>)> {
+        let (own, global) = self.nearest_meanings(name, |_| true, |_| true)?;
+        // Unlike the world's other names, a table or an enum never hides a member.
+        let member = || self.this.and_then(|table| self.declared_member(table, &name.text));
+        Ok((if matches!(global, Some(Global::Table(_) | Global::Enum(_))) { member() } else { own }, global))
+    }
+
+    /// What an unrelated pack declares gives way to what this pack or its dependencies do. A name that several
+    /// unrelated packs declare has no meaning, which leaves it to the built-ins.
+    pub fn nearest_meanings(
+        &self,
+        name: &Name,
+        is_member: impl Fn(Member) -> bool,
+        is_global: impl Fn(Global) -> bool,
+    ) -> Found<(Option<Member>, Option<Global>)> {
+        let (names, pack, word) = (self.names, self.pack, &*name.text);
+        let members = self.this.map(|table| &names.members[table.index()]);
+        let of_members = members.and_then(|members| members.nearness(word, pack, &is_member));
+        let of_world = names.world.nearness(word, pack, &is_global);
+        let members = members.filter(|_| of_members >= of_world);
+        let world = Some(&names.world).filter(|_| of_world >= of_members);
+        let own = members.and_then(|members| members.entry(word, pack, &is_member)).map(|it| it.meaning);
+        let global = world.and_then(|world| world.entry(word, pack, &is_global)).map(|it| it.meaning);
+        let is_built_in = || ["seat", "key"].into_iter().chain(built_in_names()).any(|known| known == word);
+        let ambiguous = (members.and_then(|members| names.ambiguous_in(members, name, pack, &is_member)))
+            .or_else(|| names.ambiguous_in(world?, name, pack, &is_global));
+        match ambiguous {
+            Some(_) if of_members.max(of_world) == Some(Nearness::Unrelated) && is_built_in() => {
+                Ok((None, None))
+            }
+            Some(error) => Err(Some(error)),
+            None => Ok((own, global)),
+        }
+    }
+
     pub fn ambiguous<T>(&mut self, name: &Name) -> Option<T> {
         let (table, word) = (self.this?, &name.text);
         let message = format!("`{word}` could be the `{}`'s or the world's", self.schema[table].name);
         self.fail(
             Diagnostic::error(codes::AMBIGUOUS_NAME, message)
                 .label(name.span, "which is meant?")
-                .label(self.names.members[table.index()].span(word)?, "the entity's")
-                .label(self.names.world.span(word)?, "the world's")
+                .label(
+                    self.names.members[table.index()].meanings(word, self.pack, |_| true).first()?.span,
+                    "the entity's",
+                )
+                .label(self.names.world.meanings(word, self.pack, |_| true).first()?.span, "the world's")
                 .mend(format!("write `self.{word}` for the entity's, or rename one of them")),
         )
     }
@@ -89,7 +128,7 @@ impl<'a> Body<'a> {
             None => format!("nothing here is called `{word}`"),
         };
         let error = match self.this.map(|table| &names.members[table.index()]) {
-            Some(members) if members.span(word).is_some() => {
+            Some(members) if members.declarations(word).next().is_some() => {
                 names.unknown_in(members, name, pack, message, candidates)
             }
             _ => names.unknown_in(&names.world, name, pack, message, candidates),
@@ -110,7 +149,7 @@ impl<'a> Body<'a> {
     }
 
     fn global(&mut self, global: Global, name: &Name, standing: Standing) -> Option<Term> {
-        self.names.mention(&self.names.world, name);
+        self.names.mention(&self.names.world, name, self.pack);
         let source = |kind, member| Some(Term::Source(Source { kind, member, span: name.span }));
         match global {
             Global::Table(table) => source(SourceKind::Table(table), ValueType::Entity(table)),
@@ -198,6 +237,12 @@ impl<'a> Body<'a> {
 
     pub fn unknown_member<T>(&mut self, table: TableId, name: &Name) -> Option<T> {
         let message = format!("`{}` has no `{}`", self.schema[table].name, name.text);
+        if let TableKind::Archive { of } = self.schema[table].kind
+            && let Some(error) =
+                self.names.ambiguous_in(&self.names.members[of.index()], name, self.pack, |_| true)
+        {
+            return self.fail(error);
+        }
         let members = &self.names.members[table.index()];
         let error = self.names.unknown_in(members, name, self.pack, message, self.member_names(table));
         self.accept(Err(error.map(|error| match self.is_archive(table) {
@@ -226,7 +271,7 @@ impl<'a> Body<'a> {
             .ty
             .table()
             .into_iter()
-            .for_each(|table| self.names.mention(&self.names.members[table.index()], name));
+            .for_each(|table| self.names.mention(&self.names.members[table.index()], name, self.pack));
         match member {
             Member::Column(column) => Some(Term::Value(self.column(column, owner, span))),
             Member::Variable(variable) => Some(self.variable(variable, Some(owner), span)),
@@ -272,7 +317,7 @@ impl<'a> Body<'a> {
 
     fn enum_member(&mut self, id: EnumId, name: &Name, span: Span) -> Option<Term> {
         let members = &self.names.enum_members[id.index()];
-        self.names.mention(members, name);
+        self.names.mention(members, name, self.pack);
         let position = self.accept(members.get(&name.text, self.pack).ok_or_else(|| {
             let message = format!("`{}` has no member `{}`", self.schema[id].name, name.text);
             self.names.unknown_in(members, name, self.pack, message, members.names(self.pack))
@@ -353,6 +398,7 @@ impl<'a> Body<'a> {
             }
             other => self.coerce(other, Type::INT, &format!("a seat of `{name}`"))?,
         };
+        self.warn_of_seat_for_key(table, &seat);
         let is_empty =
             self.checker.rows.and_then(|rows| rows.get(table.index())).is_some_and(|rows| rows.count == 0);
         if is_empty && !dynamic && !self.checker.declared.uncounted.contains(&table) {

@@ -64,6 +64,10 @@ impl Checked {
         self.declarations.names.mentions.take()
     }
 
+    pub fn declarations(&self) -> &Declarations {
+        &self.declarations
+    }
+
     /// By `TableId`.
     pub fn rows(&self) -> &[StartingRows] {
         &self.rows

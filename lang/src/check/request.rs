@@ -1,6 +1,7 @@
 //! `spawn`, `remove` and `fire`.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use fief_store::{ColumnId, TableId};
 
@@ -56,7 +57,7 @@ impl Body<'_> {
         let allowed = self.change_rows(table, span);
         let ends = self.schema[table].relation().map(|ends| [ends.from, ends.to]);
         let is_end = |column| ends.is_some_and(|ends| ends.contains(&column));
-        self.distinct(&spawn.fields);
+        self.distinct_columns(table, &spawn.fields);
         let mut fields = vec![];
         let given = self.each(&spawn.fields, |body, field| {
             let column = body.field_column(table, &field.name);
@@ -83,17 +84,17 @@ impl Body<'_> {
 
     fn spawned(&mut self, name: &Name) -> Option<(TableId, Option<TemplateId>)> {
         let (names, pack) = (self.names, self.pack);
-        if let Some(Global::Table(table)) = names.world.get(&name.text, pack) {
-            return Some((table, None)).filter(|_| !names.unreadable.contains(&name.text));
+        if let Some(table) = names.world.get_as(&name.text, pack, Global::table) {
+            names.mention(&names.world, name, pack);
+            return Some((table, None)).filter(|_| !names.is_unreadable(&name.text));
         }
-        if let Some(template) = names.templates.get(&name.text, pack) {
+        let of_tables = names.world.nearness(&name.text, pack, |global| global.table().is_some());
+        if names.templates.nearness(&name.text, pack, |_| true) > of_tables {
+            let template = self.accept(names.find(&names.templates, "template", name, pack))?;
             return Some((self.checker.declared.templates[template.index()].table?, Some(template)));
         }
         let templates: Vec<_> = names.templates.names(pack).collect();
-        self.accept(names.global("table or template", name, pack, &templates, |global| match global {
-            Global::Table(table) => Some((table, None)),
-            _ => None,
-        }))
+        Some((self.accept(names.global("table or template", name, pack, &templates, Global::table))?, None))
     }
 
     /// `None` if the template names a column that is not there.
@@ -109,11 +110,8 @@ impl Body<'_> {
     }
 
     fn column_named(&self, table: TableId, name: &Name, pack: PackId) -> Option<ColumnId> {
-        self.names.mention(&self.names.members[table.index()], name);
-        match self.names.members[table.index()].get(&name.text, pack)? {
-            Member::Column(column) => Some(column),
-            _ => None,
-        }
+        self.names.mention(&self.names.members[table.index()], name, pack);
+        self.names.members[table.index()].get_as(&name.text, pack, Member::column)
     }
 
     pub fn field_column(&mut self, table: TableId, name: &Name) -> Option<ColumnId> {
@@ -129,10 +127,16 @@ impl Body<'_> {
         }))
     }
 
-    pub fn distinct(&mut self, fields: &[Field]) {
+    /// `stock` and `wine::stock` may be one column.
+    pub fn distinct_columns(&mut self, table: TableId, fields: &[Field]) {
+        let (members, pack) = (&self.names.members[table.index()], self.pack);
+        self.distinct(fields, |name| members.get_as(name, pack, Member::column).ok_or(name));
+    }
+
+    fn distinct<'f, K: Eq + Hash>(&mut self, fields: &'f [Field], identity: impl Fn(&'f str) -> K) {
         let mut seen = HashMap::new();
         for Field { name, .. } in fields {
-            if let Some(first) = seen.insert(&name.text, name.span) {
+            if let Some(first) = seen.insert(identity(&name.text), name.span) {
                 let message = format!("`{}` is given twice", name.text);
                 let error =
                     Diagnostic::error(codes::DECLARED_TWICE, message).label(name.span, "given again here");
@@ -248,7 +252,7 @@ impl Body<'_> {
     fn event_arguments(&mut self, event: EventId, call: &EventCall) -> Option<Vec<Expr>> {
         let (name, definition) = (&call.event.text, &self.checker.declared.events[event.index()]);
         let params = &definition.original.syntax.params;
-        self.distinct(&call.args);
+        self.distinct(&call.args, |name| name);
         let mut values = vec![None; params.len()];
         let given = self.each(&call.args, |body, arg| {
             let position = params.iter().position(|param| param.name.text == arg.name.text);
@@ -280,16 +284,16 @@ impl Body<'_> {
 
     /// The position of one of an event's options.
     pub fn option_named(&mut self, event: EventId, name: &Name) -> Option<usize> {
-        let declared = || {
-            self.checker.options(event).map(|(_, option)| &option.name).find(|known| known.text == name.text)
-        };
-        self.names.mentions.refer(name.span, || Some(declared()?.span));
-        let options = || self.checker.options(event).map(|(_, option)| &*option.name.text);
-        let found = options().position(|option| option == name.text).ok_or_else(|| {
+        let (names, options) = (self.names, &self.names.options[event.index()]);
+        // A test may choose an option that a later pack adds.
+        let pack =
+            if options.nearness(&name.text, self.pack, |_| true).is_some() { self.pack } else { PackId::ALL };
+        names.mention(options, name, pack);
+        let found = options.get(&name.text, pack).ok_or_else(|| {
             let written = &self.checker.declared.events[event.index()].current().syntax;
             let is_whole = written.clauses.iter().all(|clause| clause.kind != syntax::ClauseKind::Error);
             let message = format!("`{}` has no option `{}`", written.name.text, name.text);
-            self.names.unknown(name, message, options()).filter(|_| is_whole)
+            names.unknown_in(options, name, pack, message, options.names(pack)).filter(|_| is_whole)
         });
         self.accept(found)
     }

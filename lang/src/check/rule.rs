@@ -66,11 +66,12 @@ impl Checker<'_> {
         access.reads.extend(places.reads.keys());
         access.changes.extend(places.changes.keys());
         let rule = Rule {
-            name: syntax.name.text.clone(),
+            name: definition.name.clone(),
+            origin: definition.origin.clone(),
             span: syntax.name.span,
             table: definition.table,
             cadence: self.rule_cadence(syntax, *pack).unwrap_or(Cadence::Days(1)),
-            disabled: definition.disabled,
+            disabled: definition.is_disabled(),
             locals: body.locals,
             body: block,
             access,

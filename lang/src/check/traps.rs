@@ -55,6 +55,23 @@ impl Body<'_> {
         }
     }
 
+    /// Where the keys are numbers, `T[7]` looks like the row with that key.
+    pub fn warn_of_seat_for_key(&mut self, table: TableId, seat: &Expr) {
+        let (ExprKind::Constant(number), Some(rows)) = (&seat.kind, self.checker.rows) else { return };
+        let Some(column) = self.checker.declared.outline.tables[table.index()].keyed_by else { return };
+        if !self.is_trial()
+            && rows.get(table.index()).is_some_and(|it| it.keys.contains_key(&*number.to_string()))
+        {
+            let (name, column) = (&self.schema[table].name, &self.schema[column].name);
+            let message = format!("`{name}[{number}]` is the row in seat {number}, whatever its `{column}`");
+            self.report(
+                Diagnostic::warning(codes::SEAT_FOR_KEY, message)
+                    .label(seat.span, "a number here is a seat")
+                    .mend(format!("for the row whose `{column}` is {number}, write `{name}[\"{number}\"]`")),
+            );
+        }
+    }
+
     /// For a selection that has used the current row.
     pub fn warn_of_scan(&mut self, source: &Source) {
         let (SourceKind::Table(scanned), Some(own), Some(rows)) =

@@ -14,11 +14,9 @@ use crate::diagnostic::Diagnostic;
 use crate::program::{
     Expr, ExprKind, Local, Only, PackId, Printed, Script, Selection, Test, TextPart, Trial, Type,
 };
+use crate::qualified::Nearness;
 use crate::source::Span;
 use crate::syntax::{self, EventCall, Name, TestStmt};
-
-/// Sees the names of every pack.
-const LAST_PACK: PackId = PackId(u32::MAX);
 
 impl Checker<'_> {
     pub(super) fn test(&self, Written { pack, syntax }: &Written<syntax::Test>) -> Test {
@@ -39,7 +37,18 @@ impl Checker<'_> {
         for name in listed {
             let (rule, event) = (names.rules.get(&name.text, pack), names.events.get(&name.text, pack));
             let stage = names.stages.get(&name.text, pack).map(|stage| &self.declared.stages[stage].rules);
-            if rule.is_none() && event.is_none() && stage.is_none() {
+            let ambiguous = (names.ambiguous_in(&names.rules, name, pack, |_| true))
+                .or_else(|| names.ambiguous_in(&names.events, name, pack, |_| true))
+                .or_else(|| names.ambiguous_in(&names.stages, name, pack, |_| true));
+            // What several unrelated packs declare does not stand in the way of the pack's own.
+            let nearness = [
+                names.rules.nearness(&name.text, pack, |_| true).filter(|_| rule.is_some()),
+                names.events.nearness(&name.text, pack, |_| true).filter(|_| event.is_some()),
+                names.stages.nearness(&name.text, pack, |_| true).filter(|_| stage.is_some()),
+            ];
+            if let Some(error) = ambiguous.filter(|_| !nearness.contains(&Some(Nearness::Related))) {
+                self.report(error);
+            } else if rule.is_none() && event.is_none() && stage.is_none() {
                 let known =
                     names.rules.names(pack).chain(names.events.names(pack)).chain(names.stages.names(pack));
                 let message = format!("there is no rule, event or stage called `{}`", name.text);
@@ -52,7 +61,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn line(&self, inherited: &[Local], statements: &syntax::Block) -> Line {
-        let mut body = Body::new(self, Setting::Line, LAST_PACK, None);
+        let mut body = Body::new(self, Setting::Line, PackId::ALL, None);
         for local in inherited {
             let (name, id) = (local.name.clone(), body.new_local(local.name.clone(), local.ty));
             let ty = Some(body.locals[id.index()].ty);

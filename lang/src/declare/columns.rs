@@ -5,10 +5,11 @@ use fief_store::{
 };
 
 use super::numbers::Ranged;
+use super::renames::Siblings;
 use super::{Declarer, Global, Member};
 use crate::codes;
 use crate::diagnostic::Diagnostic;
-use crate::program::ColumnOutline;
+use crate::program::{ColumnOutline, Origin};
 use crate::source::Span;
 use crate::syntax::{self, Name, Policy, TypeKind};
 
@@ -36,7 +37,9 @@ impl Declarer {
         let schema = &mut self.declared.outline.schema;
         let id = ColumnId::new(schema.columns.len());
         schema[column.table].columns.push(id);
+        let was = column.was.clone();
         schema.columns.push(column);
+        self.declared.outline.origins.columns.push(Origin { pack: outline.pack, was });
         self.declared.outline.columns.push(outline);
         self.declared.defaults.push(None);
         id
@@ -82,7 +85,7 @@ impl Declarer {
                     .mend("take it out, or give the column a table as its type"),
             );
         }
-        let was = column.was.as_ref().map(|was| was.text.clone());
+        let was = self.origin(pack, Siblings::Columns(table), name, column.was.as_ref()).was;
         self.push_column(
             Column { name: name.text.clone(), table, ty: ty.value, bounds: Bounds::None, link, was },
             ColumnOutline { span: name.span, pack, has_default: column.default.is_some() },
@@ -160,7 +163,10 @@ impl Declarer {
                 self.accept(named)?;
             }
         }
-        let (owner, was) = (owner.flatten(), column.was.as_ref().map(|was| was.text.clone()));
+        let owner = owner.flatten();
+        let origin = self.origin(pack, Siblings::Variables(owner), name, column.was.as_ref());
+        let was = origin.was.clone();
+        self.declared.outline.origins.variables.push(origin);
         let variable = Variable { name: name.text.clone(), owner, shape, bounds: Bounds::None, was };
         match variable_mistake(&variable, column) {
             Some(mistake) => self.report(mistake),

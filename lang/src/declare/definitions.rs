@@ -1,19 +1,23 @@
-//! Constants, functions, templates, rules, events and tests, and how mods change them.
+//! Constants, functions, templates, rules, events and tests.
 
 use std::collections::HashMap;
 
 use fief_store::TableId;
 use smol_str::SmolStr;
 
-use super::{ConstantId, Declarations, Declarer, Found, Global, Member, Names, Written, declared_twice};
-use crate::codes;
-use crate::diagnostic::Diagnostic;
-use crate::program::{EventId, FunctionId, PackId, RuleId, TemplateId, Type};
-use crate::syntax::{self, Clause, ClauseKind, Decl, DeclKind, Name, Param, Spanned};
+use super::renames::Siblings;
+use super::{
+    ConstantId, Declarations, Declarer, Found, Global, Member, Names, Namespace, Written, declared_twice,
+};
+use crate::program::{EventId, FunctionId, Origin, PackId, RuleId, TemplateId, Type};
+use crate::syntax::{self, Decl, DeclKind, Name, Param, Spanned};
 
 /// Something that a mod can override.
 #[derive(Debug)]
 pub struct Definition<T> {
+    /// As the program calls it.
+    pub name: SmolStr,
+    pub origin: Origin,
     pub table: Option<TableId>,
     /// The parameters' types, each `None` where it has a mistake.
     pub params: Vec<Option<Type>>,
@@ -21,12 +25,17 @@ pub struct Definition<T> {
     pub original: Written<T>,
     /// The last override.
     pub replacement: Option<Written<T>>,
-    pub disabled: bool,
+    /// Each `disable` of it since then.
+    pub disablings: Vec<Written<Name>>,
 }
 
 impl<T> Definition<T> {
     pub fn current(&self) -> &Written<T> {
         self.replacement.as_ref().unwrap_or(&self.original)
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        !self.disablings.is_empty()
     }
 }
 
@@ -38,28 +47,44 @@ pub struct DeclaredStage {
 }
 
 /// The parts of a declaration that all kinds share.
-struct Header<'a> {
-    name: &'a Name,
+pub struct Header<'a> {
+    pub name: &'a Name,
+    pub was: Option<&'a Name>,
     table: Option<&'a Name>,
-    params: &'a [Param],
-    priority: Option<Spanned<i64>>,
+    pub params: &'a [Param],
+    pub priority: Option<Spanned<i64>>,
 }
 
 impl<'a> Header<'a> {
     fn of(name: &'a Name, table: Option<&'a Name>) -> Self {
-        Header { name, table, params: &[], priority: None }
+        Header { name, was: None, table, params: &[], priority: None }
     }
 }
 
-trait Definable: Sized {
+pub trait Definable: Sized {
     const KIND: &str;
     /// Whether a caller names the arguments, so that an override must keep the names.
     const NAMED_ARGUMENTS: bool = false;
+    /// For a kind that has `was`.
+    const SIBLINGS: Option<Siblings> = None;
 
     fn header(&self) -> Header<'_>;
     fn all(declared: &mut Declarations) -> &mut Vec<Definition<Self>>;
-    fn find(names: &Names, table: Option<TableId>, name: &str, pack: PackId) -> Option<usize>;
+    /// It fails with a diagnostic only where the name is ambiguous.
+    fn find(names: &Names, table: Option<TableId>, name: &Name, pack: PackId) -> Found<usize>;
     fn insert(names: &mut Names, table: Option<TableId>, name: &Name, pack: PackId, at: usize) -> Found<()>;
+}
+
+fn find_in<T: Copy, U>(
+    names: &Names,
+    space: &Namespace<T>,
+    name: &Name,
+    pack: PackId,
+    wanted: impl Fn(T) -> Option<U>,
+) -> Found<U> {
+    names.mention(space, name, pack);
+    let ambiguous = || names.ambiguous_in(space, name, pack, |meaning| wanted(meaning).is_some());
+    space.get_as(&name.text, pack, &wanted).ok_or_else(ambiguous)
 }
 
 impl Definable for syntax::Const {
@@ -73,9 +98,9 @@ impl Definable for syntax::Const {
         &mut declared.constants
     }
 
-    fn find(names: &Names, _: Option<TableId>, name: &str, pack: PackId) -> Option<usize> {
-        let Global::Constant(id) = names.world.get(name, pack)? else { return None };
-        Some(id.index())
+    fn find(names: &Names, _: Option<TableId>, name: &Name, pack: PackId) -> Found<usize> {
+        let constant = |global| if let Global::Constant(id) = global { Some(id) } else { None };
+        find_in(names, &names.world, name, pack, constant).map(ConstantId::index)
     }
 
     fn insert(names: &mut Names, _: Option<TableId>, name: &Name, pack: PackId, at: usize) -> Found<()> {
@@ -94,8 +119,12 @@ impl Definable for syntax::Function {
         &mut declared.functions
     }
 
-    fn find(names: &Names, table: Option<TableId>, name: &str, pack: PackId) -> Option<usize> {
-        names.function(table, name, pack).map(FunctionId::index)
+    fn find(names: &Names, table: Option<TableId>, name: &Name, pack: PackId) -> Found<usize> {
+        match table {
+            Some(table) => find_in(names, &names.members[table.index()], name, pack, Member::function),
+            None => find_in(names, &names.world, name, pack, Global::function),
+        }
+        .map(FunctionId::index)
     }
 
     fn insert(names: &mut Names, table: Option<TableId>, name: &Name, pack: PackId, at: usize) -> Found<()> {
@@ -115,8 +144,8 @@ macro_rules! in_own_namespace {
             &mut declared.$field
         }
 
-        fn find(names: &Names, _: Option<TableId>, name: &str, pack: PackId) -> Option<usize> {
-            names.$field.get(name, pack).map($id::index)
+        fn find(names: &Names, _: Option<TableId>, name: &Name, pack: PackId) -> Found<usize> {
+            find_in(names, &names.$field, name, pack, Some).map($id::index)
         }
 
         fn insert(names: &mut Names, _: Option<TableId>, name: &Name, pack: PackId, at: usize) -> Found<()> {
@@ -146,10 +175,17 @@ impl Definable for syntax::Rule {
 impl Definable for syntax::Event {
     const KIND: &str = "event";
     const NAMED_ARGUMENTS: bool = true;
+    const SIBLINGS: Option<Siblings> = Some(Siblings::Events);
     in_own_namespace!(events, EventId);
 
     fn header(&self) -> Header<'_> {
-        Header { name: &self.name, table: self.table.as_ref(), params: &self.params, priority: self.priority }
+        Header {
+            name: &self.name,
+            was: self.was.as_ref(),
+            table: self.table.as_ref(),
+            params: &self.params,
+            priority: self.priority,
+        }
     }
 }
 
@@ -187,7 +223,7 @@ impl Declarer {
                 DeclKind::Rule(rule) => _ = self.replace(rule),
                 DeclKind::Event(event) => {
                     if let Some(at) = self.replace(event) {
-                        self.declared.added_options.remove(&EventId::new(at));
+                        self.drop_added_options(EventId::new(at));
                     }
                 }
                 _ => {}
@@ -222,7 +258,7 @@ impl Declarer {
     }
 
     /// The table and the parameters' types, or `None` if the table is unknown.
-    fn signature(&mut self, header: &Header) -> Option<(Option<TableId>, Vec<Option<Type>>)> {
+    pub(super) fn signature(&mut self, header: &Header) -> Option<(Option<TableId>, Vec<Option<Type>>)> {
         let table = header.table.map(|name| self.table_named(name));
         let types = header
             .params
@@ -239,125 +275,20 @@ impl Declarer {
     fn define<T: Definable>(&mut self, syntax: T) -> Option<usize> {
         let (table, params) = self.signature(&syntax.header())?;
         let (at, pack) = (T::all(&mut self.declared).len(), self.pack());
-        let seen_from = if self.declared.host == Some(pack) { PackId(0) } else { pack };
-        let named = T::insert(&mut self.declared.names, table, syntax.header().name, seen_from, at);
+        let Header { name, was, .. } = syntax.header();
+        let named = T::insert(&mut self.declared.names, table, name, pack, at);
         self.accept(named)?;
-        let original = self.written(syntax);
+        let origin = T::SIBLINGS.map_or(Origin { pack, was: None }, |it| self.origin(pack, it, name, was));
+        let (name, original) = (name.text.clone(), self.written(syntax));
         T::all(&mut self.declared).push(Definition {
+            name,
+            origin,
             table,
             params,
             original,
             replacement: None,
-            disabled: false,
+            disablings: vec![],
         });
         Some(at)
-    }
-
-    fn replace<T: Definable>(&mut self, syntax: T) -> Option<usize> {
-        let (header, pack, kind) = (syntax.header(), self.pack(), T::KIND);
-        let (table, params) = self.signature(&header)?;
-        let name = header.name;
-        let Some(at) = T::find(&self.declared.names, table, &name.text, pack) else {
-            if !self.declared.names.unreadable.contains(&name.text) {
-                let known =
-                    T::all(&mut self.declared).iter().map(|old| &*old.original.syntax.header().name.text);
-                let message = format!("there is no {kind} `{}` to override", name.text);
-                let error =
-                    Diagnostic::error(codes::NOTHING_TO_OVERRIDE, message).did_you_mean(&name.text, known);
-                self.report(
-                    error
-                        .label(name.span, "no pack so far declares this")
-                        .mend(format!("to declare a new {kind}, take out `override`")),
-                );
-            }
-            self.give_up_on([name]);
-            return None;
-        };
-        let old = &mut T::all(&mut self.declared)[at];
-        let first = old.original.syntax.header();
-        let same_types = old.params.iter().zip(&params).all(|(a, b)| a == b || a.is_none() || b.is_none());
-        let same_names = first.params.iter().zip(header.params).all(|(a, b)| a.name.text == b.name.text);
-        if old.table != table
-            || old.params.len() != params.len()
-            || !same_types
-            || T::NAMED_ARGUMENTS && !same_names
-        {
-            let message = format!("an override of `{}` must keep its table and its parameters", name.text);
-            self.diagnostics.push(
-                Diagnostic::error(codes::CHANGED_SIGNATURE, message)
-                    .label(name.span, "these differ")
-                    .label(first.name.span, "from those declared here")
-                    .mend(format!("copy the original's first line, or declare a new {kind}")),
-            );
-            return None;
-        }
-        if let Some(priority) = header.priority
-            && priority.value != first.priority.map_or(0, |priority| priority.value)
-        {
-            let message = format!("an override of `{}` keeps its place in the order", name.text);
-            self.diagnostics.push(
-                Diagnostic::warning(codes::IGNORED_WORD, message)
-                    .label(priority.span, "this priority does nothing")
-                    .mend(format!("to move it, `disable` the {kind} and declare a new one")),
-            );
-        }
-        let (own_name, depends) = &self.packs[pack.index()];
-        if let Some(rival) = &old.replacement
-            && rival.pack != pack
-            && !depends.contains(&rival.pack)
-        {
-            let rival_name = &self.packs[rival.pack.index()].0;
-            let message = format!("the packs `{rival_name}` and `{own_name}` both override `{}`", name.text);
-            self.diagnostics.push(
-                Diagnostic::warning(codes::RIVAL_OVERRIDES, message)
-                    .label(name.span, "this one wins, since it loads later")
-                    .label(rival.syntax.header().name.span, "this one is lost")
-                    .mend("if that is meant, let one pack depend on the other"),
-            );
-        }
-        old.replacement = Some(Written { pack, syntax });
-        old.disabled = false;
-        Some(at)
-    }
-
-    fn change(&mut self, kind: DeclKind) -> Option<()> {
-        let (names, pack) = (&self.declared.names, self.pack());
-        match kind {
-            DeclKind::DisableRule(name) => {
-                let rule = self.accept(names.find(&names.rules, "rule", &name, pack))?;
-                self.declared.rules[rule.index()].disabled = true;
-            }
-            DeclKind::DisableEvent(name) => {
-                let event = self.accept(names.event(&name, pack))?;
-                self.declared.events[event.index()].disabled = true;
-            }
-            DeclKind::ExtendEvent { name, clauses } => {
-                let event = self.accept(names.event(&name, pack));
-                for clause in clauses {
-                    self.add_option(event, &name, clause);
-                }
-            }
-            _ => {}
-        }
-        Some(())
-    }
-
-    fn add_option(&mut self, event: Option<EventId>, name: &Name, clause: Clause) {
-        match (clause.kind, event) {
-            (ClauseKind::Option(option), Some(event)) => {
-                let option = self.written(option);
-                self.declared.added_options.entry(event).or_default().push(option);
-            }
-            (ClauseKind::Option(option), None) => self.give_up_on([&option.name]),
-            (ClauseKind::Error, _) => {}
-            _ => self.report(
-                Diagnostic::error(
-                    codes::BAD_CLAUSE,
-                    format!("`extend event {}` can only add options", name.text),
-                )
-                .label(clause.span, "this is not an option")
-                .mend(format!("write `override event {0}`, or a listener: `event NAME on {0}`", name.text)),
-            ),
-        }
     }
 }

@@ -6,11 +6,14 @@
 mod columns;
 mod definitions;
 mod names;
+mod namesakes;
+mod namespace;
 mod numbers;
+mod options;
+mod overrides;
+mod renames;
 mod tables;
 mod types;
-
-use std::collections::HashMap;
 
 use fief_store::{TableId, VariableId};
 use smol_str::SmolStr;
@@ -18,20 +21,33 @@ use smol_str::SmolStr;
 pub(crate) use columns::must_be_given;
 pub(crate) use definitions::{DeclaredStage, Definition};
 pub(crate) use names::{ConstantId, Found, Global, Member, Names, declared_twice, words};
+pub(crate) use namespace::{Namespace, refuse_qualifier};
+pub(crate) use options::DeclaredOption;
 
 use crate::diagnostic::Diagnostic;
-use crate::program::{EventId, Outline, PackId};
+use crate::mentions::Recorder;
+use crate::program::{Outline, PackId};
 use crate::source::{Sources, Span};
 use crate::syntax::{self, Decl, DeclKind};
 
 pub struct PackSyntax {
     pub name: SmolStr,
+    /// What stands before the `::` of its names: letters, digits and underscores.
+    pub qualifier: SmolStr,
     /// In path order.
     pub files: Vec<syntax::File>,
     /// Directly or through other packs.
     pub depends: Vec<PackId>,
+    pub kind: PackKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PackKind {
+    Plain,
     /// The host's script sees every pack before it, and they all see its functions.
-    pub is_host: bool,
+    Host,
+    /// A save's schema, written out as a script. It may declare names that are qualified.
+    SavedSchema,
 }
 
 /// A piece of syntax, with the pack whose names it sees.
@@ -55,11 +71,13 @@ pub struct Declarations {
     /// In the order declared.
     pub(crate) stages: Vec<DeclaredStage>,
     pub(crate) events: Vec<Definition<syntax::Event>>,
-    pub(crate) added_options: HashMap<EventId, Vec<Written<syntax::EventOption>>>,
+    /// By `EventId`: its own, and then those that mods add.
+    pub(crate) options: Vec<Vec<DeclaredOption>>,
     pub(crate) tests: Vec<Written<syntax::Test>>,
     /// Tables whose `rows N` has a mistake, so that nothing is known of their size.
     pub(crate) uncounted: Vec<TableId>,
     pub(crate) host: Option<PackId>,
+    has_namesakes: bool,
 }
 
 impl Declarations {
@@ -67,43 +85,55 @@ impl Declarations {
     pub fn outline(&self) -> &Outline {
         &self.outline
     }
+
+    /// Whether two packs declare one name, so that their own names and `depends` decide what it means.
+    pub fn has_namesakes(&self) -> bool {
+        self.has_namesakes
+    }
 }
 
 #[derive(Default)]
 struct Declarer {
     declared: Declarations,
     diagnostics: Vec<Diagnostic>,
-    /// The name and dependencies of each pack so far. The last is the one being declared.
-    packs: Vec<(SmolStr, Vec<PackId>)>,
+    /// The position of the pack that is being declared.
+    pack: usize,
+    added_options: options::Added,
+    renames: renames::Renames,
     archived: Vec<TableId>,
     numbers: numbers::Pending,
 }
 
 /// Takes the packs in the order of loading. The diagnostics are in the order of their places.
 pub fn declare(packs: Vec<PackSyntax>, sources: &Sources) -> (Declarations, Vec<Diagnostic>) {
-    declare_by(Declarer::default(), packs, sources)
+    declare_by(Recorder::default(), packs, sources)
 }
 
 /// The same, but it and the checker record what each name refers to.
 pub fn declare_for_editor(packs: Vec<PackSyntax>, sources: &Sources) -> (Declarations, Vec<Diagnostic>) {
-    let mut declarer = Declarer::default();
-    declarer.declared.names.mentions = crate::mentions::Recorder::switched_on();
-    declare_by(declarer, packs, sources)
+    declare_by(Recorder::switched_on(), packs, sources)
 }
 
 fn declare_by(
-    mut declarer: Declarer,
+    mentions: Recorder,
     packs: Vec<PackSyntax>,
     sources: &Sources,
 ) -> (Declarations, Vec<Diagnostic>) {
-    for pack in packs {
-        declarer.packs.push((pack.name, pack.depends));
-        declarer.declared.host = declarer.declared.host.or(pack.is_host.then(|| declarer.pack()));
+    let mut declarer = Declarer::default();
+    let Declarations { names, outline, host, .. } = &mut declarer.declared;
+    *names = Names { mentions, ..Names::new(namespace::Packs::of(&packs)) };
+    (outline.qualifiers, outline.depends) = (names.packs.qualifiers.clone(), names.packs.depends.clone());
+    *host = packs.iter().position(|pack| pack.kind == PackKind::Host).map(PackId::new);
+    for (position, pack) in packs.into_iter().enumerate() {
+        declarer.pack = position;
         let decls: Vec<Decl> = pack.files.into_iter().flat_map(|file| file.decls).collect();
         decls.iter().for_each(|decl| declarer.note_skipped(decl, sources));
         declarer.schema(&decls);
         declarer.definitions(decls);
     }
+    declarer.options();
+    declarer.check_renames();
+    declarer.qualify_namesakes();
     declarer.archives();
     declarer.work_out_numbers(sources);
     declarer.diagnostics.sort_by_key(Diagnostic::span);
@@ -112,7 +142,12 @@ fn declare_by(
 
 impl Declarer {
     fn pack(&self) -> PackId {
-        PackId::new(self.packs.len() - 1)
+        PackId::new(self.pack)
+    }
+
+    /// For the members of a table or enum that this pack declares.
+    fn new_namespace<T: Copy>(&self) -> Namespace<T> {
+        Namespace::new(&self.declared.names.packs, Some(self.pack()))
     }
 
     fn written<T>(&self, syntax: T) -> Written<T> {
@@ -128,7 +163,10 @@ impl Declarer {
     }
 
     fn give_up_on<'a>(&mut self, names: impl IntoIterator<Item = &'a syntax::Name>) {
-        self.declared.names.unreadable.extend(names.into_iter().map(|name| name.text.clone()));
+        self.declared
+            .names
+            .unreadable
+            .extend(names.into_iter().map(|name| crate::qualified::bare(&name.text).into()));
     }
 
     fn note_skipped(&mut self, decl: &Decl, sources: &Sources) {

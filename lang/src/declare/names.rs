@@ -1,14 +1,16 @@
 //! What each name means, and to which packs.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use fief_store::{ColumnId, End, EnumId, TableId, VariableId, id};
-use indexmap::IndexMap;
 use smol_str::SmolStr;
 
+use super::namespace::{Namespace, Packs};
 use crate::codes;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{CURSOR, Diagnostic};
 use crate::program::{EventId, FunctionId, PackId, RuleId, TemplateId};
+use crate::qualified;
 use crate::source::Span;
 use crate::syntax::Name;
 
@@ -38,58 +40,6 @@ pub enum Member {
     Related(TableId, End),
 }
 
-#[derive(Debug)]
-struct Entry<T> {
-    meaning: T,
-    pack: PackId,
-    span: Span,
-}
-
-/// A pack sees its own names and those of the packs before it.
-#[derive(Debug)]
-pub struct Namespace<T>(IndexMap<SmolStr, Entry<T>>);
-
-impl<T> Default for Namespace<T> {
-    fn default() -> Self {
-        Self(IndexMap::new())
-    }
-}
-
-impl<T: Copy> Namespace<T> {
-    pub fn get(&self, name: &str, pack: PackId) -> Option<T> {
-        self.0.get(name).filter(|entry| entry.pack <= pack).map(|entry| entry.meaning)
-    }
-
-    /// Where a name is declared, whoever can see it.
-    pub fn span(&self, name: &str) -> Option<Span> {
-        self.0.get(name).map(|entry| entry.span)
-    }
-
-    pub fn visible(&self, pack: PackId) -> impl Iterator<Item = (&str, T)> {
-        self.0
-            .iter()
-            .filter(move |(_, entry)| entry.pack <= pack)
-            .map(|(name, entry)| (&**name, entry.meaning))
-    }
-
-    pub fn names(&self, pack: PackId) -> impl Iterator<Item = &str> {
-        self.visible(pack).map(|(name, _)| name)
-    }
-
-    pub(super) fn insert(&mut self, name: &Name, pack: PackId, meaning: T) -> Found<()> {
-        if let Some(earlier) = self.0.get(&name.text) {
-            return Err(Some(if earlier.pack == pack {
-                declared_twice(&name.text, earlier.span.min(name.span), earlier.span.max(name.span))
-            } else {
-                declared_twice(&name.text, earlier.span, name.span)
-                    .mend("to change an earlier pack's declaration, write `override` or `extend` before it")
-            }));
-        }
-        self.0.insert(name.text.clone(), Entry { meaning, pack, span: name.span });
-        Ok(())
-    }
-}
-
 /// The runs of letters, digits and underscores in a text.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
@@ -104,6 +54,7 @@ pub fn declared_twice(name: &str, first: Span, second: Span) -> Diagnostic {
 
 #[derive(Debug, Default)]
 pub struct Names {
+    pub packs: Arc<Packs>,
     pub world: Namespace<Global>,
     /// By `TableId`. An archive has none of its own.
     pub members: Vec<Namespace<Member>>,
@@ -114,6 +65,8 @@ pub struct Names {
     /// Each with its position among the declared stages.
     pub stages: Namespace<usize>,
     pub events: Namespace<EventId>,
+    /// By `EventId`, each with its position.
+    pub options: Vec<Namespace<usize>>,
     /// Names whose declarations have a mistake.
     pub unreadable: HashSet<SmolStr>,
     /// Every word of the text that could not be read, since any of them may have been declared there.
@@ -121,7 +74,58 @@ pub struct Names {
     pub mentions: crate::mentions::Recorder,
 }
 
+impl Global {
+    pub fn table(self) -> Option<TableId> {
+        if let Global::Table(table) = self { Some(table) } else { None }
+    }
+
+    pub fn function(self) -> Option<FunctionId> {
+        if let Global::Function(function) = self { Some(function) } else { None }
+    }
+}
+
+impl Member {
+    pub fn column(self) -> Option<ColumnId> {
+        if let Member::Column(column) = self { Some(column) } else { None }
+    }
+
+    pub fn function(self) -> Option<FunctionId> {
+        if let Member::Function(function) = self { Some(function) } else { None }
+    }
+}
+
 impl Names {
+    pub fn new(packs: Packs) -> Names {
+        let packs = Arc::new(packs);
+        Names {
+            world: Namespace::new(&packs, None),
+            templates: Namespace::new(&packs, None),
+            rules: Namespace::new(&packs, None),
+            stages: Namespace::new(&packs, None),
+            events: Namespace::new(&packs, None),
+            packs,
+            ..Names::default()
+        }
+    }
+
+    /// Whether a name's declaration has a mistake, which is reported already.
+    pub fn is_unreadable(&self, name: &str) -> bool {
+        self.unreadable.contains(qualified::bare(name))
+    }
+
+    /// Whether `pack::name` is declared, as anything.
+    fn is_declared(&self, name: &str) -> bool {
+        fn has<'a, T: Copy + 'a>(spaces: impl IntoIterator<Item = &'a Namespace<T>>, name: &str) -> bool {
+            spaces.into_iter().any(|space| space.declarations(name).next().is_some())
+        }
+        has([&self.world], name)
+            || has(&self.members, name)
+            || has(self.enum_members.iter().chain(&self.options).chain([&self.stages]), name)
+            || has([&self.templates], name)
+            || has([&self.rules], name)
+            || has([&self.events], name)
+    }
+
     /// The error for a name that means nothing, unless its declaration was at fault.
     pub fn unknown<'a>(
         &self,
@@ -129,14 +133,64 @@ impl Names {
         message: String,
         candidates: impl IntoIterator<Item = &'a str>,
     ) -> Option<Diagnostic> {
-        (!self.unreadable.contains(&name.text) && !self.skipped.contains(&name.text)).then(|| {
-            Diagnostic::error(codes::UNKNOWN_NAME, message)
-                .did_you_mean(&name.text, candidates)
-                .label(name.span, "unknown name")
+        let (qualifier, bare) = qualified::split(&name.text);
+        if self.is_unreadable(bare) || self.skipped.contains(bare) {
+            return None;
+        }
+        let error = Diagnostic::error(codes::UNKNOWN_NAME, message).label(name.span, "unknown name");
+        let Some(qualifier) = qualifier else { return Some(error.did_you_mean(bare, candidates)) };
+        if !self.packs.qualifiers.iter().any(|known| known == qualifier) {
+            return Some(self.unknown_pack(name, qualifier));
+        }
+        let spelt = |candidate| format!("{qualifier}::{}", qualified::bare(candidate));
+        let of_pack = candidates.into_iter().filter(|&candidate| {
+            qualified::split(candidate).0.is_none_or(|own| own == qualifier)
+                && self.is_declared(&spelt(candidate))
+        });
+        let of_pack = of_pack.map(qualified::bare);
+        Some(match bare {
+            CURSOR => error.did_you_mean(bare, of_pack),
+            _ => error.suggest(crate::diagnostic::nearest(bare, of_pack).map(spelt)),
         })
     }
 
-    /// Like [`Names::unknown`], and points to a later pack's declaration in `space` if there is one.
+    fn unknown_pack(&self, name: &Name, qualifier: &str) -> Diagnostic {
+        let (bare, known) = (qualified::bare(&name.text), &self.packs.qualifiers);
+        let error =
+            Diagnostic::error(codes::BAD_QUALIFIER, format!("no pack called `{qualifier}` is loaded"))
+                .label(name.span, "before `::` stands the name of a pack");
+        let is_type = |global| matches!(global, Global::Table(_) | Global::Enum(_));
+        if self.world.declarations(qualifier).any(|entry| is_type(entry.meaning)) {
+            return error.mend(format!("for a member or a key, write `{qualifier}.{bare}`"));
+        }
+        let near = crate::diagnostic::nearest(qualifier, known.iter().map(SmolStr::as_str));
+        let listed: Vec<_> = known.iter().map(|pack| format!("`{pack}`")).collect();
+        error
+            .suggest(near.map(|pack| format!("{pack}::{bare}")))
+            .mend(format!("the packs are {}", listed.join(", ")))
+    }
+
+    /// The error for a bare name that, to this pack, could be any of several packs'.
+    pub fn ambiguous_in<T: Copy>(
+        &self,
+        space: &Namespace<T>,
+        name: &Name,
+        pack: PackId,
+        wanted: impl Fn(T) -> bool,
+    ) -> Option<Diagnostic> {
+        let meanings = space.meanings(&name.text, pack, wanted);
+        let (last, others) = meanings.split_last().filter(|(_, others)| !others.is_empty())?;
+        let others: Vec<_> = others.iter().map(|entry| format!("`{}`", entry.qualified)).collect();
+        let choices = format!("{} or `{}`", others.join(", "), last.qualified);
+        let error = Diagnostic::error(codes::AMBIGUOUS_NAME, format!("`{}` could be {choices}", name.text))
+            .label(name.span, "which is meant?")
+            .mend(format!("write {choices}"));
+        Some(meanings.iter().fold(error, |error, entry| {
+            error.label(entry.span, format!("`{}` declares it here", self.packs.names[entry.pack.index()]))
+        }))
+    }
+
+    /// Like [`Names::unknown`], for a name that `space` may also have more than once, or from a later pack.
     pub fn unknown_in<'a, T: Copy>(
         &self,
         space: &Namespace<T>,
@@ -145,23 +199,29 @@ impl Names {
         message: String,
         candidates: impl IntoIterator<Item = &'a str>,
     ) -> Option<Diagnostic> {
+        if let Some(error) = self.ambiguous_in(space, name, pack, |_| true) {
+            return Some(error);
+        }
         let error = self.unknown(name, message, candidates)?;
-        Some(match space.span(&name.text) {
+        Some(match space.declarations(&name.text).next() {
             Some(later) if space.get(&name.text, pack).is_none() => error
-                .label(later, "a pack that loads later declares it")
+                .label(later.span, "a pack that loads later declares it")
                 .mend("a pack sees only itself and the packs before it: move this, or add to its `depends`"),
             _ => error,
         })
     }
 
     /// Records, for an editor, that a name refers to this namespace's.
-    pub fn mention<T: Copy>(&self, space: &Namespace<T>, name: &Name) {
-        self.mentions.refer(name.span, || space.span(&name.text));
+    pub fn mention<T: Copy>(&self, space: &Namespace<T>, name: &Name, pack: PackId) {
+        self.mentions.refer(name.span, || {
+            let meant = space.entry(&name.text, pack, |_| true);
+            Some(meant.or_else(|| space.declarations(&name.text).next())?.span)
+        });
     }
 
     /// Finds a name in a namespace that holds one `kind` of thing.
     pub fn find<T: Copy>(&self, space: &Namespace<T>, kind: &str, name: &Name, pack: PackId) -> Found<T> {
-        self.mention(space, name);
+        self.mention(space, name, pack);
         space.get(&name.text, pack).ok_or_else(|| {
             let message = format!("there is no {kind} called `{}`", name.text);
             self.unknown_in(space, name, pack, message, space.names(pack))
@@ -172,25 +232,8 @@ impl Names {
         self.find(&self.events, "event", name, pack)
     }
 
-    /// A table's function, or without a table one of the world's.
-    pub fn function(&self, table: Option<TableId>, name: &str, pack: PackId) -> Option<FunctionId> {
-        match table {
-            Some(table) => match self.members[table.index()].get(name, pack)? {
-                Member::Function(function) => Some(function),
-                _ => None,
-            },
-            None => match self.world.get(name, pack)? {
-                Global::Function(function) => Some(function),
-                _ => None,
-            },
-        }
-    }
-
     pub fn table(&self, name: &Name, pack: PackId) -> Found<TableId> {
-        self.global("table", name, pack, &[], |global| match global {
-            Global::Table(table) => Some(table),
-            _ => None,
-        })
+        self.global("table", name, pack, &[], Global::table)
     }
 
     /// Finds one of the world's names that `wanted` takes. `others` are further names to suggest.
@@ -202,12 +245,20 @@ impl Names {
         others: &[&str],
         wanted: impl Fn(Global) -> Option<T>,
     ) -> Found<T> {
-        self.mention(&self.world, name);
-        self.world.get(&name.text, pack).and_then(&wanted).ok_or_else(|| {
-            let fitting = self.world.visible(pack).filter(|&(_, global)| wanted(global).is_some());
+        let is_wanted = |global| wanted(global).is_some();
+        if let Some(entry) = self.world.entry(&name.text, pack, is_wanted) {
+            self.mentions.refer(name.span, || Some(entry.span));
+            return wanted(entry.meaning).ok_or(None);
+        }
+        self.mention(&self.world, name, pack);
+        Err(self.ambiguous_in(&self.world, name, pack, is_wanted).or_else(|| {
+            let fitting = self.world.visible(pack).filter(|&(_, global)| is_wanted(global));
             let candidates = fitting.map(|(name, _)| name).chain(others.iter().copied());
             let message = format!("there is no {kind} called `{}`", name.text);
-            self.unknown_in(&self.world, name, pack, message, candidates)
-        })
+            match self.world.nearness(&name.text, pack, |_| true) {
+                Some(_) => self.unknown(name, message, candidates),
+                None => self.unknown_in(&self.world, name, pack, message, candidates),
+            }
+        }))
     }
 }

@@ -4,12 +4,14 @@ use fief_store::{
     Bounds, Column, ColumnId, End, Enum, EnumId, Link, OnRemoval, Relation, Table, TableId, TableKind,
     ValueType,
 };
-use smol_str::format_smolstr;
+use smol_str::{SmolStr, format_smolstr};
 
+use super::renames::Siblings;
 use super::{Declarer, Global, Member};
 use crate::codes;
 use crate::diagnostic::Diagnostic;
-use crate::program::{ColumnOutline, TableOutline};
+use crate::program::{ColumnOutline, Origin, TableOutline};
+use crate::qualified;
 use crate::syntax::{self, Decl, DeclKind, Ends, Name};
 
 fn plain_table(name: &str) -> Table {
@@ -21,6 +23,14 @@ fn plain_table(name: &str) -> Table {
         dynamic: false,
         grouped_by: None,
         archive: None,
+    }
+}
+
+/// It has a space, so that no script can declare it.
+fn archive_name(table: &str) -> SmolStr {
+    match qualified::split(table) {
+        (Some(pack), bare) => format_smolstr!("{pack}::archived {bare}"),
+        (None, bare) => format_smolstr!("archived {bare}"),
     }
 }
 
@@ -51,6 +61,7 @@ impl Declarer {
                         _ => None,
                     });
                     let id = self.accept(found);
+                    added.was.iter().for_each(|was| self.ignore_was(was, "`extend` cannot rename"));
                     self.enum_members(id, added);
                 }
                 DeclKind::Var(variable) => self.variable(variable),
@@ -58,10 +69,9 @@ impl Declarer {
             }
         }
         for (decl, &id) in decls.iter().zip(&tables) {
-            if let (DeclKind::Table(syntax::Table { grouped_by: Some(link), .. }), Some(id)) =
-                (&decl.kind, id)
-            {
-                self.group(id, link);
+            if let (DeclKind::Table(table), Some(id)) = (&decl.kind, id) {
+                table.grouped_by.iter().for_each(|link| self.group(id, link));
+                table.keyed_by.iter().for_each(|column| self.key_by(id, column));
             }
         }
     }
@@ -71,7 +81,11 @@ impl Declarer {
             DeclKind::Table(table) => self.table(table),
             DeclKind::Relation(relation) => {
                 let dynamic = relation.fixed.is_none();
-                self.name_table(&relation.name, Table { dynamic, ..plain_table(&relation.name.text) })
+                self.name_table(
+                    &relation.name,
+                    relation.was.as_ref(),
+                    Table { dynamic, ..plain_table(&relation.name.text) },
+                )
             }
             DeclKind::Enum(declared) => {
                 self.enumeration(declared);
@@ -88,7 +102,8 @@ impl Declarer {
     fn table(&mut self, table: &syntax::Table) -> Option<TableId> {
         let name = &table.name.text;
         let (keyed, dynamic) = (table.keyed.is_some(), table.dynamic.is_some());
-        let id = self.name_table(&table.name, Table { keyed, dynamic, ..plain_table(name) })?;
+        let id =
+            self.name_table(&table.name, table.was.as_ref(), Table { keyed, dynamic, ..plain_table(name) })?;
         if let Some(span) = table.archived {
             self.archived.push(id);
             if !dynamic {
@@ -106,17 +121,20 @@ impl Declarer {
         Some(id)
     }
 
-    fn name_table(&mut self, name: &Name, table: Table) -> Option<TableId> {
+    fn name_table(&mut self, name: &Name, was: Option<&Name>, table: Table) -> Option<TableId> {
         let (id, pack) = (TableId::new(self.declared.outline.tables.len()), self.pack());
         let named = self.declared.names.world.insert(name, pack, Global::Table(id));
         self.accept(named)?;
-        Some(self.push_table(table, TableOutline { span: name.span, pack, rows: 0 }))
+        let origin = self.origin(pack, Siblings::Tables, name, was);
+        Some(self.push_table(table, TableOutline { span: name.span, pack, rows: 0, keyed_by: None }, origin))
     }
 
-    fn push_table(&mut self, table: Table, outline: TableOutline) -> TableId {
+    fn push_table(&mut self, table: Table, outline: TableOutline, origin: Origin) -> TableId {
         self.declared.outline.schema.tables.push(table);
         self.declared.outline.tables.push(outline);
-        self.declared.names.members.push(Default::default());
+        self.declared.outline.origins.tables.push(origin);
+        let members = self.new_namespace();
+        self.declared.names.members.push(members);
         TableId::new(self.declared.outline.tables.len() - 1)
     }
 
@@ -129,7 +147,11 @@ impl Declarer {
                 .schema
                 .enums
                 .push(Enum { name: declared.name.text.clone(), members: vec![] });
-            self.declared.names.enum_members.push(Default::default());
+            let origin = self.origin(pack, Siblings::Enums, &declared.name, declared.was.as_ref());
+            self.declared.outline.origins.enums.push(origin);
+            self.declared.outline.origins.members.push(vec![]);
+            let members = self.new_namespace();
+            self.declared.names.enum_members.push(members);
             id
         });
         if declared.members.is_empty() && declared.broken.is_empty() {
@@ -148,11 +170,13 @@ impl Declarer {
     fn enum_members(&mut self, id: Option<EnumId>, declared: &syntax::Enum) {
         self.give_up_on(&declared.broken);
         let Some(id) = id else { return self.give_up_on(&declared.members) };
-        for member in &declared.members {
+        for (member, was) in declared.members.iter().zip(&declared.former_names) {
             let (position, pack) = (self.declared.outline.schema[id].members.len(), self.pack());
             let named = self.declared.names.enum_members[id.index()].insert(member, pack, position);
             if self.accept(named).is_some() {
                 self.declared.outline.schema[id].members.push(member.text.clone());
+                let origin = self.origin(pack, Siblings::Members(id), member, was.as_ref());
+                self.declared.outline.origins.members[id.index()].push(origin);
             }
         }
     }
@@ -214,7 +238,9 @@ impl Declarer {
         };
         let span = end.table.span;
         let id = self.push_column(column, ColumnOutline { span, pack: self.pack(), has_default: false });
-        self.name_member(relation, &Name { text: name.into(), span }, Member::Column(id));
+        let name = Name { text: name.into(), span };
+        self.name_member(relation, &name, Member::Column(id));
+        self.origin(self.pack(), Siblings::Columns(relation), &name, None);
         id
     }
 
@@ -239,21 +265,52 @@ impl Declarer {
         self.diagnostics.extend(error);
     }
 
+    fn key_by(&mut self, table: TableId, column: &Name) {
+        let (schema, names, pack) = (&self.declared.outline.schema, &self.declared.names, self.pack());
+        let members = &names.members[table.index()];
+        names.mention(members, column, pack);
+        let (owner, name) = (&schema[table].name, &column.text);
+        let error = |label| {
+            Diagnostic::error(codes::BAD_TABLE, format!("`{owner}` cannot be keyed by `{name}`"))
+                .label(column.span, label)
+        };
+        let error = match members.get(name, pack) {
+            Some(Member::Column(id)) if matches!(schema[id].ty, ValueType::Int | ValueType::Text) => {
+                self.declared.outline.tables[table.index()].keyed_by = Some(id);
+                return;
+            }
+            Some(_) => Some(
+                error("this is no column of ints or texts")
+                    .mend("name a column that holds an `int` or a `text`"),
+            ),
+            None if name == "key" => Some(
+                error("this is no column")
+                    .mend("to take the keys from the heading `key`, write `keyed` alone"),
+            ),
+            None => names
+                .unknown(column, format!("`{owner}` has no column `{name}`"), members.names(pack))
+                .map(|error| error.mend(format!("declare it in the table: `{name}: int` or `{name}: text`"))),
+        };
+        self.diagnostics.extend(error);
+    }
+
     /// Comes after the last pack, so that a copy has the columns that mods add.
     pub(super) fn archives(&mut self) {
         for of in std::mem::take(&mut self.archived) {
             let original = self.declared.outline.schema[of].clone();
-            let outline = TableOutline { rows: 0, ..self.declared.outline.tables[of.index()] };
-            let name = format_smolstr!("archived {}", original.name);
+            let outline =
+                TableOutline { rows: 0, keyed_by: None, ..self.declared.outline.tables[of.index()] };
+            let name = archive_name(&original.name);
+            let was = self.declared.outline.origins.tables[of.index()].was.as_deref().map(archive_name);
             let archive =
                 Table { kind: TableKind::Archive { of }, keyed: original.keyed, ..plain_table(&name) };
-            let table = self.push_table(archive, outline.clone());
+            let table = self.push_table(archive, outline.clone(), Origin { pack: outline.pack, was });
             self.declared.outline.schema[of].archive = Some(table);
             for id in original.columns {
                 let column = self.declared.outline.schema[id].clone();
                 let written =
                     ColumnOutline { has_default: false, ..self.declared.outline.columns[id.index()] };
-                if column.name == "removed_on" {
+                if qualified::bare(&column.name) == "removed_on" {
                     let message = format!("`removed_on` is taken: the archive of `{}` has it", original.name);
                     self.report(
                         Diagnostic::error(codes::DECLARED_TWICE, message)

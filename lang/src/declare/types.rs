@@ -41,7 +41,7 @@ impl Names {
             _ => None,
         };
         let plain = || PLAIN.iter().find(|(word, _)| name.text == *word).map(|&(_, ty)| ty);
-        if let Some(ty) = self.world.get(&name.text, pack).and_then(of_global).or_else(plain) {
+        if let Some(ty) = plain().filter(|_| self.world.get_as(&name.text, pack, of_global).is_none()) {
             return Ok(ty);
         }
         self.global("type", name, pack, &PLAIN.map(|(word, _)| word), of_global).map_err(

@@ -65,9 +65,16 @@ impl Diagnostic {
     pub fn did_you_mean<'a>(mut self, wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         if wrong == CURSOR {
             self.candidates = candidates.into_iter().map(String::from).collect();
-        } else if let Some(name) = nearest(wrong, candidates) {
+            return self;
+        }
+        self.suggest(nearest(wrong, candidates).map(String::from))
+    }
+
+    /// Ends the message with what was probably meant in place of the first label's text.
+    pub fn suggest(mut self, meant: Option<String>) -> Self {
+        if let Some(name) = meant {
             self.message += &format!("; did you mean `{name}`?");
-            self.candidates = vec![name.into()];
+            self.candidates = vec![name];
         }
         self
     }

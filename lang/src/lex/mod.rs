@@ -36,6 +36,15 @@ pub fn tokens(file: FileId, text: &str) -> Lexed<'_> {
     lexer.out
 }
 
+/// The length of the `pack::name` that a text starts with. A pack may be called `mod` or `1444_start`, so the
+/// qualifier need not be a name itself.
+fn qualified_name(text: &str) -> Option<usize> {
+    let rest = text.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+    let name = rest.strip_prefix("::").filter(|_| rest.len() < text.len())?;
+    let mut logos = Kind::lexer(name);
+    (logos.next()? == Ok(Kind::Name) && logos.span().start == 0).then(|| text.len() - logos.remainder().len())
+}
+
 struct Lexer<'a> {
     file: FileId,
     text: &'a str,
@@ -87,6 +96,9 @@ impl Lexer<'_> {
         self.at += logos.span().start;
         let Ok(kind) = kind else { return self.stray_character() };
         let (word, after) = (logos.slice(), logos.remainder());
+        if let Some(length) = qualified_name(&self.text[self.at..]) {
+            return self.push(Kind::Name, length);
+        }
         match kind {
             Kind::Hash => self.comment(self.line_end()),
             Kind::Foreign => self.foreign(word),

@@ -4,6 +4,7 @@ use super::expression::text;
 use super::input::*;
 use super::recover::{List, braced, head};
 use super::statement::{binding, block, broken_let, broken_statement, keyword, when};
+use super::traits::{either_was, was};
 use crate::diagnostic::Diagnostic;
 use crate::lex::Kind;
 use crate::syntax::*;
@@ -51,12 +52,22 @@ fn option<'a>(expr: Part<'a, Expr>, statement: Part<'a, Stmt>) -> Part<'a, Claus
     let lines =
         braced(List::Statements, line.boxed(), |broken| OptionLine::Statement(broken_statement(broken)));
     word("option")
-        .ignore_then(head(List::Clauses, name("the option's name").then(label).boxed()))
+        .ignore_then(head(
+            List::Clauses,
+            group((name("the option's name"), was().or_not(), label, was().or_not())).boxed(),
+        ))
         .then(lines.map_with(|lines, matched| (lines, span(matched))))
         .map_with(|(head, (lines, span)), matched| {
-            let Some((name, label)) = head else { return ClauseKind::Error };
-            let mut option =
-                EventOption { name, label, whens: vec![], weight: None, body: Block { stmts: vec![], span } };
+            let Some((name, early, label, late)) = head else { return ClauseKind::Error };
+            let was = either_was(early, late, matched);
+            let mut option = EventOption {
+                name,
+                was,
+                label,
+                whens: vec![],
+                weight: None,
+                body: Block { stmts: vec![], span },
+            };
             for line in lines {
                 matched.state().errors.extend(add_line(&mut option, line));
             }

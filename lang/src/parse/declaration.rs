@@ -5,7 +5,7 @@ use super::expression::{arithmetic, characters, expression, fields, path, type_n
 use super::input::*;
 use super::recover::{List, braced, head, items};
 use super::statement::{block, statement};
-use super::traits::{self, Traits};
+use super::traits::{self, Traits, either_was, was};
 use crate::diagnostic::Diagnostic;
 use crate::lex::{Kind, kind_at};
 use crate::syntax::*;
@@ -140,8 +140,19 @@ fn table<'a>(count: Part<'a, Expr>, columns: Part<'a, (Vec<Column>, Broken)>) ->
     (word("table").ignore_then(named_head("the table's name", traits::of_table(count))).then(columns))
         .map(|(head, (columns, broken))| {
             let (name, traits) = head?;
-            let Traits { keyed, dynamic, archived, grouped_by, rows, .. } = *traits;
-            Some(DeclKind::Table(Table { name, keyed, dynamic, archived, grouped_by, rows, columns, broken }))
+            let Traits { was, keyed, keyed_by, dynamic, archived, grouped_by, rows, .. } = *traits;
+            Some(DeclKind::Table(Table {
+                name,
+                was,
+                keyed,
+                keyed_by,
+                dynamic,
+                archived,
+                grouped_by,
+                rows,
+                columns,
+                broken,
+            }))
         })
         .boxed()
 }
@@ -155,22 +166,27 @@ fn relation<'a>(columns: Part<'a, (Vec<Column>, Broken)>) -> Declaration<'a> {
         .map(|(from, to)| Ends::Directed { from, to });
     group((
         word("relation").ignore_then(name("the relation's name")),
-        word("fixed").map(|word| word.span).or_not(),
+        traits::of_relation(),
         between.or(directed).boxed(),
+        was().or_not(),
         look(|rest| kind_at(rest, 0) == Kind::OpenBrace).ignore_then(columns).or_not(),
     ))
-    .map(|(name, fixed, ends, columns)| {
+    .map_with(|(name, traits, ends, was, columns), matched| {
+        let (was, fixed) = (either_was(traits.was, was, matched), traits.fixed);
         let (columns, broken) = columns.unwrap_or_default();
-        Some(DeclKind::Relation(Relation { name, fixed, ends, columns, broken }))
+        Some(DeclKind::Relation(Relation { name, was, fixed, ends, columns, broken }))
     })
     .boxed()
 }
 
 fn enumeration<'a>() -> Part<'a, Enum> {
-    let members =
-        braced(List::Members, name("the name of a member").map(Ok).boxed(), |broken| Err(names_in(broken)));
-    (word("enum").ignore_then(name("the enum's name")).then(members.map(sort_out)))
-        .map(|(name, (members, broken))| Enum { name, members, broken })
+    let member = name("the name of a member").then(was().or_not());
+    let members = braced(List::Members, member.map(Ok).boxed(), |broken| Err(names_in(broken)));
+    group((word("enum").ignore_then(name("the enum's name")), was().or_not(), members.map(sort_out)))
+        .map(|(name, was, (members, broken))| {
+            let (members, former_names) = members.into_iter().unzip();
+            Enum { name, was, members, former_names, broken }
+        })
         .boxed()
 }
 
@@ -239,12 +255,14 @@ fn stage<'a>(rule: Declaration<'a>) -> Declaration<'a> {
 }
 
 fn event<'a>(count: Part<'a, Expr>, clauses: Part<'a, Vec<Clause>>) -> Declaration<'a> {
-    let signature = group((name("the event's name"), params(), traits::of_event(count))).boxed();
+    let signature =
+        group((name("the event's name"), was().or_not(), params(), traits::of_event(count))).boxed();
     (word("event").ignore_then(head(List::Declarations, signature)).then(clauses))
-        .map(|(head, clauses)| {
-            let (name, params, traits) = head?;
-            let Traits { table, timing, priority, .. } = *traits;
-            Some(DeclKind::Event(Event { name, params, table, timing, priority, clauses }))
+        .map_with(|(head, clauses), matched| {
+            let (name, early, params, traits) = head?;
+            let Traits { was, table, timing, priority, .. } = *traits;
+            let was = either_was(early, was, matched);
+            Some(DeclKind::Event(Event { name, was, params, table, timing, priority, clauses }))
         })
         .boxed()
 }

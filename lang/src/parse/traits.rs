@@ -11,7 +11,8 @@ use std::mem::discriminant;
 
 #[derive(Clone)]
 pub enum Trait {
-    Keyed,
+    Keyed(Option<Name>),
+    Fixed,
     Dynamic,
     Archived,
     GroupedBy(Name),
@@ -32,6 +33,8 @@ pub enum Trait {
 #[derive(Default)]
 pub struct Traits {
     pub keyed: Option<Span>,
+    pub keyed_by: Option<Name>,
+    pub fixed: Option<Span>,
     pub dynamic: Option<Span>,
     pub archived: Option<Span>,
     pub grouped_by: Option<Name>,
@@ -52,7 +55,8 @@ pub struct Traits {
 impl Traits {
     fn set(&mut self, given: Trait, span: Span) {
         match given {
-            Trait::Keyed => self.keyed = Some(span),
+            Trait::Keyed(column) => (self.keyed, self.keyed_by) = (Some(span), column),
+            Trait::Fixed => self.fixed = Some(span),
             Trait::Dynamic => self.dynamic = Some(span),
             Trait::Archived => self.archived = Some(span),
             Trait::GroupedBy(link) => self.grouped_by = Some(link),
@@ -72,6 +76,13 @@ impl Traits {
     }
 }
 
+fn repeated(first: Span, second: Span) -> Diagnostic {
+    Diagnostic::error(codes::REPEATED, "this repeats or contradicts what stands before it")
+        .label(second, "the second")
+        .label(first, "the first")
+        .mend("Keep one of them.")
+}
+
 fn any_of<'a>(allowed: Vec<Part<'a, Trait>>) -> Part<'a, Box<Traits>> {
     (choice(allowed).map_with(|given, matched| (given, span(matched))).repeated().collect::<Vec<_>>())
         .map_with(|all, matched| {
@@ -79,13 +90,7 @@ fn any_of<'a>(allowed: Vec<Part<'a, Trait>>) -> Part<'a, Box<Traits>> {
             let mut seen = vec![];
             for (given, span) in all {
                 if let Some(&(_, first)) = seen.iter().find(|&&(kind, _)| kind == discriminant(&given)) {
-                    let error = Diagnostic::error(
-                        codes::REPEATED,
-                        "this repeats or contradicts what stands before it",
-                    );
-                    let error =
-                        error.label(span, "the second").label(first, "the first").mend("Keep one of them.");
-                    matched.state().errors.push(error);
+                    matched.state().errors.push(repeated(first, span));
                 } else {
                     seen.push((discriminant(&given), span));
                     traits.set(given, span);
@@ -114,10 +119,28 @@ fn whole_number<'a>() -> Part<'a, i64> {
         .boxed()
 }
 
+/// `was old_name`
+pub fn was<'a>() -> Part<'a, Name> {
+    word("was").ignore_then(name("the former name")).boxed()
+}
+
+/// The `was` of a declaration that may have it in either of two places.
+pub fn either_was(first: Option<Name>, second: Option<Name>, matched: &mut Matched) -> Option<Name> {
+    if let (Some(first), Some(second)) = (&first, &second) {
+        matched.state().errors.push(repeated(first.span, second.span));
+    }
+    first.or(second)
+}
+
+pub fn of_relation<'a>() -> Part<'a, Box<Traits>> {
+    any_of(vec![flag("fixed", Trait::Fixed), was().map(Trait::Was).boxed()])
+}
+
 pub fn of_table<'a>(count: Part<'a, Expr>) -> Part<'a, Box<Traits>> {
     let grouped = word("grouped").then(need_word("by", "`by`")).ignore_then(name("the name of a link"));
     any_of(vec![
-        flag("keyed", Trait::Keyed),
+        word("keyed").ignore_then(after(word("by"), name("the name of a column"))).map(Trait::Keyed).boxed(),
+        was().map(Trait::Was).boxed(),
         flag("dynamic", Trait::Dynamic),
         flag("archived", Trait::Archived),
         grouped.map(Trait::GroupedBy).boxed(),
@@ -142,7 +165,7 @@ pub fn of_column<'a>(bound: Part<'a, Expr>) -> Part<'a, Box<Traits>> {
         flag("clear", Trait::Policy(Policy::Clear)),
         flag("keep", Trait::Policy(Policy::Keep)),
         named("as", "a name for the collection", Trait::Collection),
-        named("was", "the column's former name", Trait::Was),
+        was().map(Trait::Was).boxed(),
     ])
 }
 
@@ -183,7 +206,9 @@ fn schedule<'a>(count: Part<'a, Expr>) -> Vec<Part<'a, Trait>> {
 }
 
 pub fn of_event<'a>(count: Part<'a, Expr>) -> Part<'a, Box<Traits>> {
-    any_of(schedule(count))
+    let mut allowed = schedule(count);
+    allowed.push(was().map(Trait::Was).boxed());
+    any_of(allowed)
 }
 
 pub fn of_rule<'a>(count: Part<'a, Expr>) -> Part<'a, Box<Traits>> {

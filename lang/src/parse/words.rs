@@ -30,10 +30,10 @@ pub const STATEMENTS: [&str; 17] = [
 /// The words that may follow the name of a declaration that starts with `word`.
 pub fn in_head_of(word: &str) -> &'static [&'static str] {
     match word {
-        "table" => &["keyed", "dynamic", "archived", "grouped", "rows"],
-        "relation" => &["fixed", "from", "to", "between", "as"],
+        "table" => &["keyed", "dynamic", "archived", "grouped", "rows", "by", "was"],
+        "relation" => &["fixed", "from", "to", "between", "as", "was"],
         "rule" => &["for", "every", "on", "priority", "reads", "writes", "day", "month", "year"],
-        "event" => &["for", "every", "on", "priority", "day", "month", "year"],
+        "event" => &["for", "every", "on", "priority", "was", "day", "month", "year"],
         "stage" => &["priority"],
         "test" | "golden" => &["seed", "only"],
         _ => &[],

@@ -3,7 +3,7 @@
 use fief_store::TableId;
 use smol_str::SmolStr;
 
-use super::{Block, Cadence, EventId, Expr, Local, LocalId};
+use super::{Block, Cadence, EventId, Expr, Local, LocalId, Origin};
 use crate::source::Span;
 
 /// The clauses share one list of locals and, but for the options, one count of rolls in the order written.
@@ -11,6 +11,7 @@ use crate::source::Span;
 pub struct Event {
     pub name: SmolStr,
     pub span: Span,
+    pub origin: Origin,
     pub table: Option<TableId>,
     pub timing: Timing,
     pub disabled: bool,
@@ -41,6 +42,16 @@ pub struct Event {
     /// With those that mods add.
     pub options: Vec<EventOption>,
     pub otherwise: Option<Block>,
+}
+
+impl Event {
+    /// The `let`s of the head, in order.
+    pub fn head_lets(&self) -> impl Iterator<Item = (LocalId, &Local)> {
+        self.head.iter().filter_map(|clause| match clause {
+            HeadClause::Let(local, _) => Some((*local, &self.locals[local.index()])),
+            HeadClause::When(_) => None,
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +89,7 @@ pub struct Condition {
 pub struct EventOption {
     pub name: SmolStr,
     pub span: Span,
+    pub origin: Origin,
     pub label: Expr,
     pub conditions: Vec<Condition>,
     /// A `num`.

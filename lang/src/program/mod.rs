@@ -4,6 +4,7 @@
 
 mod body;
 mod event;
+mod outline;
 mod trial;
 
 use std::collections::BTreeSet;
@@ -14,6 +15,7 @@ use smol_str::SmolStr;
 
 pub use body::*;
 pub use event::*;
+pub use outline::*;
 pub use trial::*;
 
 use crate::source::Span;
@@ -22,35 +24,16 @@ id!(
     /// A pack's place in the order of loading.
     PackId
 );
+
+impl PackId {
+    /// Stands for the REPL and the host, which see the names of every pack.
+    pub const ALL: PackId = PackId(u32::MAX);
+}
+
 id!(FunctionId, Program.functions: Function);
 id!(RuleId, Program.rules: Rule);
 id!(EventId, Program.events: Event);
 id!(TemplateId, Program.templates: Template);
-
-/// What the data reader must know of the declarations.
-#[derive(Clone, Debug, Default)]
-pub struct Outline {
-    pub schema: Schema,
-    /// By `TableId`.
-    pub tables: Vec<TableOutline>,
-    /// By `ColumnId`.
-    pub columns: Vec<ColumnOutline>,
-}
-
-#[derive(Clone, Debug)]
-pub struct TableOutline {
-    pub span: Span,
-    pub pack: PackId,
-    /// The `N` of `rows N`, or 0. These rows are seated before those from data.
-    pub rows: u64,
-}
-
-#[derive(Clone, Debug)]
-pub struct ColumnOutline {
-    pub span: Span,
-    pub pack: PackId,
-    pub has_default: bool,
-}
 
 /// What the checker must know of a table's starting rows.
 #[derive(Clone, Debug, Default)]
@@ -124,6 +107,7 @@ pub struct Function {
 pub struct Rule {
     pub name: SmolStr,
     pub span: Span,
+    pub origin: Origin,
     /// `None` for a rule that runs once, and owns the world's variables.
     pub table: Option<TableId>,
     pub cadence: Cadence,

@@ -73,7 +73,10 @@ pub type Broken = Vec<Name>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     pub name: Name,
+    pub was: Option<Name>,
     pub keyed: Option<Span>,
+    /// `keyed by column`
+    pub keyed_by: Option<Name>,
     pub dynamic: Option<Span>,
     pub archived: Option<Span>,
     pub grouped_by: Option<Name>,
@@ -116,6 +119,7 @@ pub enum Policy {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Relation {
     pub name: Name,
+    pub was: Option<Name>,
     pub fixed: Option<Span>,
     pub ends: Ends,
     pub columns: Vec<Column>,
@@ -138,7 +142,10 @@ pub struct End {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Enum {
     pub name: Name,
+    pub was: Option<Name>,
     pub members: Vec<Name>,
+    /// The `was` of each member.
+    pub former_names: Vec<Option<Name>>,
     pub broken: Broken,
 }
 
@@ -224,6 +231,7 @@ pub struct Stage {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub name: Name,
+    pub was: Option<Name>,
     pub params: Vec<Param>,
     pub table: Option<Name>,
     pub timing: Option<Spanned<Timing>>,
@@ -261,10 +269,11 @@ pub enum ClauseKind {
     Error,
 }
 
-/// `option name "label" { when … weight … statements }`
+/// `option name [was old_name] "label" { when … weight … statements }`
 #[derive(Clone, Debug, PartialEq)]
 pub struct EventOption {
     pub name: Name,
+    pub was: Option<Name>,
     /// A text, with or without holes.
     pub label: Expr,
     pub whens: Vec<When>,

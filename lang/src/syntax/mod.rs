@@ -27,6 +27,7 @@ pub struct File {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name {
+    /// With its qualifier, if it is written as `pack::name`.
     pub text: SmolStr,
     pub span: Span,
 }

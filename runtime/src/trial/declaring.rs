@@ -1,13 +1,13 @@
 //! Functions and constants that evaluated lines declare. They are checked as a last pack, which only lines see.
 
-use fief_lang::declare::{PackSyntax, declare};
+use fief_lang::declare::{PackKind, declare};
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::syntax::{Decl, DeclKind};
 use fief_lang::{check, parse};
 use indexmap::IndexMap;
 
 use super::conversation::{Conversation, TYPED};
-use crate::content::parsed;
+use crate::content::{on_top_of, parsed};
 use crate::diagnostics::Diagnostics;
 use crate::game::Game;
 
@@ -54,7 +54,7 @@ impl Conversation {
             declared.values().map(|text| parse::file(game.sources.add(TYPED, text), text).0).collect();
         let mut packs =
             parsed(&content.packs, content.host_script, &content.host.limits, &game.sources, &mut vec![]);
-        packs.push(PackSyntax { name: TYPED.into(), files, depends: vec![], is_host: false });
+        packs.push(on_top_of(packs.len(), TYPED, files, PackKind::Plain));
         let (declarations, mut found) = declare(packs, &game.sources);
         let (checked, in_bodies) =
             check::program(declarations, content.checked.rows().to_vec(), &game.sources);

@@ -4,7 +4,7 @@ mod scale;
 mod schema;
 
 use super::Checked;
-use crate::declare::{PackSyntax, declare};
+use crate::declare::{PackKind, PackSyntax, declare};
 use crate::diagnostic::Diagnostic;
 use crate::parse;
 use crate::program::{PackId, Program, StartingRows};
@@ -27,7 +27,13 @@ fn compile(script: &str) -> Compiled {
         let (file, errors) = parse::file(sources.add(format!("{name}.fief"), text), text);
         diagnostics.extend(errors);
         let depends = if position == 0 { vec![] } else { vec![PackId(0)] };
-        packs.push(PackSyntax { name: name.into(), files: vec![file], depends, is_host: false });
+        packs.push(PackSyntax {
+            qualifier: (&name).into(),
+            name: name.into(),
+            files: vec![file],
+            depends,
+            kind: PackKind::Plain,
+        });
     }
     let (declarations, errors) = declare(packs, &sources);
     diagnostics.extend(errors);

@@ -208,7 +208,13 @@ impl Outline for DeclKind {
                     flag("dynamic", &it.dynamic),
                     flag("archived", &it.archived),
                 ]);
-                let shape = join([flags, tagged("grouped", &it.grouped_by), tagged("rows", &it.rows)]);
+                let shape = join([
+                    flags,
+                    tagged("by", &it.keyed_by),
+                    tagged("was", &it.was),
+                    tagged("grouped", &it.grouped_by),
+                    tagged("rows", &it.rows),
+                ]);
                 node!("table", it.name, shape, tagged("broken", &it.broken), lines(&it.columns))
             }
             DeclKind::Relation(it) => {

@@ -81,7 +81,12 @@ fn outline(tables: &[&str], span: Span) -> Outline {
             archive: None,
         });
         let rows = head.iter().find_map(|word| word.strip_prefix("rows=")?.parse().ok()).unwrap_or(0);
-        outline.tables.push(TableOutline { span, pack: PackId(head.contains(&"later").into()), rows });
+        outline.tables.push(TableOutline {
+            span,
+            pack: PackId(head.contains(&"later").into()),
+            rows,
+            keyed_by: None,
+        });
     }
     outline
 }
