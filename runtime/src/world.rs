@@ -26,7 +26,12 @@ pub struct World {
 
 impl Clone for World {
     fn clone(&self) -> World {
-        World { game: self.game.copy(), conversation: self.conversation.clone(), report: self.report.clone() }
+        World {
+            game: self.game.copy(),
+            conversation: self.conversation.clone(),
+            report: self.report.clone(),
+            provenance: self.provenance.clone(),
+        }
     }
 }
 
