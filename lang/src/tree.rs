@@ -287,6 +287,13 @@ impl Node {
         deeper(|| self.args.iter().for_each(|arg| arg.walk(visit)));
     }
 
+    /// Whether this node or one below it is this action.
+    pub fn has_action(&self, action: &Action) -> bool {
+        let mut found = false;
+        self.walk(&mut |node| found |= matches!(&node.kind, Kind::Act(other) if other == action));
+        found
+    }
+
     /// Visits this node and all below it, children first.
     pub fn rewrite(&mut self, visit: &mut impl FnMut(&mut Node)) {
         deeper(|| self.args.iter_mut().for_each(|arg| arg.rewrite(visit)));

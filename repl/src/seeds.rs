@@ -190,6 +190,9 @@ fn add_counts(totals: &mut Vec<(String, u64)>, counts: Vec<(String, u64)>) {
 fn play(origin: &Origin, seed: u64, plan: &Plan, progress: &Progress) -> Outcome<Played> {
     let mut settings = plan.settings.clone();
     settings.seed = Some(seed);
+    if !plan.evals.is_empty() {
+        settings.limits.fired_bytes = usize::MAX;
+    }
     let mut world = origin.world(&settings)?;
     for _ in 0..plan.days {
         world.step();

@@ -1,7 +1,7 @@
 //! The order of a day.
 
 use fief_lang::bytecode::RuleCode;
-use fief_lang::program::{Cadence, RuleId};
+use fief_lang::program::{Cadence, PackId, RuleId};
 use fief_stdlib::calendar::Date;
 use fief_stdlib::tile::TILE;
 
@@ -38,8 +38,19 @@ impl Game {
 
     /// What happens once, when the starting rows are in place.
     pub fn play_start(&mut self) {
-        self.run_rules(|_, _, cadence| cadence == Cadence::OnStart);
-        self.run_start_events();
+        self.start(|_| true);
+    }
+
+    /// The same for packs that join a game in progress.
+    pub fn start_packs(&mut self, packs: &[PackId]) {
+        self.start(|pack| packs.contains(&pack));
+    }
+
+    fn start(&mut self, is_starting: impl Fn(PackId) -> bool) {
+        self.run_rules(|game, rule, cadence| {
+            cadence == Cadence::OnStart && is_starting(game.content.program()[rule].origin.pack)
+        });
+        self.run_start_events(is_starting);
         self.settle();
     }
 
@@ -61,6 +72,7 @@ impl Game {
                         run += self.run_convoy(&stage.rules, &due[run..]);
                     }
                     let mail = std::mem::take(&mut self.mail[rule.index()]);
+                    self.drop_excess_messages(&mail, content.compiled[rule].kernel(), program[rule].table);
                     self.file_mailed_faults(&mail, program[rule].table);
                     self.mail[rule.index()] = mail;
                     turn += 1;

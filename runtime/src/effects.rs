@@ -10,7 +10,6 @@ use fief_store::{ColumnId, Entity, Shape, Store, TableId, Timer, ValueType, Vari
 use crate::faults::Culprit;
 use crate::game::Game;
 use crate::machine::{Texts, map_key};
-use crate::records::{Date, Line};
 
 /// Where an effect comes from.
 #[derive(Clone, Copy)]
@@ -90,11 +89,11 @@ impl Game {
             Effect::Fire(event) => self.fire(event, (owner, args[1]), &args[2..], origin),
             Effect::Log => {
                 let text = origin.texts.get(&self.store, args[0]).to_string();
-                self.output.push(Line { date: Some(Date(self.facts.today)), text });
+                self.log(text, origin.span, origin.culprit);
             }
             Effect::Begin(event) => self.begin(event, owner),
             Effect::Say => self.said.push(origin.texts.get(&self.store, args[0]).to_string()),
-            Effect::Command(_) => unreachable!("a command is not an effect on the world"),
+            Effect::Command(_) | Effect::Probe(_) => unreachable!("it is not an effect on the world"),
         }
         0
     }
@@ -150,7 +149,7 @@ impl Game {
     }
 
     /// The row that a relation has for these cells' ends, or the empty link if one of them is nobody.
-    fn existing_pair(&self, table: TableId, cells: &[(ColumnId, Word)]) -> Option<Entity> {
+    pub fn existing_pair(&self, table: TableId, cells: &[(ColumnId, Word)]) -> Option<Entity> {
         let schema = self.store.schema();
         let relation = schema[table].relation()?;
         let end = |link: ColumnId| {
@@ -188,6 +187,7 @@ impl Game {
             self.fault(origin.span, FaultKind::TooManyRows, origin.culprit, 1);
             return Entity::EMPTY;
         };
+        self.facts.makers.note(&self.store, table, entity);
         for (column, fill) in &maker.fills {
             if let (Fill::Routine(kernel), false) = (fill, is_given(cells, *column)) {
                 let (missing_before, mut turns) = (self.last_missing.take(), self.facts.limits.turns_for_day);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use fief_lang::source::Span;
+use fief_lang::source::{FileId, Span};
 use fief_stdlib::FaultKind;
 use fief_store::{Entity, TableId, ValueType, Word};
 use indexmap::IndexMap;
@@ -47,19 +47,46 @@ impl fmt::Display for Fault {
     }
 }
 
+/// A panic has ended a call in the middle, so the world is in no state that its scripts could have reached.
+#[derive(Clone, Copy, Debug)]
+pub struct HalfPlayed;
+
+impl fmt::Display for HalfPlayed {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a panic has left the world half-played; load a save, or go on with an earlier clone")
+    }
+}
+
+impl std::error::Error for HalfPlayed {}
+
 impl Game {
+    /// Evaluated code is not kept, so the faults in it are counted by line, as their places tell them apart.
+    pub fn forget_evaluated_places(&mut self) {
+        const FORGOTTEN: FileId = FileId(u32::MAX);
+        let is_evaluated = |span: Span| span.file > self.host_span.file && span.file != FORGOTTEN;
+        if !self.faults.keys().any(|&(span, _)| is_evaluated(span)) {
+            return;
+        }
+        for ((mut span, kind), fault) in std::mem::take(&mut self.faults) {
+            if is_evaluated(span) {
+                span = Span { file: FORGOTTEN, start: self.sources.position(span).line, end: 0 };
+            }
+            let count = fault.count;
+            self.faults.entry((span, kind)).and_modify(|known| known.count += count).or_insert(fault);
+        }
+    }
+
     #[cold]
     pub fn fault(&mut self, span: Span, kind: FaultKind, culprit: Culprit, count: u64) -> &mut Fault {
+        let said = (kind == FaultKind::HostFailed)
+            .then(|| crate::blocks::lock(&self.facts.host_errors).remove(&span));
         if !self.faults.contains_key(&(span, kind)) {
             let entity = culprit.map(|(table, entity)| self.print(entity.0, ValueType::Entity(table)));
             let (place, date) = (self.sources.place(span), Date(self.facts.today));
-            let said = crate::blocks::lock(&self.facts.host_errors)
-                .remove(&span)
-                .filter(|_| kind == FaultKind::HostFailed);
-            let message = said.map_or(kind.to_string(), |said| format!("{kind}: {said}"));
+            let message = said.flatten().map_or(kind.to_string(), |said| format!("{kind}: {said}"));
             self.faults.insert((span, kind), Fault { place, message, entity, date, count: 0 });
         }
-        if matches!(kind, FaultKind::MissingRow | FaultKind::MissingValue) {
+        if matches!(kind, FaultKind::MissingRow | FaultKind::MissingValue | FaultKind::NotCounted) {
             self.last_missing = Some(span);
         }
         let fault = &mut self.faults[&(span, kind)];

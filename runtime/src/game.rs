@@ -6,16 +6,19 @@ use std::time::Instant;
 use fief_lang::bytecode::{Kernel, Symbol, Symbols};
 use fief_lang::program::{Only, RuleId};
 use fief_lang::source::{Sources, Span};
+use fief_stdlib::FaultKind;
 use fief_store::{Claim, ColumnId, Entity, Store, TableId, Word};
 
+use crate::budget::Allowance;
 use crate::content::{HOST, Loaded};
 use crate::crew::Crew;
 use crate::events::Events;
-use crate::faults::{Culprit, Faults};
-use crate::machine::{Access, BlockTally, DayHook, Facts, Machine, Outbox, Scratch, View};
+use crate::faults::{Culprit, Faults, HalfPlayed};
+use crate::machine::{Access, BlockTally, DayHook, Ending, Facts, Machine, Outbox, Scratch, View};
 use crate::messages::Deliveries;
-use crate::records::{Line, Spent};
-use crate::trial::Trial;
+use crate::output::Output;
+use crate::records::Spent;
+use crate::trial::{Previewer, Trial};
 use crate::watch::{Doer, Watch};
 
 /// An outbox for each block of a sweep. Those past `used` are kept for their buffers.
@@ -39,7 +42,7 @@ impl Mail {
 
 pub struct Game {
     pub content: Arc<Loaded>,
-    /// The content's, and the lines that were evaluated.
+    /// The content's, the place of what the host does, and then the code that is being evaluated.
     pub sources: Sources,
     pub store: Store,
     pub facts: Facts,
@@ -51,9 +54,13 @@ pub struct Game {
     pub trial: Trial,
     pub watches: Vec<Watch>,
     pub doer: Doer,
-    host_span: Option<Span>,
+    /// The place of what the host does itself.
+    pub host_span: Span,
+    pub previewer: Option<Box<Previewer>>,
+    /// Set during each call of the host's that runs scripts, and so for good if a panic ends one.
+    pub is_playing: bool,
 
-    pub output: Vec<Line>,
+    pub output: Output,
     pub faults: Faults,
     /// The place of the last missing value or row.
     pub last_missing: Option<Span>,
@@ -78,9 +85,10 @@ pub struct Game {
 
 impl Game {
     pub fn new(content: Arc<Loaded>, store: Store, facts: Facts) -> Game {
-        let rules = content.compiled.rules.len();
+        let (rules, mut sources) = (content.compiled.rules.len(), content.sources.clone());
+        let host_span = Span { file: sources.add(HOST, ""), start: 0, end: 0 };
         Game {
-            sources: content.sources.clone(),
+            sources,
             store,
             facts,
             only: None,
@@ -89,8 +97,10 @@ impl Game {
             trial: Trial::default(),
             watches: vec![],
             doer: Doer::Outside,
-            host_span: None,
-            output: vec![],
+            host_span,
+            previewer: None,
+            is_playing: false,
+            output: Output::default(),
             faults: Faults::new(),
             last_missing: None,
             said: vec![],
@@ -109,28 +119,40 @@ impl Game {
         }
     }
 
-    /// The same world for a preview, with nothing queued, printed or met yet.
-    pub fn fork(&self) -> Game {
-        let facts = Facts { is_preview: true, ..self.facts.fork() };
-        let game = Game::new(self.content.clone(), self.store.clone(), facts);
-        Game { sources: self.sources.clone(), leaving: self.leaving.clone(), ..game }
-    }
-
     /// The whole of a world that has settled.
     pub fn copy(&self) -> Game {
         let mut game = Game {
+            sources: self.sources.clone(),
             events: self.events.copy(),
             watches: self.watches.clone(),
-            host_span: self.host_span,
             output: self.output.clone(),
             faults: self.faults.clone(),
             profiles: self.profiles,
             rule_costs: self.rule_costs.clone(),
-            ..self.fork()
+            ..Game::new(self.content.clone(), self.store.clone(), self.facts.copy(&self.store))
         };
-        game.facts.is_preview = false;
         game.set_traps();
         game
+    }
+
+    /// Roughly the memory that a copy takes.
+    pub fn heap_bytes(&self) -> usize {
+        self.store.heap_bytes()
+            + self.facts.history.heap_bytes()
+            + self.facts.makers.heap_bytes()
+            + size_of_val(&self.events.tallies[..])
+    }
+
+    pub fn check_whole(&self) -> Result<(), HalfPlayed> {
+        if self.is_playing { Err(HalfPlayed) } else { Ok(()) }
+    }
+
+    /// Frees the texts that nothing holds, if there may be many. No routine may be running but for the caller's.
+    pub fn free_unused_texts(&mut self, also_used: impl Iterator<Item = Word>) {
+        if self.store.may_have_unused_texts() {
+            let watched = self.watches.iter().filter_map(|watch| watch.key);
+            self.store.free_texts(also_used.chain(watched).chain(self.facts.symbols.iter().copied()));
+        }
     }
 
     #[inline(always)]
@@ -138,14 +160,9 @@ impl Game {
         View { store: &self.store, facts: &self.facts, lease: None }
     }
 
-    /// The place of what the host does itself.
-    pub fn host_span(&mut self) -> Span {
-        *self.host_span.get_or_insert_with(|| Span { file: self.sources.add(HOST, ""), start: 0, end: 0 })
-    }
-
-    /// Gives the symbols that are new to this world their bits.
+    /// Gives symbols their bits, after those that have them.
     pub fn bind(&mut self, symbols: &Symbols) {
-        for symbol in symbols.iter().skip(self.facts.symbols.len()) {
+        for symbol in symbols {
             self.facts.symbols.push(match symbol {
                 Symbol::Text(text) => self.store.intern(text),
                 Symbol::Key(table, key) => self.store.keyed(*table, key).unwrap_or_default().0,
@@ -153,7 +170,7 @@ impl Game {
         }
     }
 
-    /// Runs a kernel of one lane, on the turns that are left. `false` if it fails a test or a line.
+    /// Runs a kernel of one lane, on the turns that are left.
     #[inline(always)]
     pub fn call(
         &mut self,
@@ -161,28 +178,31 @@ impl Game {
         values: &mut [Word],
         culprit: Culprit,
         turns_left: &mut u64,
-    ) -> bool {
+    ) -> Ending {
         self.with_scratch(|game, scratch| {
-            scratch.turns_left = *turns_left;
+            scratch.allowed.turns = Allowance::whole(*turns_left);
             let mut machine = Machine::new(Access::Exclusive(game), scratch, kernel);
             (machine.values, machine.culprit) = (values, culprit);
             machine.run_routine();
-            let finished = !machine.halted;
-            *turns_left = scratch.turns_left;
+            let ending = machine.ending;
+            *turns_left = scratch.allowed.turns.left();
             game.file_faults(&mut scratch.frame, culprit);
-            finished
+            ending
         })
     }
 
-    /// Runs an evaluated line. `false` if it fails, or the hook ends it.
-    pub fn call_line(&mut self, kernel: &Kernel, values: &mut [Word], day_hook: Option<DayHook>) -> bool {
+    /// Runs an evaluated line.
+    pub fn call_line(&mut self, kernel: &Kernel, values: &mut [Word], day_hook: Option<DayHook>) -> Ending {
         self.with_scratch(|game, scratch| {
             let mut machine = Machine::new(Access::Exclusive(game), scratch, kernel);
             (machine.values, machine.day_hook) = (values, day_hook.map(|hook| hook as DayHook));
             machine.run_routine();
-            let finished = !machine.halted;
+            let ending = machine.ending;
+            let unanswered =
+                scratch.frame.faults.iter().find(|met| met.kind == FaultKind::NoAnswer).map(|met| met.span);
             game.file_faults(&mut scratch.frame, None);
-            finished
+            game.last_missing = unanswered.or(game.last_missing);
+            ending
         })
     }
 
@@ -190,8 +210,8 @@ impl Game {
     #[inline(always)]
     pub fn with_scratch<R>(&mut self, run: impl FnOnce(&mut Game, &mut Scratch) -> R) -> R {
         let mut scratch = self.spare_scratch.pop().unwrap_or_default();
-        scratch.outbox.texts.truncate(0);
-        scratch.turns_left = self.facts.limits.turns_for_day;
+        scratch.texts.clear();
+        scratch.allowed.turns = Allowance::whole(self.facts.limits.turns_for_day);
         let result = run(self, &mut scratch);
         self.spare_scratch.push(scratch);
         result

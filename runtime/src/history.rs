@@ -5,28 +5,59 @@ use std::collections::HashMap;
 use fief_lang::program::EventId;
 use fief_store::Entity;
 
+/// The seats up to this are counted in a plain list, which is quicker than a map.
+const LISTED_SEATS: usize = 1 << 16;
+/// Roughly what an entry of a map takes, with the room around it.
+const ENTRY_BYTES: usize = 32;
+
 #[derive(Clone, Default)]
 pub struct History {
     /// By `EventId`.
-    runs: Vec<u64>,
-    /// Only a test or the REPL can ask for these, so only they pay for them.
-    runs_by_entity: Option<HashMap<(EventId, Entity), u64>>,
-    /// By `EventId`: the runs from before anyone could ask.
-    earlier_runs: Vec<u64>,
+    runs: Vec<Runs>,
+    /// What the counts by entity take together.
+    bytes: usize,
     tries_today: HashMap<(EventId, Entity), u64>,
+    open_marks: usize,
+    undos: Vec<Undo>,
+}
+
+#[derive(Clone, Default)]
+struct Runs {
+    all: u64,
+    /// By seat: the count of its first occupant.
+    listed: Vec<u32>,
+    /// Those of other entities, and what the list cannot hold.
+    others: HashMap<Entity, u64>,
+    /// Whether the counts by entity were given up to stay within their limit.
+    are_lost: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Undo {
+    Run(EventId, Entity),
+    Try(EventId, Entity),
+}
+
+fn place_in_list(entity: Entity) -> Option<usize> {
+    Some(entity.seat().index()).filter(|&seat| seat < LISTED_SEATS && entity.generation() == 0)
+}
+
+/// Takes one from a count, and drops a count of 0.
+fn count_down<K: Eq + std::hash::Hash>(counts: &mut HashMap<K, u64>, key: K) -> bool {
+    let Some(count) = counts.remove(&key) else { return false };
+    counts.extend((count > 1).then(|| (key, count - 1)));
+    true
+}
+
+impl Runs {
+    fn bytes(&self) -> usize {
+        size_of_val(&self.listed[..]) + ENTRY_BYTES * self.others.len()
+    }
 }
 
 impl History {
     pub fn new(events: usize) -> History {
-        History { runs: vec![0; events], ..History::default() }
-    }
-
-    /// From now on, `fired` counts.
-    pub fn start_counting(&mut self) {
-        if self.runs_by_entity.is_none() {
-            self.runs_by_entity = Some(HashMap::new());
-            self.earlier_runs = self.runs.clone();
-        }
+        History { runs: vec![Runs::default(); events], ..History::default() }
     }
 
     pub fn start_day(&mut self) {
@@ -35,25 +66,52 @@ impl History {
         }
     }
 
+    pub fn heap_bytes(&self) -> usize {
+        self.bytes + size_of_val(&self.runs[..]) + ENTRY_BYTES * self.tries_today.capacity()
+    }
+
     #[inline]
-    pub fn count_run(&mut self, event: EventId, entity: Entity) {
-        self.runs[event.index()] += 1;
-        if let Some(runs) = &mut self.runs_by_entity {
-            *runs.entry((event, entity)).or_default() += 1;
+    pub fn count_run(&mut self, event: EventId, entity: Entity, most_bytes: usize) {
+        if self.open_marks > 0 {
+            self.undos.push(Undo::Run(event, entity));
+        }
+        let runs = &mut self.runs[event.index()];
+        runs.all += 1;
+        match place_in_list(entity).and_then(|seat| runs.listed.get_mut(seat)) {
+            Some(count) if *count < u32::MAX => *count += 1,
+            _ if runs.are_lost => {}
+            _ => self.count_unlisted(event, entity, most_bytes),
+        }
+    }
+
+    fn count_unlisted(&mut self, event: EventId, entity: Entity, most_bytes: usize) {
+        let runs = &mut self.runs[event.index()];
+        self.bytes -= runs.bytes();
+        match place_in_list(entity).filter(|&seat| seat >= runs.listed.len()) {
+            Some(seat) => {
+                runs.listed.resize(seat + 1, 0);
+                runs.listed[seat] = 1;
+            }
+            None => *runs.others.entry(entity).or_default() += 1,
+        }
+        self.bytes += runs.bytes();
+        // What may yet be rolled back must cost no event its counts.
+        while self.bytes > most_bytes && self.open_marks == 0 {
+            let Some(largest) = self.runs.iter_mut().max_by_key(|runs| runs.bytes()) else { break };
+            self.bytes -= largest.bytes();
+            *largest = Runs { all: largest.all, are_lost: true, ..Runs::default() };
         }
     }
 
     pub fn all_runs(&self, event: EventId) -> u64 {
-        self.runs[event.index()]
+        self.runs[event.index()].all
     }
 
-    /// What `fired` gives.
-    pub fn runs(&self, event: EventId, entity: Option<Entity>) -> u64 {
-        match (entity, &self.runs_by_entity) {
-            (_, None) => 0,
-            (None, _) => self.runs[event.index()] - self.earlier_runs[event.index()],
-            (Some(entity), Some(runs)) => runs.get(&(event, entity)).copied().unwrap_or(0),
-        }
+    /// `None` if the event's runs are no longer counted by entity.
+    pub fn runs_for(&self, event: EventId, entity: Entity) -> Option<u64> {
+        let runs = &self.runs[event.index()];
+        let listed = place_in_list(entity).and_then(|seat| runs.listed.get(seat)).copied().unwrap_or(0);
+        (!runs.are_lost).then(|| u64::from(listed) + runs.others.get(&entity).copied().unwrap_or(0))
     }
 
     /// Try 0 is a poll's or a hook's, which come at most once a day.
@@ -71,8 +129,40 @@ impl History {
     }
 
     pub fn take_try(&mut self, event: EventId, entity: Entity) -> u64 {
+        if self.open_marks > 0 {
+            self.undos.push(Undo::Try(event, entity));
+        }
         let tries = self.tries_today.entry((event, entity)).or_default();
         *tries += 1;
         *tries
+    }
+
+    /// From now on, runs and tries can be rolled back to this mark.
+    pub fn mark(&mut self) -> usize {
+        self.open_marks += 1;
+        self.undos.len()
+    }
+
+    pub fn roll_back(&mut self, mark: usize) {
+        self.open_marks -= 1;
+        for undo in self.undos.split_off(mark) {
+            match undo {
+                Undo::Try(event, entity) => _ = count_down(&mut self.tries_today, (event, entity)),
+                Undo::Run(event, entity) => {
+                    let runs = &mut self.runs[event.index()];
+                    runs.all -= 1;
+                    self.bytes -= runs.bytes();
+                    if !count_down(&mut runs.others, entity) {
+                        let listed = place_in_list(entity).and_then(|seat| runs.listed.get_mut(seat));
+                        listed.into_iter().for_each(|count| *count -= 1);
+                    }
+                    self.bytes += runs.bytes();
+                }
+            }
+        }
+    }
+
+    pub fn commit(&mut self) {
+        (self.open_marks, self.undos) = (0, vec![]);
     }
 }

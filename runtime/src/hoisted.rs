@@ -7,6 +7,8 @@ use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_store::{Entity, Word};
 
 use crate::blocks::block_rows;
+use crate::budget::{Account, Allowances};
+use crate::crew::Batch;
 use crate::game::Game;
 use crate::machine::{Access, HoistedColumn, Machine, Subjects};
 
@@ -49,8 +51,11 @@ impl Game {
             let (blocks, is_worth_threads) =
                 (len.div_ceil(block_rows), self.is_worth_threads(len / 2, kernel.loops));
             let (store, facts) = (&self.store, &self.facts);
-            self.crew.share(blocks, is_worth_threads, |scratch, block| {
-                scratch.turns_left = facts.limits.turns_for_day / blocks as u64;
+            let batch =
+                Batch { blocks, is_worth_threads, may_pass_share: kernel.loops, ledger: &facts.ledger };
+            self.crew.share(batch, |scratch, block| {
+                let account = Account { kernel: 0, block };
+                scratch.allowed = Allowances::share(&facts.limits, account, blocks);
                 let mut machine = Machine::new(Access::Shared { store, facts, lease: None }, scratch, kernel);
                 let end = len.min((block + 1) * block_rows);
                 for start in (block * block_rows..end).step_by(TILE) {
@@ -65,6 +70,7 @@ impl Game {
                     }
                     fill(&mut machine, cells);
                 }
+                machine.scratch.allowed.report(account, &facts.ledger);
             });
         }
         end

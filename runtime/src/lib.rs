@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 
 mod blocks;
+mod budget;
 mod cell_text;
 mod content;
 mod convoy;
@@ -44,10 +45,12 @@ mod keys;
 mod loading;
 mod machine;
 mod messages;
+mod output;
 mod pack;
 mod records;
 mod roster;
 mod save;
+mod savepoint;
 mod session;
 mod settings;
 mod settle;

@@ -11,11 +11,10 @@ use crate::content::Loaded;
 use crate::data::ColumnData;
 use crate::diagnostics::Diagnostics;
 use crate::game::{Game, Mail};
-use crate::history::History;
+
 use crate::machine::Facts;
 use crate::settings::Settings;
 use crate::sweep::Job;
-use crate::world_id::WorldId;
 
 const TOO_LARGE: Code = Code("D100");
 const MISSING_ROW: Code = Code("D101");
@@ -42,24 +41,7 @@ impl Game {
 
     /// A world on its start date, over a store that has the content's schema.
     pub fn over(content: &Arc<Loaded>, store: Store, settings: &Settings) -> Game {
-        let facts = Facts {
-            start: content.start,
-            today: content.start,
-            seed: settings.seed.unwrap_or(content.seed),
-            symbols: vec![],
-            statements: 0,
-            history: History::new(content.compiled.events.len()),
-            limits: settings.limits,
-            vectors: content.vectors,
-            hoisted: vec![],
-            held: Default::default(),
-            world: WorldId::fresh(),
-            is_preview: false,
-            host: content.host.clone(),
-            host_errors: Default::default(),
-            traps: vec![],
-        };
-        let mut game = Game::new(content.clone(), store, facts);
+        let mut game = Game::new(content.clone(), store, Facts::new(content, settings));
         game.profiles = settings.profile;
         game.bind(&content.compiled.symbols);
         game

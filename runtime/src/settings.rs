@@ -22,9 +22,9 @@ pub struct Settings {
 pub struct Limits {
     /// Turns of loops and selections for one entity, in one run of a rule or event.
     pub turns_for_entity: u64,
-    /// Turns for one rule or event in a day. Each block of a table's rows gets an equal share.
+    /// Turns for one rule or event in a day.
     pub turns_for_day: u64,
-    /// Messages and requests from one rule in a day, shared out in the same way.
+    /// Messages and requests from one rule in a day.
     pub messages: u64,
     /// Events that follow from one queued event.
     pub events_in_chain: u64,
@@ -34,12 +34,17 @@ pub struct Limits {
     pub events_in_day: u64,
     /// Scheduled events that are outstanding.
     pub scheduled: u64,
-    /// Outstanding runs of an event for one entity, past which the event cannot schedule itself for that entity.
+    /// Outstanding runs of an event with one entity and the same arguments, past which it cannot schedule another.
     pub repeats: u64,
     /// Rows in one table, beyond which a spawn is dropped.
     pub rows: u32,
     /// The length of a built text.
     pub text_bytes: usize,
+    /// The lines that [`World::take_output`](crate::World::take_output) has yet to take, each with 32 bytes more.
+    pub log_bytes: usize,
+    /// The counts behind `fired(EVENT on x)`. Past it, the event with the most is no longer counted by entity, and
+    /// asking is an error. Tests have no such limit.
+    pub fired_bytes: usize,
 }
 
 impl Default for Limits {
@@ -55,6 +60,8 @@ impl Default for Limits {
             repeats: 1000,
             rows: 100_000_000,
             text_bytes: 65_536,
+            log_bytes: 256 << 20,
+            fired_bytes: 8 << 20,
         }
     }
 }
@@ -77,7 +84,8 @@ pub struct LoadLimits {
     pub starting_rows: u32,
     /// Brackets and blocks inside each other. It can only be lowered.
     pub nesting: usize,
-    /// The depth of an expression, with the blocks around it. It can only be lowered.
+    /// The depth of an expression, with the blocks around it. A chain such as `a + b - c` is one step. It can only
+    /// be lowered.
     pub depth: usize,
     /// Conditions in one `if … else if`. It can only be lowered.
     pub arms: usize,

@@ -34,7 +34,11 @@ impl Game {
         }
         if taken > 0 {
             self.store.remove(&self.leaving, self.facts.today.word());
-            self.leaving.clear();
+            for (table, entity) in self.leaving.drain(..) {
+                if let Some(archive) = self.store.schema()[table].archive {
+                    self.facts.makers.note(&self.store, archive, entity);
+                }
+            }
             if !self.watches.is_empty() {
                 self.notice_all("by a removal that cascaded");
             }

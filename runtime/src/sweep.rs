@@ -3,14 +3,16 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use fief_lang::bytecode::{Kernel, Sweep};
+use fief_lang::bytecode::{Action, Effect, Kernel, Sweep};
+use fief_stdlib::FaultKind;
 use fief_stdlib::tile::{Mask, TILE};
 use fief_store::{Entity, Row, TableId};
 
 use crate::blocks::{WORTH_THREADS, block_rows, lock};
+use crate::budget::{Account, Allowances};
+use crate::crew::Batch;
 use crate::game::{Game, Mail};
 use crate::machine::{Access, Course, Machine, Outbox, Scratch, Subjects};
-use crate::settings::Limits;
 
 /// A tile with fewer rows than this is merged with its neighbours.
 const SPARSE_TILE: usize = TILE / 24;
@@ -18,27 +20,32 @@ const SPARSE_TILE: usize = TILE / 24;
 /// In a convoy, a kernel runs for a tile before the next takes it. A flow costs more to start, and takes more.
 const FLOW_TURN_ROWS: usize = 8 * TILE;
 
-/// Puts a block's outbox in the worker's hands, with its share of the limits.
-fn open_block(scratch: &mut Scratch, outbox: &Mutex<Outbox>, (limits, blocks): (&Limits, usize)) {
+/// Puts a block's outbox in the worker's hands.
+fn open_block(scratch: &mut Scratch, outbox: &Mutex<Outbox>) {
     std::mem::swap(&mut scratch.outbox, &mut lock(outbox));
-    scratch.outbox.clear((limits.messages / blocks as u64) as usize);
-    scratch.turns_left = limits.turns_for_day / blocks as u64;
+    scratch.outbox.clear();
+    scratch.texts.clear();
 }
 
 fn close_block(scratch: &mut Scratch, outbox: &Mutex<Outbox>) {
     scratch.post_sums();
+    scratch.allowed.messages.spend(scratch.outbox.count());
     std::mem::swap(&mut scratch.outbox, &mut lock(outbox));
 }
 
-pub fn with_outbox(
-    scratch: &mut Scratch,
-    outbox: &Mutex<Outbox>,
-    share: (&Limits, usize),
-    run: impl FnOnce(&mut Scratch),
-) {
-    open_block(scratch, outbox, share);
+pub fn with_outbox(scratch: &mut Scratch, outbox: &Mutex<Outbox>, run: impl FnOnce(&mut Scratch)) {
+    open_block(scratch, outbox);
     run(scratch);
     close_block(scratch, outbox);
+}
+
+/// Whether a block of so many rows could need more than its share of a limit.
+fn may_pass_share(kernel: &Kernel, block_rows: usize, message_share: u64) -> bool {
+    let actions = || kernel.code.iter().map(|instruction| &instruction.action);
+    let sends = actions().filter(|action| matches!(action, Action::Send(_) | Action::Add(_))).count();
+    kernel.loops
+        || (sends * block_rows) as u64 > message_share
+        || sends > 0 && actions().any(|action| *action == Action::Send(Effect::Log))
 }
 
 /// A kernel's part in a pass over a table.
@@ -119,7 +126,7 @@ impl Machine<'_> {
         self.close_tile(mark);
     }
 
-    fn close_tile(&mut self, mark: (usize, usize)) {
+    fn close_tile(&mut self, mark: usize) {
         let store = self.access.view().store;
         self.scratch.close_tile(mark, |frame, lane| {
             frame.table().map_or(Entity::WORLD, |table| store.seats(table).entity_at(frame.row(lane)))
@@ -154,10 +161,15 @@ impl Game {
             true => FLOW_TURN_ROWS,
             false => TILE,
         };
-        self.crew.share_among(jobs.len(), blocks, is_worth_threads, |scratches, block| {
+        let message_share = facts.limits.messages / blocks as u64;
+        let may_pass_share =
+            jobs.iter().any(|job| may_pass_share(&job.sweep.kernel, block_rows, message_share));
+        let batch = Batch { blocks, is_worth_threads, may_pass_share, ledger: &facts.ledger };
+        self.crew.share_among(jobs.len(), batch, |scratches, block| {
             let Some(mut lease) = pass.lease(block) else { return };
-            for (job, scratch) in jobs.iter().zip(&mut *scratches) {
-                open_block(scratch, &job.mail.outboxes[block], (&facts.limits, blocks));
+            for (kernel, (job, scratch)) in jobs.iter().zip(&mut *scratches).enumerate() {
+                open_block(scratch, &job.mail.outboxes[block]);
+                scratch.allowed = Allowances::share(&facts.limits, Account { kernel, block }, blocks);
             }
             let rows = lease.rows();
             for first in rows.clone().step_by(turn) {
@@ -168,17 +180,39 @@ impl Game {
                     machine.sweep_rows(table, first..rows.end.min(first + turn as u32), wanted, |_| {});
                 }
             }
-            jobs.iter()
-                .zip(scratches)
-                .for_each(|(job, scratch)| close_block(scratch, &job.mail.outboxes[block]));
+            for (kernel, (job, scratch)) in jobs.iter().zip(scratches).enumerate() {
+                close_block(scratch, &job.mail.outboxes[block]);
+                if may_pass_share {
+                    scratch.allowed.report(Account { kernel, block }, &facts.ledger);
+                }
+            }
         });
+    }
+
+    /// Drops the messages of a rule that are past the limit. A block always has its share, so there may be some.
+    pub fn drop_excess_messages(&mut self, mail: &Mail, kernel: &Kernel, table: Option<TableId>) {
+        let mut room = self.facts.limits.messages;
+        for mut outbox in mail.iter() {
+            if outbox.count() > room {
+                outbox.truncate(room as usize, |address, sender| {
+                    self.fault(
+                        kernel.code[address as usize].span,
+                        FaultKind::TooManyMessages,
+                        table.zip(sender),
+                        1,
+                    );
+                });
+            }
+            room -= outbox.count();
+        }
     }
 
     /// Runs a rule that has no table.
     pub fn run_once(&mut self, kernel: &Kernel, mail: &mut Mail) {
         let (outbox, limits) = (&mail.open(1)[0], self.facts.limits);
         self.with_scratch(|game, scratch| {
-            with_outbox(scratch, outbox, (&limits, 1), |scratch| {
+            with_outbox(scratch, outbox, |scratch| {
+                scratch.allowed = Allowances::share(&limits, Account::default(), 1);
                 let mark = scratch.tile_mark();
                 Machine::new(Access::Exclusive(game), scratch, kernel).run_routine();
                 scratch.close_tile(mark, |_, _| Entity::WORLD);

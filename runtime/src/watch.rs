@@ -9,7 +9,6 @@ use fief_store::{ColumnId, Entity, TableId, ValueType, Word};
 
 use crate::blocks::lock;
 use crate::game::Game;
-use crate::records::{Date, Line};
 
 /// Whose code is running.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -68,6 +67,14 @@ impl Game {
         self.set_traps();
     }
 
+    /// After changes were rolled back.
+    pub fn reread_watches(&mut self) {
+        for index in 0..self.watches.len() {
+            (self.watches[index].seen, self.watches[index].remover) =
+                (self.reading(&self.watches[index]), None);
+        }
+    }
+
     pub fn set_traps(&mut self) {
         let trap = |watch: &Watch| match watch.target {
             Target::Column(column) => Some(Trap { column, owner: watch.owner, caught: Mutex::default() }),
@@ -120,7 +127,7 @@ impl Game {
             let Watch { name, seen, .. } = &self.watches[index];
             let (before, now) = shortened(&before, seen, self.watches[index].target.ty(self.store.schema()));
             let text = format!("{name}: {before} -> {now}, {}", cause(self));
-            self.output.push(Line { date: Some(Date(self.facts.today)), text });
+            self.report(text);
         }
     }
 

@@ -1,21 +1,26 @@
 //! A world, as a host sees it.
 
+use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::program::{EventId, RuleId, Type};
+use fief_stdlib::FaultKind;
 use fief_store::ValueType;
 
 use crate::content::Content;
 use crate::diagnostics::Diagnostics;
 use crate::embed::{Entity, Error, Value};
-use crate::faults::Fault;
+use crate::faults::{Fault, HalfPlayed};
 use crate::game::Game;
 use crate::records::{Cost, Date, EventRecord, Line, Spent};
 use crate::save::{LoadReport, Provenance};
 use crate::settings::Settings;
-use crate::trial::{Conversation, TYPED};
+use crate::trial::Conversation;
+
+const HALF_PLAYED: Code = Code("X108");
 
 /// One playing of some [`Content`].
 ///
-/// A clone plays on by itself, and takes the handles that this one has given out. A world that is loaded, or
+/// A clone plays on by itself, and takes the handles that this one has given out. One for an entity or a choice
+/// that either makes afterwards is refused by the other. A world that is loaded, or
 /// made by [`World::with_content`], is another world, in which they must be looked up again.
 pub struct World {
     pub(crate) game: Game,
@@ -26,8 +31,10 @@ pub struct World {
 
 impl Clone for World {
     fn clone(&self) -> World {
+        let mut game = self.game.copy();
+        game.is_playing = self.game.is_playing;
         World {
-            game: self.game.copy(),
+            game,
             conversation: self.conversation.clone(),
             report: self.report.clone(),
             provenance: self.provenance.clone(),
@@ -63,17 +70,46 @@ impl World {
     }
 
     /// Plays the next day. On 9999-12-31, where the calendar ends, it does nothing.
+    ///
+    /// Nor does it if a panic has left the world half-played, which it records as a fault. Such a world also refuses
+    /// to be saved or changed. A panic in a host's routine is only a fault, and leaves the world whole.
     pub fn step(&mut self) {
-        self.game.play_day();
+        if self.play(|world| world.game.play_day()).is_err() {
+            self.game.fault(self.game.host_span, FaultKind::HalfPlayed, None, 1);
+        }
+    }
+
+    /// Runs scripts, unless the world is half-played.
+    pub(crate) fn play<R>(&mut self, work: impl FnOnce(&mut World) -> R) -> Result<R, HalfPlayed> {
+        self.game.check_whole()?;
+        self.game.is_playing = true;
+        let result = work(self);
+        self.game.is_playing = false;
+        self.game.free_unused_texts(self.conversation.values());
+        Ok(result)
+    }
+
+    /// The same for evaluated code.
+    pub(crate) fn evaluate<T>(
+        &mut self,
+        work: impl FnOnce(&mut Conversation, &mut Game) -> Result<T, Diagnostics>,
+    ) -> Result<T, Diagnostics> {
+        self.play(|world| work(&mut world.conversation, &mut world.game)).unwrap_or_else(|refusal| {
+            Err(Diagnostics::new(
+                vec![Diagnostic::error(HALF_PLAYED, refusal.to_string())],
+                &self.game.sources,
+            ))
+        })
     }
 
     /// Runs statements as a test would. A bare expression prints its value, and a `let`, `fn` or `const` lasts.
     ///
     /// # Errors
     ///
-    /// The code has a mistake, and nothing is run; or a statement fails, and those before it stand.
+    /// The code has a mistake, and nothing is run; or a statement fails, which leaves no trace, and those before
+    /// it stand.
     pub fn eval(&mut self, code: &str) -> Result<(), Diagnostics> {
-        self.conversation.eval(&mut self.game, code)
+        self.evaluate(|conversation, game| conversation.eval(game, code))
     }
 
     /// The value of one expression, which may use what [`World::eval`] has left.
@@ -82,14 +118,9 @@ impl World {
     ///
     /// The code has a mistake, is not one expression with one value, or reads from nobody.
     pub fn value(&mut self, code: &str) -> Result<Value, Diagnostics> {
-        let game = &mut self.game;
-        let (outcome, file) = (self.conversation.value(game, code), game.sources.last());
-        // A game may ask every frame, so the code's text is kept only if a fault points into it.
-        if game.sources.file(file).path == TYPED && game.faults.keys().all(|(span, _)| span.file != file) {
-            game.sources.forget_from(file);
-        }
-        let (word, ty) = outcome?;
-        Ok(self.game.view().value(word, ty))
+        self.evaluate(|conversation, game| {
+            conversation.value(game, code).map(|(word, ty)| game.view().value(word, ty))
+        })
     }
 
     /// Gives an entity a name in evaluated code, as a `let` would.
@@ -111,7 +142,7 @@ impl World {
 
     /// What scripts have logged or shown since this was last called.
     pub fn take_output(&mut self) -> Vec<Line> {
-        std::mem::take(&mut self.game.output)
+        self.game.output.take()
     }
 
     /// Every fault so far, in the order first met.

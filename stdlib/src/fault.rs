@@ -17,12 +17,20 @@ pub enum FaultKind {
     /// A default names a row that is not there.
     MissingRow,
     TooManyTurns,
+    /// A selection is past the limit on turns. The lane that needs it ends.
+    NoAnswer,
     TooManyEvents,
     TooManyScheduled,
     TooManyMessages,
     TooManyRows,
     TextTooLong,
+    LogFull,
     HostFailed,
+    /// In an argument of an event, or a `let` of a choice that would wait.
+    KeptNotFinite,
+    /// Only in a test or at the REPL.
+    NotCounted,
+    HalfPlayed,
 }
 
 impl fmt::Display for FaultKind {
@@ -39,7 +47,12 @@ impl fmt::Display for FaultKind {
             Self::MissingValue => "a value is missing: it is read from nobody, or from an empty selection",
             Self::MissingRow => "a default names a row that is not there, so the spawn was cancelled",
             Self::TooManyTurns => "this loop is past the limit on turns, and ran none",
-            Self::TooManyEvents => "a chain of events is past the limit, and was cut here",
+            Self::NoAnswer => "this selection is past the limit on turns and has no answer, so the head failed or the body ended here",
+Self::LogFull => "the log is past its limit, so this line was dropped",
+Self::KeptNotFinite => "an event cannot keep a num that is not finite, so it was dropped",
+Self::NotCounted => "this event's runs have passed `Limits::fired_bytes`, and are no longer counted by entity",
+Self::HalfPlayed => "a panic has left the world half-played, so it plays no more days",
+Self::TooManyEvents => "a chain of events is past the limit, and was cut here",
             Self::TooManyScheduled => "too many events are scheduled, so this one was dropped",
             Self::TooManyMessages => "a rule sent too many messages, so this one was dropped",
             Self::TooManyRows => "the table is full, so the spawn was dropped",

@@ -1,6 +1,9 @@
 //! What waits for a date: scheduled events, and choices that have not been answered.
 
+use twox_hash::XxHash3_64;
+
 use crate::ordered::Ordered;
+use crate::store::journal::Undo;
 use crate::{Entity, Store, TopicId, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,24 +39,41 @@ pub struct Ticket(pub u64);
 pub struct Agenda {
     entries: Ordered<Ticket, Entry>,
     by_date: Ordered<(Word, Ticket)>,
-    by_owner: Ordered<(TopicId, Word, Ticket)>,
+    /// By topic, owner and the hash of the values.
+    by_owner: Ordered<(TopicId, Word, u64, Ticket)>,
     added: u64,
+}
+
+impl Entry {
+    fn by_owner(&self, ticket: Ticket) -> (TopicId, Word, u64, Ticket) {
+        (self.topic, self.owner.0, XxHash3_64::oneshot(bytemuck::cast_slice(&self.values)), ticket)
+    }
 }
 
 impl Agenda {
     pub fn add(&mut self, entry: Entry) -> Ticket {
         let ticket = Ticket(self.added);
         self.added += 1;
-        self.by_date.insert((entry.due, ticket), ());
-        self.by_owner.insert((entry.topic, entry.owner.0, ticket), ());
-        self.entries.insert(ticket, entry);
+        self.insert(ticket, entry);
         ticket
+    }
+
+    /// Undoes the last adding.
+    pub(crate) fn take_back(&mut self, ticket: Ticket) {
+        self.take(ticket);
+        self.added = ticket.0;
+    }
+
+    pub(crate) fn insert(&mut self, ticket: Ticket, entry: Entry) {
+        self.by_date.insert((entry.due, ticket), ());
+        self.by_owner.insert(entry.by_owner(ticket), ());
+        self.entries.insert(ticket, entry);
     }
 
     pub fn take(&mut self, ticket: Ticket) -> Option<Entry> {
         let entry = self.entries.remove(ticket)?;
         self.by_date.remove((entry.due, ticket));
-        self.by_owner.remove((entry.topic, entry.owner.0, ticket));
+        self.by_owner.remove(entry.by_owner(ticket));
         Some(entry)
     }
 
@@ -75,12 +95,23 @@ impl Agenda {
     }
 
     pub fn holds(&self, topic: TopicId, owner: Entity) -> bool {
-        self.holds_at_least(topic, owner, 1)
+        let entries = (topic, owner.0, 0, Ticket(0))..(topic, owner.0, u64::MAX, Ticket(self.added));
+        self.by_owner.range(entries).next().is_some()
     }
 
-    pub fn holds_at_least(&self, topic: TopicId, owner: Entity, count: u64) -> bool {
-        let tickets = (topic, owner.0, Ticket(0))..(topic, owner.0, Ticket(self.added));
-        count == 0 || self.by_owner.range(tickets).nth(count as usize - 1).is_some()
+    /// Whether it has at least so many entries with this one's topic, owner and values.
+    pub fn holds_repeats(&self, entry: &Entry, count: u64) -> bool {
+        let alike = || self.by_owner.range(entry.by_owner(Ticket(0))..entry.by_owner(Ticket(self.added)));
+        let Some(last) = (count as usize).checked_sub(1) else { return true };
+        // The hash takes in the numbers of texts, so it may narrow the search but never decide it.
+        let equal =
+            alike().filter(|(key, ())| self.get(key.3).is_some_and(|other| other.values == entry.values));
+        alike().nth(last).is_some() && { equal }.nth(last).is_some()
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let values: usize = self.iter().map(|(_, entry)| size_of_val(&entry.values[..])).sum();
+        self.entries.heap_bytes() + self.by_date.heap_bytes() + self.by_owner.heap_bytes() + values
     }
 
     pub fn len(&self) -> usize {
@@ -93,6 +124,22 @@ impl Agenda {
 }
 
 impl Store {
+    /// Adds to an agenda in a way that a savepoint can roll back.
+    pub fn add_to_agenda(&mut self, lane: Lane, entry: Entry) -> Ticket {
+        let ticket = self.agenda_mut(lane).add(entry);
+        self.journal.push(Undo::Added(lane, ticket));
+        ticket
+    }
+
+    /// Takes from an agenda in a way that a savepoint can roll back.
+    pub fn take_from_agenda(&mut self, lane: Lane, ticket: Ticket) -> Option<Entry> {
+        let entry = self.agenda_mut(lane).take(ticket)?;
+        if self.journal.is_open() {
+            self.journal.push(Undo::Taken(lane, ticket, entry.clone()));
+        }
+        Some(entry)
+    }
+
     pub fn agenda(&self, lane: Lane) -> &Agenda {
         &self.agendas[lane as usize]
     }

@@ -83,6 +83,10 @@ impl Marks {
         }
     }
 
+    pub fn contains(&self, bit: u32) -> bool {
+        self.words[bit as usize / 64].load(Relaxed) >> (bit % 64) & 1 != 0
+    }
+
     #[inline]
     pub fn set(&mut self, bit: u32) {
         *self.words[bit as usize / 64].get_mut() |= 1 << (bit % 64);

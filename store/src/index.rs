@@ -150,6 +150,32 @@ impl Index {
         self.verified.lower();
     }
 
+    /// The reverse of that.
+    pub fn count_in(&mut self, bucket: u32) {
+        if self.files(bucket) {
+            self.present_counts[bucket as usize] += 1;
+        }
+        self.verified.lower();
+    }
+
+    /// Whether a row of this bucket is still where it was packed.
+    pub fn is_packed(&self, bucket: u32, member: Member) -> bool {
+        self.files(bucket) && self.arrivals.get((bucket, member.seat.0)).is_none()
+    }
+
+    /// Takes a row that has come back to where it was packed out of the overlay.
+    pub fn put_back(&mut self, bucket: u32, member: Member) {
+        if self.arrivals.remove((bucket, member.seat.0)).is_some() {
+            self.departed.remove(if self.grouping { member.row.0 } else { member.seat.0 });
+            self.departed_count -= 1;
+        }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let lists = self.starts.len() + self.packed.len() + self.present_counts.len();
+        lists * size_of::<u32>() + self.departed.heap_bytes() + self.arrivals.heap_bytes()
+    }
+
     /// Sorts `members` into buckets afresh, each keeping the order given. A grouping index leaves it to
     /// `shuffle` to put the rows there.
     pub fn build(

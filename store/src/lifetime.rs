@@ -2,6 +2,7 @@
 
 use crate::index::ALL_BUCKETS;
 use crate::links::Leaving;
+use crate::store::journal::Undo;
 use crate::store::too_large;
 use crate::{ColumnId, Entity, MAX_ROWS, OnRemoval, Row, Store, StoreError, TableId, Word};
 
@@ -26,6 +27,7 @@ impl Store {
         let state = &mut self.tables[table.index()];
         let entity = state.seats.take(seat, row);
         state.last_spawn = entity;
+        self.journal.push(Undo::Spawn { table, entity, was_changed: state.changed.contains(row.0) });
         state.changed.set(row.0);
         self.fit_columns(table);
         self.fill_row(table, row, |store, column| store.schema[column].bounds.clamp(0));
@@ -47,8 +49,17 @@ impl Store {
         if std::mem::take(&mut self.tables[table.index()].last_spawn) != entity {
             return;
         }
+        if self.journal.is_open() {
+            self.roll_back_spawn();
+        } else {
+            self.unspawn(table, entity);
+        }
+    }
+
+    /// Gives the row that it had.
+    pub(crate) fn unspawn(&mut self, table: TableId, entity: Entity) -> Option<Row> {
         self.relink_all();
-        let Some(row) = self.unseat(table, entity) else { return };
+        let row = self.unseat(table, entity)?;
         let was_appended = match self.grouping(table) {
             Some((_, groups)) => row.0 >= groups.span(ALL_BUCKETS).end,
             None => entity.generation() == 0,
@@ -59,6 +70,7 @@ impl Store {
             seats.drop_last_row();
             self.fit_columns(table);
         }
+        Some(row)
     }
 
     /// False for nobody, for a row that is leaving already, and for one that cannot be removed.
@@ -67,6 +79,7 @@ impl Store {
         let seats = self.seats(table);
         let row = seats.row_of(entity).filter(|&row| self.schema[table].dynamic && seats.row_is_present(row));
         let Some(row) = row else { return false };
+        self.journal.push(Undo::Leaving { table, row });
         self.for_each_index(table, row, |_, index, bucket, _| index.count_out(bucket));
         self.drop_pair(table, row);
         self.tables[table.index()].seats.start_leaving(row);
@@ -174,7 +187,7 @@ impl Store {
         let mut rows = std::mem::take(&mut self.scratch.rows);
         rows.clear();
         if let Some(index) = self.index(link) {
-            self.list(table, index, bucket..bucket + 1, Leaving::Included, &mut rows);
+            self.list(table, index, bucket..bucket + 1, (Leaving::Included, usize::MAX), &mut rows);
         }
         for &row in &rows {
             if self.is_relation_end(link) {

@@ -28,7 +28,7 @@ impl Store {
         let seats = self.seats(table);
         match self.grouping(table) {
             Some((_, groups)) if groups.arrived(ALL_BUCKETS, seats).next().is_some() => {
-                self.list(table, groups, ALL_BUCKETS, Leaving::LeftOut, out);
+                self.list(table, groups, ALL_BUCKETS, (Leaving::LeftOut, usize::MAX), out);
                 Members::Listed
             }
             _ => Members::Run(0..seats.rows()),
@@ -38,6 +38,12 @@ impl Store {
     /// The rows that link to `target`: a run for an undisturbed group, and a scan for a link with no index.
     #[inline]
     pub fn linked(&self, column: ColumnId, target: Entity, out: &mut Vec<Row>) -> Members {
+        self.first_linked(column, target, usize::MAX, out)
+    }
+
+    /// The same, but a list stops after `most` rows.
+    #[inline]
+    pub fn first_linked(&self, column: ColumnId, target: Entity, most: usize, out: &mut Vec<Row>) -> Members {
         let (table, bucket) = (self.schema[column].table, self.bucket(column, target));
         let buckets = bucket..bucket + 1;
         match self.index(column) {
@@ -47,19 +53,20 @@ impl Store {
             }
             Some(index) if index.present_count(bucket) == 0 => {}
             Some(index) if let Some(packed) = index.as_packed(bucket, self.seats(table)) => {
-                let seats = self.seats(table);
+                let (seats, packed) = (self.seats(table), &packed[..packed.len().min(most)]);
                 match seats.rows_are_seats() {
                     true => out.extend(packed.iter().map(|seat| Row(seat.0))),
                     false => out.extend(packed.iter().map(|&seat| seats.row_at(seat))),
                 }
             }
-            Some(index) => self.list(table, index, buckets, Leaving::LeftOut, out),
+            Some(index) => self.list(table, index, buckets, (Leaving::LeftOut, most), out),
             None => {
                 let start = out.len();
                 out.extend(self.scan(column, target));
                 if self.grouping(table).is_some_and(|(_, groups)| groups.overlay_size() > 0) {
                     out[start..].sort_unstable_by_key(|&row| self.rank(table, row));
                 }
+                out.truncate(start.saturating_add(most));
             }
         }
         Members::Listed
@@ -138,6 +145,9 @@ impl Store {
         let table = self.schema[column].table;
         let Some(row) = self.seats(table).row_of(entity) else { return };
         if !self.is_relation_end(column) {
+            if self.journal.is_open() {
+                self.save_link(column, row, target);
+            }
             let old_bucket = self.bucket_at(column, row);
             self.write(column, row, target.0);
             self.refile(column, row, old_bucket);
@@ -177,24 +187,28 @@ impl Store {
         }
     }
 
-    /// Rebuilds the table's indexes whose overlays have grown large. Groups wait for [`Store::tidy`].
+    /// Rebuilds the table's indexes whose overlays have grown large. Groups wait for [`Store::tidy`], and all for
+    /// the end of a savepoint.
     pub(crate) fn repack_crowded(&mut self, table: TableId) {
+        if self.journal.is_open() {
+            return;
+        }
         let rows = self.seats(table).rows();
         self.rebuild_indexes(table, |index| index.is_crowded(rows));
     }
 
-    /// Appends the rows in these buckets, in row order.
+    /// Appends at most so many of the rows in these buckets, in row order.
     pub(crate) fn list(
         &self,
         table: TableId,
         index: &Index,
         buckets: Range<u32>,
-        leaving: Leaving,
+        (leaving, most): (Leaving, usize),
         out: &mut Vec<Row>,
     ) {
         let seats = self.seats(table);
         let wanted = |&row: &Row| leaving == Leaving::Included || seats.row_is_present(row);
-        let stayed = index.stayed(buckets.clone(), seats).filter(wanted);
+        let stayed = index.stayed(buckets.clone(), seats).filter(wanted).take(most);
         // The arrivals wait at the front of the buffer while they are merged in behind.
         let start = out.len();
         out.extend(index.arrived(buckets, seats).filter(wanted));
@@ -213,6 +227,7 @@ impl Store {
         }
         out.extend_from_within(next..end);
         out.drain(start..end);
+        out.truncate(start.saturating_add(most));
     }
 
     /// What row order sorts by, whether or not the rows have been put in it yet.
@@ -289,7 +304,7 @@ impl Store {
         listed.clear();
         let run = match self.grouping(table) {
             Some((_, groups)) if groups.overlay_size() > 0 => {
-                self.list(table, groups, ALL_BUCKETS, Leaving::Included, &mut listed);
+                self.list(table, groups, ALL_BUCKETS, (Leaving::Included, usize::MAX), &mut listed);
                 0..0
             }
             _ => 0..self.seats(table).rows(),

@@ -67,6 +67,18 @@ impl Side {
     }
 }
 
+impl Pairs {
+    pub fn heap_bytes(&self) -> usize {
+        let of_side = |side: &Side| match side {
+            Side::Packed { starts, far, pairs } => {
+                (starts.len() + far.len() + pairs.len()) * size_of::<u32>()
+            }
+            Side::Changing(edges) => edges.heap_bytes(),
+        };
+        self.sides.iter().map(of_side).sum()
+    }
+}
+
 #[inline]
 fn span(starts: &[u32], near: u32) -> Range<usize> {
     match starts.get(near as usize..near as usize + 2) {
@@ -89,17 +101,31 @@ impl Store {
     /// leaving entities.
     #[inline]
     pub fn related(&self, table: TableId, end: End, entity: Entity, out: &mut Vec<Word>) {
+        self.first_related((table, end), entity, usize::MAX, out);
+    }
+
+    /// The first `most` of those.
+    #[inline]
+    pub fn first_related(
+        &self,
+        (table, end): (TableId, End),
+        entity: Entity,
+        most: usize,
+        out: &mut Vec<Word>,
+    ) {
         let Some((relation, pairs)) = self.pairs(table) else { return };
         let (side, near, far) = seen_from(relation, end);
         let (Some(near), Some(far_seats)) = (self.end_seat(near, entity), self.targets(far)) else { return };
         match &pairs.sides[side] {
             Side::Packed { starts, far, .. } => {
-                out.extend(far[span(starts, near)].iter().map(|&far| Word::from(far)))
+                out.extend(far[span(starts, near)].iter().take(most).map(|&far| Word::from(far)))
             }
             Side::Changing(edges) => {
                 let others =
                     edges.range(starting_with(near)).map(|&((_, far), _)| far_seats.occupant(Seat(far)));
-                out.extend(others.filter(|&other| far_seats.is_present(other)).map(|other| other.0));
+                out.extend(
+                    others.filter(|&other| far_seats.is_present(other)).take(most).map(|other| other.0),
+                );
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::singles::Singles;
 use crate::{Schema, Seat, Shape, TableId, VariableId, Word};
 
 /// One owner's variable.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Slot {
     pub variable: VariableId,
     pub seat: u32,
@@ -74,15 +74,37 @@ impl SideStore {
         }
     }
 
-    /// Appends a list's members in the order added, or a map's keys in the order of their words.
-    pub fn members(&self, slot: Slot, out: &mut Vec<Word>) {
+    #[inline]
+    pub fn single(&self, slot: Slot) -> Option<Word> {
+        self.singles(slot.variable)?.get(slot.seat)
+    }
+
+    #[inline]
+    pub fn entry(&self, slot: Slot, key: Word) -> Option<Word> {
+        self.entries(slot.variable)?.get((slot.seat, key)).copied()
+    }
+
+    /// Puts back what [`SideStore::entry`] gave.
+    pub fn restore_entry(&mut self, slot: Slot, key: Word, value: Option<Word>) {
+        self.delete(slot, key);
+        let Some(value) = value else { return };
+        if let Holdings::List { turns, members, .. } = &mut self.holdings[slot.variable.index()] {
+            turns.insert((slot.seat, key), value);
+            members.insert((slot.seat, value), key);
+            self.note_in_use(slot);
+        }
+        self.set_entry(slot, key, value);
+    }
+
+    /// Appends the first `most` of a list's members in the order added, or of a map's keys in the order of their words.
+    pub fn members(&self, slot: Slot, most: usize, out: &mut Vec<Word>) {
         match &self.holdings[slot.variable.index()] {
             Holdings::Single(_) => {}
             Holdings::List { members, .. } => {
-                out.extend(members.range(starting_with(slot.seat)).map(|entry| entry.1))
+                out.extend(members.range(starting_with(slot.seat)).take(most).map(|entry| entry.1))
             }
             Holdings::Map(entries) => {
-                out.extend(entries.range(starting_with(slot.seat)).map(|&((_, key), _)| key))
+                out.extend(entries.range(starting_with(slot.seat)).take(most).map(|&((_, key), _)| key))
             }
         }
     }

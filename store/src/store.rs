@@ -1,5 +1,8 @@
 //! The store itself: how it is made and grows, and its single cells.
 
+pub(crate) mod journal;
+mod size;
+
 use std::sync::Arc;
 
 use smol_str::SmolStr;
@@ -43,6 +46,7 @@ pub struct Store {
     pub(crate) unlinked: Vec<ColumnId>,
     pub(crate) hashes: Hashes,
     pub(crate) scratch: Scratch,
+    pub(crate) journal: journal::Journal,
 }
 
 #[derive(Clone, Default)]
@@ -138,6 +142,7 @@ impl Store {
             unlinked: Vec::new(),
             hashes: Hashes::default(),
             scratch: Scratch::default(),
+            journal: Default::default(),
         };
         for table in schema.table_ids() {
             store.grow_marks(table, store.tables[table.index()].capacity).ok_or_else(|| no_room(table))?;
@@ -207,6 +212,9 @@ impl Store {
         if self.columns[column.index()].index.is_some() {
             self.set_indexed(column, entity, Entity(value));
         } else if let Some(row) = self.seats(self.schema[column].table).row_of(entity) {
+            if self.journal.is_open() {
+                self.save_cell(column, row);
+            }
             self.write(column, row, value);
         }
     }
@@ -223,6 +231,9 @@ impl Store {
         let (table, bounds) = (self.schema[column].table.index(), self.schema[column].bounds);
         let Some(row) = self.tables[table].seats.row_of(entity) else { return false };
         let Some(new) = change(self.region.get(column, row)) else { return false };
+        if self.journal.is_open() {
+            self.save_cell(column, row);
+        }
         self.region.set(column, row, bounds.clamp(new));
         self.columns[column.index()].changed.set(row.0 / CHUNK_ROWS);
         self.tables[table].changed.set(row.0);

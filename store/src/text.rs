@@ -2,22 +2,60 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
 use smol_str::SmolStr;
 use twox_hash::XxHash3_64;
 
-use crate::{Entity, Seat, Store, TableId, TableKind, Word};
+use crate::bits::Bits;
+use crate::{Cells, ColumnId, Entity, Lane, Seat, Store, TableId, TableKind, ValueType, VariableId, Word};
+
+/// What a text takes beside its letters.
+const TEXT_OVERHEAD: usize = 80;
+/// Less than this is never worth a search for unused texts.
+const LEAST_GARBAGE: usize = 1 << 20;
 
 #[derive(Clone)]
-pub(crate) struct Texts(IndexSet<SmolStr>);
+pub(crate) struct Texts {
+    /// A free id has the empty text.
+    by_id: Vec<SmolStr>,
+    ids: HashMap<SmolStr, u32>,
+    free: Vec<u32>,
+    bytes: usize,
+    /// When `bytes` passes this, enough may be unused to pay for a search.
+    search_at: usize,
+}
 
 impl Texts {
     pub fn new() -> Texts {
-        Texts(IndexSet::from([SmolStr::default()]))
+        let (by_id, ids) = (vec![SmolStr::default()], HashMap::from([(SmolStr::default(), 0)]));
+        Texts { by_id, ids, free: vec![], bytes: 0, search_at: LEAST_GARBAGE }
     }
 
     fn intern(&mut self, text: &str) -> Word {
-        self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.into()).0) as Word
+        if let Some(&id) = self.ids.get(text) {
+            return id.into();
+        }
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.by_id.push(SmolStr::default());
+            self.by_id.len() as u32 - 1
+        });
+        self.by_id[id as usize] = text.into();
+        self.ids.insert(self.by_id[id as usize].clone(), id);
+        self.bytes += text.len() + TEXT_OVERHEAD;
+        id.into()
+    }
+
+    fn keep_only(&mut self, used: &Bits) {
+        for (id, text) in
+            (0..).zip(&mut self.by_id).filter(|(id, text)| !text.is_empty() && !used.contains(*id))
+        {
+            self.bytes -= text.len() + TEXT_OVERHEAD;
+            self.ids.remove(&std::mem::take(text));
+            self.free.push(id);
+        }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.bytes + TEXT_OVERHEAD * self.free.len()
     }
 }
 
@@ -46,6 +84,10 @@ impl Keys {
         }
         keys
     }
+
+    pub fn heap_bytes(&self) -> usize {
+        size_of::<Key>() * self.by_seat.len() + size_of::<(Word, Seat)>() * self.seats.capacity()
+    }
 }
 
 impl Store {
@@ -56,11 +98,55 @@ impl Store {
     /// The empty text for a word that is no text's id.
     #[inline]
     pub fn text(&self, id: Word) -> &str {
-        usize::try_from(id).ok().and_then(|id| self.texts.0.get_index(id)).map_or("", SmolStr::as_str)
+        usize::try_from(id).ok().and_then(|id| self.texts.by_id.get(id)).map_or("", SmolStr::as_str)
     }
 
     pub fn find_text(&self, text: &str) -> Option<Word> {
-        self.texts.0.get_index_of(text).map(|id| id as Word)
+        self.texts.ids.get(text).map(|&id| id.into())
+    }
+
+    /// Whether enough texts have been interned for [`Store::free_texts`] to be worth its time.
+    #[inline]
+    pub fn may_have_unused_texts(&self) -> bool {
+        self.texts.bytes > self.texts.search_at && !self.journal.is_open()
+    }
+
+    /// Frees the texts that the store does not hold, and that are not among `also_used`. Their ids are given out
+    /// again. A word in `also_used` need not be a text's id.
+    pub fn free_texts(&mut self, also_used: impl IntoIterator<Item = Word>) {
+        let (mut used, mut visited, count) = (Bits::default(), 0, self.texts.by_id.len() as Word);
+        let mut visit = |ty: ValueType, word: Word| {
+            visited += 1;
+            if ty == ValueType::Text && word < count {
+                used.insert(word as u32);
+            }
+        };
+        let keys = self.tables.iter().flat_map(|table| &table.keys.by_seat).map(|key| key.text);
+        keys.chain(also_used).for_each(|word| visit(ValueType::Text, word));
+        for (column, declared) in (0..).map(ColumnId).zip(&self.schema.columns) {
+            if let (ValueType::Text, Cells::U32(ids)) = (declared.ty, self.cells(column)) {
+                ids.iter().for_each(|&id| visit(ValueType::Text, id.into()));
+            }
+        }
+        for (variable, declared) in (0..).map(VariableId).zip(&self.schema.variables) {
+            let (key, value) = (declared.shape.key(), declared.shape.value());
+            if [key, value].contains(&ValueType::Text) {
+                for held in self.holdings(variable) {
+                    visit(key, held.key);
+                    visit(value, held.value);
+                }
+            }
+        }
+        for (_, entry) in
+            [Lane::Scheduled, Lane::Waiting].into_iter().flat_map(|lane| self.agenda(lane).iter())
+        {
+            let fields = self.schema[entry.topic].fields.iter().zip(&entry.values);
+            fields.for_each(|(&(_, ty), &value)| visit(ty, value));
+        }
+        self.texts.keep_only(&used);
+        // The next search waits for as many new bytes as this one took steps, so that each text pays a constant.
+        self.texts.search_at =
+            self.texts.bytes + LEAST_GARBAGE.max(self.texts.bytes + visited + count as usize);
     }
 
     /// The interned key, or 0 for spawned rows and nobody. An archive gives the key that its row had.

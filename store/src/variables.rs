@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use crate::ordered::starting_with;
 use crate::side::Slot;
 use crate::{Entity, Seat, Shape, Store, ValueType, VariableId, Word};
 
@@ -74,7 +75,7 @@ impl Store {
 
     #[inline]
     pub fn variable(&self, variable: VariableId, owner: Entity) -> Word {
-        let held = self.slot(variable, owner).and_then(|slot| self.side.singles(variable)?.get(slot.seat));
+        let held = self.slot(variable, owner).and_then(|slot| self.side.single(slot));
         held.unwrap_or(0)
     }
 
@@ -84,6 +85,9 @@ impl Store {
         else {
             return;
         };
+        if self.journal.is_open() {
+            self.save_variable(slot);
+        }
         let Some(value) = self.worth_holding(variable, ty, value) else { return self.side.clear(slot) };
         self.side.set(slot, value);
         match timer {
@@ -121,10 +125,21 @@ impl Store {
     /// Appends a list's entities in the order added, or a map's keys in order. Removed and leaving
     /// entities are among them.
     pub fn members(&self, variable: VariableId, owner: Entity, out: &mut Vec<Word>) {
+        self.first_members(variable, owner, usize::MAX, out);
+    }
+
+    /// Whether a list or map has more than so many members, which costs no more than counting that many.
+    pub fn has_more_members(&self, variable: VariableId, owner: Entity, count: usize) -> bool {
+        let entries = self.slot(variable, owner).zip(self.side.entries(variable));
+        entries.is_some_and(|(slot, entries)| entries.range(starting_with(slot.seat)).nth(count).is_some())
+    }
+
+    /// The first `most` of [`Store::members`], or of a map all, since its keys must be sorted.
+    pub fn first_members(&self, variable: VariableId, owner: Entity, most: usize, out: &mut Vec<Word>) {
         let Some(slot) = self.slot(variable, owner) else { return };
-        let start = out.len();
-        self.side.members(slot, out);
-        if let Shape::Map { key, .. } = self.schema[variable].shape {
+        let (start, shape) = (out.len(), self.schema[variable].shape);
+        self.side.members(slot, if matches!(shape, Shape::List(_)) { most } else { usize::MAX }, out);
+        if let Shape::Map { key, .. } = shape {
             let keys = &mut out[start..];
             match key {
                 ValueType::Text => keys.sort_unstable_by_key(|&key| self.text(key)),
@@ -153,6 +168,7 @@ impl Store {
             (self.slot(variable, owner), self.schema[variable].shape)
             && !self.is_nobody(variable, key)
         {
+            self.before_entry_changes(slot, key);
             match self.worth_holding(variable, ty, value) {
                 Some(value) => self.side.set_entry(slot, key, value),
                 None => self.side.delete(slot, key),
@@ -163,6 +179,7 @@ impl Store {
     /// Adds to the end of a list, unless the member is in it or is nobody.
     pub fn insert(&mut self, variable: VariableId, owner: Entity, member: Entity) {
         if let Some(slot) = self.slot(variable, owner).filter(|_| !self.is_nobody(variable, member.0)) {
+            self.before_entry_changes(slot, member.0);
             self.side.append(slot, member.0);
         }
     }
@@ -171,12 +188,14 @@ impl Store {
     pub fn delete(&mut self, variable: VariableId, owner: Entity, member: Word) {
         let Some(slot) = self.slot(variable, owner) else { return };
         if !self.is_nobody(variable, member) {
+            self.before_entry_changes(slot, member);
             return self.side.delete(slot, member);
         }
         let mut members = std::mem::take(&mut self.scratch.words);
-        self.side.members(slot, &mut members);
+        self.side.members(slot, usize::MAX, &mut members);
         for member in members.drain(..) {
             if self.is_nobody(variable, member) {
+                self.before_entry_changes(slot, member);
                 self.side.delete(slot, member);
             }
         }
@@ -186,7 +205,17 @@ impl Store {
     /// Unsets a variable of any shape.
     pub fn clear(&mut self, variable: VariableId, owner: Entity) {
         if let Some(slot) = self.slot(variable, owner) {
+            if self.journal.is_open() {
+                self.save_variable(slot);
+            }
             self.side.clear(slot);
+        }
+    }
+
+    #[inline]
+    fn before_entry_changes(&mut self, slot: Slot, key: Word) {
+        if self.journal.is_open() {
+            self.save_entry(slot, key);
         }
     }
 
@@ -207,7 +236,7 @@ impl Store {
     #[inline]
     fn find_entry(&self, variable: VariableId, owner: Entity, key: Word) -> Option<Word> {
         let slot = self.slot(variable, owner).filter(|_| !self.is_nobody(variable, key))?;
-        self.side.entries(variable)?.get((slot.seat, key)).copied()
+        self.side.entry(slot, key)
     }
 
     /// Whether a list's member or a map's key is an entity that does not resolve.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::{FaultKind, Op};
-use fief_store::{ColumnId, End, EnumId, TableId, ValueType, VariableId, id};
+use fief_store::{ColumnId, End, EnumId, TableId, TopicId, ValueType, VariableId, id};
 use smol_str::SmolStr;
 
 use super::{Address, Effect, Flow, Fusion, Register, SymbolId, Target};
@@ -75,8 +75,11 @@ pub enum Action {
     Hold,
     /// Ends that, and gives each lane a ticket for its faults, or 0.
     Held,
-    /// `[ticket]`: the faults count now.
-    Blame,
+    /// `[ticket]`: the faults count now. It says whether one may be that of a selection without an answer, which
+    /// ends the lane.
+    Blame {
+        may_end: bool,
+    },
 
     /// `[value]`: writes an own column.
     Store(ColumnId),
@@ -163,6 +166,8 @@ pub enum Query {
     Fired(EventId, bool),
     /// The number that an event's next try for the entity will have.
     NextTry(EventId),
+    /// Whether a choice of this topic waits for the entity.
+    Waiting(TopicId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -242,7 +247,16 @@ pub enum Fold {
     Best,
     /// Yields `[value, keys…]`, and gives a list of the values in the order of their keys.
     /// The reduction's last argument is the limit.
-    Collect(ListId, Arc<[KeyKind]>),
+    Collect(ListId, Arc<[KeyKind]>, Purpose),
+}
+
+/// What members are collected for, which decides what happens past the limit on turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    /// It runs no turns.
+    Loop,
+    /// There is none, so the lane ends.
+    Answer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -272,7 +286,7 @@ pub struct Addition {
 impl Query {
     pub fn gives_flag(self) -> bool {
         use Query::*;
-        matches!(self, Contains(_) | Exists(_) | Present(_) | Leaving(_) | SameText | TextBefore)
+        matches!(self, Contains(_) | Exists(_) | Present(_) | Leaving(_) | SameText | TextBefore | Waiting(_))
     }
 }
 
@@ -281,7 +295,7 @@ impl Fold {
     pub fn stops_early(&self) -> bool {
         match self {
             Fold::First => true,
-            Fold::Collect(_, keys) => keys.is_empty(),
+            Fold::Collect(_, keys, _) => keys.is_empty(),
             _ => false,
         }
     }
@@ -323,9 +337,9 @@ impl Action {
     pub fn can_fault(&self) -> bool {
         match self {
             Action::Apply(op) => op.can_fault,
-            Action::Query(query) => matches!(query, Query::NearestOccupant(_)),
-            Action::Format(_) | Action::Reduce(_) | Action::Turns | Action::Fault(_) | Action::Blame => true,
-            Action::Host(_) => true,
+            Action::Query(query) => matches!(query, Query::NearestOccupant(_) | Query::Fired(_, true)),
+            Action::Format(_) | Action::Reduce(_) | Action::Turns | Action::Fault(_) => true,
+            Action::Blame { .. } | Action::Host(_) => true,
             other => other.changes_world(),
         }
     }

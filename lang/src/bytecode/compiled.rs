@@ -1,12 +1,12 @@
 //! All the code of a program, as the runtime takes it. None of it depends on one world.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fief_store::{Claim, ColumnId, Schema, TableId, TopicId, VariableId, Word, id};
 use indexmap::IndexSet;
 use smol_str::SmolStr;
 
-use super::Kernel;
+use super::{Kernel, PreviewCode};
 use crate::program::{EventId, LocalId, RuleId};
 
 id!(SymbolId);
@@ -49,6 +49,15 @@ pub struct Marks {
     pub once: Vec<Option<VariableId>>,
     /// By `EventId`.
     pub cooldown: Vec<Option<VariableId>>,
+    /// By `EventId`.
+    pub topics: Vec<Topics>,
+}
+
+/// Those of an event's entries in the agendas.
+#[derive(Clone, Copy, Debug)]
+pub struct Topics {
+    pub scheduled: TopicId,
+    pub waiting: Option<TopicId>,
 }
 
 /// How a spawn fills the columns that it is not given, in order. Those that start at 0 are left out.
@@ -126,12 +135,14 @@ pub enum Verdict {
     Stopped,
     Unlucky,
     Returned,
+    /// A decision's choice waits for the entity.
+    Waiting,
 }
 
 impl Verdict {
     pub fn from_word(word: Word) -> Verdict {
         use Verdict::*;
-        [Finished, RanOnce, CoolingDown, Stopped, Unlucky, Returned][word as usize]
+        [Finished, RanOnce, CoolingDown, Stopped, Unlucky, Returned, Waiting][word as usize]
     }
 }
 
@@ -140,7 +151,7 @@ pub struct EventCode {
     /// The parameters, and the `let`s that clauses after `do` can see.
     pub kept: Vec<LocalId>,
     pub scheduled: TopicId,
-    /// Its fields are the try, the one who is asked, and the kept locals.
+    /// Its fields are the try, the one who is asked, the kept locals, and whether the listeners have run.
     pub waiting: Option<TopicId>,
     pub poll: Option<Poll>,
     /// The head, the chance and `do`.
@@ -153,6 +164,13 @@ pub struct EventCode {
     pub story: Kernel,
     pub options: Vec<OptionCode>,
     pub otherwise: Option<Kernel>,
+    /// The head of a decision without `do`, as it is checked again when its choice is answered or times out.
+    pub recheck: Option<Kernel>,
+    /// Works out the `let`s of the head that a saved choice lacks. After the kept locals it takes a flag for each,
+    /// which is set where it is missing.
+    pub missing_lets: Option<Kernel>,
+    /// Compiled when it is first asked for.
+    pub preview: OnceLock<Option<Box<PreviewCode>>>,
 }
 
 /// The head of an event with a table and a cadence.

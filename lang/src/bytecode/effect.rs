@@ -7,7 +7,7 @@ use fief_stdlib::arithmetic::{ADD_INT, ADD_NUM, SUB_INT, SUB_NUM};
 use fief_store::{ColumnId, Schema, Shape, TableId, ValueType, VariableId};
 use smol_str::SmolStr;
 
-use super::Number;
+use super::{Number, Probe};
 use crate::program::{EventId, TemplateId};
 
 /// Where single values are kept.
@@ -54,13 +54,21 @@ pub enum Effect {
     /// `[text]`: hands a text to the code that runs the routine.
     Say,
     Command(Command),
+    /// Only in a preview's routines.
+    Probe(Probe),
 }
 
 /// What only a test or the REPL does.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Command {
-    /// A top-level statement is over: the queue is emptied, and the world settles.
-    Settle,
+    /// A top-level statement starts.
+    Start {
+        may_fail_after_days: bool,
+    },
+    /// It is over: the queue is emptied, and the world settles.
+    Settle {
+        rolls: bool,
+    },
     Day,
     /// `[text]`: the value of the expression at this place, for the next failure or clause.
     Witness,
@@ -116,6 +124,15 @@ impl Target {
 }
 
 impl Effect {
+    /// The argument of a rule's message or request that may be a built text. The checker refuses one in any other.
+    pub fn built_text_arg(&self, schema: &Schema) -> Option<usize> {
+        match *self {
+            Effect::Log => Some(0),
+            Effect::Delete(map) if schema[map].shape.key() == ValueType::Text => Some(1),
+            _ => None,
+        }
+    }
+
     /// Whether a rule's wait for the day's last rule, and not just for the end of the stage.
     pub fn is_request(&self, schema: &Schema) -> bool {
         match *self {

@@ -9,6 +9,7 @@ mod compiled;
 mod effect;
 mod flow;
 mod fusion;
+mod probe;
 mod single;
 mod text;
 mod validate;
@@ -20,6 +21,7 @@ pub use compiled::*;
 pub use effect::*;
 pub use flow::*;
 pub use fusion::*;
+pub use probe::*;
 pub use single::{Single, Work};
 pub use text::Listing;
 

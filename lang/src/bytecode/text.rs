@@ -145,6 +145,7 @@ impl Listing<'_> {
             | Identity(table) => schema[table].name.to_string(),
             Fired(event, _) | NextTry(event) => self.program[event].name.to_string(),
             Hoisted(id) => format!("h{}", id.0),
+            Waiting(topic) => return schema[topic].name.to_string(),
             MemberIdentity(_) | TextIdentity | SameText | TextBefore => return variant(&query),
         };
         format!("{} {of}", variant(&query))
@@ -186,7 +187,7 @@ impl Listing<'_> {
             }
             Effect::Fire(event) | Effect::Begin(event) => self.program[*event].name.to_string(),
             Effect::Command(command) => return variant(command),
-            Effect::Log | Effect::Say => return variant(effect),
+            Effect::Log | Effect::Say | Effect::Probe(_) => return variant(effect),
         };
         format!("{} {of}", variant(effect))
     }

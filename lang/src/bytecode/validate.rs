@@ -67,7 +67,7 @@ impl Kernel {
             | Action::Turns
             | Action::Item(_) => (2, true),
             Action::Copy | Action::Move | Action::Length | Action::HostOutput => (1, true),
-            Action::Store(_) | Action::Output(..) | Action::Blame => (1, false),
+            Action::Store(_) | Action::Output(..) | Action::Blame { .. } => (1, false),
             _ => return Ok(()),
         };
         require(args.len() == count && result.is_some() == gives, "has the wrong operands")

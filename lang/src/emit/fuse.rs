@@ -59,6 +59,16 @@ struct Stretch {
     additions: Vec<Item>,
 }
 
+impl Stretch {
+    fn changes_world(&self) -> bool {
+        let mut changes = !self.additions.is_empty();
+        for item in &self.items {
+            item.walk(&mut |instruction| changes |= instruction.action.changes_world());
+        }
+        changes
+    }
+}
+
 impl Registers<'_> {
     fn note(&mut self, instruction: &Instruction) {
         let Some(result) = instruction.result else { return };
@@ -122,7 +132,7 @@ impl Registers<'_> {
     /// Whether it could stand in a flow, where even one plain operation must be a step.
     fn may_flow(&self, Item { instruction, .. }: &Item) -> bool {
         use Action::*;
-        matches!(instruction.action, Lanes | Yield | Given(_) | Add(_) | Blame)
+        matches!(instruction.action, Lanes | Yield | Given(_) | Add(_) | Blame { .. })
             || matches!(instruction.action, Row(read) if !matches!(read, RowRead::Subject | RowRead::Variable(_)))
             || self.is_uniform(instruction)
             || self.is_step(instruction)
@@ -149,9 +159,15 @@ impl Registers<'_> {
             {
                 false
             }
-            Action::Apply(_) | Action::Compare(_) | Action::Query(_) | Action::Row(_) | Action::Blame => {
+            // What a lane does before it ends must stand.
+            Action::Blame { may_end: true } if stretch.is_some_and(Stretch::changes_world) => false,
+            Action::Apply(_)
+            | Action::Compare(_)
+            | Action::Query(_)
+            | Action::Row(_)
+            | Action::Blame { .. } => {
                 (!instruction.action.can_fault()
-                    || instruction.action == Action::Blame
+                    || matches!(instruction.action, Action::Blame { .. })
                     || self.is_uniform(instruction))
                     && stretch.is_some_and(|stretch| {
                         instruction.reads().all(|read| !stretch.written.contains(&read))

@@ -131,7 +131,11 @@ impl Hoister<'_> {
     fn replace(&mut self, node: Node, survey: &Survey) -> Node {
         let class = node.class;
         let found = if let Kind::Reduce { found, .. } = node.kind { found } else { None };
+        // The faults of its `let`s are held for good, so that none of them ends a lane here.
         let mut statements = self.lets_for(survey);
+        if statements.iter().any(|statement| Survey::of(statement).may_end) {
+            statements.insert(0, Node::statement(Action::Hold, vec![]));
+        }
         let (ahead, value, ticket) = ahead_of_need(node.into_word(), survey.can_fault, self.names);
         statements.extend(ahead);
         let results =
@@ -153,7 +157,7 @@ impl Hoister<'_> {
         let first = Hoisted::COLUMNS * self.out.len();
         self.out
             .push(HoistedTree { over: self.reach.link().and_then(|link| self.schema[link].target()), tree });
-        let blamed = ticket.map(|_| blame(self.read(HoistedId::new(first + 1))));
+        let blamed = ticket.map(|_| blame(self.read(HoistedId::new(first + 1)), survey));
         let found =
             found.map(|found| found.define(self.read(HoistedId::new(first + 2)).into_class(Class::Flag)));
         self.read(HoistedId::new(first)).into_class(class).after(blamed.into_iter().chain(found).collect())

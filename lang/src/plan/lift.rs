@@ -39,10 +39,11 @@ struct Lifter<'a> {
 
 impl Lifter<'_> {
     fn visit(&mut self, node: &mut Node) {
-        if let Some(can_fault) = self.is_liftable(node) {
-            let (statements, value, ticket) = ahead_of_need(node.take(), can_fault, self.names);
+        if let Some(survey) = self.liftable(node) {
+            let (statements, value, ticket) = ahead_of_need(node.take(), survey.can_fault, self.names);
             self.before.extend(statements);
-            *node = value.get().after(ticket.map(|ticket| blame(ticket.get())).into_iter().collect());
+            *node =
+                value.get().after(ticket.map(|ticket| blame(ticket.get(), &survey)).into_iter().collect());
             return;
         }
         if let Kind::Reduce { level, found, .. } = node.kind {
@@ -64,12 +65,12 @@ impl Lifter<'_> {
         }
     }
 
-    /// Whether it can fault, if it should move.
-    fn is_liftable(&self, node: &Node) -> Option<bool> {
+    /// Its survey, if it should move.
+    fn liftable(&self, node: &Node) -> Option<Survey> {
         match node.kind {
-            Kind::Row(level, _) => return (!self.inside.contains(&level.0)).then_some(false),
+            Kind::Row(level, _) => return (!self.inside.contains(&level.0)).then(Survey::default),
             // Other threads may share a reduction's work, and they do not have the routine's values.
-            Kind::Act(Action::Given(Given::Input(_))) => return Some(false),
+            Kind::Act(Action::Given(Given::Input(_))) => return Some(Survey::default()),
             Kind::Constant(_) | Kind::Var(_) | Kind::Act(Action::Given(_)) => return None,
             _ if !self.all_it_can || !is_portable(node) => return None,
             _ => {}
@@ -77,6 +78,6 @@ impl Lifter<'_> {
         let survey = Survey::of(node);
         let varies = survey.vars.iter().any(|var| self.inside.contains(&var.id))
             || survey.rows.iter().any(|(level, _)| self.inside.contains(&level.0));
-        (!varies && !survey.pinned).then_some(survey.can_fault)
+        (!varies && !survey.pinned).then_some(survey)
     }
 }

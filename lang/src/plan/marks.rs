@@ -3,7 +3,8 @@
 use fief_store::{Bounds, Schema, Shape, TableId, Topic, TopicId, ValueType, Variable, VariableId};
 use smol_str::{SmolStr, format_smolstr};
 
-use crate::bytecode::Marks;
+use super::lower::kept_locals;
+use crate::bytecode::{Marks, Topics};
 use crate::program::{Event, LocalId, Program};
 
 pub fn declare(program: &Program, schema: &mut Schema) -> Marks {
@@ -20,11 +21,11 @@ pub fn declare(program: &Program, schema: &mut Schema) -> Marks {
         let cools = event.cooldown.is_some();
         marks.cooldown.push(cools.then(|| flag(format_smolstr!("cooldown {}", event.name), event.table)));
     }
+    marks.topics.extend(program.events.iter().map(|event| topics(event, &kept_locals(event), schema)));
     marks
 }
 
-/// The topics of an event's scheduled runs and of its waiting choices.
-pub fn topics(event: &Event, kept: &[LocalId], schema: &mut Schema) -> (TopicId, Option<TopicId>) {
+fn topics(event: &Event, kept: &[LocalId], schema: &mut Schema) -> Topics {
     let field =
         |local: &LocalId| (event.locals[local.index()].name.clone(), event.locals[local.index()].ty.value);
     let mut topic = |kind: &str, fields| {
@@ -38,7 +39,8 @@ pub fn topics(event: &Event, kept: &[LocalId], schema: &mut Schema) -> (TopicId,
     let scheduled = topic("scheduled", kept[..event.params].iter().map(field).collect());
     let waiting = event.asks.as_ref().filter(|_| !event.options.is_empty()).map(|asks| {
         let engines = [("the try".into(), ValueType::Int), ("the asked".into(), asks.ty.value)];
-        topic("waiting", engines.into_iter().chain(kept.iter().map(field)).collect())
+        let last = ("listeners have run".into(), ValueType::Flag);
+        topic("waiting", engines.into_iter().chain(kept.iter().map(field)).chain([last]).collect())
     });
-    (scheduled, waiting)
+    Topics { scheduled, waiting }
 }

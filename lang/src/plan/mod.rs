@@ -6,11 +6,12 @@ mod hoist;
 mod lift;
 mod lower;
 mod marks;
+mod preview;
 mod survey;
 mod sweep;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fief_store::{ColumnId, Schema, TableId};
 
@@ -21,7 +22,7 @@ use crate::bytecode::*;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emit::Width;
 use crate::optimisations::Optimisations;
-use crate::program::{Cadence, EventId, Formula, LocalId, Program, Script, Stage, TemplateId, Timing};
+use crate::program::{Cadence, Event, EventId, Formula, LocalId, Program, Script, Stage, TemplateId, Timing};
 use crate::source::Span;
 
 pub const TOO_LARGE: Code = Code("R100");
@@ -45,6 +46,7 @@ pub fn compile(
         schema: Arc::new(schema),
         may_add_indexes: true,
         marks: &marks,
+        known_symbols: &Symbols::new(),
         symbols: &mut symbols,
         rows,
         optimisations,
@@ -77,7 +79,7 @@ pub fn compile(
 }
 
 /// Compiles a line of the REPL. Its routine takes the inherited `let`s as its values, and leaves the lasting
-/// ones after them. `symbols` start as those of `compiled`, and grow.
+/// ones after them. `symbols` gains those that `compiled` lacks.
 pub fn compile_line(
     (program, compiled): (&Program, &Compiled),
     symbols: &mut Symbols,
@@ -85,21 +87,29 @@ pub fn compile_line(
     lasting: &[LocalId],
     optimisations: Optimisations,
 ) -> Result<Kernel, Vec<Diagnostic>> {
-    let (schema, marks) = (compiled.schema.clone(), &compiled.marks);
-    let mut planner = Planner {
-        program,
-        schema,
-        may_add_indexes: false,
-        marks,
-        symbols,
-        rows: &[],
-        most_nodes: MOST_NODES,
-        optimisations,
-        errors: vec![],
-    };
+    let mut planner = Planner::after(program, compiled, symbols, optimisations, MOST_NODES);
     let span = script.body.first().map_or(Span::default(), |statement| statement.span);
     let kernel = planner.routine(span, |lowering| lowering.script(script, lasting));
     if planner.errors.is_empty() { Ok(kernel) } else { Err(planner.errors) }
+}
+
+/// Compiles an event's routines for a preview. They name no symbol that `compiled` lacks.
+pub fn compile_preview(
+    program: &Program,
+    compiled: &Compiled,
+    event: EventId,
+    optimisations: Optimisations,
+) -> Option<PreviewCode> {
+    let mut symbols = Symbols::new();
+    // Their size was checked when the event was compiled.
+    let mut planner = Planner::after(program, compiled, &mut symbols, optimisations, usize::MAX);
+    let code = planner.preview(event);
+    planner.errors.is_empty().then_some(code)
+}
+
+/// A decision without `do` has paid nothing when its choice starts to wait, so its head must still hold at the answer.
+fn is_rechecked(event: &Event) -> bool {
+    event.timing == Timing::OnDemand && event.effects.is_empty()
 }
 
 struct Planner<'a> {
@@ -107,6 +117,9 @@ struct Planner<'a> {
     schema: Arc<Schema>,
     may_add_indexes: bool,
     marks: &'a Marks,
+    /// Those of the program, if this is more code for one that is compiled already.
+    known_symbols: &'a Symbols,
+    /// Those that this code adds, which are numbered after them.
     symbols: &'a mut Symbols,
     rows: &'a [u32],
     optimisations: Optimisations,
@@ -115,6 +128,28 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
+    /// For more code that runs in the worlds of a compiled program.
+    fn after(
+        program: &'a Program,
+        compiled: &'a Compiled,
+        symbols: &'a mut Symbols,
+        optimisations: Optimisations,
+        most_nodes: usize,
+    ) -> Self {
+        Planner {
+            program,
+            schema: compiled.schema.clone(),
+            may_add_indexes: false,
+            marks: &compiled.marks,
+            known_symbols: &compiled.symbols,
+            symbols,
+            rows: &[],
+            optimisations,
+            most_nodes,
+            errors: vec![],
+        }
+    }
+
     /// A folded tree, or an empty one and an error if it is too large.
     fn tree(&mut self, mode: Mode, span: Span, lower: impl FnOnce(&mut Lowering<'_, 'a>) -> Node) -> Tree {
         let mut lowering = Lowering::new(self, mode);
@@ -227,7 +262,7 @@ impl<'a> Planner<'a> {
     fn event(&mut self, id: EventId) -> EventCode {
         let event = &self.program[id];
         let (span, kept) = (event.span, lower::kept_locals(event));
-        let (scheduled, waiting) = marks::topics(event, &kept, Arc::make_mut(&mut self.schema));
+        let Topics { scheduled, waiting } = self.marks.topics[id.index()];
         let chance = self.constant_chance(id);
         let poll = match (event.table, &event.timing) {
             (Some(table), &Timing::Every(cadence)) if cadence != Cadence::OnStart => {
@@ -254,10 +289,34 @@ impl<'a> Planner<'a> {
                 .otherwise
                 .as_ref()
                 .map(|block| self.routine(span, |l| l.event_otherwise(id, block))),
+            recheck: (waiting.is_some() && is_rechecked(event))
+                .then(|| self.routine(span, |l| l.event_recheck(id))),
+            missing_lets: (waiting.is_some() && kept.len() > event.params)
+                .then(|| self.routine(span, |l| l.event_missing_lets(id))),
+            preview: OnceLock::new(),
             kept,
             scheduled,
             waiting,
             poll,
+        }
+    }
+
+    fn preview(&mut self, id: EventId) -> PreviewCode {
+        let event = &self.program[id];
+        let slots = slot::KEPT + lower::kept_locals(event).len() as u32;
+        let mut routine = |lower: &dyn Fn(&mut Lowering<'_, 'a>) -> Node| {
+            self.routine(event.span, |lowering| lowering.for_preview(slots, lower))
+        };
+        let options = event.options.iter().map(|option| OptionCode {
+            gate: routine(&|lowering| lowering.option_gate(id, option)),
+            draw_site: 0,
+            label: routine(&|lowering| lowering.option_label(id, option)),
+            body: routine(&|lowering| lowering.option_body(id, option)),
+        });
+        PreviewCode {
+            options: options.collect(),
+            run: routine(&|lowering| lowering.event_run(id)),
+            story: routine(&|lowering| lowering.event_story(id)),
         }
     }
 

@@ -15,6 +15,8 @@ pub struct Survey {
     /// or spends an entity's turns on a loop.
     pub pinned: bool,
     pub can_fault: bool,
+    /// A selection in it may pass a limit, and so end the lane.
+    pub may_end: bool,
     pub loops: bool,
     pub builds_text: bool,
 }
@@ -39,10 +41,12 @@ impl Survey {
                 inside.extend(found.map(|found| found.id).into_iter().chain([level.0]));
                 survey.loops = true;
                 survey.can_fault = true;
+                survey.may_end = true;
             }
             Kind::Act(action) => {
                 survey.pinned |= action.changes_world() || matches!(action, Action::Yield | Action::Turns);
                 survey.can_fault |= action.can_fault();
+                survey.may_end |= *action == Action::Blame { may_end: true };
                 survey.builds_text |= matches!(action, Action::Format(_));
             }
             _ => {}
@@ -73,6 +77,6 @@ pub fn ahead_of_need(value: Node, can_fault: bool, names: &mut Names) -> (Vec<No
 }
 
 /// The statement that makes held faults count, for the lanes that reach it.
-pub fn blame(ticket: Node) -> Node {
-    Node::statement(Action::Blame, vec![ticket])
+pub fn blame(ticket: Node, held: &Survey) -> Node {
+    Node::statement(Action::Blame { may_end: held.may_end }, vec![ticket])
 }

@@ -27,6 +27,8 @@ pub struct Choice {
     /// In the order declared.
     pub options: Vec<ChoiceOption>,
     world: WorldId,
+    /// The clone of that world in which it began to wait.
+    maker: WorldId,
     ticket: Ticket,
 }
 
@@ -76,6 +78,7 @@ impl World {
             timeout: Date(fief_stdlib::calendar::Date::from_word(entry.due)),
             options: options.collect(),
             world: view.facts.world,
+            maker: view.facts.makers.of_choice(ticket),
             ticket,
         })
     }
@@ -83,9 +86,12 @@ impl World {
     fn waiting(&self, choice: &Choice) -> Result<(EventId, Entry), Error> {
         self.owns(choice.world, "choice")?;
         let entry = self.game.store.agenda(Lane::Waiting).get(choice.ticket);
+        if entry.is_some() && self.game.facts.makers.of_choice(choice.ticket) != choice.maker {
+            return Err(Error::of_other_clone("choice"));
+        }
         let entry = entry
             .and_then(|entry| Some((*self.game.content.roster.by_topic.get(&entry.topic)?, entry.clone())));
-        entry.filter(|(id, _)| self.game.content.program()[*id].name == choice.event).ok_or_else(|| {
+        entry.ok_or_else(|| {
             Error::new(ErrorKind::Stale, format!("this choice of `{}` waits no more", choice.event))
         })
     }
@@ -95,11 +101,13 @@ impl World {
     /// # Errors
     ///
     /// The choice waits no more, or is of another world.
-    pub fn preview_choice(&self, choice: &Choice) -> Result<Vec<String>, Error> {
-        self.waiting(choice).map(|(id, entry)| self.game.preview_choice(id, &entry))
+    pub fn preview_choice(&mut self, choice: &Choice) -> Result<Vec<String>, Error> {
+        let (id, entry) = self.waiting(choice)?;
+        Ok(self.play(|world| world.game.preview_choice(id, &entry))?)
     }
 
-    /// Takes an option, with all that follows from it.
+    /// Takes an option, with all that follows from it. The choice of a decision without `do` is dropped instead, if
+    /// its head no longer holds.
     ///
     /// # Errors
     ///
@@ -108,8 +116,7 @@ impl World {
         let id = self.waiting(choice)?.0;
         let options = self.game.content.program()[id].options.iter();
         let option = find("option", option, options.map(|option| &*option.name))?;
-        let outcome = self.game.explaining(|game| game.answer(id, choice.ticket, option));
-        self.game.settle();
+        let outcome = self.play(|world| world.game.attempt(|game| game.answer(id, choice.ticket, option)))?;
         outcome.map_err(|refusal| Error::refused(self.reason(id, refusal)))
     }
 }

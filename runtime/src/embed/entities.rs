@@ -105,10 +105,9 @@ impl World {
             }
         }
         let spawn = Effect::Spawn { table: id, template: None, columns: columns.into() };
-        match fief_store::Entity(self.carry_out(&spawn, &words)) {
-            bits if bits.is_empty() => Err(Error::refused("the spawn was dropped; the faults say why")),
-            bits => Ok(Entity { world: table.world, table: id, bits }),
-        }
+        let spawned =
+            self.carry_out(&spawn, &words, |game, word| game.view().handle(id, fief_store::Entity(word)))?;
+        spawned.ok_or_else(|| Error::refused("the spawn was dropped; the faults say why"))
     }
 
     /// Removes an entity as `remove` would, with its `on remove` events and all that cascades from it.
@@ -118,8 +117,7 @@ impl World {
     /// The handle is stale or of another world, or its table is fixed.
     pub fn remove(&mut self, entity: Entity) -> Result<(), Error> {
         let bits = self.alive(entity)?;
-        self.carry_out(&Effect::Remove(self.dynamic(entity.table)?), &[bits.0]);
-        Ok(())
+        self.carry_out(&Effect::Remove(self.dynamic(entity.table)?), &[bits.0], |_, _| ())
     }
 
     fn dynamic(&self, table: TableId) -> Result<TableId, Error> {
@@ -137,7 +135,6 @@ impl World {
     pub fn control(&mut self, entity: Entity, is_controlled: bool) -> Result<(), Error> {
         let bits = self.alive(entity)?;
         let target = Target::Variable(self.game.content.compiled.marks.controlled[entity.table.index()]);
-        self.carry_out(&Effect::Write { target, combine: None }, &[bits.0, is_controlled.into()]);
-        Ok(())
+        self.carry_out(&Effect::Write { target, combine: None }, &[bits.0, is_controlled.into()], |_, _| ())
     }
 }

@@ -4,11 +4,19 @@ use std::fmt;
 
 use fief_lang::diagnostic::nearest;
 
+use crate::faults::HalfPlayed;
+
 /// A call that changed nothing. It prints as a sentence for the programmer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+}
+
+impl From<HalfPlayed> for Error {
+    fn from(refusal: HalfPlayed) -> Error {
+        Error::refused(refusal.to_string())
+    }
 }
 
 /// What kind of mistake an [`Error`] is.
@@ -21,7 +29,7 @@ pub enum ErrorKind {
     WrongType,
     /// The entity has been removed, or the choice has been answered.
     Stale,
-    /// The handle was given out by another world.
+    /// The handle was given out by another world, or by a clone for an entity or choice that is its own.
     OtherWorld,
     /// The world's rules do not allow it: an event's head fails, an option is closed, a table is fixed.
     Refused,
@@ -30,6 +38,13 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    pub(super) fn of_other_clone(handle: &str) -> Error {
+        Error::new(
+            ErrorKind::OtherWorld,
+            format!("this {handle} was made in another clone of this world, after the two parted"),
+        )
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: String) -> Error {
         Error { kind, message }
     }

@@ -67,7 +67,8 @@ impl World {
     ///
     /// # Errors
     ///
-    /// A handle or an argument is wrong, or the event's head, `once` or `cooldown` stops it.
+    /// A handle or an argument is wrong, or the event's head, `once` or `cooldown` stops it. A decision is also
+    /// stopped while its choice waits.
     pub fn fire(
         &mut self,
         event: Event,
@@ -75,15 +76,17 @@ impl World {
         args: &[(&str, Value)],
     ) -> Result<(), Error> {
         let (owner, words) = self.arguments(event, on.into(), args)?;
-        let outcome = self.game.explaining(|game| {
-            let mut occasion = game.occasion(event.id, owner, &words);
-            game.run_event(&mut occasion, Cause::Fired, None)
-        });
-        self.game.settle();
+        let outcome = self.play(|world| {
+            world.game.attempt(|game| {
+                let mut occasion = game.occasion(event.id, owner, &words);
+                game.run_event(&mut occasion, Cause::Fired, None)
+            })
+        })?;
         outcome.map_err(|refusal| Error::refused(self.reason(event.id, refusal)))
     }
 
-    /// What `preview` prints: the event's text, and what it and each option would change. Nothing changes.
+    /// What `preview` prints: the event's text, and what it and each option would change. Nothing changes,
+    /// and no roll to come is shown.
     ///
     /// # Errors
     ///
@@ -95,7 +98,8 @@ impl World {
         args: &[(&str, Value)],
     ) -> Result<Vec<String>, Error> {
         let (owner, words) = self.arguments(event, on.into(), args)?;
-        Ok(self.game.preview(event.id, |fork| fork.occasion(event.id, owner, &words)))
+        let occasion = self.game.occasion(event.id, owner, &words);
+        Ok(self.play(|world| world.game.preview(occasion))?)
     }
 
     /// An entity's decisions, or with `None` the world's, in event order. Nothing changes.
@@ -104,6 +108,7 @@ impl World {
     ///
     /// The handle is stale or of another world.
     pub fn decisions(&mut self, of: impl Into<Option<Entity>>) -> Result<Vec<Decision>, Error> {
+        self.game.check_whole()?;
         let (of, content) = (of.into(), self.game.content.clone());
         let (table, program) = (of.map(|entity| entity.table), content.program());
         let (owner, world) = (self.owner(table, of, "a decision")?, self.game.facts.world);

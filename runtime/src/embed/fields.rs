@@ -130,8 +130,7 @@ impl World {
             return Err(Error::refused(format!("`{path}` is read-only; remove the pair, and spawn another")));
         }
         let word = self.word(&value.into(), type_of(&schema, target), &path)?;
-        self.carry_out(&Effect::Write { target, combine: None }, &[owner.0, word]);
-        Ok(())
+        self.carry_out(&Effect::Write { target, combine: None }, &[owner.0, word], |_, _| ())
     }
 
     /// Borrows a column of numbers, flags or an enum, without a copy. It has a cell for each item of

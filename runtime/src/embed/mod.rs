@@ -17,6 +17,7 @@ pub use fields::{Cell, Field};
 pub use value::{Entity, FieldType, Value};
 
 use crate::effects::Origin;
+use crate::game::Game;
 use crate::machine::Texts;
 use crate::world::World;
 use crate::world_id::WorldId;
@@ -32,11 +33,22 @@ impl World {
         ))
     }
 
-    /// Does what a script's statement would, and settles.
-    fn carry_out(&mut self, effect: &Effect, args: &[Word]) -> Word {
-        let span = self.game.host_span();
-        let result = self.game.apply(effect, args, Origin { span, culprit: None, texts: &Texts::default() });
-        self.game.settle();
-        result
+    /// Does what a script's statement would, and settles. `then` sees a spawn's entity before that.
+    fn carry_out<R>(
+        &mut self,
+        effect: &Effect,
+        args: &[Word],
+        then: impl FnOnce(&Game, Word) -> R,
+    ) -> Result<R, Error> {
+        Ok(self.play(|World { game, .. }| {
+            let word = game.apply(
+                effect,
+                args,
+                Origin { span: game.host_span, culprit: None, texts: &Texts::default() },
+            );
+            let result = then(game, word);
+            game.settle();
+            result
+        })?)
     }
 }

@@ -14,6 +14,8 @@ use crate::world::World;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Entity {
     pub(crate) world: WorldId,
+    /// The clone of that world in which it was made.
+    pub(crate) maker: WorldId,
     pub(crate) table: TableId,
     pub(crate) bits: fief_store::Entity,
 }
@@ -93,7 +95,8 @@ impl From<Entity> for Value {
 impl View<'_> {
     /// `None` for nobody.
     pub fn handle(self, table: TableId, bits: fief_store::Entity) -> Option<Entity> {
-        self.store.seats(table).row_of(bits).map(|_| Entity { world: self.facts.world, table, bits })
+        let maker = self.facts.makers.of_entity(self.store, table, bits)?;
+        Some(Entity { world: self.facts.world, maker, table, bits })
     }
 
     pub fn value(self, word: Word, ty: ValueType) -> Value {
@@ -117,7 +120,11 @@ impl World {
         let table = &self.game.store.schema()[entity.table].name;
         let stale =
             || Error::new(ErrorKind::Stale, format!("the `{table}` of seat {} was removed", entity.seat()));
-        self.game.view().handle(entity.table, entity.bits).map(|entity| entity.bits).ok_or_else(stale)
+        match self.game.view().handle(entity.table, entity.bits) {
+            Some(own) if own == entity => Ok(entity.bits),
+            Some(_) => Err(Error::of_other_clone("entity")),
+            None => Err(stale()),
+        }
     }
 
     /// The owner of `what`, which belongs to this table, or without one to the world.

@@ -1,13 +1,16 @@
 //! Options, and choices that wait for a player.
 
 use fief_lang::bytecode::slot;
-use fief_lang::program::EventId;
-use fief_store::{Entity, Entry, Lane, Ticket};
+use fief_lang::program::{EventId, HeadClause, LocalId, StmtKind};
+use fief_lang::source::Span;
+use fief_stdlib::FaultKind;
+use fief_store::{Entity, Entry, Lane, Ticket, Word};
 
 use super::{Occasion, Refusal};
 use crate::game::Game;
 
-/// A waiting choice holds the try and the one who is asked before its kept locals.
+/// A waiting choice holds the try and the one who is asked before its kept locals. After them it holds whether
+/// its listeners have run.
 pub const ENGINES_FIELDS: usize = 2;
 
 pub fn asked(choice: &Entry) -> Entity {
@@ -55,21 +58,56 @@ impl Game {
 
     pub(super) fn wait(&mut self, occasion: &mut Occasion) {
         let Some(topic) = self.content.compiled[occasion.event].waiting else { return };
-        let values = [&[occasion.get(slot::TRY), occasion.get(slot::ASKED)], occasion.kept()].concat();
+        if let Err(refusal) = self.check_finite(occasion.event, occasion.kept()) {
+            let event = &self.content.program()[occasion.event];
+            let (span, culprit) = (
+                self.place_of_kept(occasion.event, &refusal),
+                event.table.map(|table| (table, occasion.owner())),
+            );
+            self.fault(span, FaultKind::KeptNotFinite, culprit, 1);
+            return self.drop_event(occasion, refusal, true);
+        }
+        let values = [&[occasion.get(slot::TRY), occasion.get(slot::ASKED)], occasion.kept(), &[0]].concat();
         let entry = Entry { topic, owner: occasion.owner(), due: occasion.get(slot::TIMEOUT), values };
-        self.store.agenda_mut(Lane::Waiting).add(entry);
+        self.store.add_to_agenda(Lane::Waiting, entry);
         self.note_wait(occasion);
+    }
+
+    /// Where the `let` that is not finite gets its value.
+    fn place_of_kept(&self, id: EventId, refusal: &Refusal) -> Span {
+        let (event, kept) = (&self.content.program()[id], &self.content.compiled[id].kept);
+        let is_wanted =
+            |local: &LocalId| matches!(*refusal, Refusal::NotFinite(position) if kept[position] == *local);
+        let of_head = event.head.iter().find_map(|clause| match clause {
+            HeadClause::Let(local, value) if is_wanted(local) => Some(value.span),
+            _ => None,
+        });
+        let mut of_effects = event
+            .effects
+            .iter()
+            .filter(|statement| matches!(&statement.kind, StmtKind::Let(local, _) if is_wanted(local)));
+        of_head.or(of_effects.next().map(|statement| statement.span)).unwrap_or(event.span)
     }
 
     pub fn time_out_choices(&mut self) {
         self.take_due(Lane::Waiting, |game, event, entry| {
             let mut occasion = game.resumed(event, &entry);
-            if game.still_stands(&mut occasion) {
+            if let Err(refusal) = game.check_choice(&mut occasion) {
+                game.drop_event(&mut occasion, refusal, true);
+            } else {
                 game.note_resumed(&occasion, "times out");
                 game.take_by_weight(&mut occasion);
+                game.end_choice(&occasion, &entry);
             }
             game.recycle(occasion.values);
         });
+    }
+
+    fn end_choice(&mut self, occasion: &Occasion, choice: &Entry) {
+        // Only a choice from a save of format 1 has had its listeners.
+        if choice.values.last() == Some(&0) {
+            self.queue_listeners(occasion);
+        }
     }
 
     pub fn oldest_choice(&self, event: EventId) -> Option<Ticket> {
@@ -85,14 +123,17 @@ impl Game {
     pub fn answer(&mut self, event: EventId, ticket: Ticket, option: usize) -> Result<(), Refusal> {
         let Some(entry) = self.store.agenda(Lane::Waiting).get(ticket).cloned() else { return Ok(()) };
         let mut occasion = self.resumed(event, &entry);
-        let stands = self.still_stands(&mut occasion);
-        if stands {
+        let standing = self.check_choice(&mut occasion);
+        if standing.is_ok() {
             self.open_option(&mut occasion, option)?;
         }
-        self.store.agenda_mut(Lane::Waiting).take(ticket);
-        if stands {
+        self.store.take_from_agenda(Lane::Waiting, ticket);
+        if let Err(refusal) = standing {
+            self.drop_event(&mut occasion, refusal, true);
+        } else {
             self.note_resumed(&occasion, "is answered");
             self.take_option(&mut occasion, option);
+            self.end_choice(&occasion, &entry);
         }
         self.empty_queue();
         Ok(())
@@ -104,9 +145,45 @@ impl Game {
         occasion
     }
 
-    /// Drops a choice whose entities have gone.
-    fn still_stands(&mut self, occasion: &mut Occasion) -> bool {
-        let presence = self.check_presence(occasion, None);
-        presence.map_err(|refusal| self.drop_event(occasion, refusal, true)).is_ok()
+    /// Refuses if a choice's entities have gone, or it is that of a decision whose head must still hold and does not.
+    pub fn check_choice(&mut self, occasion: &mut Occasion) -> Result<(), Refusal> {
+        self.check_presence(occasion, None)?;
+        let content = self.content.clone();
+        let recheck = content.compiled[occasion.event].recheck.as_ref();
+        recheck.map_or(Ok(()), |head| self.call_routine(head, occasion, None).map(drop))
+    }
+
+    /// Works out the fields of a saved choice that are new `let`s of its head. Gives the first that cannot be had.
+    pub fn work_out_lets(
+        &mut self,
+        event: EventId,
+        choice: &mut Entry,
+        missing: &[usize],
+    ) -> Result<(), usize> {
+        let content = self.content.clone();
+        let (declared, code) = (&content.program()[event], &content.compiled[event]);
+        let first = ENGINES_FIELDS + declared.params;
+        let of_head = first..first + declared.head_lets().count();
+        let kernel = match (missing.iter().find(|field| !of_head.contains(field)), &code.missing_lets) {
+            (Some(&field), _) => return Err(field),
+            (None, Some(kernel)) => kernel,
+            (None, None) => return Ok(()),
+        };
+        let mut occasion = self.resumed(event, choice);
+        // One at a time, so that a fault is known to be that one's.
+        for field in of_head.filter(|field| missing.contains(field)) {
+            occasion.values.truncate(slot::KEPT as usize + code.kept.len());
+            occasion
+                .values
+                .extend((ENGINES_FIELDS..).take(code.kept.len()).map(|other| Word::from(other == field)));
+            let has_no_fault = self.looking(|game| {
+                game.call_routine(kernel, &mut occasion, None).is_ok() && game.faults.is_empty()
+            });
+            if !has_no_fault || self.check_finite(event, occasion.kept()).is_err() {
+                return Err(field);
+            }
+            choice.values[field] = occasion.kept()[field - ENGINES_FIELDS];
+        }
+        Ok(())
     }
 }

@@ -6,15 +6,15 @@ use fief_store::{Entity, ValueType};
 
 use super::{Occasion, Refusal};
 use crate::game::Game;
-use crate::records::{Date, EventRecord, Line};
+use crate::records::EventRecord;
 
 impl Game {
     /// An event's `do` is about to start.
     #[inline]
     pub fn begin(&mut self, event: EventId, owner: Entity) {
-        self.facts.history.count_run(event, owner);
+        self.facts.history.count_run(event, owner, self.facts.limits.fired_bytes);
         if self.events.chronicles {
-            self.chronicle(format!("event {}", self.name_event(event, owner)));
+            self.report(format!("event {}", self.name_event(event, owner)));
         }
     }
 
@@ -42,7 +42,7 @@ impl Game {
     }
 
     pub(super) fn note_option(&mut self, occasion: &mut Occasion, option: usize) {
-        let taken = &mut self.events.tallies[occasion.event.index()].options;
+        let taken = &mut self.events.tally(occasion.event).options;
         taken.resize(taken.len().max(option + 1), 0);
         taken[option] += 1;
         if self.events.chronicles {
@@ -65,21 +65,21 @@ impl Game {
 
     pub(super) fn note_resumed(&mut self, occasion: &Occasion, how: &str) {
         if self.events.chronicles {
-            self.chronicle(format!("choice {} {how}", self.name_event(occasion.event, occasion.owner())));
+            self.report(format!("choice {} {how}", self.name_event(occasion.event, occasion.owner())));
         }
     }
 
     pub(super) fn note_drop(&mut self, occasion: &Occasion, refusal: &Refusal, was_promised: bool) {
         if was_promised && self.events.chronicles {
             let name = self.name_event(occasion.event, occasion.owner());
-            self.chronicle(format!("dropped {name}: {}", self.explain_refusal(occasion.event, refusal)));
+            self.report(format!("dropped {name}: {}", self.explain_refusal(occasion.event, refusal)));
         }
         // A reason may be built anew for each entity, so drops are counted by clause.
         let mut counted = refusal.clone();
         if let Refusal::Stopped { reason, .. } = &mut counted {
             *reason = None;
         }
-        *self.events.tallies[occasion.event.index()].drops.entry(counted).or_default() += 1;
+        *self.events.tally(occasion.event).drops.entry(counted).or_default() += 1;
     }
 
     /// `famine on Location.cairo`.
@@ -102,6 +102,12 @@ impl Game {
             }
             Refusal::RanOnce => "it runs once, and has run".into(),
             Refusal::CoolingDown => "it is cooling down".into(),
+            Refusal::Waiting => "its choice is waiting".into(),
+            Refusal::NoAnswer => "a selection is past the limit on turns".into(),
+            Refusal::NotFinite(position) => {
+                let local = self.content.compiled[id].kept[*position];
+                format!("its `{}` is not finite", event.locals[local.index()].name)
+            }
             Refusal::Unlucky => "its chance did not come up".into(),
             Refusal::Returned => "its `do` returned before any option".into(),
             Refusal::Stopped { option, clause, reason } => {
@@ -137,12 +143,8 @@ impl Game {
         program.event_order.iter().map(record).collect()
     }
 
-    fn chronicle(&mut self, text: String) {
-        self.output.push(Line { date: Some(Date(self.facts.today)), text });
-    }
-
     /// A line that belongs to the event above it.
     fn detail(&mut self, text: String) {
-        self.output.push(Line { date: None, text: format!("           {}", text.trim_end()) });
+        self.show(format!("           {}", text.trim_end()));
     }
 }

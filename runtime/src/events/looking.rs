@@ -13,18 +13,9 @@ type Offer = (String, Option<Refusal>);
 impl Game {
     /// Events that are refused meanwhile work out their reasons.
     pub fn explaining<R>(&mut self, work: impl FnOnce(&mut Game) -> R) -> R {
-        self.trial.explains = true;
+        let explained = std::mem::replace(&mut self.trial.explains, true);
         let result = work(self);
-        self.trial.explains = false;
-        result
-    }
-
-    /// The faults that it meets, and the turns that it takes, do not count.
-    fn looking<R>(&mut self, event: EventId, look: impl FnOnce(&mut Game) -> R) -> R {
-        let (faults, turns) =
-            (std::mem::take(&mut self.faults), self.events.tallies[event.index()].turns_today);
-        let result = self.explaining(look);
-        (self.faults, self.events.tallies[event.index()].turns_today) = (faults, turns);
+        self.trial.explains = explained;
         result
     }
 
@@ -32,24 +23,26 @@ impl Game {
     pub fn would_refuse(&mut self, event: EventId, owner: Entity) -> Option<Refusal> {
         let content = self.content.clone();
         let check = content.compiled[event].check.as_ref()?;
-        self.looking(event, |game| {
+        self.looking(|game| {
             let mut occasion = game.occasion(event, owner, &[]);
             occasion.set(slot::TRY, game.facts.history.next_try(event, owner));
             game.call_routine(check, &mut occasion, None).err()
         })
     }
 
-    /// A waiting choice's story and options, unless it is bound to be dropped.
+    /// A waiting choice's story and options, unless it is bound to be dropped. While a decision's head
+    /// does not hold, all are closed.
     pub fn look_at_choice(&mut self, event: EventId, entry: &Entry) -> Option<(Vec<String>, Vec<Offer>)> {
         let content = self.content.clone();
-        self.looking(event, |game| {
+        self.looking(|game| {
             let mut occasion = game.resumed(event, entry);
             game.check_presence(&occasion, None).ok()?;
+            let head = game.check_choice(&mut occasion);
             let story = game.hear(&content.compiled[event].story, &mut occasion);
             let options = content.compiled[event].options.iter().enumerate().map(|(position, option)| {
                 (
                     game.hear(&option.label, &mut occasion).concat(),
-                    game.open_option(&mut occasion, position).err(),
+                    head.clone().and_then(|()| game.open_option(&mut occasion, position)).err(),
                 )
             });
             Some((story, options.collect()))

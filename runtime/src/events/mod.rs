@@ -7,16 +7,19 @@ mod polling;
 mod queue;
 mod sieve;
 
+use std::collections::HashMap;
+
 use fief_lang::bytecode::{Kernel, Verdict, slot};
-use fief_lang::program::{EventId, Timing};
+use fief_lang::program::{EventId, LocalId, Timing};
+use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::dice;
-use fief_store::{Entity, Ticket, Word};
+use fief_store::{Entity, Ticket, ValueType, Word};
 use indexmap::IndexMap;
 
 pub use choices::{ENGINES_FIELDS, asked};
 
 use crate::game::Game;
-use crate::machine::identity;
+use crate::machine::{Ending, identity};
 use crate::records::Spent;
 use crate::watch::Doer;
 
@@ -43,7 +46,13 @@ pub enum Refusal {
     KeptGone(usize),
     RanOnce,
     CoolingDown,
+    /// It is a decision whose choice waits for the entity.
+    Waiting,
     Unlucky,
+    /// A selection is past a limit.
+    NoAnswer,
+    /// The kept local at this position is a num that is not finite.
+    NotFinite(usize),
     /// By the clause at this position, of the head or of an option, and with its reason if that was asked for.
     Stopped {
         option: Option<usize>,
@@ -65,6 +74,14 @@ pub struct Events {
     tickets: Vec<Ticket>,
     /// Whether to print each event that runs or is dropped, as a golden does.
     pub chronicles: bool,
+    /// For each open savepoint, the tallies that have changed since, as they were.
+    saved_tallies: Vec<HashMap<EventId, EventTally>>,
+}
+
+/// What [`Events::roll_back`] goes back to.
+pub struct EventsMark {
+    queue: queue::Mark,
+    spenders: usize,
 }
 
 #[derive(Clone, Default)]
@@ -108,6 +125,34 @@ impl Events {
     pub fn copy(&self) -> Events {
         let (queue, tallies, spenders) = (self.queue.copy(), self.tallies.clone(), self.spenders.clone());
         Events { queue, tallies, spenders, ..Events::default() }
+    }
+
+    #[inline]
+    fn tally(&mut self, event: EventId) -> &mut EventTally {
+        let tally = &mut self.tallies[event.index()];
+        if let Some(saved) = self.saved_tallies.last_mut() {
+            std::hint::cold_path();
+            saved.entry(event).or_insert_with(|| tally.clone());
+        }
+        tally
+    }
+
+    /// Events that are queued now must not be run before it is closed.
+    pub fn mark(&mut self) -> EventsMark {
+        self.saved_tallies.push(HashMap::new());
+        EventsMark { queue: self.queue.mark(), spenders: self.spenders.len() }
+    }
+
+    pub fn roll_back(&mut self, mark: EventsMark) {
+        for (event, tally) in self.saved_tallies.pop().into_iter().flatten() {
+            self.tallies[event.index()] = tally;
+        }
+        self.queue.roll_back(mark.queue);
+        self.spenders.truncate(mark.spenders);
+    }
+
+    pub fn commit(&mut self) {
+        self.saved_tallies.clear();
     }
 }
 
@@ -155,6 +200,7 @@ impl Game {
     }
 
     /// The head, `do`, an option and the listeners. With `choice`, that option is taken or refused.
+    /// If a player is to choose, the listeners wait too.
     #[inline(always)]
     pub fn run_event(
         &mut self,
@@ -171,22 +217,30 @@ impl Game {
         }
         match choice {
             Some(option) => self.take_if_open(occasion, option)?,
-            None if occasion.get(slot::WAITS) != 0 && cause != Cause::Removed => self.wait(occasion),
+            None if occasion.get(slot::WAITS) != 0 && cause != Cause::Removed => {
+                self.wait(occasion);
+                return Ok(());
+            }
             None if self.content.compiled[occasion.event].options.is_empty() => {}
             None => self.take_by_weight(occasion),
         }
-        if !self.content.roster.listeners[occasion.event.index()].is_empty() {
-            self.queue_listeners(occasion);
-        }
+        self.queue_listeners(occasion);
         Ok(())
     }
 
     /// The head and `do`. `false` if that returned.
     #[inline(always)]
-    pub fn start_event(&mut self, occasion: &mut Occasion, cause: Cause) -> Result<bool, Refusal> {
-        let (content, id) = (self.content.clone(), occasion.event);
-        let event = &content.program()[id];
-        if event.disabled {
+    fn start_event(&mut self, occasion: &mut Occasion, cause: Cause) -> Result<bool, Refusal> {
+        self.admit(occasion, cause)?;
+        let content = self.content.clone();
+        self.call_routine(&content.compiled[occasion.event].run, occasion, None)
+    }
+
+    /// All that comes before the head. It gives the occasion its try.
+    #[inline(always)]
+    pub fn admit(&mut self, occasion: &mut Occasion, cause: Cause) -> Result<(), Refusal> {
+        let id = occasion.event;
+        if self.content.program()[id].disabled {
             return Err(Refusal::Disabled);
         }
         self.check_presence(occasion, Some(cause))?;
@@ -201,7 +255,20 @@ impl Game {
             (!matches!(cause, Cause::Fired | Cause::Polled | Cause::Drawn(_))).into(),
         );
         self.events.queue.enter(id);
-        self.call_routine(&content.compiled[id].run, occasion, None)
+        Ok(())
+    }
+
+    /// Refuses if one of the first kept locals is a num that is not finite. A NaN's bits differ between processors.
+    pub fn check_finite(&self, event: EventId, kept: &[Word]) -> Result<(), Refusal> {
+        let (locals, code) = (&self.content.program()[event].locals, &self.content.compiled[event]);
+        let is_bad = |(local, &value): (&LocalId, &Word)| {
+            locals[local.index()].ty.value == ValueType::Num && not_finite(value) != 0
+        };
+        code.kept
+            .iter()
+            .zip(kept)
+            .position(is_bad)
+            .map_or(Ok(()), |position| Err(Refusal::NotFinite(position)))
     }
 
     /// Refuses if the entity has gone, or one that is known to be there: a parameter or, once `do` has run,
@@ -238,21 +305,26 @@ impl Game {
     ) -> Result<bool, Refusal> {
         let (id, limit) = (occasion.event, self.facts.limits.turns_for_day);
         let culprit = self.content.program()[id].table.map(|table| (table, occasion.owner()));
-        let before = self.events.tallies[id.index()].turns_today;
+        let (before, runs) = (self.events.tally(id).turns_today, self.facts.history.all_runs(id));
         let mut turns_left = limit - before;
         occasion.set(slot::VERDICT, Verdict::Finished as Word);
         let caller = std::mem::replace(&mut self.doer, Doer::Event(id));
-        self.call(kernel, &mut occasion.values, culprit, &mut turns_left);
+        let ending = self.call(kernel, &mut occasion.values, culprit, &mut turns_left);
         self.doer = caller;
         self.events.tallies[id.index()].turns_today = limit - turns_left;
         if before == 0 && turns_left < limit {
             self.events.spenders.push(id);
+        }
+        if ending == Ending::NoAnswer {
+            // Once `do` has started, it ends as if it had returned.
+            return if self.facts.history.all_runs(id) > runs { Ok(false) } else { Err(Refusal::NoAnswer) };
         }
         match Verdict::from_word(occasion.get(slot::VERDICT)) {
             Verdict::Finished => Ok(true),
             Verdict::Returned => Ok(false),
             Verdict::RanOnce => Err(Refusal::RanOnce),
             Verdict::CoolingDown => Err(Refusal::CoolingDown),
+            Verdict::Waiting => Err(Refusal::Waiting),
             Verdict::Unlucky => Err(Refusal::Unlucky),
             Verdict::Stopped => Err(Refusal::Stopped {
                 option,
@@ -290,7 +362,14 @@ impl Game {
             .then(|| dice::score(dice::roll(dice::fold(self.facts.dice_of_day(), site), roller), weight))
     }
 
+    #[inline]
     fn queue_listeners(&mut self, heard: &Occasion) {
+        if !self.content.roster.listeners[heard.event.index()].is_empty() {
+            self.draw_and_queue_listeners(heard);
+        }
+    }
+
+    fn draw_and_queue_listeners(&mut self, heard: &Occasion) {
         let content = self.content.clone();
         let listeners = &content.roster.listeners[heard.event.index()];
         let mut drawn: Option<(i64, EventId, u64)> = None;

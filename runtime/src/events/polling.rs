@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fief_lang::bytecode::{Poll, Sweep, Work, slot};
-use fief_lang::program::{EventId, Timing};
+use fief_lang::program::{EventId, PackId, Timing};
 use fief_stdlib::tile::TILE;
 use fief_stdlib::{dice, prefetch};
 use fief_store::{Cells, Entity, Lane, Members, Row, TableId, with_slice};
@@ -11,7 +11,9 @@ use fief_store::{Cells, Entity, Lane, Members, Row, TableId, with_slice};
 use super::Cause;
 use super::sieve::{self, Lucky};
 use crate::blocks::{WORTH_THREADS, block_rows};
+use crate::budget::{Account, Allowances};
 use crate::content::Loaded;
+use crate::crew::Batch;
 use crate::game::{Game, Mail};
 use crate::machine::{Access, Machine, Scratch};
 use crate::sweep::with_outbox;
@@ -42,9 +44,11 @@ struct Head {
 }
 
 impl Game {
-    pub fn run_start_events(&mut self) {
+    pub fn run_start_events(&mut self, is_starting: impl Fn(PackId) -> bool) {
         let content = self.content.clone();
-        for &event in &content.roster.on_start {
+        for &event in
+            content.roster.on_start.iter().filter(|&&event| is_starting(content.program()[event].origin.pack))
+        {
             let owners = content.program()[event].table.map_or(vec![Entity::WORLD], |table| {
                 let mut rows = vec![];
                 if let Members::Run(run) = self.store.table_rows(table, &mut rows) {
@@ -170,22 +174,24 @@ impl Game {
     fn check_all_rows(&mut self, table: TableId, heads: &[Head], mail: &mut Mail) {
         let (content, rows) = (&*self.content, self.store.seats(table).rows() as usize);
         let loops = heads.iter().any(|head| head.poll(content).sweep.kernel.loops);
-        // The blocks do not depend on the other events, since each head's share of turns does on the blocks.
+        // The blocks do not depend on the other events, since the place at which a limit cuts a head does on them.
         let block_rows = block_rows(rows, rows < WORTH_THREADS);
         let (blocks, is_worth_threads) =
             (rows.div_ceil(block_rows), self.is_worth_threads(rows * heads.len() / 4, loops));
         let (outboxes, store, facts) = (mail.open(blocks), &self.store, &self.facts);
-        self.crew.share(blocks, is_worth_threads, |scratch, block| {
+        let batch = Batch { blocks, is_worth_threads, may_pass_share: loops, ledger: &facts.ledger };
+        self.crew.share(batch, |scratch, block| {
             let rows = (block * block_rows) as u32..rows.min((block + 1) * block_rows) as u32;
-            with_outbox(scratch, &outboxes[block], (&facts.limits, blocks), |scratch| {
-                let turns = scratch.turns_left;
-                for head in heads {
-                    scratch.turns_left = turns;
+            with_outbox(scratch, &outboxes[block], |scratch| {
+                for (kernel, head) in heads.iter().enumerate() {
+                    let account = Account { kernel, block };
+                    scratch.allowed = Allowances::share(&facts.limits, account, blocks);
                     let mut machine =
                         head.machine(content, Access::Shared { store, facts, lease: None }, scratch);
                     machine.sweep_rows(table, rows.clone(), store.seats(table).present(), |done| {
                         head.note_passes(done)
                     });
+                    scratch.allowed.report(account, &facts.ledger);
                 }
             });
         });
@@ -218,9 +224,13 @@ impl Game {
         }
         let is_worth_threads = self.is_worth_threads(work, loops);
         let (outboxes, store, facts) = (mail.open(parts.len()), &self.store, &self.facts);
-        self.crew.share(parts.len(), is_worth_threads, |scratch, part| {
+        let batch =
+            Batch { blocks: parts.len(), is_worth_threads, may_pass_share: loops, ledger: &facts.ledger };
+        self.crew.share(batch, |scratch, part| {
             let (position, count, blocks) = parts[part].clone();
-            with_outbox(scratch, &outboxes[part], (&facts.limits, count), |scratch| {
+            let account = Account { kernel: position, block: part };
+            with_outbox(scratch, &outboxes[part], |scratch| {
+                scratch.allowed = Allowances::share(&facts.limits, account, count);
                 let head = &heads[position];
                 let mut machine =
                     head.machine(&content, Access::Shared { store, facts, lease: None }, scratch);
@@ -232,6 +242,7 @@ impl Game {
                     }
                 });
                 machine.sweep_picked(table, &mut |done| head.note_passes(done));
+                scratch.allowed.report(account, &facts.ledger);
             });
         });
     }

@@ -18,7 +18,9 @@ const LONGEST_NAMED: usize = 8;
 
 #[derive(Default)]
 pub struct Queue {
-    waiting: VecDeque<(Occasion, Cause, Link)>,
+    waiting: VecDeque<Queued>,
+    /// The parameters of those, one after another. A drawn listener's try comes before its own.
+    words: VecDeque<Word>,
     /// That of the queued event that is running.
     current: Option<Link>,
     running: Option<EventId>,
@@ -29,10 +31,34 @@ pub struct Queue {
     queued_today: u64,
 }
 
+/// It is small, since a day may queue millions.
+struct Queued {
+    owner: Entity,
+    event: EventId,
+    link: Link,
+    cause: QueuedCause,
+}
+
+/// A [`Cause`] without the try of a listener that was drawn.
+#[derive(Clone, Copy)]
+enum QueuedCause {
+    Fired,
+    Spawned,
+    Listening,
+    Drawn,
+}
+
+/// What [`Queue::roll_back`] goes back to.
+pub struct Mark {
+    lengths: [usize; 3],
+    queued_today: u64,
+    running: Option<EventId>,
+}
+
 /// An event's place in a chain. Each event that is queued from outside the queue starts one.
 #[derive(Clone, Copy)]
 struct Link {
-    chain: usize,
+    chain: u32,
     depth: u32,
 }
 
@@ -40,6 +66,18 @@ impl Queue {
     /// Of an empty one.
     pub fn copy(&self) -> Queue {
         Queue { queued_today: self.queued_today, ..Queue::default() }
+    }
+
+    pub fn mark(&self) -> Mark {
+        let lengths = [self.waiting.len(), self.words.len(), self.chains.len()];
+        Mark { lengths, queued_today: self.queued_today, running: self.running }
+    }
+
+    pub fn roll_back(&mut self, Mark { lengths: [waiting, words, chains], queued_today, running }: Mark) {
+        self.waiting.truncate(waiting);
+        self.words.truncate(words);
+        self.chains.truncate(chains);
+        (self.queued_today, self.running) = (queued_today, running);
     }
 
     pub fn start_day(&mut self) {
@@ -73,21 +111,20 @@ impl Game {
         {
             return;
         }
+        if self.check_finite(event, args).is_err() {
+            self.fault(origin.span, FaultKind::KeptNotFinite, origin.culprit, 1);
+            return;
+        }
         let occasion = self.occasion_with_texts(event, owner, args, origin);
         if due <= self.facts.today.word() {
             return self.enqueue(occasion, Cause::Fired, origin.span);
         }
         let (agenda, limits) = (self.store.agenda(Lane::Scheduled), &self.facts.limits);
-        let is_runaway = self.doer == Doer::Event(event)
-            && agenda.holds_at_least(content.compiled[event].scheduled, owner, limits.repeats);
+        let values = occasion.kept()[..args.len()].to_vec();
+        let entry = Entry { topic: content.compiled[event].scheduled, owner, due, values };
+        let is_runaway = self.doer == Doer::Event(event) && agenda.holds_repeats(&entry, limits.repeats);
         if (agenda.len() as u64) < limits.scheduled && !is_runaway {
-            let values = occasion.kept()[..args.len()].to_vec();
-            self.store.agenda_mut(Lane::Scheduled).add(Entry {
-                topic: content.compiled[event].scheduled,
-                owner,
-                due,
-                values,
-            });
+            self.store.add_to_agenda(Lane::Scheduled, entry);
         } else {
             self.fault(origin.span, FaultKind::TooManyScheduled, origin.culprit, 1);
         }
@@ -124,21 +161,32 @@ impl Game {
             Some(Link { chain, depth }) => Link { chain, depth: depth + 1 },
             None => {
                 queue.chains.push(0);
-                Link { chain: queue.chains.len() - 1, depth: 1 }
+                Link { chain: queue.chains.len() as u32 - 1, depth: 1 }
             }
         };
         let is_allowed = link.depth <= limits.chain_length
-            && queue.chains[link.chain] < limits.events_in_chain
+            && queue.chains[link.chain as usize] < limits.events_in_chain
             && queue.queued_today < limits.events_in_day;
         if !is_allowed {
             return self.cut_chain(occasion, span);
         }
-        queue.chains[link.chain] += 1;
+        queue.chains[link.chain as usize] += 1;
         queue.queued_today += 1;
         if let Some(running) = queue.running.filter(|_| link.depth > 1) {
             queue.queued_by.insert(occasion.event, running);
         }
-        queue.waiting.push_back((occasion, cause, link));
+        let cause = match cause {
+            Cause::Spawned => QueuedCause::Spawned,
+            Cause::Listening => QueuedCause::Listening,
+            Cause::Drawn(attempt) => {
+                queue.words.push_back(attempt);
+                QueuedCause::Drawn
+            }
+            _ => QueuedCause::Fired,
+        };
+        queue.words.extend(&occasion.kept()[..self.content.program()[occasion.event].params]);
+        queue.waiting.push_back(Queued { owner: occasion.owner(), event: occasion.event, link, cause });
+        self.recycle(occasion.values);
     }
 
     #[cold]
@@ -155,8 +203,19 @@ impl Game {
     }
 
     pub fn empty_queue(&mut self) {
-        while let Some((occasion, cause, link)) = self.events.queue.waiting.pop_front() {
-            self.events.queue.current = Some(link);
+        while let Some(Queued { owner, event, link, cause }) = self.events.queue.waiting.pop_front() {
+            let (mut occasion, queue) = (self.occasion(event, owner, &[]), &mut self.events.queue);
+            let mut next_word = || queue.words.pop_front().unwrap_or(0);
+            let cause = match cause {
+                QueuedCause::Fired => Cause::Fired,
+                QueuedCause::Spawned => Cause::Spawned,
+                QueuedCause::Listening => Cause::Listening,
+                QueuedCause::Drawn => Cause::Drawn(next_word()),
+            };
+            (slot::KEPT..)
+                .take(self.content.program()[event].params)
+                .for_each(|slot| occasion.set(slot, next_word()));
+            queue.current = Some(link);
             self.run_or_drop(occasion, cause);
         }
         let queue = &mut self.events.queue;
@@ -164,9 +223,9 @@ impl Game {
         queue.chains.clear();
     }
 
-    /// The events that are queued, for a preview.
-    pub fn queued(&self) -> impl Iterator<Item = (EventId, Entity)> {
-        self.events.queue.waiting.iter().map(|(occasion, ..)| (occasion.event, occasion.owner()))
+    /// The events that are queued, from this position on.
+    pub fn queued(&self, first: usize) -> impl ExactSizeIterator<Item = (EventId, Entity)> {
+        self.events.queue.waiting.range(first..).map(|queued| (queued.event, queued.owner))
     }
 
     pub fn run_scheduled(&mut self) {

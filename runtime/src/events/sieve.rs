@@ -7,6 +7,7 @@ use fief_stdlib::dice;
 use fief_store::{Row, TableId, Word};
 
 use crate::blocks::{WORTH_THREADS, lock};
+use crate::crew::Batch;
 use crate::game::Game;
 use crate::machine::identity;
 
@@ -59,7 +60,9 @@ impl Game {
         lucky.trade_blocks();
         let counts_by_seat =
             seats.is_plain() && !store.schema()[table].keyed && store.schema()[table].relation().is_none();
-        self.crew.share(blocks, rows * lucky.chances.len() >= 16 * WORTH_THREADS, |_, block| {
+        let is_worth_threads = rows * lucky.chances.len() >= 16 * WORTH_THREADS;
+        let batch = Batch { blocks, is_worth_threads, may_pass_share: false, ledger: &self.facts.ledger };
+        self.crew.share(batch, |_, block| {
             let (first, len) = (block * BLOCK_ROWS, BLOCK_ROWS.min(rows - block * BLOCK_ROWS));
             let mut identities = [0; BLOCK_ROWS];
             for (row, out) in (first as u32..).zip(&mut identities[..len]) {

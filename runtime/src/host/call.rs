@@ -1,5 +1,7 @@
 //! One batch of rows in the hands of a host's routine.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use fief_store::{ValueType, Word};
 
 use super::Routine;
@@ -42,12 +44,33 @@ impl Number for f64 {}
 impl Number for i64 {}
 
 impl<'a> Call<'a> {
+    /// Calls the routine. If it fails or panics, gives what a fault says of that.
+    pub(crate) fn run(&mut self) -> Result<(), String> {
+        let routine = self.routine;
+        // All that a routine can leave half-written is its outputs, which are then dropped.
+        match catch_unwind(AssertUnwindSafe(|| (routine.work)(self))) {
+            Ok(outcome) => outcome.map_err(|error| format!("`{}`: {error}", routine.header)),
+            Err(panic) => {
+                let said = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref::<&str>().copied());
+                Err(format!(
+                    "`{}` panicked{}",
+                    routine.header,
+                    said.map_or(String::new(), |said| format!(": {said}"))
+                ))
+            }
+        }
+    }
+
     /// How many rows the batch has. It is at least one.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
-    /// Whether this is a copy of the world, which is played for a preview and then thrown away.
+    /// Whether this is a preview, whose changes are rolled back. A routine may then be called once for each arm that
+    /// dice could choose, and with stand-ins for what they would roll.
     pub fn is_preview(&self) -> bool {
         self.view.facts.is_preview
     }

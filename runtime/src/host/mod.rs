@@ -20,8 +20,8 @@ use crate::settings::LoadLimits;
 /// script is, and a mistake in a declaration is an error when the content loads.
 ///
 /// A function or system runs on many threads, in batches of any size. For results to be the same everywhere, each
-/// row's outputs must depend on that row's inputs alone. If a routine returns an error, the batch's writes are
-/// dropped and a fault is recorded.
+/// row's outputs must depend on that row's inputs alone. If a routine returns an error or panics, the batch's
+/// writes are dropped and a fault is recorded. It may use rayon.
 ///
 /// ```
 /// use fief::{Content, Host, Pack, Settings, Uses, Value, World};

@@ -6,6 +6,7 @@ use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_stdlib::{FaultKind, Outcome, Vectors, runs};
 use fief_store::{Cells, ColumnId, Lease, Row, Store, TableId, Word};
 
+use super::buffers::buffers;
 use super::groups::Groups;
 use super::{Machine, View};
 
@@ -84,7 +85,11 @@ pub struct Frame {
     pub slots: Vec<Slot>,
     buffers: Vec<Option<Box<Buffer>>>,
     pub flags: Vec<Mask>,
+    /// The lanes that have met a selection without an answer, and have yet to be ended.
+    unanswered: Option<Mask>,
 }
+
+buffers!(Frame: picked, members, groups, origins, faults, holds, slots, buffers, flags; len, entry, found, subjects, merge_faults_at, unanswered);
 
 /// The register that an instruction with a result writes.
 #[inline(always)]
@@ -97,7 +102,7 @@ impl Frame {
     pub fn fit(&mut self, kernel: &Kernel) {
         if self.slots.len() < kernel.words {
             self.slots.resize(kernel.words, Slot::Single(0));
-            self.buffers.resize_with(kernel.words, || None);
+            self.buffers.resize_with(self.buffers.len().max(kernel.words), || None);
         }
         if self.flags.len() < kernel.flags {
             self.flags.resize(kernel.flags, Mask::NONE);
@@ -114,6 +119,7 @@ impl Frame {
     pub fn forget_faults(&mut self) {
         self.faults.clear();
         self.holds.clear();
+        self.unanswered = None;
     }
 
     #[inline]
@@ -273,8 +279,21 @@ impl Frame {
     }
 
     pub fn meet(&mut self, met: Met) {
+        if met.kind == FaultKind::NoAnswer && self.holds.is_empty() {
+            self.unanswered.get_or_insert(Mask::NONE).set(met.lane, true);
+        }
         self.faults.push(met);
         self.merge_faults_if_many();
+    }
+
+    /// Takes the lanes that need an answer and have none out of every mask, so that they do nothing more.
+    #[inline]
+    pub fn end_unanswered_lanes(&mut self) {
+        if self.unanswered.is_some() {
+            std::hint::cold_path();
+            let ended = self.unanswered.take().unwrap_or(Mask::NONE);
+            self.flags.iter_mut().chain([&mut self.entry]).for_each(|mask| *mask = mask.without(ended));
+        }
     }
 
     #[cold]
@@ -356,5 +375,6 @@ impl Machine<'_> {
                 }
             }
         }
+        frame.end_unanswered_lanes();
     }
 }

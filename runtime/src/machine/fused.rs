@@ -6,6 +6,7 @@ use fief_stdlib::fused::{self, MOST_PLACES, Place, Tile};
 use fief_stdlib::tile::{Mask, TILE};
 use fief_store::{Lease, Row, Store};
 
+use super::buffers::buffers;
 use super::frame::{Buffer, Slot};
 use super::{Access, Frame, Machine, Met, Subjects};
 
@@ -19,6 +20,8 @@ pub struct Workbench {
     pub buffers: [Option<Box<Buffer>>; MOST_PLACES],
     faults: Vec<Met>,
 }
+
+buffers!(Workbench: buffers, faults);
 
 impl Machine<'_> {
     /// Whether the tile suited it. If not, nothing has changed.

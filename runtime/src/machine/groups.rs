@@ -7,6 +7,7 @@ use fief_stdlib::prefetch;
 use fief_stdlib::tile::TILE;
 use fief_store::{Cell, Cells, Entity, Row, Seats, TableId, Word, with_slice};
 
+use super::buffers::buffers;
 use super::{HoistedColumn, View};
 
 /// Worked out once for a tile, when first asked for.
@@ -23,6 +24,8 @@ pub struct Groups {
     /// The last group found. The next tile mostly starts in it, which spares a search.
     last: usize,
 }
+
+buffers!(Groups: listed, ends, values; first, last);
 
 impl Groups {
     pub fn forget(&mut self) {

@@ -24,7 +24,7 @@ fn pack(frame: &Frame, instruction: &Instruction, view: View, out: &mut Vec<Word
 
 impl Machine<'_> {
     pub(super) fn call_host(&mut self, host_call: &HostCall, instruction: &Instruction) {
-        let (Scratch { frame, outbox, args, host_outputs, .. }, view) =
+        let (Scratch { frame, texts, args, host_outputs, .. }, view) =
             (&mut *self.scratch, self.access.view());
         let (routine, rows) =
             (&*view.facts.host.routines[host_call.routine], frame.live(instruction).count());
@@ -32,11 +32,10 @@ impl Machine<'_> {
         if rows > 0 {
             let (outputs, inputs) = args.split_at_mut(routine.outputs * rows);
             let outputs = outputs.chunks_mut(rows).map(Some).collect();
-            let mut call =
-                Call { routine, types: &host_call.types, rows, outputs, inputs, texts: &outbox.texts, view };
-            if let Err(error) = (routine.work)(&mut call) {
+            let mut call = Call { routine, types: &host_call.types, rows, outputs, inputs, texts, view };
+            if let Err(message) = call.run() {
                 // The least of the messages is the same whichever thread comes first.
-                let (mut errors, message) = (lock(&view.facts.host_errors), error.to_string());
+                let mut errors = lock(&view.facts.host_errors);
                 let known = errors.entry(instruction.span).or_insert_with(|| message.clone());
                 *known = message.min(std::mem::take(known));
                 pack(frame, instruction, view, args);

@@ -3,6 +3,7 @@
 //! A register holds one value for all lanes, a buffer, or a column read in place. An instruction whose
 //! operands are all single values works on those alone.
 
+mod buffers;
 mod flow;
 mod frame;
 mod fused;
@@ -25,6 +26,8 @@ use fief_stdlib::tile::{self, Lanes, Mask, TILE};
 use fief_stdlib::{MOST_OPERANDS, Op};
 use fief_store::{Entity, Word};
 
+pub use buffers::Buffers;
+use buffers::buffers;
 pub use flow::Course;
 pub use frame::{Frame, Met, Subjects};
 pub use outbox::{Letter, Outbox};
@@ -33,6 +36,7 @@ pub use reduce::BlockTally;
 pub use texts::{Texts, printed};
 pub use view::{Access, Facts, HoistedColumn, View};
 
+use crate::budget::Allowances;
 use crate::faults::Culprit;
 
 /// A machine's buffers, which outlive it so that a warm day allocates nothing.
@@ -47,8 +51,10 @@ pub struct Scratch {
     lists: Vec<Vec<Word>>,
     /// The turns that each of the tile's lanes has used.
     turns: Vec<u64>,
-    /// The turns that all tiles of this block may still use.
-    pub turns_left: u64,
+    /// What all tiles of this block may use.
+    pub allowed: Allowances,
+    /// Those built in this tile or routine.
+    pub texts: Texts,
     pub outbox: Outbox,
     sums: Vec<outbox::DenseSums>,
     workbench: fused::Workbench,
@@ -60,6 +66,18 @@ pub struct Scratch {
     subtotals: Box<Subtotals>,
     /// By ticket.
     host_outputs: Vec<Word>,
+}
+
+buffers!(Scratch: frame, spare_frames, spare_work, spare_spans, lists, turns, texts, sums, workbench, channel, args, cells, run_sums, host_outputs; allowed, outbox, subtotals);
+
+/// How a routine ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    /// A test or a line has failed, or the hook has ended it.
+    Halted,
+    /// At a selection that is past a limit.
+    NoAnswer,
 }
 
 /// Sees each day that a line has played, and may end the line.
@@ -75,8 +93,7 @@ pub struct Machine<'a> {
     pub first_hoisted: usize,
     /// Who meets a routine's faults.
     pub culprit: Culprit,
-    /// A test has failed, or a line of the REPL.
-    pub halted: bool,
+    pub ending: Ending,
     pub day_hook: Option<DayHook<'a>>,
 }
 
@@ -91,7 +108,7 @@ impl<'a> Machine<'a> {
             values: &mut [],
             first_hoisted: 0,
             culprit: None,
-            halted: false,
+            ending: Ending::Finished,
             day_hook: None,
         }
     }
@@ -176,6 +193,7 @@ impl<'a> Machine<'a> {
             Action::Jump(top) => address = top.index(),
             Action::Reduce(reduction) => {
                 self.reduce(reduction, instruction, address);
+                self.scratch.frame.end_unanswered_lanes();
                 address = reduction.end as usize;
             }
             Action::Found => frame.set_flag(instruction, frame.found),
@@ -187,10 +205,10 @@ impl<'a> Machine<'a> {
             Action::Fault(kind) => frame.meet_in_all(instruction, *kind),
             Action::Hold => frame.hold_faults(),
             Action::Held => self.ticket_held_faults(instruction),
-            Action::Blame => self.blame(instruction),
+            Action::Blame { .. } => self.blame(instruction),
             Action::Store(column) => self.store(*column, instruction),
             Action::Add(addition) => self.add(addition, instruction, address - 1),
-            Action::Send(_) => self.send(instruction, address - 1),
+            Action::Send(effect) => self.send(effect, instruction, address - 1),
             Action::Do(effect) => self.perform(effect, instruction),
             Action::Output(slot, ty) => self.output(*slot, *ty, instruction),
         }

@@ -92,4 +92,5 @@ fn unpack(narrow: &Frame, wide: &mut Frame, lanes: &[u16], outputs: &[Register],
     for &met in &narrow.faults {
         wide.meet(Met { lane: lanes[met.lane].into(), ..met });
     }
+    wide.end_unanswered_lanes();
 }

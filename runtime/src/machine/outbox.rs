@@ -1,5 +1,6 @@
 //! What a block of rows has sent, until it is delivered.
 
+use super::buffers::buffers;
 use super::{Frame, Scratch, Texts, View};
 use fief_lang::bytecode::{Addition, Number};
 use fief_lang::source::Span;
@@ -20,8 +21,6 @@ pub struct Outbox {
     pub faults: Vec<(Span, FaultKind, Entity, u64)>,
     /// Rows that passed a polled head, with the event's place among those polled.
     pub passed: Vec<(u32, Entity)>,
-    /// The most letters and amounts that it takes.
-    pub room: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -90,43 +89,51 @@ pub struct DenseSums {
     sums: Vec<Word>,
 }
 
+buffers!(DenseSums: sums; address);
+
 impl Outbox {
-    pub fn clear(&mut self, room: usize) {
+    pub fn clear(&mut self) {
         self.letters.clear();
         self.args.clear();
         self.amounts.owners.clear();
         self.amounts.values.clear();
         self.amounts.batches.clear();
-        self.texts.truncate(0);
+        self.texts.clear();
         self.faults.clear();
         self.passed.clear();
-        self.room = room;
     }
 
-    pub(super) fn is_full(&self) -> bool {
-        !self.has_room_for(1)
+    /// How many letters and amounts it holds.
+    #[inline]
+    pub fn count(&self) -> u64 {
+        (self.letters.len() + self.amounts.owners.len()) as u64
     }
 
-    pub(super) fn has_room_for(&self, more: usize) -> bool {
-        self.letters.len() + self.amounts.owners.len() + more <= self.room
+    /// Keeps only so many. `dropped` is given the address of each of the others, and its sender if it has one.
+    pub fn truncate(&mut self, count: usize, mut dropped: impl FnMut(u32, Option<Entity>)) {
+        let kept_amounts = count.saturating_sub(self.letters.len());
+        let letters = self.letters.drain(count.min(self.letters.len())..);
+        letters.for_each(|letter| dropped(letter.address, Some(letter.sender)));
+        let addresses = self
+            .amounts
+            .batches()
+            .flat_map(|(address, owners, _)| std::iter::repeat_n(address, owners.len()));
+        addresses.skip(kept_amounts).for_each(|address| dropped(address, None));
+        self.amounts.owners.truncate(kept_amounts);
+        self.amounts.values.truncate(kept_amounts);
+        self.amounts.batches.retain(|batch| batch.1 < kept_amounts);
     }
 }
 
 impl Scratch {
     /// Puts a tile's letters in sender order, names their senders, and files its faults.
-    pub fn close_tile(
-        &mut self,
-        (first_letter, text_bytes): (usize, usize),
-        subject: impl Fn(&Frame, usize) -> Entity,
-    ) {
+    pub fn close_tile(&mut self, first_letter: usize, subject: impl Fn(&Frame, usize) -> Entity) {
         let (frame, outbox) = (&mut self.frame, &mut self.outbox);
         let letters = &mut outbox.letters[first_letter..];
         // Until now a letter's sender is its lane, and its arguments lie in the order sent.
         letters.sort_unstable_by_key(|letter| (letter.sender.0, letter.first_arg));
         letters.iter_mut().for_each(|letter| letter.sender = subject(frame, letter.sender.0 as usize));
-        if letters.is_empty() {
-            outbox.texts.truncate(text_bytes);
-        }
+        self.texts.clear();
         frame.faults.sort_by_key(|met| (met.lane, met.span));
         for met in &frame.faults {
             match outbox.faults.iter_mut().find(|known| (known.0, known.1) == (met.span, met.kind)) {
@@ -136,8 +143,8 @@ impl Scratch {
         }
     }
 
-    pub fn tile_mark(&self) -> (usize, usize) {
-        (self.outbox.letters.len(), self.outbox.texts.len())
+    pub fn tile_mark(&self) -> usize {
+        self.outbox.letters.len()
     }
 
     /// Posts the running sums, when a block is done.

@@ -1,6 +1,6 @@
 //! Instructions that reach beyond a tile's own rows: what a rule sends, and what an effect does at once.
 
-use fief_lang::bytecode::{Addition, Effect, Instruction, Number};
+use fief_lang::bytecode::{Addition, Command, Effect, Instruction, Number, Operand};
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::runs::Runs;
 use fief_stdlib::tile::{Lanes, Mask, TILE};
@@ -9,8 +9,10 @@ use fief_store::{Entity, ValueType, Word};
 
 use super::groups::{GroupValues, group_of};
 use super::outbox::{Letter, dense_sums, post, post_all};
-use super::{Access, Machine, Scratch, Subjects};
+use super::{Access, Ending, Machine, Scratch, Subjects};
+use crate::budget::Allowance;
 use crate::effects::Origin;
+use crate::output::LINE_BYTES;
 
 /// Amounts for a table with up to this many seats are summed before they are posted.
 const MOST_DENSE_SEATS: u32 = 8192;
@@ -31,27 +33,37 @@ fn not_finite_lanes(vectors: Vectors, len: usize, nums: Lanes) -> Mask {
 }
 
 impl Machine<'_> {
-    pub(super) fn send(&mut self, instruction: &Instruction, address: usize) {
-        let (frame, outbox, view) = (&mut *self.scratch.frame, &mut self.scratch.outbox, self.access.view());
-        let live = *frame.live(instruction);
+    pub(super) fn send(&mut self, effect: &Effect, instruction: &Instruction, address: usize) {
+        let (Scratch { frame, outbox, texts, allowed, .. }, view) = (&mut *self.scratch, self.access.view());
+        let (live, ledger) = (*frame.live(instruction), &view.facts.ledger);
+        let text_arg = effect.built_text_arg(view.store.schema());
         for lane in live.lanes() {
-            if outbox.is_full() {
-                frame.meet(super::Met::once(lane, instruction.span, FaultKind::TooManyMessages));
+            let arg = |&arg: &Operand| frame.lanes(arg, view).get(lane);
+            let bytes = |position: usize| {
+                (texts.get(view.store, arg(&instruction.args[position])).len() + LINE_BYTES) as u64
+            };
+            let past_limit = if *effect == Effect::Log && !allowed.log_bytes.take(bytes(0), ledger) {
+                Some(FaultKind::LogFull)
+            } else {
+                (!allowed.messages.has(outbox.count() + 1, ledger)).then_some(FaultKind::TooManyMessages)
+            };
+            if let Some(kind) = past_limit {
+                frame.meet(super::Met::once(lane, instruction.span, kind));
                 continue;
             }
-            let sender = Entity(frame.origin(lane) as Word);
-            outbox.letters.push(Letter {
-                sender,
-                address: address as u32,
-                first_arg: outbox.args.len() as u32,
-            });
-            outbox.args.extend(instruction.args.iter().map(|&arg| frame.lanes(arg, view).get(lane)));
+            let (sender, first_arg) = (Entity(frame.origin(lane) as Word), outbox.args.len());
+            outbox.letters.push(Letter { sender, address: address as u32, first_arg: first_arg as u32 });
+            outbox.args.extend(instruction.args.iter().map(arg));
+            if let Some(text) = text_arg.map(|position| &mut outbox.args[first_arg + position]) {
+                *text = outbox.texts.adopt(*text, texts);
+            }
         }
     }
 
     pub(super) fn add(&mut self, addition: &Addition, instruction: &Instruction, address: usize) {
         let mut live = *self.scratch.frame.live(instruction);
-        if self.scratch.outbox.is_full() {
+        let Scratch { outbox, allowed, .. } = &mut *self.scratch;
+        if !live.is_empty() && !allowed.messages.has(outbox.count() + 1, &self.access.view().facts.ledger) {
             return self.scratch.frame.meet_in(live, instruction.span, FaultKind::TooManyMessages);
         }
         self.scratch.outbox.amounts.start_batch(address as u32);
@@ -147,26 +159,27 @@ impl Machine<'_> {
 
     pub(super) fn perform(&mut self, effect: &Effect, instruction: &Instruction) {
         let Access::Exclusive(game) = &mut self.access else { unreachable!("only a routine has effects") };
-        let Scratch { frame, outbox, args, turns, turns_left, .. } = &mut *self.scratch;
+        let Scratch { frame, texts, args, turns, allowed, .. } = &mut *self.scratch;
         let mut result = 0;
         if frame.live(instruction).get(0) {
             args.clear();
             args.extend(instruction.args.iter().filter_map(|&arg| frame.single(arg)));
-            let origin = Origin { span: instruction.span, culprit: self.culprit, texts: &outbox.texts };
+            let origin = Origin { span: instruction.span, culprit: self.culprit, texts };
             if let Effect::Command(command) = effect {
                 game.file_faults(frame, self.culprit);
-                self.halted = !game.command(command, args, origin);
-                if let (fief_lang::bytecode::Command::Day, Some(hook), false) =
-                    (command, &mut self.day_hook, self.halted)
-                {
-                    self.halted = hook(game).is_break();
+                let mut goes_on = game.command(command, args, origin);
+                if let (Command::Day, Some(hook), true) = (command, &mut self.day_hook, goes_on) {
+                    goes_on = hook(game).is_continue();
                 }
+                self.ending = if goes_on { Ending::Finished } else { Ending::Halted };
                 // Each statement of a test starts afresh.
-                if matches!(command, fief_lang::bytecode::Command::Settle | fief_lang::bytecode::Command::Day)
-                {
+                if matches!(command, Command::Settle { .. } | Command::Day) {
                     turns.fill(0);
-                    *turns_left = game.facts.limits.turns_for_day;
+                    allowed.turns = Allowance::whole(game.facts.limits.turns_for_day);
                 }
+            } else if let Some(mut previewer) = game.previewer.take() {
+                result = previewer.perform(game, effect, args, origin);
+                game.previewer = Some(previewer);
             } else {
                 result = game.apply(effect, args, origin);
             }
@@ -180,7 +193,7 @@ impl Machine<'_> {
         let frame = &self.scratch.frame;
         if let (Access::Exclusive(game), true) = (&mut self.access, frame.live(instruction).get(0)) {
             let value = frame.single(instruction.args[0]).unwrap_or(0);
-            self.values[slot as usize] = self.scratch.outbox.texts.keep(&mut game.store, value, ty);
+            self.values[slot as usize] = self.scratch.texts.keep(&mut game.store, value, ty);
         }
     }
 }

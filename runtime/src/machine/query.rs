@@ -1,16 +1,17 @@
 //! Look-ups that each lane makes for itself.
 
 use fief_lang::bytecode::{Instruction, Query};
+use fief_lang::qualified::bare;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::tile::{Lanes, Mask};
 use fief_stdlib::{FaultKind, Outcome, dice};
-use fief_store::{ColumnId, Entity, Seat, Shape, Store, TableId, ValueType, VariableId, Word};
+use fief_store::{ColumnId, Entity, Lane, Seat, Shape, Store, TableId, ValueType, VariableId, Word};
 
 use super::{Machine, Texts, View};
 
 impl Machine<'_> {
     pub(super) fn query(&mut self, query: Query, instruction: &Instruction) {
-        let (frame, texts, view) = (&mut *self.scratch.frame, &self.scratch.outbox.texts, self.access.view());
+        let (frame, texts, view) = (&mut *self.scratch.frame, &self.scratch.texts, self.access.view());
         let arg = |position: usize| instruction.args.get(position).copied();
         let singles = [0, 1].map(|position| arg(position).map_or(Some(0), |arg| frame.single(arg)));
         let first_hoisted = self.first_hoisted;
@@ -96,12 +97,17 @@ pub fn answer(
         Query::LinkedCount(link) => store.linked_count(link, entity).into(),
         Query::Identity(table) => identity(store, table, entity),
         Query::MemberIdentity(id) => {
-            store.schema()[id].members.get(a as usize).map_or(0, |name| dice::of_name(name))
+            store.schema()[id].members.get(a as usize).map_or(0, |name| dice::of_name(bare(name)))
         }
         Query::TextIdentity => dice::of_name(texts.get(store, a)),
         Query::SameText => (a == b || texts.get(store, a) == texts.get(store, b)).into(),
         Query::TextBefore => (texts.get(store, a) < texts.get(store, b)).into(),
-        Query::Fired(event, for_one) => view.facts.history.runs(event, for_one.then_some(entity)),
+        Query::Fired(event, false) => view.facts.history.all_runs(event),
+        Query::Fired(event, true) => {
+            let runs = view.facts.history.runs_for(event, entity);
+            return (runs.unwrap_or(0), runs.is_none().then_some(FaultKind::NotCounted));
+        }
+        Query::Waiting(topic) => store.agenda(Lane::Waiting).holds(topic, entity).into(),
         Query::NextTry(event) => view.facts.history.next_try(event, entity),
     };
     (word, None)

@@ -1,6 +1,6 @@
 //! Runs a routine, such as an event's effects. With one lane, the commonest instructions need no frame.
 
-use fief_lang::bytecode::{Action, Instruction, Operand, Register, Single, Work};
+use fief_lang::bytecode::{Action, Command, Effect, Instruction, Operand, Register, Single, Work};
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::tile::Mask;
 use fief_stdlib::{Kind, Op};
@@ -8,7 +8,7 @@ use fief_store::{ColumnId, Entity, Word};
 
 use super::frame::Slot;
 use super::query::answer;
-use super::{Access, Machine, Met};
+use super::{Access, Ending, Machine, Met};
 use crate::game::Game;
 
 impl Machine<'_> {
@@ -40,13 +40,8 @@ impl Machine<'_> {
                 Work::Given(given) => cells[to] = self.given(given),
                 Work::Column(column) => cells[to] = game.store.get(column, Entity(a())),
                 Work::Query(query) => {
-                    let outcome = answer(
-                        query,
-                        (a(), b()),
-                        game.view(),
-                        &self.scratch.outbox.texts,
-                        self.first_hoisted,
-                    );
+                    let outcome =
+                        answer(query, (a(), b()), game.view(), &self.scratch.texts, self.first_hoisted);
                     cells[to] = self.settle(single, outcome);
                 }
                 Work::Apply(op) => cells[to] = self.settle(single, op.apply([a(), b(), 0, 0])),
@@ -62,7 +57,7 @@ impl Machine<'_> {
                 Work::Begin(event) => game.begin(event, Entity(a())),
                 Work::Update(..) | Work::Other => {
                     self.run_in_frame(single.address as usize, cells);
-                    if self.halted {
+                    if self.ending != Ending::Finished {
                         return;
                     }
                 }
@@ -84,6 +79,15 @@ impl Machine<'_> {
     fn run_in_frame(&mut self, address: usize, cells: &mut [Word]) {
         let (kernel, frame) = (self.kernel, &mut *self.scratch.frame);
         let instruction @ Instruction { action, args, live, result, .. } = &kernel.code[address];
+        // A list may have thousands of items, of which only one is read.
+        if let (Action::Nth, &Some(result)) = (action, result) {
+            let word = |arg: &Operand| match *arg {
+                Operand::Register(register) => cells[kernel.cell(register)],
+                Operand::Constant(word) => word,
+            };
+            cells[kernel.cell(result)] = args[1..].get(word(&args[0]) as usize).map_or(0, word);
+            return;
+        }
         let inputs = if let Action::Reduce(reduction) = action { &reduction.inputs[..] } else { &[] };
         for register in args.iter().filter_map(|arg| arg.register()).chain(inputs.iter().copied()) {
             let word = cells[kernel.cell(register)];
@@ -95,6 +99,17 @@ impl Machine<'_> {
         (frame.len, frame.entry) = (1, Mask::first(1));
         frame.flags[live.index()] = frame.entry;
         self.step(instruction, address + 1);
+        if !self.scratch.frame.entry.get(0) {
+            self.ending = Ending::NoAnswer;
+        }
+        // A line may play for years, and only here is it known what its own registers hold.
+        if let (Action::Do(Effect::Command(Command::Day)), Access::Exclusive(game)) =
+            (action, &mut self.access)
+        {
+            game.free_unused_texts(
+                cells.iter().chain(&*self.values).chain(self.scratch.lists.iter().flatten()).copied(),
+            );
+        }
         if let &Some(result) = result {
             let (frame, operand) = (&self.scratch.frame, Operand::Register(result));
             cells[kernel.cell(result)] = match result {
@@ -105,10 +120,12 @@ impl Machine<'_> {
     }
 }
 
-/// `+=` and its like on a column. It does nothing, and says so, where there is a fault to meet or a watch.
+/// `+=` and its like on a column. It does nothing, and says so, where there is a fault to meet, a watch or a
+/// preview.
 #[inline(always)]
 fn update_number(game: &mut Game, (column, owner): (ColumnId, Entity), op: Op, value: Word) -> bool {
     game.watches.is_empty()
+        && game.previewer.is_none()
         && game.store.update_number(column, owner, |old| {
             let (new, fault) = op.apply([old, value, 0, 0]);
             let is_lost = op.result == Kind::Num && not_finite(new) != 0;

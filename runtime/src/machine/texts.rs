@@ -3,15 +3,23 @@
 use std::fmt::Write;
 
 use fief_lang::bytecode::{Instruction, Piece};
+use fief_lang::qualified::bare;
 use fief_stdlib::calendar::Date;
 use fief_stdlib::{FaultKind, print};
 use fief_store::{Entity, Store, TableId, TableKind, ValueType, Word};
 
 use super::Machine;
+use super::buffers::buffers;
 
 const BUILT: Word = 1 << 63;
-/// The most bytes of built text in one routine or block.
+/// The most bytes that one routine or tile can build.
 const MOST_BYTES: usize = 1 << 28;
+/// The most that a word can name.
+const MOST_NAMED: usize = (1 << 31) - 1;
+
+fn word_for(start: usize, text: &str) -> Word {
+    if text.is_empty() { 0 } else { BUILT | (start as Word) << 32 | text.len() as Word }
+}
 
 /// Built texts are not interned until they are stored. Each is a range of one buffer, named by a word that
 /// has its top bit set.
@@ -20,6 +28,8 @@ pub struct Texts {
     buffer: String,
     spare: String,
 }
+
+buffers!(Texts: buffer, spare);
 
 impl Texts {
     pub fn is_built(text: Word) -> bool {
@@ -30,12 +40,21 @@ impl Texts {
         self.buffer.is_empty()
     }
 
-    pub fn len(&self) -> usize {
-        self.buffer.len()
+    pub fn clear(&mut self) {
+        self.buffer.clear();
     }
 
-    pub fn truncate(&mut self, len: usize) {
-        self.buffer.truncate(len);
+    /// The same text as one of these, if it is one that others have built.
+    pub fn adopt(&mut self, text: Word, others: &Texts) -> Word {
+        if !Texts::is_built(text) {
+            return text;
+        }
+        let (start, text) = (self.buffer.len(), others.built(text));
+        if start + text.len() > MOST_NAMED {
+            return 0;
+        }
+        self.buffer.push_str(text);
+        word_for(start, text)
     }
 
     pub fn get<'a>(&'a self, store: &'a Store, text: Word) -> &'a str {
@@ -57,15 +76,15 @@ impl Texts {
     fn add_spare(&mut self, most_bytes: usize) -> (Word, bool) {
         let room = most_bytes.min(MOST_BYTES - self.buffer.len());
         let text = &self.spare[..self.spare.floor_char_boundary(room)];
-        let word = BUILT | (self.buffer.len() as Word) << 32 | text.len() as Word;
+        let word = word_for(self.buffer.len(), text);
         self.buffer.push_str(text);
-        (if text.is_empty() { 0 } else { word }, text.len() == self.spare.len())
+        (word, text.len() == self.spare.len())
     }
 }
 
 impl Machine<'_> {
     pub(super) fn format(&mut self, pieces: &[Piece], instruction: &Instruction) {
-        let (view, texts) = (self.access.view(), &mut self.scratch.outbox.texts);
+        let (view, texts) = (self.access.view(), &mut self.scratch.texts);
         let most_bytes = view.facts.limits.text_bytes;
         self.scratch.frame.fill_live(instruction, |frame, lane| {
             let mut out = std::mem::take(&mut texts.spare);
@@ -103,7 +122,7 @@ fn write_value(out: &mut String, store: &Store, (value, ty): (Word, ValueType), 
         ValueType::Date => write!(out, "{}", Date::from_word(value)),
         ValueType::Text => out.write_str(store.text(value)),
         ValueType::Enum(id) => {
-            out.write_str(store.schema()[id].members.get(value as usize).map_or("", |name| name))
+            out.write_str(store.schema()[id].members.get(value as usize).map_or("", |name| bare(name)))
         }
         ValueType::Entity(table) => write_entity(out, store, table, Entity(value)),
     };

@@ -1,6 +1,7 @@
 //! Counts the turns of loops against their limits.
 
 use super::{Access, Machine, Scratch, View};
+use crate::budget::Allowance;
 use fief_lang::bytecode::Instruction;
 use fief_stdlib::FaultKind;
 use fief_store::Word;
@@ -12,7 +13,7 @@ impl Scratch {
     /// A long loop or sort takes its members one at a time, so each costs the day as much as many of a sum's.
     pub(super) fn charge_slow_turns(&mut self, turns: u64) {
         const MORE: u64 = 63;
-        self.turns_left = self.turns_left.saturating_sub(turns.saturating_mul(MORE));
+        self.allowed.turns.spend(turns.saturating_mul(MORE));
     }
 }
 
@@ -27,13 +28,13 @@ impl Machine<'_> {
 
     pub(super) fn allow_turns(&mut self, instruction: &Instruction) {
         let view = self.access.view();
-        let (Scratch { frame, turns, turns_left, .. }, mut taken) = (&mut *self.scratch, 0);
+        let (Scratch { frame, turns, allowed, .. }, mut taken) = (&mut *self.scratch, 0);
         frame.fill_live(instruction, |frame, lane| {
             let [low, high] = [0, 1].map(|arg| frame.lanes(instruction.args[arg], view).get(lane));
             let count = range_length(low, high);
-            let allowed = charge(count, &mut turns[frame.origin(lane)], turns_left, view);
-            taken = if allowed { count } else { 0 };
-            if allowed { (count, None) } else { (0, Some(FaultKind::TooManyTurns)) }
+            let is_allowed = charge(count, &mut turns[frame.origin(lane)], &mut allowed.turns, view);
+            taken = if is_allowed { count } else { 0 };
+            if is_allowed { (count, None) } else { (0, Some(FaultKind::TooManyTurns)) }
         });
         if matches!(self.access, Access::Exclusive(_)) && taken > LONGEST_QUICK_LOOP {
             self.scratch.charge_slow_turns(taken);
@@ -45,13 +46,13 @@ pub fn range_length(low: Word, high: Word) -> u64 {
     if (high as i64) < low as i64 { 0 } else { high.wrapping_sub(low).saturating_add(1) }
 }
 
-/// Takes a loop's turns from what its entity and its block have left, if both have enough.
+/// Takes a loop's turns from what its entity and its rule or event have left, if both have enough.
 #[inline]
-pub fn charge(count: u64, used: &mut u64, left: &mut u64, view: View) -> bool {
-    let allowed = count <= *left && used.saturating_add(count) <= view.facts.limits.turns_for_entity;
-    if allowed {
+pub fn charge(count: u64, used: &mut u64, allowance: &mut Allowance, view: View) -> bool {
+    let is_allowed = used.saturating_add(count) <= view.facts.limits.turns_for_entity
+        && allowance.take(count, &view.facts.ledger);
+    if is_allowed {
         *used += count;
-        *left -= count;
     }
-    allowed
+    is_allowed
 }

@@ -10,12 +10,14 @@ use fief_stdlib::{FaultKind, Vectors, dice, prefetch};
 use fief_store::{ColumnId, Entity, Lease, Store, Word};
 use indexmap::IndexSet;
 
+use crate::budget::Ledger;
+use crate::content::Loaded;
 use crate::game::Game;
 use crate::history::History;
 use crate::host::Host;
-use crate::settings::Limits;
+use crate::settings::{Limits, Settings};
 use crate::watch::Trap;
-use crate::world_id::WorldId;
+use crate::world_id::{Makers, WorldId};
 
 pub enum Access<'a> {
     /// One of many threads, which may write only the rows that it has leased.
@@ -48,14 +50,16 @@ pub struct Facts {
     pub seed: u64,
     /// By `SymbolId`.
     pub symbols: Vec<Word>,
-    /// How many statements of a test or the REPL have run.
+    /// How many statements have run in a test, or elsewhere have changed the world or rolled.
     pub statements: u64,
     pub history: History,
     pub limits: Limits,
     pub vectors: Vectors,
     pub hoisted: Vec<HoistedColumn>,
     pub held: HeldFaults,
+    pub ledger: Ledger,
     pub world: WorldId,
+    pub makers: Makers,
     pub is_preview: bool,
     pub host: Host,
     /// What the host's routines have said when they failed, by their places.
@@ -64,6 +68,30 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Those of a world on its start date.
+    pub fn new(content: &Loaded, settings: &Settings) -> Facts {
+        let (world, (hoisted, held, ledger, host_errors, traps)) = (WorldId::fresh(), Default::default());
+        Facts {
+            start: content.start,
+            today: content.start,
+            seed: settings.seed.unwrap_or(content.seed),
+            symbols: vec![],
+            statements: 0,
+            history: History::new(content.compiled.events.len()),
+            limits: settings.limits,
+            vectors: content.vectors,
+            hoisted,
+            held,
+            ledger,
+            world,
+            makers: Makers::new(world),
+            is_preview: false,
+            host: content.host.clone(),
+            host_errors,
+            traps,
+        }
+    }
+
     pub fn dice_of_day(&self) -> u64 {
         dice::of_day(self.seed, self.today.word())
     }
@@ -74,11 +102,12 @@ impl Facts {
         self.traps.iter().any(|trap| columns.contains(&trap.column))
     }
 
-    /// A copy without what only a running sweep needs.
-    pub fn fork(&self) -> Facts {
-        let (symbols, history) = (self.symbols.clone(), self.history.clone());
-        let (hoisted, held, host_errors, traps) = Default::default();
-        Facts { symbols, history, hoisted, held, host: self.host.clone(), host_errors, traps, ..*self }
+    /// Those of a clone, without what only a running sweep needs.
+    pub fn copy(&self, store: &Store) -> Facts {
+        let (symbols, history, host) = (self.symbols.clone(), self.history.clone(), self.host.clone());
+        let ((hoisted, held, ledger, host_errors, traps), makers) =
+            (Default::default(), self.makers.for_clone(store));
+        Facts { symbols, history, hoisted, held, ledger, makers, host, host_errors, traps, ..*self }
     }
 }
 

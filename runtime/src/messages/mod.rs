@@ -98,7 +98,7 @@ impl Game {
         });
         for index in deliveries.open.drain(..) {
             let Some((&target, pending)) = deliveries.pending.get_index_mut(index) else { continue };
-            self.commit(target, pending);
+            self.store_pending(target, pending);
         }
         self.deliveries = deliveries;
         if !self.watches.is_empty() {
@@ -196,7 +196,7 @@ impl Game {
         }
     }
 
-    fn commit(&mut self, target: Target, pending: &mut Pending) {
+    fn store_pending(&mut self, target: Target, pending: &mut Pending) {
         if pending.has_wrapped() {
             for position in 0..pending.open.len() {
                 let (cell, owner) = pending.open[position];

@@ -19,17 +19,23 @@ use crate::records::{Date, Line};
 use crate::trial::wrong_expression;
 use crate::world::World;
 
-/// The rows that earlier worlds may hold between them. The last is kept whatever its size.
-const UNDO_ROWS: usize = 12_000_000;
+/// The memory that earlier worlds may take between them. The last is kept whatever its size.
+const UNDO_BYTES: usize = 256 << 20;
 const UNDO_STEPS: usize = 100;
 
 /// A world whose changes can be taken back. A line that fails changes nothing.
 pub struct Session {
     world: World,
-    /// The world before each change, with the line that made it.
-    past: VecDeque<(String, World)>,
+    past: VecDeque<Step>,
     /// Where a `show` of a selection without a `limit` is cut.
     pub most_rows: Option<usize>,
+}
+
+/// A change that can be taken back.
+struct Step {
+    name: String,
+    before: World,
+    bytes: usize,
 }
 
 /// A day that a line has just played.
@@ -68,7 +74,8 @@ fn cut_tables(script: &mut Script, rows: usize) {
 
 impl Session {
     /// Starts with nothing to take back.
-    pub fn new(world: World) -> Session {
+    pub fn new(mut world: World) -> Session {
+        world.game.facts.limits.fired_bytes = usize::MAX;
         Session { world, past: VecDeque::new(), most_rows: None }
     }
 
@@ -87,25 +94,26 @@ impl Session {
         code: &str,
         mut each_day: impl FnMut(Day) -> ControlFlow<()>,
     ) -> Result<(), Diagnostics> {
-        let (World { game, conversation, .. }, most_rows) = (&mut self.world, self.most_rows);
-        let (before, statements) = (conversation.clone(), game.facts.statements);
-        let line = conversation
-            .prepare(game, code, |script| most_rows.into_iter().for_each(|rows| cut_tables(script, rows)))?;
-        let (may_change_world, mut newest) = (line.may_change_world(), newest_choice(game));
+        let (before, statements, most_rows) =
+            (self.world.conversation.clone(), self.world.game.facts.statements, self.most_rows);
+        let line = self.world.evaluate(|conversation, game| {
+            conversation
+                .prepare(game, code, |script| most_rows.into_iter().for_each(|rows| cut_tables(script, rows)))
+        })?;
+        let (may_change_world, mut newest) = (line.may_change_world(), newest_choice(&self.world.game));
         let mut hook = |game: &mut Game| {
             let todays = newest_choice(game);
             let has_new_choice = todays > newest;
             newest = newest.max(todays);
-            each_day(Day {
-                date: Date(game.facts.today),
-                output: std::mem::take(&mut game.output),
-                has_new_choice,
-            })
+            each_day(Day { date: Date(game.facts.today), output: game.output.take(), has_new_choice })
         };
-        let run = |world: &mut World| world.conversation.run(&mut world.game, line, Some(&mut hook));
+        let run = |world: &mut World| {
+            world.evaluate(|conversation, game| conversation.run(game, line, Some(&mut hook)))
+        };
         let outcome = if may_change_world { self.change(code, run) } else { run(&mut self.world) };
         if outcome.is_err() {
             (self.world.conversation, self.world.game.facts.statements) = (before, statements);
+            self.world.conversation.forget_last_line(&mut self.world.game);
         }
         outcome
     }
@@ -121,10 +129,10 @@ impl Session {
         work: impl FnOnce(&mut World) -> Result<T, E>,
     ) -> Result<T, E> {
         let (fingerprint, mut before) = (self.world.fingerprint(), self.world.clone());
-        before.game.output.clear();
+        before.take_output();
         let outcome = work(&mut self.world);
         if outcome.is_err() {
-            before.game.output = self.world.take_output();
+            before.game.output = std::mem::take(&mut self.world.game.output);
             self.world = before;
         } else if self.world.fingerprint() != fingerprint {
             self.remember(name, before);
@@ -133,11 +141,9 @@ impl Session {
     }
 
     fn remember(&mut self, name: &str, world: World) {
-        self.past.push_back((name.into(), world));
-        let rows = |past: &VecDeque<(String, World)>| {
-            past.iter().flat_map(|(_, world)| world.tables()).map(|(_, rows)| rows).sum::<usize>()
-        };
-        while self.past.len() > UNDO_STEPS || self.past.len() > 1 && rows(&self.past) > UNDO_ROWS {
+        self.past.push_back(Step { name: name.into(), bytes: world.game.heap_bytes(), before: world });
+        let bytes = |past: &VecDeque<Step>| past.iter().map(|step| step.bytes).sum::<usize>();
+        while self.past.len() > UNDO_STEPS || self.past.len() > 1 && bytes(&self.past) > UNDO_BYTES {
             self.past.pop_front();
         }
     }
@@ -152,14 +158,15 @@ impl Session {
 
     /// Takes back the last step that changed the world, and gives its line or name.
     pub fn undo(&mut self) -> Option<String> {
-        let (name, world) = self.past.pop_back()?;
-        self.move_to(world);
+        let Step { name, before, .. } = self.past.pop_back()?;
+        self.move_to(before);
         Some(name)
     }
 
     /// Gives the world that it leaves, and what could not come along.
     fn move_to(&mut self, world: World) -> (World, Vec<String>) {
         let old = std::mem::replace(&mut self.world, world);
+        self.world.game.facts.limits.fired_bytes = usize::MAX;
         let World { game, conversation, .. } = &mut self.world;
         let mut lost = conversation.carry_on(game, (&old.conversation, &old.game.store));
         game.watches.clear();

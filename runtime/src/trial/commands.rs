@@ -12,7 +12,6 @@ use super::{CALENDAR_ENDED, EXPECT_FAILED, NEVER_HELD, REFUSED};
 use crate::effects::Origin;
 use crate::events::{Cause, Refusal};
 use crate::game::Game;
-use crate::records::Line;
 
 impl Game {
     /// `false` if the test or line must stop.
@@ -33,11 +32,10 @@ impl Game {
         let span = origin.span;
         let text = |game: &Game, position: usize| origin.texts.get(&game.store, args[position]).to_string();
         match *command {
-            Command::Settle => {
-                self.settle();
-                self.facts.statements += 1;
-            }
+            Command::Start { may_fail_after_days } => self.start_statement(may_fail_after_days),
+            Command::Settle { rolls } => self.end_statement(rolls),
             Command::Day => {
+                self.before_day();
                 self.settle();
                 if !self.play_day() {
                     return Err(Diagnostic::error(CALENDAR_ENDED, "the calendar ends on 9999-12-31")
@@ -69,10 +67,8 @@ impl Game {
             Command::FireNow(event, option) => return self.fire_now((event, option), args, origin),
             Command::Choose(event, option) => return self.choose(event, option, span),
             Command::Preview(event) => {
-                let lines = self.preview(event, |fork| {
-                    fork.occasion_with_texts(event, Entity(args[0]), &args[1..], origin)
-                });
-                lines.into_iter().for_each(|line| self.show(line));
+                let occasion = self.occasion_with_texts(event, Entity(args[0]), &args[1..], origin);
+                self.preview(occasion).into_iter().for_each(|line| self.show(line));
             }
             Command::Why(event) => self.show(format!("{}:", self.name_event(event, Entity(args[0])))),
             Command::WhyClause => self.show_clause(args[0] != 0, span),
@@ -87,10 +83,6 @@ impl Game {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn show(&mut self, text: String) {
-        self.output.push(Line { date: None, text });
     }
 
     fn with_witnesses(&mut self, error: Diagnostic, condition: Span) -> Diagnostic {
@@ -138,9 +130,13 @@ impl Game {
             return Ok(());
         }
         let mut occasion = self.explaining(|game| game.occasion_with_texts(event, owner, &args[1..], origin));
-        let outcome = self.run_event(&mut occasion, Cause::Fired, option);
+        let outcome = self
+            .check_finite(event, &args[1..])
+            .and_then(|()| self.run_event(&mut occasion, Cause::Fired, option));
+        outcome.map_err(|refusal| self.refused(event, option, &refusal, origin.span))?;
+        self.trial.statement.has_played = true;
         self.empty_queue();
-        outcome.map_err(|refusal| self.refused(event, option, &refusal, origin.span))
+        Ok(())
     }
 
     fn choose(&mut self, event: EventId, option: usize, span: Span) -> Result<(), Diagnostic> {

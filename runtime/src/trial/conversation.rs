@@ -8,12 +8,13 @@ use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::program::{Expr, Local, LocalId, Printed, Script, Stmt, StmtKind, Trial, Type};
 use fief_lang::source::{FileId, Sources, Span};
 use fief_lang::{check, parse, plan};
+use fief_stdlib::FaultKind;
 use fief_store::{Entity, Store, ValueType, Word};
 use indexmap::IndexMap;
 
 use crate::diagnostics::Diagnostics;
 use crate::game::Game;
-use crate::machine::DayHook;
+use crate::machine::{DayHook, Ending};
 
 const NOT_ONE_VALUE: Code = Code("X106");
 
@@ -28,13 +29,15 @@ pub struct Conversation {
     pub(super) declared: IndexMap<String, String>,
     /// The content with those, if there are any.
     pub(super) checked: Option<Arc<Checked>>,
-    /// The content's, and those of the lines so far.
-    symbols: Option<Symbols>,
+    /// The world's, with the texts of those declarations, if there are any.
+    sources: Option<Sources>,
 }
 
 /// A line that is ready to run.
 pub struct Prepared {
     kernel: Kernel,
+    /// Those that the content lacks.
+    symbols: Symbols,
     lets: Vec<Local>,
 }
 
@@ -69,14 +72,32 @@ impl Conversation {
             // Blanks keep the statements in their places.
             statements.replace_range(range.clone(), &" ".repeat(range.len()));
         }
-        if !declarations.is_empty() {
+        if declarations.is_empty() {
+            self.forget_last_line(game);
+        } else {
+            // All declarations are read again.
+            Conversation::default().forget_last_line(game);
             next.declare(game, declarations.into_iter().map(|range| &code[range]))?;
+            next.sources = Some(game.sources.clone());
         }
         let mut line = next.check(game, code, &statements)?;
         adapt(&mut line.script);
         let prepared = next.compile(game, &line)?;
         *self = next;
         Ok(prepared)
+    }
+
+    /// A line's text is kept only until the next, since a game may evaluate one for each frame.
+    pub fn forget_last_line(&self, game: &mut Game) {
+        match &self.sources {
+            Some(sources) => game.sources.clone_from(sources),
+            None => game.sources.forget_from(FileId(game.host_span.file.0 + 1)),
+        }
+    }
+
+    /// The words of its `let`s, some of which may be texts.
+    pub fn values(&self) -> impl Iterator<Item = Word> {
+        self.values.iter().copied()
     }
 
     /// Parses and checks statements that `file` stands for.
@@ -104,9 +125,9 @@ impl Conversation {
         }
     }
 
-    fn compile(&mut self, game: &mut Game, line: &Line) -> Result<Prepared, Diagnostics> {
+    fn compile(&self, game: &mut Game, line: &Line) -> Result<Prepared, Diagnostics> {
         let content = game.content.clone();
-        let mut symbols = self.symbols.clone().unwrap_or_else(|| content.compiled.symbols.clone());
+        let mut symbols = Symbols::new();
         let program = &self.checked.as_deref().unwrap_or(&content.checked).program;
         let kernel = plan::compile_line(
             (program, &content.compiled),
@@ -116,12 +137,9 @@ impl Conversation {
             content.optimisations,
         )
         .map_err(|found| Diagnostics::new(found, &game.sources))?;
-        // A line that was taken back may have bound others.
-        game.facts.symbols.truncate(self.symbols.as_ref().unwrap_or(&content.compiled.symbols).len());
-        game.bind(&symbols);
-        self.symbols = Some(symbols);
         Ok(Prepared {
             kernel,
+            symbols,
             lets: line.lasting.iter().map(|local| line.script.locals[local.index()].clone()).collect(),
         })
     }
@@ -133,16 +151,27 @@ impl Conversation {
         line: &Prepared,
         hook: Option<DayHook>,
     ) -> Result<Option<Vec<Word>>, Diagnostics> {
-        game.facts.history.start_counting();
+        game.facts.symbols.truncate(game.content.compiled.symbols.len());
+        game.bind(&line.symbols);
         game.last_missing = None;
         let mut values = self.values.clone();
         values.resize(self.lets.len() + line.lets.len(), 0);
-        let has_finished = game.call_line(&line.kernel, &mut values, hook);
-        let outcome = game.take_failure();
-        // That has been told as the line's failure.
-        game.faults.retain(|(_, kind), _| *kind != fief_stdlib::FaultKind::MissingValue);
-        game.settle();
-        outcome.map(|()| has_finished.then(|| values.split_off(self.lets.len())))
+        let ending = game.call_line(&line.kernel, &mut values, hook);
+        let (told, outcome) = (game.last_missing, game.take_failure());
+        if outcome.is_ok() {
+            game.end_statement(false);
+        } else {
+            game.undo_statement();
+        }
+        // Those have been told as the line's failure.
+        game.faults.retain(|&(span, kind), _| {
+            !matches!(kind, FaultKind::MissingValue | FaultKind::NotCounted) && Some(span) != told
+        });
+        game.forget_evaluated_places();
+        game.facts.held.clear();
+        game.said.clear();
+        game.trial = super::Trial::default();
+        outcome.map(|()| (ending == Ending::Finished).then(|| values.split_off(self.lets.len())))
     }
 
     pub fn run(&mut self, game: &mut Game, line: Prepared, hook: Option<DayHook>) -> Result<(), Diagnostics> {
@@ -154,6 +183,7 @@ impl Conversation {
 
     /// Checks code that must be one expression, and gives it with the script that it stood in.
     pub fn expression(&self, game: &mut Game, code: &str) -> Result<(Script, Printed), Diagnostics> {
+        self.forget_last_line(game);
         let mut script = self.check(game, code, code)?.script;
         if let [Stmt { kind: StmtKind::Trial(trial), .. }] = &std::mem::take(&mut script.body)[..]
             && let Trial::Show(shown) = &**trial
@@ -210,7 +240,9 @@ impl Conversation {
                 None => lost.push(local.name.to_string()),
             }
         }
+        self.forget_last_line(game);
         lost.extend(self.declare_again(game, &other.declared));
+        self.sources = Some(game.sources.clone());
         lost
     }
 }

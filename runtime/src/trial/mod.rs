@@ -4,6 +4,7 @@ mod commands;
 mod conversation;
 mod declaring;
 mod preview;
+mod statement;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::source::Span;
 
 pub use conversation::{Conversation, TYPED, wrong_expression};
+pub use preview::Previewer;
 
 use crate::content::{Content, Loaded};
 use crate::diagnostics::Diagnostics;
@@ -37,6 +39,7 @@ pub struct Trial {
     /// The cells of the table that is being shown.
     rows: Vec<Vec<String>>,
     failure: Vec<Diagnostic>,
+    statement: statement::Statement,
 }
 
 /// A `test` or `golden` block.
@@ -92,21 +95,26 @@ impl<'a> Test<'a> {
     /// Runs it in a new world. Its own `seed` comes before that of the settings.
     pub fn run(&self, settings: &Settings) -> TestOutcome {
         let declared = self.declared();
-        let settings = Settings { seed: declared.seed.or(settings.seed), ..settings.clone() };
+        let mut settings = Settings { seed: declared.seed.or(settings.seed), ..settings.clone() };
+        settings.limits.fired_bytes = usize::MAX;
         let mut game = match Game::load(self.content, &settings) {
             Ok(game) => game,
             Err(errors) => return TestOutcome { failure: Some(errors), output: vec![], events: vec![] },
         };
         game.only.clone_from(&declared.only);
         (game.trial.is_test, game.events.chronicles) = (true, declared.is_golden);
-        game.facts.history.start_counting();
+
         game.play_start();
         if game.has_no_fault(None) {
             game.call(&self.content.compiled.tests[self.index], &mut [], None, &mut {
                 settings.limits.turns_for_day
             });
         }
-        TestOutcome { failure: game.take_failure().err(), events: game.event_records(), output: game.output }
+        TestOutcome {
+            failure: game.take_failure().err(),
+            events: game.event_records(),
+            output: game.output.take(),
+        }
     }
 }
 
@@ -119,7 +127,7 @@ impl Game {
         Err(Diagnostics::new(std::mem::take(&mut self.trial.failure), &self.sources))
     }
 
-    /// Fails a test that has met a fault, or a line that has met a missing value, during this statement.
+    /// Fails a test that has met a fault, or a line that has been left without a value, during this statement.
     fn has_no_fault(&mut self, statement: Option<Span>) -> bool {
         let missing = self.last_missing.take();
         let fails = |span: Span| self.trial.is_test || missing == Some(span);

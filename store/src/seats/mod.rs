@@ -223,6 +223,18 @@ impl Seats {
         self.present_count -= 1;
     }
 
+    pub(crate) fn stop_leaving(&mut self, row: Row) {
+        self.present.insert(row.0);
+        self.present_count += 1;
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let lists =
+            self.generations.len() + self.free.len() + self.row_by_seat.len() + self.seat_by_row.len();
+        let originals = 3 * size_of::<Entity>() * self.originals.len();
+        lists * size_of::<u32>() + self.live.heap_bytes() + self.present.heap_bytes() + originals
+    }
+
     /// Makes a hole of a leaving row.
     pub(crate) fn vacate(&mut self, seat: Seat, row: Row) {
         self.live.remove(row.0);

@@ -15,12 +15,13 @@ pub struct Record {
 }
 
 /// A single value is an entry under the key 0, and a list's member one with the value 0.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Holding {
     entries: Vec<(Word, Word)>,
     timer: Option<Word>,
 }
 
+#[derive(Clone)]
 pub struct Model {
     pub schema: Schema,
     /// By table and seat. An archive's are in order of removal.

@@ -53,21 +53,23 @@ enum Action {
     EndDay,
     Tidy,
     Check,
+    RolledBack,
 }
 
 fn steps() -> impl Strategy<Value = Vec<(Action, [Index; 6])>> {
     let action = prop_oneof![
-        24 => Just(Action::Spawn),
-        3 => Just(Action::CancelledSpawn),
-        36 => Just(Action::Set),
-        1 => Just(Action::RawWrites),
-        14 => Just(Action::Hold),
-        1 => Just(Action::Clear),
-        10 => Just(Action::StartLeaving),
-        3 => Just(Action::EndDay),
-        2 => Just(Action::Tidy),
-        3 => Just(Action::Check),
-    ];
+            24 => Just(Action::Spawn),
+            3 => Just(Action::CancelledSpawn),
+            36 => Just(Action::Set),
+            1 => Just(Action::RawWrites),
+            14 => Just(Action::Hold),
+            1 => Just(Action::Clear),
+            10 => Just(Action::StartLeaving),
+            3 => Just(Action::EndDay),
+            2 => Just(Action::Tidy),
+            3 => Just(Action::Check),
+    3 => Just(Action::RolledBack),
+        ];
     prop::collection::vec((action, any::<[Index; 6]>()), 0..900)
 }
 
@@ -76,6 +78,7 @@ struct Play {
     model: Model,
     leaving: Vec<(TableId, Entity)>,
     today: Word,
+    savepoints: usize,
 }
 
 impl Play {
@@ -113,7 +116,7 @@ impl Play {
                 if let Ok(entity) = self.store.spawn(table, &[]) {
                     assert_eq!(entity, self.model.next_spawn(table));
                     self.store.set(column, entity, self.value(column, who));
-                    if picks[0].index(4) == 0 {
+                    if picks[0].index(4) == 0 && self.savepoints == 0 {
                         self.store.tidy();
                     }
                     self.store.cancel_spawn(table, entity);
@@ -146,6 +149,31 @@ impl Play {
                 self.store.clear_changed_rows();
                 self.model.forget_changes();
             }
+            Action::RolledBack => self.try_and_roll_back([what, who, picks[0], picks[1], picks[2], picks[3]]),
+        }
+    }
+
+    /// The model is put back by copy, so the next check holds the store to it.
+    fn try_and_roll_back(&mut self, mut picks: [Index; 6]) {
+        use Action::*;
+        let (model, leaving, before) = (self.model.clone(), self.leaving.clone(), self.store.clone());
+        self.store.savepoint();
+        self.savepoints += 1;
+        for step in 0..picks[0].index(30) {
+            picks.rotate_left(1 + step % 2);
+            picks.swap(0, step % 5);
+            let actions = [Spawn, Set, Set, Set, Hold, Hold, Clear, StartLeaving, CancelledSpawn, RolledBack];
+            self.act(actions[(picks[1].index(97) + step) % (actions.len() + 1 - self.savepoints)], picks);
+        }
+        self.model.assert_matches(&self.store);
+        self.store.roll_back();
+        self.savepoints -= 1;
+        (self.model, self.leaving) = (model, leaving);
+        self.model.assert_matches(&self.store);
+        for (column, declared) in (0..).map(ColumnId).zip(&self.model.schema.columns) {
+            assert_eq!(self.store.cells(column), before.cells(column));
+            assert_eq!(self.store.groups(column).is_some(), before.groups(column).is_some());
+            assert!(self.store.changed_rows(declared.table).eq(before.changed_rows(declared.table)));
         }
     }
 
@@ -267,7 +295,7 @@ proptest! {
     ) {
         let sketch = realm(when_homeless, armies);
         let model = Model::new(&sketch.schema, &sketch.seating);
-        let mut play = Play { store: sketch.load(&[]), model, leaving: Vec::new(), today: 1 };
+        let mut play = Play { store: sketch.load(&[]), model, leaving: Vec::new(), today: 1, savepoints: 0 };
         for (action, picks) in steps {
             play.act(action, picks);
             prop_assert_eq!(play.store.verify(), Ok(()));

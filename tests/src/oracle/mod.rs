@@ -126,7 +126,8 @@ impl<'a> Oracle<'a> {
     fn scope(&self, names: &[&str], attempt: u64, table: Option<TableId>, this: Word) -> Scope {
         let roller = dice::fold(0, attempt);
         let roller = table.map_or(roller, |table| dice::fold(roller, self.seen().identity(table, this)));
-        Scope { this: (this, false), what_rolls: dice::of_body(names), roller, ..Scope::default() }
+        let names: Vec<&str> = names.iter().map(|name| fief_lang::qualified::bare(name)).collect();
+        Scope { this: (this, false), what_rolls: dice::of_body(&names), roller, ..Scope::default() }
     }
 
     fn table_name(&self, table: Option<TableId>) -> &'a str {

@@ -66,7 +66,9 @@ impl Oracle<'_> {
                 ValueType::Entity(table) if !self.seen().is_present(table, word) => return None,
                 _ if matches!(source.kind, SourceKind::Items(_)) => position,
                 ValueType::Entity(table) => self.seen().identity(table, word),
-                ValueType::Enum(id) => dice::of_name(&schema[id].members[word as usize]),
+                ValueType::Enum(id) => {
+                    dice::of_name(fief_lang::qualified::bare(&schema[id].members[word as usize]))
+                }
                 ValueType::Text => dice::of_name(self.text(word)),
                 _ => word,
             };

@@ -1,5 +1,9 @@
 //! The API that a game uses.
 
+mod hosts;
+mod looking;
+mod previews;
+
 use std::sync::{Arc, Mutex};
 
 use fief::{Content, Entity, Error, ErrorKind, Host, Pack, Save, Settings, Uses, Value, World};

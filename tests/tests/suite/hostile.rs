@@ -1,5 +1,7 @@
 //! Scripts that try to take the game down, and the limits that stop them.
 
+mod limits;
+
 use fief::{Content, Host, Limits, LoadLimits, Pack, Settings, World};
 use fief_tests::workloads::printed;
 

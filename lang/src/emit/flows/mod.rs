@@ -107,7 +107,7 @@ impl Planner {
                     self.flow.uniform.push(Address::new(address));
                     Supply::Uniform((*result)?)
                 }
-                Action::Blame => {
+                Action::Blame { .. } => {
                     let ticket = self.ticket(code, args[0])?;
                     self.flow.tickets.push(ticket);
                     continue;

@@ -8,6 +8,7 @@ use fief_store::ValueType;
 use super::{Lowering, Node};
 use crate::bytecode::{Given, Query};
 use crate::program::{Event, EventOption, Expr, Program, RollPlace};
+use crate::qualified::bare;
 
 /// The places of the rolls that no script writes, out of the way of those that are counted from 0.
 const CHANCE_PLACE: u64 = u64::MAX;
@@ -27,7 +28,7 @@ pub fn event_names<'a>(
     option: Option<&'a EventOption>,
 ) -> Vec<&'a str> {
     let table = event.table.map_or("", |table| &program.schema()[table].name);
-    ["event", table, &event.name].into_iter().chain(option.map(|option| &*option.name)).collect()
+    ["event", table, &event.name].into_iter().chain(option.map(|option| &*option.name)).map(bare).collect()
 }
 
 pub fn chance_site(program: &Program, event: &Event) -> u64 {
@@ -65,10 +66,15 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
+    /// A weight, which counts as 0 if it is not finite.
+    pub(super) fn finite(&mut self, weight: &'a Expr) -> Node {
+        Node::apply(&FINITE, vec![self.value(weight)]).at(weight.span)
+    }
+
     /// A candidate's score in a weighted draw. One whose weight is not above 0 gets [`NO_SCORE`].
     pub(super) fn score(&mut self, place: RollPlace, weight: &'a Expr) -> Node {
         let mut out = vec![];
-        let finite = Node::apply(&FINITE, vec![self.value(weight)]).at(weight.span);
+        let finite = self.finite(weight);
         let weight = self.bind(finite, &mut out);
         let is_candidate = Node::compare(Comparison::LessNum, Node::word(0), weight.clone());
         let score = Node::apply(&SCORE, vec![self.roll(place), weight]);

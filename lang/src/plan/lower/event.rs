@@ -1,15 +1,16 @@
 //! The routines of an event, and its head as a sweep.
 
-use fief_stdlib::arithmetic::FINITE;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::dice::RANDOM;
 use fief_store::{ValueType, VariableId, Word};
 
 use super::dice::{chance_site, event_names};
 use super::{Body, Class, Label, Level, Lowering, Node, class_of, yielding};
-use crate::bytecode::{Action, Effect, Given, RowRead, Target, Verdict, slot};
+use crate::bytecode::{Action, Effect, Given, Query, RowRead, Target, Verdict, slot};
 use crate::plan::survey::Survey;
-use crate::program::{Block, Condition, Event, EventId, EventOption, Expr, HeadClause, LocalId, StmtKind};
+use crate::program::{
+    Block, Condition, Event, EventId, EventOption, Expr, HeadClause, LocalId, StmtKind, Timing,
+};
 
 /// The parameters and, if any clause comes after `do`, the `let`s that it can see.
 pub fn kept_locals(event: &Event) -> Vec<LocalId> {
@@ -82,26 +83,34 @@ impl<'a> Lowering<'_, 'a> {
             &mut out,
         );
         let end = self.body.end.expect("an event's body has an end");
-        out.push(end.scope(lower(self, event, end)));
+        let mut body = lower(self, event, end);
+        // A preview goes on after an arm that has given another verdict.
+        body.extend(self.previews.then(|| verdict(Verdict::Finished)));
+        out.push(end.scope(body));
         yielding(vec![], out)
     }
 
-    /// Whether the entity has one of the engine's marks.
-    pub(super) fn is_marked(&mut self, mark: VariableId) -> Node {
-        let this = self.body.this.clone().expect("an event has a subject");
-        self.variable(mark, this).into_class(Class::Flag)
-    }
-
-    pub(super) fn marks_of(&self, id: EventId) -> impl Iterator<Item = (VariableId, Verdict)> + use<> {
-        let marks = self.planner.marks;
-        let once = marks.once[id.index()].map(|mark| (mark, Verdict::RanOnce));
-        once.into_iter().chain(marks.cooldown[id.index()].map(|mark| (mark, Verdict::CoolingDown)))
+    /// What closes an event for its entity before its head is looked at, each with a flag for whether it does.
+    pub(super) fn bars(&self, id: EventId) -> Vec<(Node, Verdict)> {
+        let (marks, this) = (self.planner.marks, self.body.this.clone().expect("an event has a subject"));
+        let marked = |mark: Option<VariableId>, verdict| {
+            mark.map(|mark| (self.variable(mark, this.clone()).into_class(Class::Flag), verdict))
+        };
+        let is_decision = self.planner.program[id].timing == Timing::OnDemand;
+        let choice = marks.topics[id.index()].waiting.filter(|_| is_decision);
+        let waiting =
+            choice.map(|topic| (Node::query(Query::Waiting(topic), vec![this.clone()]), Verdict::Waiting));
+        let once = marked(marks.once[id.index()], Verdict::RanOnce);
+        [once, marked(marks.cooldown[id.index()], Verdict::CoolingDown), waiting]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// The head, leaving by `stop` without a word of why.
     pub(super) fn silent_head(&mut self, id: EventId, stop: Label) -> Vec<Node> {
         let mut out: Vec<Node> =
-            self.marks_of(id).map(|(mark, _)| stop.exit_unless(self.is_marked(mark).not())).collect();
+            self.bars(id).into_iter().map(|(is_barred, _)| stop.exit_unless(is_barred.not())).collect();
         for clause in &self.planner.program[id].head {
             match clause {
                 HeadClause::When(condition) => out.push(stop.exit_unless(self.value(&condition.test))),
@@ -117,10 +126,9 @@ impl<'a> Lowering<'_, 'a> {
     /// The head and the chance, leaving by `stop` with a verdict.
     fn head(&mut self, id: EventId, stop: Label) -> Vec<Node> {
         let event = &self.planner.program[id];
-        let marks = self.marks_of(id);
-        let mut out: Vec<Node> = marks
-            .map(|(mark, why)| Node::when(self.is_marked(mark), vec![verdict(why), stop.exit()]))
-            .collect();
+        let bars = self.bars(id).into_iter();
+        let mut out: Vec<Node> =
+            bars.map(|(is_barred, why)| Node::when(is_barred, vec![verdict(why), stop.exit()])).collect();
         for (position, clause) in event.head.iter().enumerate() {
             match clause {
                 HeadClause::When(condition) => out.push(self.condition(condition, position, stop)),
@@ -162,10 +170,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn weight(&mut self, weight: Option<&'a Expr>) -> Node {
-        let finite = |lowering: &mut Self, weight: &'a Expr| {
-            Node::apply(&FINITE, vec![lowering.value(weight)]).at(weight.span)
-        };
-        output(slot::WEIGHT, weight.map_or(Node::word(1_f64.to_bits()), |weight| finite(self, weight)))
+        output(slot::WEIGHT, weight.map_or(Node::word(1_f64.to_bits()), |weight| self.finite(weight)))
     }
 
     fn enter_poll(&mut self, id: EventId) -> (&'a Event, Label) {
@@ -263,6 +268,51 @@ impl<'a> Lowering<'_, 'a> {
             let is_ahead = Node::compare(Comparison::Less, Node::given(Given::Today), until.clone());
             out.push(Node::when(is_ahead, vec![mark(cooldown, Some(until))]));
         }
+    }
+
+    /// The options use the `let`s that were kept, so the conditions must hold with those. They must also hold with
+    /// the `let`s as they would be now, but for any that rolls.
+    pub fn event_recheck(&mut self, id: EventId) -> Node {
+        self.event_routine((id, None), true, |lowering, event, end| {
+            let mut out = vec![];
+            let has_lets = event.head.iter().any(|clause| matches!(clause, HeadClause::Let(..)));
+            for is_afresh in std::iter::once(false).chain(has_lets.then_some(true)) {
+                for (position, clause) in event.head.iter().enumerate() {
+                    match clause {
+                        HeadClause::When(condition) => out.push(lowering.condition(condition, position, end)),
+                        HeadClause::Let(local, value) if is_afresh => {
+                            let value = lowering.value(value);
+                            if !value.has_action(&Action::Given(Given::DiceOfDay)) {
+                                lowering.define(*local, value, &mut out);
+                            }
+                        }
+                        HeadClause::Let(..) => {}
+                    }
+                }
+            }
+            out
+        })
+    }
+
+    /// The conditions are passed over, since `do` may have made them false.
+    pub fn event_missing_lets(&mut self, id: EventId) -> Node {
+        self.has_guards = false;
+        self.event_routine((id, None), true, |lowering, event, _| {
+            let (mut out, kept) = (vec![], kept_locals(event).len() as u32);
+            let lets = event.head.iter().filter_map(|clause| match clause {
+                HeadClause::Let(local, value) => Some((*local, value)),
+                HeadClause::When(_) => None,
+            });
+            for (position, (local, value)) in (event.params as u32..).zip(lets) {
+                let is_missing = input(slot::KEPT + kept + position).into_class(Class::Flag);
+                let anew = lowering.value(value);
+                let saved = lowering.body.bindings[&local].clone();
+                lowering.define(local, Node::choose(is_missing, anew, saved), &mut out);
+                let result = Action::Output(slot::KEPT + position, event.locals[local.index()].ty.value);
+                out.push(Node::statement(result, vec![lowering.body.bindings[&local].clone().into_word()]));
+            }
+            out
+        })
     }
 
     pub fn event_story(&mut self, id: EventId) -> Node {

@@ -12,7 +12,15 @@ use crate::source::Span;
 
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn value(&mut self, expr: &'a Expr) -> Node {
-        let lowered = self.counted(expr.span, |lowering| lowering.uncounted_value(expr));
+        let lowered = self.counted(expr.span, |lowering| {
+            let value = lowering.uncounted_value(expr);
+            match expr.ty.table() {
+                Some(table) if !lowering.has_guards && !expr.ty.optional => {
+                    lowering.required(table, value, expr.span)
+                }
+                _ => value,
+            }
+        });
         lowered.unwrap_or_else(|| Node::zero(class_of(expr.ty.value)))
     }
 

@@ -21,6 +21,7 @@ pub use event::kept_locals;
 use super::Planner;
 use crate::bytecode::{Action, Effect, Given, RowRead, Symbol, SymbolId, Target};
 use crate::program::{Call, Formula, Local, LocalId, Rule, StmtKind, TemplateId};
+use crate::qualified::bare;
 use crate::source::Span;
 use crate::tree::{Class, Kind, Label, Level, Names, Node, Var, deeper};
 use dice::Dice;
@@ -52,6 +53,10 @@ pub(super) struct Lowering<'l, 'a> {
     dice: Dice,
     /// What a missing value is, where nothing falls back from it.
     missing_fault: FaultKind,
+    /// Whether the tree is to be rewritten for a preview.
+    previews: bool,
+    /// Whether the guards that the checker saw have been passed. If not, each guarded entity is checked as it is read.
+    has_guards: bool,
     lists: u32,
     size: usize,
     depth: usize,
@@ -92,6 +97,8 @@ impl<'l, 'a> Lowering<'l, 'a> {
             body: Body::default(),
             dice: Dice::default(),
             missing_fault: FaultKind::MissingValue,
+            previews: false,
+            has_guards: true,
             lists: 0,
             size: 0,
             depth: 0,
@@ -103,6 +110,13 @@ impl<'l, 'a> Lowering<'l, 'a> {
     pub fn finish(self, root: Node) -> (Tree, Option<Span>) {
         let root = if self.too_large.is_some() { yielding(vec![], vec![]) } else { root };
         (Tree { root, names: self.names }, self.too_large)
+    }
+
+    /// An event's routine, which has this many values, as a preview runs it.
+    pub fn for_preview(&mut self, slots: u32, lower: impl FnOnce(&mut Self) -> Node) -> Node {
+        self.previews = true;
+        let routine = lower(self);
+        super::preview::rewrite(routine, &mut self.names, slots)
     }
 
     pub fn rule(&mut self, rule: &'a Rule) -> Node {
@@ -176,7 +190,9 @@ impl<'l, 'a> Lowering<'l, 'a> {
     }
 
     fn symbol(&mut self, symbol: Symbol) -> Node {
-        Node::given(Given::Symbol(SymbolId::new(self.planner.symbols.insert_full(symbol).0)))
+        let Planner { known_symbols: known, symbols: added, .. } = self.planner;
+        let index = known.get_index_of(&symbol).unwrap_or_else(|| known.len() + added.insert_full(symbol).0);
+        Node::given(Given::Symbol(SymbolId::new(index)))
     }
 
     /// Counts one more node, and lowers it unless the body has grown too large.
@@ -254,7 +270,8 @@ impl<'l, 'a> Lowering<'l, 'a> {
 
     fn start_dice(&mut self, names: &[&str], attempt: Node, entity: Option<(TableId, Node)>) {
         let identity = entity.map(|(table, entity)| self.identity(entity, ValueType::Entity(table)));
+        let names: Vec<&str> = names.iter().map(|name| bare(name)).collect();
         self.dice =
-            Dice { body: of_body(names), rollers: std::iter::once(attempt).chain(identity).collect() };
+            Dice { body: of_body(&names), rollers: std::iter::once(attempt).chain(identity).collect() };
     }
 }

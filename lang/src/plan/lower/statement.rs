@@ -7,6 +7,7 @@ use fief_store::{ColumnId, OnRemoval};
 use super::dice::NO_SCORE;
 use super::{Class, Kind, Level, Lowering, Mode, Node};
 use crate::bytecode::{Action, Effect, Given, Target};
+use crate::plan::preview;
 use crate::program::{Block, Expr, Occasion, Place, RollPlace, Spawn, Stmt, StmtKind};
 use crate::source::Span;
 
@@ -171,6 +172,13 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn one_of(&mut self, arms: &'a [(RollPlace, Expr, Block)]) -> Node {
+        if self.previews {
+            let weights = arms.iter().map(|(_, weight, _)| self.finite(weight)).collect();
+            return preview::one_of(
+                weights,
+                arms.iter().map(|(.., body)| Node::block(self.block(body))).collect(),
+            );
+        }
         let (best, chosen) = (self.names.mutable(Class::Word), self.names.mutable(Class::Word));
         let mut out = vec![best.define(Node::word(NO_SCORE)), chosen.define_as_zero()];
         for (number, (place, weight, _)) in (1..).zip(arms) {

@@ -5,6 +5,7 @@ use fief_store::{Shape, ValueType};
 use super::{Class, Lowering, Node};
 use crate::bytecode::{Action, Piece, Query};
 use crate::program::{Printed, Source, SourceKind, TextPart};
+use crate::qualified::bare;
 use crate::source::Span;
 
 /// How an entity prints.
@@ -78,7 +79,8 @@ impl<'a> Lowering<'_, 'a> {
     ) -> Pieces {
         let name = match ty {
             ValueType::Entity(table) if naming == Naming::Name => {
-                self.schema().column_named(table, "name").map(|name| (table, name))
+                let mut columns = self.schema()[table].columns.iter().copied();
+                columns.find(|&column| bare(&self.schema()[column].name) == "name").map(|name| (table, name))
             }
             _ => None,
         };

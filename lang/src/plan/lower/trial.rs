@@ -7,7 +7,9 @@ use super::event::say;
 use super::text::{as_text, quoted};
 use super::{Body, Class, Label, Lowering, Node, Var, class_of, yielding};
 use crate::bytecode::{Action, Command, Effect, Given, Query, Target, Verdict};
-use crate::program::{Event, Expr, ExprKind, HeadClause, LocalId, Occasion, Property, Script, Trial};
+use crate::program::{
+    Event, Expr, ExprKind, HeadClause, LocalId, Occasion, Property, Script, StmtKind, Trial,
+};
 use crate::source::Span;
 
 /// A part of a condition whose value is worth showing, if the condition got as far as working it out.
@@ -33,8 +35,15 @@ impl<'a> Lowering<'_, 'a> {
             self.define(LocalId::new(slot), value, &mut out);
         }
         for statement in &script.body {
-            self.statement(statement, &mut out);
-            out.push(command(Command::Settle, vec![], statement.span));
+            let mut nodes = vec![];
+            self.statement(statement, &mut nodes);
+            let has = |action: Action| nodes.iter().any(|node| node.has_action(&action));
+            let only_advances = matches!(&statement.kind, StmtKind::Trial(trial) if matches!(**trial, Trial::Advance { until: None, .. }));
+            let may_fail_after_days = !only_advances && has(Action::Do(Effect::Command(Command::Day)));
+            let rolls = has(Action::Given(Given::Statements));
+            out.push(command(Command::Start { may_fail_after_days }, vec![], statement.span));
+            out.extend(nodes);
+            out.push(command(Command::Settle { rolls }, vec![], statement.span));
         }
         for (slot, local) in (script.inherited as u32..).zip(lasting) {
             let value =
@@ -215,14 +224,13 @@ impl<'a> Lowering<'_, 'a> {
                 "it names nobody, or an entity that is leaving"
             };
             head.push(lowering.why_not(may_start.not(), absent, stop));
-            for (mark, verdict) in lowering.marks_of(occasion.event) {
-                let reason = if verdict == Verdict::RanOnce {
-                    "it runs once, and has run"
-                } else {
-                    "it is cooling down"
+            for (is_barred, verdict) in lowering.bars(occasion.event) {
+                let reason = match verdict {
+                    Verdict::RanOnce => "it runs once, and has run",
+                    Verdict::Waiting => "its choice is waiting",
+                    _ => "it is cooling down",
                 };
-                let is_marked = lowering.is_marked(mark);
-                head.push(lowering.why_not(is_marked, reason, stop));
+                head.push(lowering.why_not(is_barred, reason, stop));
             }
             event.head.iter().for_each(|clause| lowering.why_clause(event, clause, stop, &mut head));
             if let Some(chance) = &event.chance {

@@ -11,6 +11,7 @@ use fief_stdlib::fused::{self, MOST_PLACES, Meet, STRIDE, Sink, Tile};
 use fief_stdlib::tile::Mask;
 use fief_store::{Entity, Lease, TableId, Word};
 
+use super::buffers::buffers;
 use super::{Access, Frame, Machine, Scratch, View};
 use supply::{Supplied, Supplier};
 
@@ -38,6 +39,9 @@ pub struct Sums {
     /// The lanes that are left out of those, with their values.
     pub strays: Vec<(u32, Word)>,
 }
+
+buffers!(Channel: ends, groups, tile_ends, values, sums, stored; has_riders);
+buffers!(Sums: by_run, strays);
 
 /// The rows of one flow.
 pub struct Course<'a> {
@@ -143,7 +147,7 @@ impl Machine<'_> {
     }
 }
 
-/// By steps so large that threads which trade blocks soon stop allocating.
+/// By steps so large that it soon stops allocating.
 fn grow(words: &mut Vec<Word>, len: usize) {
     words.resize(words.len().max(len.next_power_of_two()), 0);
 }

@@ -16,7 +16,8 @@ impl Machine<'_> {
     /// For whole tiles. Whether they suited it; if so, the frame has their faults, as if they were one tile.
     #[inline(never)]
     pub fn flow_rows(&mut self, flow: &Flow, course: &Course) -> bool {
-        let (view, Scratch { channel, outbox, frame, .. }) = (self.access.view(), &mut *self.scratch);
+        let (view, Scratch { channel, outbox, frame, allowed, .. }) =
+            (self.access.view(), &mut *self.scratch);
         let mut additions = flow.sums.iter().map(|sum| addition(&self.kernel.code[sum.address.index()]));
         channel.ends.clear();
         channel.groups.clear();
@@ -28,7 +29,8 @@ impl Machine<'_> {
         }
         channel.tile_ends.clear();
         channel.tile_ends.extend((1..=course.rows.len() / TILE).map(|tile| (tile * TILE) as u32));
-        if !outbox.has_room_for(flow.sums.len() * channel.ends.len().max(channel.tile_ends.len())) {
+        let sums = flow.sums.len() * channel.ends.len().max(channel.tile_ends.len());
+        if outbox.count() + sums as u64 > allowed.messages.left() {
             return false;
         }
         frame.forget_faults();

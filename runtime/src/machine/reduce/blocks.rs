@@ -5,6 +5,8 @@ use fief_stdlib::tile::{Mask, TILE};
 
 use super::{Found, Job, Tally};
 use crate::blocks::{BLOCK_ROWS, lock};
+use crate::budget::{Account, Allowance, Allowances, Resource};
+use crate::crew::Batch;
 use crate::machine::{Access, Frame, Machine, Met};
 
 impl<'a> Machine<'a> {
@@ -18,48 +20,59 @@ impl<'a> Machine<'a> {
         let fold = &job.reduction.fold;
         let block_rows = if job.reduction.nested { TILE / 2 } else { BLOCK_ROWS };
         // Other threads cannot read this one's built texts.
-        let can_share = self.scratch.frame.len == 1 && self.scratch.outbox.texts.is_empty();
+        let can_share = self.scratch.frame.len == 1 && self.scratch.texts.is_empty();
         if run.len() <= block_rows || !can_share || matches!(fold, Fold::First | Fold::Collect(..)) {
             return false;
         }
         let (kernel, outer, first_hoisted) = (self.kernel, &*self.scratch.frame, self.first_hoisted);
         let (store, facts, crew) = (&game.store, &game.facts, &mut game.crew);
         let blocks = run.len().div_ceil(block_rows);
-        let used = &mut self.scratch.turns[outer.origin(0)];
-        let share = self.scratch.turns_left.min(facts.limits.turns_for_entity - *used) / blocks as u64;
+        let origin = outer.origin(0);
+        let limit =
+            self.scratch.allowed.turns.left().min(facts.limits.turns_for_entity - self.scratch.turns[origin]);
         let (reduction, instruction, start) = (job.reduction, job.instruction, job.start);
         let parts = &mut game.block_tallies;
         parts.resize_with(parts.len().max(blocks), Default::default);
-        crew.share(blocks, true, |scratch, block| {
+        let batch =
+            Batch { blocks, is_worth_threads: true, may_pass_share: reduction.nested, ledger: &facts.ledger };
+        crew.share(batch, |scratch, block| {
+            let account = Account { kernel: 0, block };
             let mut machine = Machine::new(Access::Shared { store, facts, lease: None }, scratch, kernel);
             machine.first_hoisted = first_hoisted;
-            machine.adopt(outer, &reduction.inputs, share);
+            machine.adopt(
+                outer,
+                &reduction.inputs,
+                Allowance::share(Resource::Turns, account, limit, blocks),
+            );
             let first = run.start + (block * block_rows) as u32;
             let mut job = machine.start_job(reduction, instruction, start);
             machine.feed(&mut job, 0, &Found::Run(*table, first..run.end.min(first + block_rows as u32)));
             machine.flush(&mut job);
+            machine.scratch.allowed.report(account, &facts.ledger);
             let part = &mut *lock(&parts[block]);
-            (part.tally, part.turns) = (job.work.tallies[0], share - machine.scratch.turns_left);
+            (part.tally, part.turns) = (job.work.tallies[0], machine.scratch.turns[0]);
+            part.days_turns = machine.scratch.allowed.turns.used();
             part.faults.clone_from(&machine.scratch.frame.faults);
             machine.end_job(job);
         });
         for part in parts[..blocks].iter().map(lock) {
             job.work.tallies[0].join(fold, part.tally);
-            *used += part.turns;
-            self.scratch.turns_left -= part.turns;
+            let used = &mut self.scratch.turns[origin];
+            *used = facts.limits.turns_for_entity.min(used.saturating_add(part.turns));
+            self.scratch.allowed.turns.spend(part.days_turns);
             part.faults.iter().for_each(|&met| self.scratch.frame.meet(met));
         }
         true
     }
 
     /// Makes the frame a copy of another machine's one lane.
-    fn adopt(&mut self, outer: &Frame, registers: &[Register], turns: u64) {
+    fn adopt(&mut self, outer: &Frame, registers: &[Register], turns: Allowance) {
         let scratch = &mut *self.scratch;
         scratch.frame.start(1, Mask::first(1));
-        scratch.outbox.texts.truncate(0);
+        scratch.texts.clear();
         scratch.turns.clear();
         scratch.turns.push(0);
-        scratch.turns_left = turns;
+        scratch.allowed = Allowances { turns, ..Allowances::default() };
         for &register in registers {
             match register {
                 Register::Word(_) => scratch.frame.slots[register.index()] = outer.slots[register.index()],
@@ -73,6 +86,8 @@ impl<'a> Machine<'a> {
 #[derive(Default)]
 pub struct BlockTally {
     tally: Tally,
+    /// As the entity's limit counts them, and as the day's does.
     turns: u64,
+    days_turns: u64,
     faults: Vec<Met>,
 }

@@ -1,5 +1,7 @@
 //! Finds a lane's members, and packs them into tiles.
 
+use std::ops::Range;
+
 use super::{Found, Job, Work};
 use crate::machine::frame::Slot;
 use crate::machine::turns::range_length;
@@ -13,9 +15,9 @@ use fief_store::{Entity, Members, Row, Store, TableId, Word};
 const WORTH_A_RUN: usize = 48;
 
 impl<'a> Machine<'a> {
-    /// A lane's members, and how many turns they count as.
+    /// A lane's members, and how many turns they count as. Where they must be listed, the list may stop after `most`.
     #[inline]
-    pub(super) fn find_members(&self, job: &mut Job, lane: usize) -> (Found, u64) {
+    pub(super) fn find_members(&self, job: &mut Job, lane: usize, most: usize) -> (Found, u64) {
         let (store, Work { args, rows, values, .. }) = (self.access.view().store, &mut job.work);
         let arg = |position: usize| args[position][lane];
         rows.clear();
@@ -32,7 +34,11 @@ impl<'a> Machine<'a> {
                 );
             }
             Source::Linked(link) => {
-                return of_rows(store.schema()[link].table, store.linked(link, Entity(arg(0)), rows), rows);
+                return of_rows(
+                    store.schema()[link].table,
+                    store.first_linked(link, Entity(arg(0)), most, rows),
+                    rows,
+                );
             }
             Source::Range => {
                 let count = range_length(arg(0), arg(1));
@@ -40,8 +46,8 @@ impl<'a> Machine<'a> {
             }
             // Its members were counted when they were collected.
             Source::List(list) => return (Found::Listed(list.index(), list_range(arg(0))), 0),
-            Source::Related(table, end) => store.related(table, end, Entity(arg(0)), values),
-            Source::Variable(variable) => store.members(variable, Entity(arg(0)), values),
+            Source::Related(table, end) => store.first_related((table, end), Entity(arg(0)), most, values),
+            Source::Variable(variable) => store.first_members(variable, Entity(arg(0)), most, values),
             Source::Chain(step, table) => follow_chain(store, (step, table), Entity(arg(0)), values),
         }
         (Found::Values, values.len() as u64)
@@ -50,62 +56,69 @@ impl<'a> Machine<'a> {
     /// Adds a lane's members to the tile, running the body whenever that is full.
     #[inline]
     pub(super) fn feed(&mut self, job: &mut Job<'a>, lane: usize, found: &Found) {
-        let total = match found {
-            Found::Run(_, run) => run.len(),
-            Found::Rows(_) => job.work.rows.len(),
-            Found::Values => job.work.values.len(),
-            Found::Counted(_, count) => *count as usize,
-            Found::Listed(_, range) => range.len(),
-        };
         let mut done = match found {
-            &Found::Run(table, ref run) if total >= TILE => {
+            &Found::Run(table, ref run) if run.len() >= TILE => {
                 let plain = self.sum_tiles(job, lane, (table, run.clone()));
                 plain.unwrap_or_else(|| self.flow_over_run(job, lane, (table, run.clone())))
             }
             _ => 0,
         };
-        while done < total {
-            let (piece, mut filled) = (done..total.min(done + TILE), job.filled());
-            let breaks_run = match (found, job.members.subjects) {
-                (Found::Run(_, run), Subjects::Run(_, first)) => {
-                    first as usize + filled != run.start as usize + done
-                }
-                (Found::Run(..), _) => true,
-                _ => false,
-            };
-            if filled > 0 && (filled + piece.len() > TILE || breaks_run && piece.len() >= WORTH_A_RUN) {
-                self.flush(job);
-                filled = 0;
+        let total = job.length(found);
+        while done < total && self.feed_piece(job, lane, found, done..total.min(done + TILE)) {
+            done += TILE;
+        }
+    }
+
+    /// Adds some of a lane's members, a tile of them at most. `false` if it needs no more.
+    #[inline]
+    pub(super) fn feed_piece(
+        &mut self,
+        job: &mut Job<'a>,
+        lane: usize,
+        found: &Found,
+        piece: Range<usize>,
+    ) -> bool {
+        let mut filled = job.filled();
+        let breaks_run = match (found, job.members.subjects) {
+            (Found::Run(_, run), Subjects::Run(_, first)) => {
+                first as usize + filled != run.start as usize + piece.start
             }
-            if job.wanted(lane).is_some_and(|wanted| job.work.tallies[lane].count >= wanted) {
-                return;
+            (Found::Run(..), _) => true,
+            _ => false,
+        };
+        if filled > 0 && (filled + piece.len() > TILE || breaks_run && piece.len() >= WORTH_A_RUN) {
+            self.flush(job);
+            filled = 0;
+        }
+        if job.is_over(lane) {
+            return false;
+        }
+
+        job.work.segments.push(lane, filled + piece.len());
+        let members = &mut *job.members;
+        if filled == 0 {
+            members.picked.clear();
+            members.members.clear();
+            members.subjects = Subjects::Members;
+        }
+        match *found {
+            Found::Run(table, ref run) if filled == 0 => {
+                members.subjects = Subjects::Run(table, run.start + piece.start as u32)
             }
-            done = piece.end;
-            job.work.segments.push(lane, filled + piece.len());
-            let members = &mut *job.members;
-            if filled == 0 {
-                members.picked.clear();
-                members.members.clear();
-                members.subjects = Subjects::Members;
+            Found::Run(..) if !breaks_run => {}
+            Found::Run(table, ref run) => {
+                pick(members, table, filled, piece.map(|offset| Row(run.start + offset as u32)))
             }
-            match *found {
-                Found::Run(table, ref run) if filled == 0 => {
-                    members.subjects = Subjects::Run(table, run.start + piece.start as u32)
-                }
-                Found::Run(..) if !breaks_run => {}
-                Found::Run(table, ref run) => {
-                    pick(members, table, filled, piece.map(|offset| Row(run.start + offset as u32)))
-                }
-                Found::Rows(table) => pick(members, table, filled, job.work.rows[piece].iter().copied()),
-                Found::Values => members.members.extend_from_slice(&job.work.values[piece]),
-                Found::Counted(first, _) => {
-                    members.members.extend(piece.map(|offset| first.wrapping_add(offset as Word)))
-                }
-                Found::Listed(list, ref range) => {
-                    members.members.extend_from_slice(&self.scratch.lists[list][range.clone()][piece])
-                }
+            Found::Rows(table) => pick(members, table, filled, job.work.rows[piece].iter().copied()),
+            Found::Values => members.members.extend_from_slice(&job.work.values[piece]),
+            Found::Counted(first, _) => {
+                members.members.extend(piece.map(|offset| first.wrapping_add(offset as Word)))
+            }
+            Found::Listed(list, ref range) => {
+                members.members.extend_from_slice(&self.scratch.lists[list][range.clone()][piece])
             }
         }
+        true
     }
 }
 
@@ -150,6 +163,9 @@ pub(super) fn hand_down(outer: &Frame, job: &mut Job, view: View) {
         }
         match outer.lanes(Operand::Register(register), view) {
             Lanes::One(word) => members.slots[index] = Slot::Single(word),
+            Lanes::Many(words) if let [owner] = segments.owners[..] => {
+                members.slots[index] = Slot::Single(words[usize::from(owner)])
+            }
             Lanes::Many(words) => {
                 let values = &mut job.work.sums;
                 values.clear();

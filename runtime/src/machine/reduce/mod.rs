@@ -7,17 +7,19 @@ mod blocks;
 mod flowing;
 mod members;
 mod plain;
+mod search;
 mod spans;
 mod tally;
 
 use std::ops::Range;
 
-use fief_lang::bytecode::{Fold, Instruction, Reduction};
+use fief_lang::bytecode::{Fold, Instruction, Purpose, Reduction};
 use fief_stdlib::FaultKind;
 use fief_stdlib::runs::Runs;
 use fief_stdlib::tile::{Lanes, Mask};
 use fief_store::{Row, TableId, Word};
 
+use super::buffers::buffers;
 use super::frame::Slot;
 use super::turns::{LONGEST_QUICK_LOOP, charge};
 use super::{Frame, Machine, Met, list_word};
@@ -44,6 +46,8 @@ pub struct Work {
     collected: Collected,
 }
 
+buffers!(Work: tallies, args, segments, rows, values, masked, sums, collected);
+
 /// One lane's members.
 enum Found {
     Run(TableId, Range<u32>),
@@ -63,6 +67,8 @@ struct Job<'a> {
     start: usize,
     work: Work,
     members: Box<Frame>,
+    /// Whether it may stop early, and so is charged for members as it visits them.
+    is_search: bool,
 }
 
 impl Job<'_> {
@@ -72,6 +78,24 @@ impl Job<'_> {
         match self.reduction.fold {
             Fold::First => Some(1),
             ref fold => fold.stops_early().then(limit),
+        }
+    }
+
+    /// Whether a lane needs no more members.
+    #[inline]
+    fn is_over(&self, lane: usize) -> bool {
+        let tally = &self.work.tallies[lane];
+        tally.is_cut || self.wanted(lane).is_some_and(|wanted| tally.count >= wanted)
+    }
+
+    #[inline]
+    fn length(&self, found: &Found) -> usize {
+        match found {
+            Found::Run(_, run) => run.len(),
+            Found::Rows(_) => self.work.rows.len(),
+            Found::Values => self.work.values.len(),
+            Found::Counted(_, count) => *count as usize,
+            Found::Listed(_, range) => range.len(),
         }
     }
 
@@ -116,11 +140,12 @@ impl<'a> Machine<'a> {
         }
         let live = *frame.live(instruction);
         for lane in live.lanes() {
-            let (found, turns) = self.find_members(job, lane);
-            let has_room = job.work.collected.records.len() < MOST_COLLECTED;
-            if self.take_turns(instruction, lane, if has_room { turns } else { u64::MAX })
-                && !self.fold_in_blocks(job, &found)
-            {
+            if job.is_search {
+                self.search(job, lane);
+                continue;
+            }
+            let (found, turns) = self.find_members(job, lane, usize::MAX);
+            if self.take_turns(job, lane, turns) && !self.fold_in_blocks(job, &found) {
                 let before = job.work.collected.records.len();
                 self.feed(job, lane, &found);
                 if turns > LONGEST_QUICK_LOOP {
@@ -131,14 +156,18 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Meets a fault if the lane has not that many left.
+    /// If the lane has not that many left, it is cut and meets a fault.
     #[inline]
-    fn take_turns(&mut self, instruction: &Instruction, lane: usize, turns: u64) -> bool {
+    fn take_turns(&mut self, job: &mut Job, lane: usize, turns: u64) -> bool {
         let scratch = &mut *self.scratch;
         let used = &mut scratch.turns[scratch.frame.origin(lane)];
-        let is_allowed = charge(turns, used, &mut scratch.turns_left, self.access.view());
+        let is_allowed = job.work.collected.records.len() < MOST_COLLECTED
+            && charge(turns, used, &mut scratch.allowed.turns, self.access.view());
         if !is_allowed {
-            scratch.frame.meet(Met::once(lane, instruction.span, FaultKind::TooManyTurns));
+            let is_loop = matches!(job.reduction.fold, Fold::Collect(.., Purpose::Loop));
+            let kind = if is_loop { FaultKind::TooManyTurns } else { FaultKind::NoAnswer };
+            scratch.frame.meet(Met::once(lane, job.instruction.span, kind));
+            job.work.tallies[lane].is_cut = true;
         }
         is_allowed
     }
@@ -148,7 +177,14 @@ impl<'a> Machine<'a> {
         work.tallies.clear();
         work.tallies.resize(self.scratch.frame.len, Tally::default());
         work.collected.records.clear();
-        Job { reduction, instruction, start, work, members: self.spare_frame() }
+        Job {
+            reduction,
+            instruction,
+            start,
+            work,
+            members: self.spare_frame(),
+            is_search: search::is_search(reduction, instruction),
+        }
     }
 
     fn end_job(&mut self, job: Job) {
@@ -166,30 +202,25 @@ impl<'a> Machine<'a> {
                 job.members.start(len, entry);
                 hand_down(&self.scratch.frame, job, self.access.view());
                 self.run_in(&mut job.members, job.start, job.reduction.end as usize);
-                self.fold(job);
+                self.fold(job, entry);
             }
         }
         job.work.segments.owners.clear();
         job.work.segments.ends.clear();
     }
 
-    fn fold(&mut self, job: &mut Job<'a>) {
-        let (view, fold) = (self.access.view(), &job.reduction.fold);
-        let (members, yielding) = (&*job.members, &self.kernel.code[job.reduction.end as usize - 1]);
-        let (len, mut taken) = (members.len, *members.live(yielding));
-        let mut counts = members.entry;
-        if fold.stops_early() {
-            for (lane, lanes) in job.work.segments.iter() {
-                let missing = job.wanted(lane).unwrap_or(0) - job.work.tallies[lane].count;
-                if let Some(last) = taken.lanes_in(lanes.clone()).nth(missing.saturating_sub(1) as usize) {
-                    counts = counts.without(Mask::first(lanes.end).without(Mask::first(last + 1)));
-                }
-            }
-            taken = taken & counts;
-        }
-        for met in members.faults.iter().filter(|met| counts.get(met.lane)) {
+    /// `entry` are the tile's members.
+    fn fold(&mut self, job: &mut Job<'a>, entry: Mask) {
+        let (fold, yielding) = (&job.reduction.fold, &self.kernel.code[job.reduction.end as usize - 1]);
+        let taken = *job.members.live(yielding);
+        let visited = if job.is_search { self.charge_visits(job, entry, &taken) } else { entry };
+        let (view, members, taken) = (self.access.view(), &*job.members, taken & visited);
+        let len = members.len;
+        for met in members.faults.iter().filter(|met| visited.get(met.lane)) {
             let segment = job.work.segments.ends.partition_point(|&end| usize::from(end) <= met.lane);
-            self.scratch.frame.meet(Met { lane: job.work.segments.owners[segment].into(), ..*met });
+            let lane = usize::from(job.work.segments.owners[segment]);
+            job.work.tallies[lane].is_cut |= met.kind == FaultKind::NoAnswer;
+            self.scratch.frame.meet(Met { lane, ..*met });
         }
 
         let Work { tallies, segments, masked, sums, collected, .. } = &mut job.work;
@@ -245,7 +276,7 @@ impl<'a> Machine<'a> {
         if !matches!(job.reduction.fold, Fold::Sum(_)) {
             frame.found = Mask::from_fn(frame.len, |lane| work.tallies[lane].count > 0);
         }
-        let Fold::Collect(list, ref keys) = job.reduction.fold else {
+        let Fold::Collect(list, ref keys, _) = job.reduction.fold else {
             return frame.fill(instruction, |_, out, faults| {
                 if Tally::plain_results(&work.tallies, &job.reduction.fold, out) {
                     return;
@@ -259,8 +290,7 @@ impl<'a> Machine<'a> {
                 }
             });
         };
-        let (lists, texts, store) =
-            (&mut self.scratch.lists, &self.scratch.outbox.texts, self.access.view().store);
+        let (lists, texts, store) = (&mut self.scratch.lists, &self.scratch.texts, self.access.view().store);
         lists.resize_with(lists.len().max(list.index() + 1), Vec::new);
         let (list, mut next) = (&mut lists[list.index()], 0);
         list.clear();
@@ -270,6 +300,9 @@ impl<'a> Machine<'a> {
         frame.fill_live(instruction, |_, lane| {
             let members = next..next + work.tallies[lane].count as usize;
             next = members.end;
+            if work.tallies[lane].is_cut {
+                return (list_word(0..0), None);
+            }
             if keys.is_empty() {
                 return (list_word(members), None);
             }

@@ -7,7 +7,9 @@ use fief_lang::bytecode::{Fold, Instruction, Reduction, Source};
 use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_store::{Entity, TableId, Word};
 
+use super::search::longest_packed;
 use super::{Found, Job};
+use crate::machine::buffers::buffers;
 use crate::machine::{Access, Machine, Scratch};
 
 #[derive(Clone, Copy)]
@@ -28,6 +30,8 @@ pub struct Spans {
     /// Room for the ends of a tile's runs.
     pub run_ends: Vec<u16>,
 }
+
+buffers!(Spans: starts, ends, run_ends; longest, whole);
 
 impl Spans {
     /// Each lane's part of the array.
@@ -50,8 +54,8 @@ impl Spans {
 }
 
 impl<'a> Machine<'a> {
-    /// Also takes the lanes' turns. `None`, and none are taken, for another source or if some lane may not
-    /// have enough.
+    /// Also takes the lanes' turns, but for a search's. `None`, and none are taken, for another source, for a long
+    /// search, or if some lane may not have enough.
     #[inline]
     pub(super) fn find_spans(
         &mut self,
@@ -68,7 +72,7 @@ impl<'a> Machine<'a> {
             }
             _ => return None,
         };
-        let (view, Scratch { frame, turns, turns_left, .. }) = (self.access.view(), &mut *self.scratch);
+        let (view, Scratch { frame, turns, allowed, .. }) = (self.access.view(), &mut *self.scratch);
         let (owners, Spans { starts, ends, longest, whole, .. }) =
             (frame.lanes(instruction.args[0], view), spans);
         starts.clear();
@@ -98,12 +102,16 @@ impl<'a> Machine<'a> {
                 *longest = lengths().fold(0, u32::max);
                 let total: u64 = lengths().map(u64::from).sum();
                 *whole = (gaps == 0 && 2 * total > all.len() as u64).then_some(all);
+                if reduction.fold == Fold::First {
+                    return (*longest as usize <= longest_packed(reduction)).then_some(members);
+                }
                 // No lane has used more than all their bits together.
                 let most_used = turns.iter().fold(0, |bits, used| bits | used);
-                if total > *turns_left || most_used.saturating_add(total) > facts.limits.turns_for_entity {
+                if most_used.saturating_add(total) > facts.limits.turns_for_entity
+                    || !allowed.turns.take(total, &facts.ledger)
+                {
                     return None;
                 }
-                *turns_left -= total;
                 if frame.origins.is_empty() {
                     turns.iter_mut().zip(lengths()).for_each(|(used, length)| *used += u64::from(length));
                 }

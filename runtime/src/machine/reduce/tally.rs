@@ -13,6 +13,8 @@ use fief_stdlib::tile::{Lanes, Mask};
 use fief_stdlib::{Outcome, Vectors};
 use fief_store::Word;
 
+use crate::machine::buffers::{buffers, plain};
+
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     /// How many members it has taken. A plain sum does not count, and an extreme only tells some from none.
@@ -21,7 +23,11 @@ pub struct Tally {
     exact: i128,
     /// A sum of nums, or the value so far.
     value: Word,
+    /// Whether it has passed a limit, and takes no more members.
+    pub is_cut: bool,
 }
+
+plain!(Tally);
 
 /// What a tile of members yields.
 pub struct Yielded<'a> {
@@ -54,9 +60,9 @@ impl Tally {
             }
             Fold::First => {
                 let first = yielded.taken.lanes_in(lanes).next();
-                first
-                    .into_iter()
-                    .for_each(|lane| self.join(fold, Tally { count: 1, exact: 0, value: values[lane] }));
+                first.into_iter().for_each(|lane| {
+                    self.join(fold, Tally { count: 1, value: values[lane], ..Tally::default() })
+                });
             }
             Fold::Min(Number::Int) => self.keep(yielded, lanes, lesser::<i64>),
             Fold::Max(Number::Int) => self.keep(yielded, lanes, greater::<i64>),
@@ -71,7 +77,10 @@ impl Tally {
                             select_unpredictable(int(score) > highest, (lane, int(score)), (best, highest));
                     });
                 }
-                self.join(fold, Tally { count: 1, exact: highest.into(), value: values[best] });
+                self.join(
+                    fold,
+                    Tally { count: 1, exact: highest.into(), value: values[best], is_cut: false },
+                );
             }
         }
     }
@@ -160,6 +169,8 @@ pub struct Segments {
     pub ends: Vec<u16>,
 }
 
+buffers!(Segments: owners, ends);
+
 impl Segments {
     #[inline]
     pub fn filled(&self) -> usize {
@@ -220,6 +231,8 @@ pub struct Collected {
     pub records: Vec<Word>,
     order: Vec<u32>,
 }
+
+buffers!(Collected: records, order);
 
 impl Collected {
     /// Adds one lane's members to a list, in order of their keys and up to a limit.

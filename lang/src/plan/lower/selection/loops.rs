@@ -1,7 +1,7 @@
 //! Loops over a selection.
 
 use super::{NO_LIMIT, Stream, Turn};
-use crate::bytecode::{self, Action, Fold, ListId};
+use crate::bytecode::{self, Action, Fold, ListId, Purpose};
 use crate::plan::lower::dice::step;
 use crate::plan::lower::{Class, Lowering, Node};
 use crate::program::{LocalId, Order, Selection, Source};
@@ -16,7 +16,7 @@ impl<'a> Lowering<'_, 'a> {
             && selection.limit.is_none()
             && matches!(selection.order, Order::Natural);
         if !is_plain || !stream.is_bare_range() {
-            stream = self.collect(selection, stream, NO_LIMIT, &mut out);
+            stream = self.collect(selection, stream, (NO_LIMIT, Purpose::Loop), &mut out);
         }
         self.turn_by_turn(stream, Some(selection.member), out, |lowering, _| body(lowering))
     }
@@ -34,7 +34,7 @@ impl<'a> Lowering<'_, 'a> {
         stream.args.push(Node::word(NO_LIMIT));
         let id = ListId(self.lists);
         self.lists += 1;
-        let fold = (Fold::Collect(id, [].into()), None);
+        let fold = (Fold::Collect(id, [].into(), Purpose::Answer), None);
         let list = self.reduce(&stream, (None, None), fold, |_, token, condition| Turn {
             condition,
             yielded: vec![token],

@@ -15,7 +15,7 @@ use fief_store::{ColumnId, TableId, ValueType};
 
 use super::dice::NO_SCORE;
 use super::{Class, Kind, Level, Lowering, Node, Var, class_of};
-use crate::bytecode::{self, Action, Fold, KeyKind, ListId, Number, Query, RowRead};
+use crate::bytecode::{self, Action, Fold, KeyKind, ListId, Number, Purpose, Query, RowRead};
 use crate::plan::survey::Survey;
 use crate::program::{Aggregate, Expr, Form, LocalId, Order, RollPlace, Selection, Source, SourceKind};
 use crate::source::Span;
@@ -191,7 +191,7 @@ impl<'a> Lowering<'_, 'a> {
         &mut self,
         selection: &'a Selection,
         mut stream: Stream,
-        most: u64,
+        (most, purpose): (u64, Purpose),
         out: &mut Vec<Node>,
     ) -> Stream {
         let limit = selection.limit.as_ref().map(|limit| self.value(limit));
@@ -214,8 +214,11 @@ impl<'a> Lowering<'_, 'a> {
         let id = ListId(self.lists);
         self.lists += 1;
         let names = (Some(selection.member), selection.filter.as_ref());
-        let list =
-            self.reduce(&stream, names, (Fold::Collect(id, kinds), None), |lowering, token, condition| {
+        let list = self.reduce(
+            &stream,
+            names,
+            (Fold::Collect(id, kinds, purpose), None),
+            |lowering, token, condition| {
                 let mut turn = Turn { condition, yielded: vec![token] };
                 match &selection.order {
                     Order::Natural => {}
@@ -230,7 +233,8 @@ impl<'a> Lowering<'_, 'a> {
                     })),
                 }
                 turn
-            });
+            },
+        );
         Stream {
             source: bytecode::Source::List(id),
             args: vec![self.bind(list, out)],
@@ -266,7 +270,7 @@ impl<'a> Lowering<'_, 'a> {
         stream.span = whole.span;
         if selection.limit.is_some() || !matches!(selection.order, Order::Natural) {
             let most = if matches!(form, Form::First) { 1 } else { NO_LIMIT };
-            (stream, filter) = (self.collect(selection, stream, most, &mut out), None);
+            (stream, filter) = (self.collect(selection, stream, (most, Purpose::Answer), &mut out), None);
         }
         if let (Form::Count, None, Some(count)) = (form, filter, known_count(&stream)) {
             return count.after(out);

@@ -1,0 +1,452 @@
+//! Puts the effects of a previewed routine into words.
+
+use std::collections::BTreeMap;
+
+use fief_lang::bytecode::{Action, Effect, Fill, Given, Query, Target};
+use fief_lang::program::{EventId, State, TemplateId};
+use fief_stdlib::Op;
+use fief_stdlib::calendar::Date;
+use fief_store::{ColumnId, Entity, Lane, Seat, Shape, TableId, ValueType, VariableId, Word};
+
+use super::Previewer;
+use crate::effects::Origin;
+use crate::game::Game;
+
+/// How many changes are listed between one fork and the next.
+const MOST_LISTED: usize = 20;
+/// How many are kept to choose those from.
+const MOST_KEPT: usize = 1000;
+/// A longer list or map is not printed whole.
+const MOST_MEMBERS: usize = 20;
+/// A place with more writes than this, of which the result is not known, is only said to change.
+const MOST_STEPS: usize = 4;
+
+/// What a change is about. They are listed in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    /// Without a column, a new row.
+    Row(TableId, Seat, Option<ColumnId>),
+    Variable(VariableId, Seat),
+    /// With its place among the others.
+    Other(Heading, usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Heading {
+    Random,
+    Removal,
+    Fired,
+    Scheduled,
+    Words,
+}
+
+enum Change {
+    Known {
+        place: String,
+        before: String,
+        after: String,
+    },
+    /// Writes to a place whose value is random, or is too long to print.
+    Steps {
+        place: String,
+        steps: Vec<String>,
+    },
+    Random {
+        place: String,
+    },
+    Spawn(TableId, Entity),
+    Line(String),
+}
+
+#[derive(Default)]
+pub struct Changes(BTreeMap<Subject, Change>);
+
+impl Changes {
+    fn is_full(&self) -> bool {
+        self.0.len() >= MOST_KEPT
+    }
+
+    pub(super) fn into_lines(self, game: &Game, previewer: &Previewer) -> Vec<String> {
+        let lines = self.0.into_values().take(MOST_LISTED + 1).map(|change| match change {
+            Change::Known { place, before, after } => format!("{place}: {before} -> {after}"),
+            Change::Steps { place, steps } if steps.len() > MOST_STEPS => format!("{place}: changes"),
+            Change::Steps { place, steps } => format!("{place}{}", steps.join(", then")),
+            Change::Random { place } => format!("{place}: random"),
+            Change::Spawn(table, entity) => previewer.new_row(game, table, entity),
+            Change::Line(line) => line,
+        });
+        let mut lines: Vec<String> = lines.collect();
+        lines.get_mut(MOST_LISTED).into_iter().for_each(|last| *last = "and more".into());
+        lines
+    }
+}
+
+/// The place that an effect writes, if it is a write.
+fn target_of(effect: &Effect) -> Option<Target> {
+    match *effect {
+        Effect::Write { target, .. } => Some(target),
+        Effect::WriteEntry { map: id, .. } | Effect::Insert(id) | Effect::Delete(id) | Effect::Clear(id) => {
+            Some(Target::Variable(id))
+        }
+        _ => None,
+    }
+}
+
+fn state_of(target: Target) -> State {
+    match target {
+        Target::Column(column) => State::Column(column),
+        Target::Variable(variable) => State::Variable(variable),
+    }
+}
+
+fn operator(combine: Option<Op>) -> &'static str {
+    let operators = [("add", "+="), ("sub", "-="), ("mul", "*="), ("div", "/=")];
+    let found = combine.and_then(|op| operators.into_iter().find(|(name, _)| op.name.starts_with(name)));
+    found.map_or("=", |(_, operator)| operator)
+}
+
+impl Game {
+    /// An entity, or with nobody one that dice choose.
+    fn name_or_random(&self, table: TableId, entity: Entity) -> String {
+        match entity {
+            Entity::EMPTY => format!("a random {}", self.store.schema()[table].name),
+            _ => self.print(entity.0, ValueType::Entity(table)),
+        }
+    }
+
+    fn name_place(&self, target: Target, owner: Entity) -> String {
+        let schema = self.store.schema();
+        let name = match target {
+            Target::Column(column) => &schema[column].name,
+            Target::Variable(variable) => &schema[variable].name,
+        };
+        match target.owner(schema) {
+            Some(table) if owner.is_empty() => format!("({}).{name}", self.name_or_random(table, owner)),
+            Some(table) => format!("{}.{name}", self.name_or_random(table, owner)),
+            None => name.to_string(),
+        }
+    }
+
+    /// `None` for a long list or map.
+    fn print_place(&self, target: Target, owner: Entity) -> Option<String> {
+        match target {
+            Target::Column(column) => {
+                Some(self.print(self.store.get(column, owner), self.store.schema()[column].ty))
+            }
+            Target::Variable(id) if self.store.has_more_members(id, owner, MOST_MEMBERS) => None,
+            Target::Variable(id) => Some(self.print_variable(id, owner)),
+        }
+    }
+
+    /// A write as a script would have it, without its place.
+    fn print_write(&self, effect: &Effect, target: Target, args: &[Word], origin: Origin) -> String {
+        let print = |word, ty| match ty {
+            ValueType::Text => format!("{:?}", origin.texts.get(&self.store, word)),
+            _ => self.print(word, ty),
+        };
+        let (schema, value) = (self.store.schema(), target.ty(self.store.schema()));
+        match *effect {
+            Effect::Write { combine, .. } => {
+                let until = args.get(2).map(|&date| format!(" until {}", Date::from_word(date)));
+                format!(" {} {}{}", operator(combine), print(args[1], value), until.unwrap_or_default())
+            }
+            Effect::WriteEntry { map, combine } => {
+                format!(
+                    "[{}] {} {}",
+                    print(args[1], schema[map].shape.key()),
+                    operator(combine),
+                    print(args[2], value)
+                )
+            }
+            Effect::Insert(_) => format!(" += {}", print(args[1], value)),
+            Effect::Delete(id) => format!(" -= {}", print(args[1], schema[id].shape.key())),
+            _ => " = []".into(),
+        }
+    }
+
+    fn name_firing(&self, event: EventId, owner: Entity) -> String {
+        let event = &self.content.program()[event];
+        let on = event.table.map(|table| format!(" on {}", self.name_or_random(table, owner)));
+        format!("{}{}", event.name, on.unwrap_or_default())
+    }
+}
+
+impl Previewer {
+    fn open_changes(&mut self) -> Option<&mut BTreeMap<Subject, Change>> {
+        self.changes().filter(|changes| !changes.is_full()).map(|changes| &mut changes.0)
+    }
+
+    fn note(&mut self, heading: Heading, line: String) {
+        let Some(changes) = self.open_changes() else { return };
+        let is_said = |change: &Change| matches!(change, Change::Line(said) if *said == line);
+        if heading != Heading::Random || !changes.values().any(is_said) {
+            let last =
+                changes.range(Subject::Other(heading, 0)..Subject::Other(heading, usize::MAX)).next_back();
+            let position = if let Some((&Subject::Other(_, last), _)) = last { last + 1 } else { 0 };
+            changes.insert(Subject::Other(heading, position), Change::Line(line));
+        }
+    }
+
+    /// Carries an effect out as far as it is known, and notes what it changes. Gives a spawn's entity.
+    pub(super) fn apply(&mut self, game: &mut Game, effect: &Effect, args: &[Word], origin: Origin) -> Word {
+        let random = std::mem::take(&mut self.random_args);
+        let is_random = |position: usize| random.get(position) == Some(&true);
+        let owner = Entity(args.first().copied().filter(|_| !is_random(0)).unwrap_or(0));
+        let text = |game: &Game| origin.texts.get(&game.store, args[0]).to_string();
+        match *effect {
+            Effect::Log => self.note(Heading::Words, format!("logs \"{}\"", text(game))),
+            Effect::Say if self.is_story => {
+                text(game).lines().for_each(|line| self.note(Heading::Words, format!("| {line}")))
+            }
+            Effect::Say | Effect::Begin(_) => _ = game.apply(effect, args, origin),
+            Effect::Spawn { table, template, ref columns } => {
+                let random = columns
+                    .iter()
+                    .zip(&random)
+                    .filter_map(|(&column, &is_random)| is_random.then_some(column));
+                return self.spawn(game, (table, template), random.collect(), (effect, args, origin)).0;
+            }
+            Effect::Fire(event) if is_random(0) || is_random(1) => {
+                let when = match args[1] {
+                    _ if is_random(1) => " on a random day".into(),
+                    due if due > game.facts.today.word() => format!(" on {}", Date::from_word(due)),
+                    _ => String::new(),
+                };
+                self.note(Heading::Random, format!("fires {}{when}", game.name_firing(event, owner)));
+            }
+            Effect::Fire(event) => {
+                let scheduled = game.store.agenda(Lane::Scheduled).len();
+                self.apply_and_note_queue(game, effect, args, origin);
+                if game.store.agenda(Lane::Scheduled).len() > scheduled {
+                    let due = Date::from_word(args[1]);
+                    self.note(
+                        Heading::Scheduled,
+                        format!("schedules {} for {due}", game.name_event(event, owner)),
+                    );
+                }
+            }
+            _ if let (Some(target), [true, rest @ ..]) = (target_of(effect), &random[..])
+                && !rest.contains(&true) =>
+            {
+                self.note_write(state_of(target), owner, true);
+                let write = game.print_write(effect, target, args, origin);
+                self.note(Heading::Random, game.name_place(target, owner) + &write);
+            }
+            _ if random.contains(&true) => self.note_random(game, effect, owner),
+            _ if let Some(target) = target_of(effect) => self.write(game, target, (effect, args, origin)),
+            _ => {
+                let leaving = game.leaving.len();
+                game.apply(effect, args, origin);
+                for &(table, gone) in &game.leaving[leaving..] {
+                    self.note_write(State::Rows(table), gone, false);
+                    self.note(Heading::Removal, format!("removes {}", game.name_or_random(table, gone)));
+                }
+            }
+        }
+        0
+    }
+
+    fn apply_and_note_queue(
+        &mut self,
+        game: &mut Game,
+        effect: &Effect,
+        args: &[Word],
+        origin: Origin,
+    ) -> Word {
+        let queued = game.queued(0).len();
+        let result = game.apply(effect, args, origin);
+        for (event, owner) in game.queued(queued) {
+            self.note(Heading::Fired, format!("fires {}", game.name_event(event, owner)));
+        }
+        result
+    }
+
+    /// Notes an effect that is not carried out, since dice decide what it does. `owner` is nobody if they decide that too.
+    pub(super) fn note_random(&mut self, game: &Game, effect: &Effect, owner: Entity) {
+        let schema = game.store.schema();
+        self.has_met_dice = true;
+        let (rows, line) = match *effect {
+            _ if let Some(target) = target_of(effect) => {
+                self.note_write(state_of(target), owner, true);
+                let place = game.name_place(target, owner);
+                match subject_of(game, target, owner) {
+                    _ if owner.is_empty() => self.note(Heading::Random, format!("{place}: random")),
+                    Some(subject) => self.update(subject, |_| Some(Change::Random { place })),
+                    None => {}
+                }
+                return;
+            }
+            Effect::Spawn { table, .. } => {
+                (Some(table), format!("spawns random rows of {}", schema[table].name))
+            }
+            Effect::Remove(table) if !owner.is_empty() => {
+                (Some(table), format!("removes {} at random", game.name_or_random(table, owner)))
+            }
+            Effect::Remove(table) | Effect::Unpair(table) => {
+                (Some(table), format!("removes {}", game.name_or_random(table, Entity::EMPTY)))
+            }
+            Effect::Fire(event) => (None, format!("fires {} at random", game.name_firing(event, owner))),
+            Effect::Log => (None, "logs at random".into()),
+            _ => return,
+        };
+        rows.into_iter().for_each(|table| self.note_write(State::Rows(table), Entity::EMPTY, true));
+        self.note(Heading::Random, line);
+    }
+
+    /// A cell of a row that is listed as new is listed with it.
+    fn update(&mut self, subject: Subject, change: impl FnOnce(Option<Change>) -> Option<Change>) {
+        let Some(Changes(changes)) = self.changes() else { return };
+        let is_of_new_row = matches!(subject, Subject::Row(table, seat, _) if changes.contains_key(&Subject::Row(table, seat, None)));
+        let earlier = changes.remove(&subject);
+        if !is_of_new_row && changes.len() < MOST_KEPT {
+            changes.extend(change(earlier).map(|change| (subject, change)));
+        }
+    }
+
+    fn write(&mut self, game: &mut Game, target: Target, (effect, args, origin): (&Effect, &[Word], Origin)) {
+        let owner = Entity(args[0]);
+        let has_room = |subject: &Subject| {
+            self.changes().is_some_and(|changes| !changes.is_full() || changes.0.contains_key(subject))
+        };
+        let subject = subject_of(game, target, owner).filter(has_room);
+        let is_known = subject.is_some() && !self.is_random(state_of(target), owner);
+        let before = is_known.then(|| game.print_place(target, owner)).flatten();
+        game.apply(effect, args, origin);
+        self.note_write(state_of(target), owner, false);
+        let Some(subject) = subject else { return };
+        self.update(subject, |earlier| {
+            let place = game.name_place(target, owner);
+            let step = || game.print_write(effect, target, args, origin);
+            let known = before.and_then(|before| Some((before, game.print_place(target, owner)?)));
+            match (earlier, known) {
+                (Some(Change::Known { before, .. }), Some((_, after))) | (None, Some((before, after))) => {
+                    (before != after).then_some(Change::Known { place, before, after })
+                }
+                (None, None) => Some(Change::Steps { place, steps: vec![step()] }),
+                (Some(Change::Steps { mut steps, .. }), _) => {
+                    steps.extend((steps.len() <= MOST_STEPS).then(step));
+                    Some(Change::Steps { place, steps })
+                }
+                (Some(Change::Known { .. }), None) if is_known => {
+                    Some(Change::Steps { place, steps: vec![String::new(); MOST_STEPS + 1] })
+                }
+                _ => Some(Change::Random { place }),
+            }
+        });
+    }
+
+    fn spawn(
+        &mut self,
+        game: &mut Game,
+        (table, template): (TableId, Option<TemplateId>),
+        mut random: Vec<ColumnId>,
+        (effect, args, origin): (&Effect, &[Word], Origin),
+    ) -> Entity {
+        let (content, rows) = (game.content.clone(), game.store.seats(table).count());
+        let (schema, Effect::Spawn { columns: given, .. }) = (&content.compiled.schema, effect) else {
+            return Entity::EMPTY;
+        };
+        let ends = schema[table].relation().map(|relation| [relation.from, relation.to]);
+        if ends.iter().flatten().any(|end| random.contains(end)) {
+            self.note_random(game, effect, Entity::EMPTY);
+            let entity = Entity(game.apply(effect, args, origin));
+            schema[table]
+                .columns
+                .iter()
+                .for_each(|&column| self.note_write(State::Column(column), Entity::EMPTY, true));
+            return entity;
+        }
+        let pair =
+            game.existing_pair(table, &given.iter().copied().zip(args.iter().copied()).collect::<Vec<_>>());
+        if let Some(pair) = pair.filter(|pair| !pair.is_empty()) {
+            for (&column, &value) in
+                given.iter().zip(args).filter(|(column, _)| !ends.iter().flatten().any(|end| end == *column))
+            {
+                self.random_args = vec![false, random.contains(&column)];
+                self.apply(
+                    game,
+                    &Effect::Write { target: Target::Column(column), combine: None },
+                    &[pair.0, value],
+                    origin,
+                );
+            }
+            return pair;
+        }
+        let entity = Entity(self.apply_and_note_queue(game, effect, args, origin));
+        if game.store.seats(table).count() > rows {
+            let maker = template.map_or(&content.compiled.makers[table.index()], |id| {
+                &content.compiled.templates[id.index()]
+            });
+            for (column, fill) in maker.fills.iter().filter(|(column, _)| !given.contains(column)) {
+                let depends = |action: &Action| match action {
+                    Action::Query(Query::Column(earlier)) => random.contains(earlier),
+                    action => *action == Action::Given(Given::DiceOfDay),
+                };
+                if matches!(fill, Fill::Routine(kernel) if kernel.code.iter().any(|code| depends(&code.action)))
+                {
+                    random.push(*column);
+                }
+            }
+            random.into_iter().for_each(|column| self.note_write(State::Column(column), entity, true));
+            self.note_write(State::Rows(table), entity, false);
+            self.update(Subject::Row(table, entity.seat(), None), |_| Some(Change::Spawn(table, entity)));
+        }
+        entity
+    }
+
+    fn new_row(&self, game: &Game, table: TableId, entity: Entity) -> String {
+        let (store, name) = (&game.store, game.name_or_random(table, entity));
+        let cells = store.schema()[table].columns.iter().map(|&column| {
+            let (declared, word) = (&store.schema()[column], store.get(column, entity));
+            match declared.ty {
+                _ if self.is_random(State::Column(column), entity) => format!("{}: random", declared.name),
+                ValueType::Text => format!("{}: {:?}", declared.name, store.text(word)),
+                ty => format!("{}: {}", declared.name, game.print(word, ty)),
+            }
+        });
+        match cells.collect::<Vec<_>>().join(", ") {
+            cells if cells.is_empty() => format!("spawns {name}"),
+            cells => format!("spawns {name} {{ {cells} }}"),
+        }
+    }
+}
+
+/// `None` for the engine's own marks, and for a place of nobody's.
+fn subject_of(game: &Game, target: Target, owner: Entity) -> Option<Subject> {
+    let schema = game.content.program().schema();
+    let subject = match target {
+        Target::Column(column) => Subject::Row(schema[column].table, owner.seat(), Some(column)),
+        Target::Variable(id) => {
+            schema.variables.get(id.index()).map(|_| Subject::Variable(id, owner.seat()))?
+        }
+    };
+    target
+        .owner(schema)
+        .is_none_or(|table| game.store.seats(table).row_of(owner).is_some())
+        .then_some(subject)
+}
+
+impl Game {
+    pub fn print_variable(&self, variable: VariableId, owner: Entity) -> String {
+        let (member, value) = match self.store.schema()[variable].shape {
+            Shape::Single(ty) => {
+                let until =
+                    self.store.timer(variable, owner).map(|date| format!(" until {}", Date::from_word(date)));
+                return self.print(self.store.variable(variable, owner), ty) + &until.unwrap_or_default();
+            }
+            Shape::List(table) => (ValueType::Entity(table), None),
+            Shape::Map { key, value } => (key, Some(value)),
+        };
+        let mut members = vec![];
+        self.store.members(variable, owner, &mut members);
+        let entry = |key: Word| {
+            value.map_or(String::new(), |ty| {
+                format!(": {}", self.print(self.store.entry(variable, owner, key), ty))
+            })
+        };
+        format!(
+            "[{}]",
+            members.iter().map(|&key| self.print(key, member) + &entry(key)).collect::<Vec<_>>().join(", ")
+        )
+    }
+}

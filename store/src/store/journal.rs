@@ -1,0 +1,227 @@
+//! Savepoints: what is written after one can be rolled back, at a cost that follows what was written.
+//!
+//! It covers what an event can do: cells, variables, spawns, leaving and the agendas. Passes over a table,
+//! removal and tidying must wait until no savepoint is open.
+
+use std::collections::HashSet;
+
+use crate::side::Slot;
+use crate::{ColumnId, Entity, Entry, Lane, Row, Store, TableId, Ticket, Word};
+
+#[derive(Clone, Default)]
+pub(crate) struct Journal {
+    undos: Vec<Undo>,
+    /// Innermost last.
+    savepoints: Vec<Savepoint>,
+}
+
+#[derive(Clone)]
+struct Savepoint {
+    first_undo: usize,
+    /// Only a place's first value is kept, so a loop that writes one place takes no more memory than one write.
+    saved: HashSet<Place>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Cell(ColumnId, Row),
+    Single(Slot),
+    Entry(Slot, Word),
+}
+
+/// How things were before one write.
+#[derive(Clone)]
+pub(crate) enum Undo {
+    Cell {
+        column: ColumnId,
+        row: Row,
+        value: Word,
+        was_changed: bool,
+    },
+    /// A link with an index. `packed` are the table's links in whose indexes the row had not moved since packing.
+    Link {
+        column: ColumnId,
+        row: Row,
+        value: Word,
+        was_changed: bool,
+        packed: Vec<ColumnId>,
+    },
+    Single {
+        slot: Slot,
+        value: Option<Word>,
+        timer: Option<Word>,
+    },
+    /// The value of a list's member is its place in the order.
+    Entry {
+        slot: Slot,
+        key: Word,
+        value: Option<Word>,
+    },
+    Spawn {
+        table: TableId,
+        entity: Entity,
+        was_changed: bool,
+    },
+    Leaving {
+        table: TableId,
+        row: Row,
+    },
+    Added(Lane, Ticket),
+    Taken(Lane, Ticket, Entry),
+}
+
+impl Journal {
+    #[inline(always)]
+    pub fn is_open(&self) -> bool {
+        !self.savepoints.is_empty()
+    }
+
+    pub fn push(&mut self, undo: Undo) {
+        if self.is_open() {
+            self.undos.push(undo);
+        }
+    }
+
+    fn push_first(&mut self, place: Place, undo: Undo) {
+        if self.savepoints.last_mut().is_some_and(|savepoint| savepoint.saved.insert(place)) {
+            self.undos.push(undo);
+        }
+    }
+}
+
+impl Store {
+    /// Opens a savepoint. They nest.
+    pub fn savepoint(&mut self) {
+        self.relink_all();
+        let first_undo = self.journal.undos.len();
+        self.journal.savepoints.push(Savepoint { first_undo, saved: HashSet::new() });
+    }
+
+    /// Closes the innermost savepoint, and undoes what was written since, down to the marks of changed rows.
+    pub fn roll_back(&mut self) {
+        // Undoing uses the ordinary writes, which must not be recorded.
+        let mut journal = std::mem::take(&mut self.journal);
+        let first_undo = journal.savepoints.pop().map_or(0, |savepoint| savepoint.first_undo);
+        journal.undos.drain(first_undo..).rev().for_each(|undo| self.undo(undo));
+        if journal.is_open() {
+            self.journal = journal;
+        }
+    }
+
+    /// Closes all savepoints, and keeps what was written. Says whether that changed anything.
+    pub fn commit(&mut self) -> bool {
+        let undos = std::mem::take(&mut self.journal).undos;
+        if !undos.is_empty() {
+            self.schema.table_ids().for_each(|table| self.repack_crowded(table));
+        }
+        undos.iter().any(|undo| match *undo {
+            Undo::Cell { column, row, value, .. } => self.region.get(column, row) != value,
+            Undo::Single { slot, value, timer } => {
+                (self.side.single(slot), self.side.timer(slot)) != (value, timer)
+            }
+            Undo::Entry { slot, key, value } => self.side.entry(slot, key) != value,
+            _ => true,
+        })
+    }
+
+    fn was_changed(&self, table: TableId, row: Row) -> bool {
+        self.tables[table.index()].changed.contains(row.0)
+    }
+
+    #[cold]
+    pub(crate) fn save_cell(&mut self, column: ColumnId, row: Row) {
+        let (value, was_changed) =
+            (self.region.get(column, row), self.was_changed(self.schema[column].table, row));
+        self.journal.push_first(Place::Cell(column, row), Undo::Cell { column, row, value, was_changed });
+    }
+
+    #[cold]
+    pub(crate) fn save_link(&mut self, column: ColumnId, row: Row, target: Entity) {
+        let (table, value) = (self.schema[column].table, self.region.get(column, row));
+        if value == target.0 {
+            return self.save_cell(column, row);
+        }
+        let (mut packed, was_changed) = (vec![], self.was_changed(table, row));
+        self.for_each_index(table, row, |link, index, bucket, member| {
+            packed.extend(index.is_packed(bucket, member).then_some(link));
+        });
+        self.journal.push(Undo::Link { column, row, value, was_changed, packed });
+    }
+
+    /// Saves a single value with its timer, or all of a list or map.
+    #[cold]
+    pub(crate) fn save_variable(&mut self, slot: Slot) {
+        if self.side.singles(slot.variable).is_some() {
+            let (value, timer) = (self.side.single(slot), self.side.timer(slot));
+            return self.journal.push_first(Place::Single(slot), Undo::Single { slot, value, timer });
+        }
+        let mut keys = vec![];
+        self.side.members(slot, usize::MAX, &mut keys);
+        keys.into_iter().for_each(|key| self.save_entry(slot, key));
+    }
+
+    #[cold]
+    pub(crate) fn save_entry(&mut self, slot: Slot, key: Word) {
+        let value = self.side.entry(slot, key);
+        self.journal.push_first(Place::Entry(slot, key), Undo::Entry { slot, key, value });
+    }
+
+    /// Undoes a table's last spawn and all that followed it, which can only be writes to its row.
+    pub(crate) fn roll_back_spawn(&mut self) {
+        let mut journal = std::mem::take(&mut self.journal);
+        while let Some(undo) = journal.undos.pop() {
+            let is_spawn = matches!(undo, Undo::Spawn { .. });
+            if let (Undo::Cell { column, row, .. }, Some(savepoint)) = (&undo, journal.savepoints.last_mut())
+            {
+                savepoint.saved.remove(&Place::Cell(*column, *row));
+            }
+            self.undo(undo);
+            if is_spawn {
+                break;
+            }
+        }
+        self.journal = journal;
+    }
+
+    fn undo(&mut self, undo: Undo) {
+        match undo {
+            Undo::Cell { column, row, value, was_changed } => {
+                self.write(column, row, value);
+                self.restore_mark(self.schema[column].table, row, was_changed);
+            }
+            Undo::Link { column, row, value, was_changed, packed } => {
+                let (table, bucket) = (self.schema[column].table, self.bucket_at(column, row));
+                self.write(column, row, value);
+                self.refile(column, row, bucket);
+                self.for_each_index(table, row, |link, index, bucket, member| {
+                    if packed.contains(&link) {
+                        index.put_back(bucket, member);
+                    }
+                });
+                self.restore_mark(table, row, was_changed);
+            }
+            Undo::Single { slot, value: Some(value), timer } => {
+                self.side.set(slot, value);
+                self.side.set_timer(slot, timer);
+            }
+            Undo::Single { slot, value: None, .. } => self.side.clear(slot),
+            Undo::Entry { slot, key, value } => self.side.restore_entry(slot, key, value),
+            Undo::Spawn { table, entity, was_changed } => {
+                if let Some(row) = self.unspawn(table, entity) {
+                    self.restore_mark(table, row, was_changed);
+                }
+            }
+            Undo::Leaving { table, row } => {
+                self.tables[table.index()].seats.stop_leaving(row);
+                self.for_each_index(table, row, |_, index, bucket, _| index.count_in(bucket));
+                self.add_pair(table, row);
+            }
+            Undo::Added(lane, ticket) => self.agenda_mut(lane).take_back(ticket),
+            Undo::Taken(lane, ticket, entry) => self.agenda_mut(lane).insert(ticket, entry),
+        }
+    }
+
+    fn restore_mark(&mut self, table: TableId, row: Row, was_changed: bool) {
+        self.tables[table.index()].changed.write(row.0..row.0 + 1, |_| was_changed.into());
+    }
+}
