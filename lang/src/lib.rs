@@ -4,6 +4,7 @@
 
 pub mod bytecode;
 pub mod check;
+pub mod checksum;
 pub mod codes;
 pub mod complete;
 pub mod declare;

@@ -1,9 +1,12 @@
 //! Packs, compiled together.
 
-use std::sync::Arc;
+mod checksum;
+
+use std::sync::{Arc, OnceLock};
 
 use fief_lang::bytecode::Compiled;
 use fief_lang::check::{self, Checked};
+use fief_lang::checksum::{Checksum, of_scripts};
 use fief_lang::codes;
 use fief_lang::declare::{Declarations, PackKind, PackSyntax, declare};
 use fief_lang::diagnostic::{Code, Diagnostic};
@@ -50,6 +53,10 @@ pub(crate) struct Loaded {
     pub optimisations: Optimisations,
     pub vectors: Vectors,
     warnings: Diagnostics,
+    /// By `PackId`, and last the host's.
+    script_checksums: Vec<Checksum>,
+    /// Worked out when it is first asked for, since it reads every cell.
+    checksum: OnceLock<u64>,
 }
 
 impl Content {
@@ -204,6 +211,7 @@ impl Loaded {
         let (packs, mut found) = gathered(packs, &host.limits, &mut sources)?;
         let mut syntax = parsed(&packs, host_script, &host.limits, &sources, &mut found);
         syntax[..packs.len()].iter_mut().for_each(|pack| pack.kind = kind);
+        let script_checksums = syntax.iter().map(|pack| of_scripts(&pack.files)).collect();
         let (declarations, mistakes) = declare(syntax, &sources);
         found.extend(mistakes);
         let (checked, data) =
@@ -217,6 +225,8 @@ impl Loaded {
             .map_err(|errors| Diagnostics::new([found.clone(), errors].concat(), &sources))?;
         Ok(Loaded {
             warnings: Diagnostics::new(found, &sources),
+            script_checksums,
+            checksum: OnceLock::new(),
             roster: Roster::of(&checked.program, &compiled),
             start: packs
                 .iter()

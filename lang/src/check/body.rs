@@ -10,6 +10,7 @@ use super::function::Returns;
 use super::guard::Flow;
 use super::scope::{Binder, Binding, Scope};
 use super::summary::Summary;
+use super::traps::Polled;
 use super::{Checker, codes};
 use crate::declare::{Found, Names, declared_twice, refuse_qualifier};
 use crate::diagnostic::Diagnostic;
@@ -44,11 +45,13 @@ pub struct Body<'a> {
     /// Where the innermost block's names start in `scope`.
     pub block_start: usize,
     pub loops: usize,
-    pub is_polled_head: bool,
+    pub polled: Polled,
     /// The outermost place in `scope` that has been used since this was last reset. `self` is before them all.
     pub outermost_used: usize,
     /// How much deeper the expression being checked lies than it is written.
     pub links: usize,
+    /// How many operators of chains nest around it.
+    pub nested: usize,
     /// Whether a `??` stands ready for a value that is missing here.
     pub covered: bool,
     pub flow: Flow,
@@ -79,9 +82,10 @@ impl<'a> Body<'a> {
             scope: Scope::default(),
             block_start: 0,
             loops: 0,
-            is_polled_head: false,
+            polled: Polled::No,
             outermost_used: usize::MAX,
             links: 0,
+            nested: 0,
             covered: false,
             flow: Flow::default(),
             summary: Summary::default(),

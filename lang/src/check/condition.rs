@@ -47,19 +47,8 @@ impl Body<'_> {
                 let test = inner.test.map(|test| flag(ExprKind::Not(Box::new(test))));
                 Outcomes { test, if_true: inner.if_false, if_false: inner.if_true }
             }
-            Syntax::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), left, right, .. } => {
-                let left = with_stack(|| self.condition(left));
-                let is_and = *op == BinaryOp::And;
-                let mut proved = if is_and { left.if_true } else { left.if_false };
-                let right = self.assuming(&proved, |body| body.condition(right));
-                let sides = left.test.zip(right.test).map(|sides| Box::new(sides.into()));
-                if is_and {
-                    proved.extend(right.if_true);
-                    Outcomes { test: sides.map(ExprKind::And).map(flag), if_true: proved, if_false: vec![] }
-                } else {
-                    proved.extend(right.if_false);
-                    Outcomes { test: sides.map(ExprKind::Or).map(flag), if_true: vec![], if_false: proved }
-                }
+            Syntax::Chain { first, links } if matches!(links[0].op, BinaryOp::And | BinaryOp::Or) => {
+                self.logical_chain(first, links, expr.span)
             }
             _ => self.plain_condition(expr),
         }

@@ -16,13 +16,20 @@ use crate::source::{Sources, Span};
 use crate::syntax;
 
 /// The most expressions in a constant that is written out at each use, those of other constants included.
-const LARGEST_UNFOLDED: usize = 1000;
+const LARGEST_UNFOLDED: usize = 100_000;
+
+/// The uses of those with more expressions than this may, all together, come to [`MOST_WRITTEN_OUT`].
+const LARGE_UNFOLDED: usize = 1000;
+const MOST_WRITTEN_OUT: usize = 2_000_000;
+
+const KEEP_IT: &str = "keep it in a `var`, which is worked out once";
 
 #[derive(Debug)]
 pub struct Constant {
     term: Term,
-    /// If not, it is checked anew at each use, so that its selections get that body's locals.
-    is_folded: bool,
+    /// The count of its expressions, if it is not folded. It is then checked anew at each use, so that its
+    /// selections get that body's locals.
+    unfolded_size: Option<usize>,
 }
 
 fn fault_error(fault: FaultKind, span: Span) -> Diagnostic {
@@ -69,11 +76,11 @@ impl Body<'_> {
         if let Some(overridden) = overridden {
             term = self.keep_type(term, overridden, name)?;
         }
-        match Folder(self.schema).term(&term) {
-            Ok(term) => Some(Constant { term, is_folded: true }),
+        match Folder::new(self.schema).term(&term) {
+            Ok(term) => Some(Constant { term, unfolded_size: None }),
             Err(Stop::Fault(fault, span)) => self.fail(fault_error(fault, span)),
             Err(Stop::NeedsPlay) if self.size <= LARGEST_UNFOLDED => {
-                Some(Constant { term, is_folded: false })
+                Some(Constant { term, unfolded_size: Some(self.size) })
             }
             Err(Stop::NeedsPlay) => self.fail(
                 Diagnostic::error(
@@ -81,7 +88,7 @@ impl Body<'_> {
                     format!("{name} is too large to be written out at each use"),
                 )
                 .label(span, "with the constants that it uses")
-                .mend("keep it in a variable, which is worked out once"),
+                .mend(KEEP_IT),
             ),
         }
     }
@@ -129,22 +136,37 @@ impl Body<'_> {
 
     pub fn use_constant(&mut self, id: ConstantId, span: Span) -> Option<Term> {
         let constant = self.checker.constant(id, span)?;
-        if constant.is_folded {
-            return Some(constant.term.clone().at(span));
+        let Some(size) = constant.unfolded_size else { return Some(constant.term.clone().at(span)) };
+        if size > LARGE_UNFOLDED {
+            self.afford(size, span)?;
         }
         let written = self.checker.declared.constants[id.index()].current();
         let pack = std::mem::replace(&mut self.pack, written.pack);
         let (this, scope, block_start) =
             (self.this.take(), std::mem::take(&mut self.scope), self.block_start);
+        // The constants that it uses are counted in its size.
+        let counted = self.checker.written_out.replace(0);
         let term = self.term(&written.syntax.value);
+        self.checker.written_out.set(counted);
         (self.pack, self.this, self.scope, self.block_start) = (pack, this, scope, block_start);
         Some(self.keep_type(term?, &constant.term, &written.syntax.name.text)?.at(span))
+    }
+
+    /// Counts one more use of a large constant, so that a short script cannot take up all memory.
+    fn afford(&mut self, size: usize, span: Span) -> Option<()> {
+        let before = self.checker.written_out.replace(self.checker.written_out.get() + size);
+        if before + size <= MOST_WRITTEN_OUT {
+            return Some(());
+        }
+        let message = format!("`{}` is too large to be written out at so many uses", self.quote(span));
+        let error = Diagnostic::error(codes::TOO_LARGE, message).label(span, "one too many").mend(KEEP_IT);
+        self.accept(Err((before <= MOST_WRITTEN_OUT).then_some(error)))
     }
 
     fn number(&mut self, expr: &syntax::Expr, ty: ValueType, what: &str) -> Option<Word> {
         let value = self.typed(expr, Type::of(ty), what)?;
         self.needs_no_world(what, expr.span)?;
-        match Folder(self.schema).word(&value) {
+        match Folder::new(self.schema).word(&value) {
             Ok(word) => Some(word),
             Err(Stop::Fault(fault, span)) => self.fail(fault_error(fault, span)),
             Err(Stop::NeedsPlay) => self.fail(

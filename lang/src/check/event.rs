@@ -4,18 +4,20 @@ use std::collections::HashMap;
 
 use fief_stdlib::arithmetic::MUL_NUM;
 use fief_stdlib::calendar::{DAYS_IN_MEAN_MONTH, DAYS_IN_MEAN_YEAR, MEAN_TIME};
-use fief_store::ValueType;
+use fief_store::{ValueType, Word};
 
 use super::body::{Body, Setting};
 use super::call::Standing;
+use super::fold::Folder;
 use super::guard::Facts;
 use super::operator::from_today;
 use super::term::{apply, constant, or_nobody, widen};
 use super::timing::days_between_checks;
+use super::traps::Polled;
 use super::{Checker, codes};
 use crate::declare::{DeclaredOption, Written};
 use crate::diagnostic::Diagnostic;
-use crate::program::{Event, EventId, EventOption, Expr, HeadClause, Timing, Type};
+use crate::program::{Cadence, Event, EventId, EventOption, Expr, HeadClause, Timing, Type};
 use crate::source::Span;
 use crate::syntax::{self, Clause, ClauseKind, Unit};
 
@@ -172,8 +174,14 @@ impl<'a> Draft<'a> {
 
     fn begin(&mut self, phase: Phase, id: EventId, clauses: &[Clause]) {
         let Draft { body, event, .. } = self;
-        body.is_polled_head = phase == Phase::Head
-            && matches!(event.timing, crate::program::Timing::Every(cadence) if cadence != crate::program::Cadence::OnStart);
+        let has_chance =
+            clauses.iter().any(|it| matches!(it.kind, ClauseKind::Chance(_) | ClauseKind::MeanTime(_)));
+        body.polled = match phase {
+            _ if !matches!(event.timing, Timing::Every(cadence) if cadence != Cadence::OnStart) => Polled::No,
+            Phase::Head => Polled::Head,
+            Phase::Do | Phase::AfterDo if !has_chance => Polled::Effects,
+            _ => Polled::No,
+        };
         match phase {
             Phase::Head | Phase::AfterHead => {}
             Phase::Do => body.open_block(),
@@ -264,7 +272,29 @@ impl<'a> Draft<'a> {
             Unit::Years => DAYS_IN_MEAN_YEAR,
         };
         let days = apply(&MUL_NUM, vec![widen(count, ValueType::Num), num(days_in_unit)], span);
+        // Twelve months are a year but for rounding.
+        let is_too_short = |days: Word| f64::from_bits(days) < between * (1.0 - 1e-9);
+        if Folder::new(self.body.schema).word(&days).is_ok_and(is_too_short) {
+            return self.body.fail(self.too_short(wait, between, span));
+        }
         Some(apply(&MEAN_TIME, vec![num(between), days], span))
+    }
+
+    fn too_short(&self, wait: &syntax::Expr, between: f64, span: Span) -> Diagnostic {
+        let (name, wait) = (&self.event.name, self.body.quote(wait.span));
+        let period = match self.event.timing {
+            Timing::Every(Cadence::Month) => "1 month".into(),
+            Timing::Every(Cadence::Year) => "1 year".into(),
+            Timing::Every(Cadence::Days(1)) => "1 day".into(),
+            _ => format!("{between} days"),
+        };
+        let message =
+            format!("`mean_time {wait}` is shorter than the {period} between the checks of `{name}`");
+        let error =
+            Diagnostic::error(codes::BAD_TIMING, message).label(span, "it runs at most once for each check");
+        let error =
+            if between > 1.0 { error.mend("check it more often, as with `every day`") } else { error };
+        error.mend("to run it at every check, take out `mean_time`")
     }
 
     fn options(&mut self, id: EventId) {

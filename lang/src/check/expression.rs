@@ -85,8 +85,11 @@ impl Body<'_> {
                 let count = self.measure(count, false, "the count of a duration")?;
                 return Some(Term::Duration(count, *unit).at(span));
             }
-            Syntax::Unary { op: UnaryOp::Not, .. }
-            | Syntax::Binary { op: BinaryOp::And | BinaryOp::Or, .. } => self.condition(expr).test?,
+            Syntax::Unary { op: UnaryOp::Not, .. } => self.condition(expr).test?,
+            Syntax::Chain { first, links } => match links[0].op {
+                BinaryOp::And | BinaryOp::Or => self.condition(expr).test?,
+                _ => self.arithmetic_chain(first, links, span)?,
+            },
             Syntax::Unary { op: UnaryOp::Negate, operand } => return self.negate(operand, span),
             Syntax::Binary { op: BinaryOp::Fallback, left, right, .. } => self.fallback(left, right, span)?,
             Syntax::Binary { op, op_span, left, right } => {

@@ -1,5 +1,8 @@
 //! Works out the value of a constant.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use fief_stdlib::calendar::Date;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::{FaultKind, MOST_OPERANDS, print};
@@ -8,8 +11,8 @@ use fief_store::{Schema, ValueType, Word};
 use super::term::{Term, node};
 use super::with_stack;
 use crate::program::{
-    Aggregate, Expr, ExprKind, Form, Formula, Order, Printed, Relation, Selection, Source, SourceKind,
-    TextPart,
+    Aggregate, Expr, ExprKind, Form, Formula, LocalId, Order, Printed, Relation, Selection, Source,
+    SourceKind, TextPart,
 };
 use crate::qualified::bare;
 use crate::source::Span;
@@ -23,17 +26,25 @@ pub enum Stop {
     Fault(FaultKind, Span),
 }
 
-pub struct Folder<'a>(pub &'a Schema);
+pub struct Folder<'a> {
+    schema: &'a Schema,
+    /// The values that a long sum has named so far.
+    named: RefCell<HashMap<LocalId, ExprKind>>,
+}
 
 impl Formula {
     /// Its value if that is known before the game starts: a word, a text, a key or a constant seat.
     pub fn constant(&self, schema: &Schema) -> Option<ExprKind> {
         let value = if let ExprKind::Require(row) = &self.value.kind { row } else { &self.value };
-        Folder(schema).value(value).ok().map(|value| value.kind)
+        Folder::new(schema).value(value).ok().map(|value| value.kind)
     }
 }
 
-impl Folder<'_> {
+impl<'a> Folder<'a> {
+    pub fn new(schema: &'a Schema) -> Self {
+        Folder { schema, named: RefCell::default() }
+    }
+
     pub fn term(&self, term: &Term) -> Result<Term, Stop> {
         Ok(match term {
             Term::Value(value) => Term::Value(self.value(value)?),
@@ -76,6 +87,14 @@ impl Folder<'_> {
                 ExprKind::And(sides) => flag(self.holds(&sides[0])? && self.holds(&sides[1])?),
                 ExprKind::Or(sides) => flag(self.holds(&sides[0])? || self.holds(&sides[1])?),
                 ExprKind::If(parts) => self.value(&parts[if self.holds(&parts[0])? { 1 } else { 2 }])?.kind,
+                ExprKind::Let(named, last) => {
+                    for (local, value) in named {
+                        let value = self.value(value)?.kind;
+                        self.named.borrow_mut().insert(*local, value);
+                    }
+                    self.value(last)?.kind
+                }
+                ExprKind::Local(local) => self.named.borrow().get(local).ok_or(Stop::NeedsPlay)?.clone(),
                 ExprKind::Aggregate(aggregate) => ExprKind::Constant(self.count(aggregate)? as Word),
                 _ => return Err(Stop::NeedsPlay),
             })
@@ -105,7 +124,7 @@ impl Folder<'_> {
         };
         match (&source.kind, source.member) {
             (_, ValueType::Entity(_)) => Err(Stop::NeedsPlay),
-            (SourceKind::Enum(id), _) => Ok(self.0[*id].members.len()),
+            (SourceKind::Enum(id), _) => Ok(self.schema[*id].members.len()),
             (SourceKind::Items(items), _) => {
                 items.iter().try_fold(0, |count, item| self.value(item).map(|_| count + 1))
             }
@@ -161,7 +180,7 @@ impl Folder<'_> {
             (ExprKind::Constant(word), ValueType::Flag) => *text += &(word != 0).to_string(),
             (ExprKind::Constant(word), ValueType::Date) => *text += &Date::from_word(word).to_string(),
             (ExprKind::Constant(word), ValueType::Enum(id)) => {
-                *text += bare(&self.0[id].members[word as usize])
+                *text += bare(&self.schema[id].members[word as usize])
             }
             _ => return Err(Stop::NeedsPlay),
         }

@@ -8,6 +8,7 @@ mod body;
 mod built_in;
 mod built_text;
 mod call;
+mod chain;
 mod condition;
 mod constant;
 mod default;
@@ -170,6 +171,8 @@ struct Checker<'a> {
     /// How many the bodies have met so far.
     errors: Cell<usize>,
     has_long_chain: Cell<bool>,
+    /// How many expressions the uses of large constants have been written out as.
+    written_out: Cell<usize>,
 }
 
 impl<'a> Checker<'a> {
@@ -193,6 +196,7 @@ impl<'a> Checker<'a> {
             diagnostics: RefCell::default(),
             errors: Cell::new(0),
             has_long_chain: Cell::new(false),
+            written_out: Cell::new(0),
         }
     }
 

@@ -131,7 +131,7 @@ impl Body<'_> {
         }
     }
 
-    fn arithmetic(
+    pub fn arithmetic(
         &mut self,
         op: BinaryOp,
         op_span: Span,

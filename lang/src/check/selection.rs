@@ -21,7 +21,7 @@ impl Body<'_> {
     ) -> Option<(Selection, T)> {
         let source = self.term(&written.source).and_then(|source| self.members(source));
         self.scoped(|body| {
-            let failures = body.failures;
+            let (failures, rolls) = (body.failures, body.rolls);
             let (outside, used_before) =
                 (body.scope.len(), std::mem::replace(&mut body.outermost_used, usize::MAX));
             let member = body.bind(
@@ -73,8 +73,8 @@ impl Body<'_> {
                     .mend("if that is meant, name it `_`"),
                 );
             }
-            if let Some(selection) = selection.as_ref().filter(|_| body.outermost_used <= outside) {
-                body.warn_of_scan(&selection.source);
+            if let Some(selection) = &selection {
+                body.warn_of_scan(&selection.source, body.outermost_used <= outside || body.rolls > rolls);
             }
             body.outermost_used = body.outermost_used.min(used_before);
             selection.zip(checked)
@@ -156,6 +156,7 @@ impl Body<'_> {
     }
 
     fn result(&mut self, form: &Name, aggregate: Aggregate, span: Span) -> Expr {
+        self.warn_of_choice(&aggregate);
         let member = aggregate.selection.source.member;
         let (ty, may_be_missing) = match &aggregate.form {
             Form::Count => (Type::INT, false),

@@ -1,7 +1,7 @@
 //! What a body reads and writes. One summary serves guards, stages, promises and purity.
 
 use fief_store::{ColumnId, TableId};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::body::{Body, Setting};
 use super::guard::{Overwrite, Path};
@@ -33,6 +33,8 @@ pub enum Change {
 pub struct Summary {
     pub reads: IndexMap<(State, Via), Span>,
     pub writes: IndexMap<(State, Via, Change), Span>,
+    /// The whole tables that it takes a `pick` or the `best` of, each with whether that is a `pick`.
+    pub choices: IndexSet<(TableId, bool)>,
     /// Whether it writes, fires or logs.
     pub is_effect: bool,
     pub calls_host_effect: bool,
@@ -124,6 +126,7 @@ impl Body<'_> {
         for &(state, via, change) in callee.writes.keys() {
             self.write(state, owner(via), change, span);
         }
+        callee.choices.iter().for_each(|&(table, rolls)| self.choose_from(table, rolls, span));
         self.summary.is_effect |= callee.is_effect;
         self.absorb_host_effect(callee, span);
         self.summary.needs_world = self.summary.needs_world.or(callee.needs_world.map(|_| span));

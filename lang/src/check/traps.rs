@@ -9,12 +9,23 @@ use indexmap::IndexMap;
 use super::body::{Body, Setting};
 use super::{Checker, codes};
 use crate::diagnostic::Diagnostic;
-use crate::program::{EventId, Expr, ExprKind, Form, Program, Relation, Source, SourceKind, Timing};
+use crate::program::{
+    Aggregate, EventId, Expr, ExprKind, Form, Program, Relation, Selection, Source, SourceKind, Timing,
+};
 use crate::source::Span;
 
 /// A scan for each row draws a warning from this many turns, if the table scanned is no small one.
 const SLOW_TURNS: u64 = 20_000_000;
 const SMALL_TABLE: u64 = 100;
+
+/// Which part of a polled event is being checked, if it may run for every row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Polled {
+    No,
+    Head,
+    /// What comes after the head of an event that has no chance to thin it out.
+    Effects,
+}
 
 /// What bodies have been seen to do, anywhere in the packs.
 #[derive(Default)]
@@ -36,6 +47,7 @@ fn is_computed(value: &Expr) -> bool {
                     && !["min", "max", "clamp"].iter().any(|exact| op.name.starts_with(exact))
             }
             ExprKind::Aggregate(aggregate) => matches!(aggregate.form, Form::Sum(_) | Form::Avg(_)),
+            ExprKind::Let(_, last) => is_computed(last),
             ExprKind::Fallback(sides) => is_computed(&sides[0]),
             _ => false,
         }
@@ -72,26 +84,48 @@ impl Body<'_> {
         }
     }
 
-    /// For a selection that has used the current row.
-    pub fn warn_of_scan(&mut self, source: &Source) {
-        let (SourceKind::Table(scanned), Some(own), Some(rows)) =
-            (&source.kind, self.this, self.checker.rows)
-        else {
+    /// `differs_by_row` if the selection rolls dice or uses a name from outside, so that rows cannot share it.
+    pub fn warn_of_scan(&mut self, source: &Source, differs_by_row: bool) {
+        if let (SourceKind::Table(scanned), true) = (&source.kind, differs_by_row)
+            && (self.setting == Setting::Rule || self.polled == Polled::Head)
+        {
+            self.scan_for_each_row(*scanned, source.span);
+        }
+    }
+
+    /// `pick` and `best` visit every member, and an event's runs share no work.
+    pub fn warn_of_choice(&mut self, aggregate: &Aggregate) {
+        let Aggregate { selection: Selection { source, .. }, form } = aggregate;
+        let (SourceKind::Table(scanned), Form::Pick(..) | Form::Best(_)) = (&source.kind, form) else {
             return;
         };
+        self.choose_from(*scanned, matches!(form, Form::Pick(..)), source.span);
+    }
+
+    /// Also for a call of a function that does so. Each row rolls for itself, so rows never share a `pick`.
+    pub fn choose_from(&mut self, scanned: TableId, rolls: bool, span: Span) {
+        self.summary.choices.insert((scanned, rolls));
+        if self.polled == Polled::Effects
+            || rolls && (self.setting == Setting::Rule || self.polled == Polled::Head)
+        {
+            self.scan_for_each_row(scanned, span);
+        }
+    }
+
+    fn scan_for_each_row(&mut self, scanned: TableId, span: Span) {
+        let (Some(own), Some(rows)) = (self.this, self.checker.rows) else { return };
         let rows = |table: TableId| rows.get(table.index()).map_or(0, |rows| u64::from(rows.count));
-        let runs_for_all = self.setting == Setting::Rule || self.is_polled_head;
-        if runs_for_all && rows(*scanned) > SMALL_TABLE && rows(own) * rows(*scanned) >= SLOW_TURNS {
-            let (own_name, name) = (&self.schema[own].name, &self.schema[*scanned].name);
+        if rows(scanned) > SMALL_TABLE && rows(own) * rows(scanned) >= SLOW_TURNS {
+            let (own_name, name) = (&self.schema[own].name, &self.schema[scanned].name);
             let message = format!(
                 "each of the {} rows of `{own_name}` goes through all {} of `{name}`",
                 rows(own),
-                rows(*scanned)
+                rows(scanned)
             );
             self.report(
                 Diagnostic::warning(codes::SCAN_FOR_EACH_ROW, message)
-                    .label(source.span, "no index serves this")
-                    .mend("give the link a collection with `as NAME`, and go through that; or keep a total in a column"),
+                    .label(span, "no index serves this")
+                    .mend("give the link a collection with `as NAME`, and go through that; or work the result out once, and keep it in a column or a variable"),
             );
         }
     }

@@ -38,7 +38,14 @@ fn conditional<'a>(expr: Part<'a, Expr>) -> Part<'a, Expr> {
         .boxed()
 }
 
-fn operator<'a>(table: &'static [(Kind, BinaryOp)]) -> Part<'a, (BinaryOp, Span)> {
+/// The operators of one precedence.
+type Level = &'static [(Kind, BinaryOp)];
+
+const ANDS: Level = &[(Kind::And, BinaryOp::And)];
+const ORS: Level = &[(Kind::Or, BinaryOp::Or)];
+const SUMS: Level = &[(Kind::Plus, BinaryOp::Add), (Kind::Minus, BinaryOp::Subtract)];
+
+fn operator<'a>(table: Level) -> Part<'a, (BinaryOp, Span)> {
     take(None, move |token| {
         table.iter().find(|(kind, _)| *kind == token.kind).map(|&(_, op)| (op, token.span))
     })
@@ -46,6 +53,31 @@ fn operator<'a>(table: &'static [(Kind, BinaryOp)]) -> Part<'a, (BinaryOp, Span)
 
 fn binary(left: Expr, (op, op_span): (BinaryOp, Span), right: Expr, matched: &mut Matched) -> Expr {
     node(ExprKind::Binary { op, op_span, left: Box::new(left), right: Box::new(right) }, matched)
+}
+
+/// Adds an operand to the chain on its left, or starts one.
+fn link(level: Level) -> impl Fn(Expr, (BinaryOp, Span), Expr, &mut Matched) -> Expr + Copy {
+    move |mut left, (op, op_span), operand, matched| {
+        let link = Link { op, op_span, operand };
+        match &mut left.kind {
+            ExprKind::Chain { first, links }
+                // Parentheses would have widened the span.
+                if level.iter().any(|&(_, op)| op == links[0].op) && first.span.start == left.span.start =>
+            {
+                if links.len() + 1 == limits::MOST_TERMS {
+                    let state = matched.state();
+                    state.errors.push(limits::too_many_terms(link.operand.span));
+                    state.too_long_from = Some(left.span.start);
+                    return error_expr(span(matched));
+                }
+                let is_too_tall = is_too_tall(&link.operand, 1, matched);
+                links.push(link);
+                Expr { kind: if is_too_tall { ExprKind::Error } else { left.kind }, span: span(matched) }
+            }
+            _ if matched.state().too_long_from == Some(left.span.start) => error_expr(span(matched)),
+            _ => node(ExprKind::Chain { first: Box::new(left), links: vec![link] }, matched),
+        }
+    }
 }
 
 fn unary(op: UnaryOp, operand: Expr, matched: &mut Matched) -> Expr {
@@ -56,7 +88,7 @@ fn duration(count: Expr, unit: Unit, matched: &mut Matched) -> Expr {
     node(ExprKind::Duration { count: Box::new(count), unit }, matched)
 }
 
-const COMPARISONS: &[(Kind, BinaryOp)] = &[
+const COMPARISONS: Level = &[
     (Kind::Equal, BinaryOp::Equal),
     (Kind::NotEqual, BinaryOp::NotEqual),
     (Kind::Less, BinaryOp::Less),
@@ -94,15 +126,15 @@ fn logic<'a>(arithmetic: Part<'a, Expr>) -> Part<'a, Expr> {
             infix(left(5), operator(&[(Kind::DotDot, BinaryOp::Range)]), binary),
             infix(left(4), operator(COMPARISONS), comparison),
             prefix(3, token(Kind::Not).to(UnaryOp::Not), unary),
-            infix(left(2), operator(&[(Kind::And, BinaryOp::And)]), binary),
-            infix(left(1), operator(&[(Kind::Or, BinaryOp::Or)]), binary),
+            infix(left(2), operator(ANDS), link(ANDS)),
+            infix(left(1), operator(ORS), link(ORS)),
         ))
         .boxed()
 }
 
 /// The operators that bind tighter than `..`.
 pub fn arithmetic<'a>(expr: Part<'a, Expr>, in_test: bool) -> Part<'a, Expr> {
-    const PRODUCTS: &[(Kind, BinaryOp)] = &[
+    const PRODUCTS: Level = &[
         (Kind::Star, BinaryOp::Multiply),
         (Kind::Slash, BinaryOp::Divide),
         (Kind::Div, BinaryOp::Div),
@@ -119,12 +151,8 @@ pub fn arithmetic<'a>(expr: Part<'a, Expr>, in_test: bool) -> Part<'a, Expr> {
             postfix(5, unit, duration),
             prefix(4, token(Kind::Minus).to(UnaryOp::Negate), unary),
             infix(right(3), operator(&[(Kind::Fallback, BinaryOp::Fallback)]), binary),
-            infix(left(2), operator(PRODUCTS), binary),
-            infix(
-                left(1),
-                operator(&[(Kind::Plus, BinaryOp::Add), (Kind::Minus, BinaryOp::Subtract)]),
-                binary,
-            ),
+            infix(left(2), operator(PRODUCTS), link(PRODUCTS)),
+            infix(left(1), operator(SUMS), link(SUMS)),
         ))
         .boxed()
 }

@@ -30,6 +30,8 @@ pub struct State<'a> {
     pub doomed: bool,
     /// The last token of the latest expression that was too tall.
     pub too_tall_at: Option<usize>,
+    /// Where the latest chain that was too long starts.
+    pub too_long_from: Option<u32>,
 }
 
 impl State<'_> {
@@ -194,22 +196,29 @@ pub fn span(matched: &mut Matched) -> Span {
 
 /// Makes an expression of what was matched. Every expression comes from here, so none is too tall.
 pub fn node(kind: ExprKind, matched: &mut Matched) -> Expr {
+    let expr = Expr { kind, span: span(matched) };
+    if is_too_tall(&expr, 0, matched) { error_expr(expr.span) } else { expr }
+}
+
+/// Measures a part of what was matched, which lies so many levels `below` its top, and reports it once.
+pub fn is_too_tall(part: &Expr, below: usize, matched: &mut Matched) -> bool {
     let (range, tokens) = (matched.span(), matched.slice());
-    let mut expr = Expr { kind, span: span_over(tokens) };
-    let room = matched.state().limits.depth.saturating_sub(tokens[0].depth.into());
+    let state = matched.state();
+    let room = state.limits.depth.saturating_sub(tokens[0].depth.into());
     // Each level takes at least one token, so a short expression needs no measuring.
-    if tokens.len() > room {
-        let state = matched.state();
-        if state.too_tall_at.is_some_and(|at| range.into_range().contains(&at)) {
-            expr.kind = ExprKind::Error;
-        } else if limits::height(&expr) > room {
-            state.too_tall_at = Some(range.end - 1);
-            let error = limits::too_tall(tokens[tokens.len() - 1].span, state.limits.depth);
-            state.errors.push(error);
-            expr.kind = ExprKind::Error;
-        }
+    if tokens.len() <= room {
+        return false;
     }
-    expr
+    if state.too_tall_at.is_some_and(|at| range.into_range().contains(&at)) {
+        return true;
+    }
+    let is_too_tall = below + limits::height(part) > room;
+    if is_too_tall {
+        state.too_tall_at = Some(range.end - 1);
+        let error = limits::too_tall(tokens[tokens.len() - 1].span, state.limits.depth);
+        state.errors.push(error);
+    }
+    is_too_tall
 }
 
 pub fn error_expr(span: Span) -> Expr {

@@ -29,34 +29,61 @@ impl Limits {
 /// tree, and only spares the parser the descent.
 const MAX_PENDING: usize = 2 * Limits::DEFAULT.arms;
 
+/// The most operands in one chain, such as `a or b or c`.
+pub const MOST_TERMS: usize = 10_000;
+
+/// The operators whose operands are still being read, by how far each reaches.
+#[derive(Clone, Copy, Default)]
+struct Pending {
+    /// To the end of the expression.
+    ifs: usize,
+    /// To the next `and` or `or`.
+    nots: usize,
+    /// `??` and a negation, which reach to the next operator of any other kind.
+    tight: usize,
+    /// All those outside the innermost bracket.
+    outside: usize,
+}
+
+impl Pending {
+    fn total(self) -> usize {
+        self.ifs + self.nots + self.tight + self.outside
+    }
+}
+
 /// Gives each token its depth, and finds the first that is nested too deeply.
 pub fn check_nesting(tokens: &mut [Token], Limits { nesting, depth, .. }: Limits) -> Option<Diagnostic> {
     let mut pending_outside = vec![];
-    let (mut pending, mut braces, mut last) = (0, 0u8, Kind::LineBreak);
+    let (mut pending, mut braces, mut last) = (Pending::default(), 0u8, Kind::LineBreak);
     for token in tokens {
         token.depth = braces;
         match token.kind {
-            Kind::Not | Kind::Fallback => pending += 1,
-            Kind::If if last != Kind::Else => pending += 1,
-            Kind::Minus if last == Kind::Minus => pending += 1,
+            Kind::Not => pending.nots += 1,
+            Kind::Fallback => pending.tight += 1,
+            Kind::If if last != Kind::Else => pending.ifs += 1,
+            Kind::Minus if last == Kind::Minus => pending.tight += 1,
+            Kind::Minus if last == Kind::Fallback => {}
+            Kind::And | Kind::Or => (pending.nots, pending.tight) = (0, 0),
+            kind if kind.is_binary_operator() => pending.tight = 0,
             Kind::OpenBrace => braces = braces.saturating_add(1),
             Kind::CloseBrace => braces = braces.saturating_sub(1),
             Kind::LineBreak | Kind::Semicolon | Kind::Comma => {
-                pending = pending_outside.last().copied().unwrap_or(0);
+                pending = Pending { outside: pending.outside, ..Pending::default() };
             }
             _ => {}
         }
         if token.kind.opens() {
             pending_outside.push(pending);
+            pending = Pending { outside: pending.total(), ..Pending::default() };
         } else if token.kind.closes() {
-            pending = pending_outside.pop().unwrap_or(0);
+            pending = pending_outside.pop().unwrap_or_default();
         }
         if pending_outside.len().max(braces.into()) > nesting {
             let message = format!("brackets and blocks are nested more than {nesting} deep");
             let error = Diagnostic::error(codes::TOO_DEEP, message).label(token.span, "one too many");
             return Some(error.mend("Move the inner part into a `let` or a function."));
         }
-        if pending > MAX_PENDING {
+        if pending.total() > MAX_PENDING {
             return Some(too_tall(token.span, depth));
         }
         last = token.kind;
@@ -65,9 +92,15 @@ pub fn check_nesting(tokens: &mut [Token], Limits { nesting, depth, .. }: Limits
 }
 
 pub fn too_tall(place: Span, depth: usize) -> Diagnostic {
-    Diagnostic::error(codes::TOO_DEEP, "this expression is too long or too deeply nested")
+    Diagnostic::error(codes::TOO_DEEP, "this expression is too deeply nested")
         .label(place, format!("here it is over {depth} steps deep, with the blocks around it"))
         .mend("Work it out in parts, each in a `let` of its own.")
+}
+
+pub fn too_many_terms(place: Span) -> Diagnostic {
+    Diagnostic::error(codes::TOO_DEEP, format!("this expression has more than {MOST_TERMS} terms in a row"))
+        .label(place, "one too many")
+        .mend("Work it out in parts, each in a `let` of its own, or put the cases in a table.")
 }
 
 pub fn too_many_arms(place: Span, arms: usize) -> Diagnostic {
@@ -109,6 +142,9 @@ fn add_operands<'a>(expr: &'a Expr, out: &mut Vec<&'a Expr>) {
         | ExprKind::Unary { operand: only, .. } => out.push(only),
         ExprKind::Index { base: left, index: right } | ExprKind::Binary { left, right, .. } => {
             out.extend([&**left, &**right]);
+        }
+        ExprKind::Chain { first, links } => {
+            out.extend(links.iter().map(|link| &link.operand).chain([&**first]))
         }
         ExprKind::Call { receiver, args, .. } => out.extend(args.iter().chain(receiver.as_deref())),
         ExprKind::Select { selection, value, .. } => {

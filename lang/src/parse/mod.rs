@@ -65,8 +65,16 @@ fn run<'a, T: 'a>(
     errors: Vec<Diagnostic>,
     limits: Limits,
 ) -> (Vec<T>, Vec<Diagnostic>) {
-    let mut state =
-        SimpleState(State { text, tokens, comments, errors, limits, doomed: false, too_tall_at: None });
+    let mut state = SimpleState(State {
+        text,
+        tokens,
+        comments,
+        errors,
+        limits,
+        doomed: false,
+        too_tall_at: None,
+        too_long_from: None,
+    });
     // A list of items reports its mistakes through the state, and never fails.
     let items = grammar.lazy().parse_with_state(tokens, &mut state).into_output().unwrap_or_default();
     let mut errors = state.0.errors;

@@ -103,6 +103,8 @@ pub enum ExprKind {
     Not(Box<Expr>),
     And(Box<[Expr; 2]>),
     Or(Box<[Expr; 2]>),
+    /// Names each value in turn, and then gives the last expression. It keeps a long sum shallow.
+    Let(Vec<(LocalId, Expr)>, Box<Expr>),
     /// The condition and both sides.
     If(Box<[Expr; 3]>),
     /// `a ?? b`: `b` where a value is missing in `a`, or `a` is nobody.

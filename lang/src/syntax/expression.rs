@@ -64,6 +64,13 @@ pub enum ExprKind {
         op: UnaryOp,
         operand: Box<Expr>,
     },
+    /// `a + b - c`: two or more operands, joined by operators of one precedence that group to the left.
+    /// It is flat, since a condition may list thousands.
+    Chain {
+        first: Box<Expr>,
+        links: Vec<Link>,
+    },
+    /// `??`, `..` or a comparison.
     Binary {
         op: BinaryOp,
         op_span: Span,
@@ -82,6 +89,14 @@ pub enum ExprKind {
     /// `fired(EVENT on x)`. Read only in tests and the REPL, likewise.
     Fired(Box<EventCall>),
     Error,
+}
+
+/// An operator of a chain, with the operand after it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub op: BinaryOp,
+    pub op_span: Span,
+    pub operand: Expr,
 }
 
 /// A day that the Gregorian calendar has, in the years 1 to 9999.

@@ -86,6 +86,13 @@ impl Oracle<'_> {
             ExprKind::Not(flag) => (!self.holds(flag, scope)?).into(),
             ExprKind::And(sides) => (self.holds(&sides[0], scope)? && self.holds(&sides[1], scope)?).into(),
             ExprKind::Or(sides) => (self.holds(&sides[0], scope)? || self.holds(&sides[1], scope)?).into(),
+            ExprKind::Let(named, last) => {
+                for (local, value) in named {
+                    let value = self.value(value, scope)?;
+                    scope.locals.insert(*local, (value, false));
+                }
+                self.value(last, scope)?
+            }
             ExprKind::If(parts) => {
                 let side = if self.holds(&parts[0], scope)? { 1 } else { 2 };
                 self.value(&parts[side], scope)?

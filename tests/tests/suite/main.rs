@@ -3,6 +3,8 @@
 mod bytecode;
 mod call;
 mod cases;
+mod chains;
+mod checksum;
 mod commands;
 mod data_files;
 mod dice;
@@ -13,6 +15,7 @@ mod hostile;
 mod keys;
 mod lsp;
 mod manual;
+mod mods;
 mod oracle;
 mod packs;
 mod pitfalls;

@@ -3,7 +3,7 @@
 use super::{NEXT_PACK, compile};
 use crate::check::codes;
 
-const SCRIPTS: [(&str, &str); 10] = [
+const SCRIPTS: [(&str, &str); 12] = [
     ("schema", include_str!("mistakes/schema.fief")),
     ("names", include_str!("mistakes/names.fief")),
     ("constants", include_str!("mistakes/constants.fief")),
@@ -13,6 +13,8 @@ const SCRIPTS: [(&str, &str); 10] = [
     ("rules", include_str!("mistakes/rules.fief")),
     ("events", include_str!("mistakes/events.fief")),
     ("mods", include_str!("mistakes/mods.fief")),
+    ("namesakes", include_str!("mistakes/namesakes.fief")),
+    ("renames", include_str!("mistakes/renames.fief")),
     ("traps", include_str!("mistakes/traps.fief")),
 ];
 

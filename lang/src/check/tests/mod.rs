@@ -20,6 +20,7 @@ struct Compiled {
 }
 
 /// Each keyed table has `cairo` and `paris` from the first pack and `oslo` from the second; `troy` is retired.
+/// One that is keyed by a column has `7` too.
 fn compile(script: &str) -> Compiled {
     let (mut sources, mut diagnostics, mut packs) = (Sources::default(), vec![], vec![]);
     for (position, text) in script.split(NEXT_PACK).enumerate() {
@@ -40,6 +41,7 @@ fn compile(script: &str) -> Compiled {
     let outline = declarations.outline();
     let rows = outline.schema.tables.iter().zip(&outline.tables).map(|(table, written)| {
         let keys = [("cairo", 0), ("paris", 0), ("oslo", 1)].into_iter().filter(|_| table.keyed);
+        let keys = keys.chain(written.keyed_by.map(|_| ("7", 0)));
         let keys: indexmap::IndexMap<_, _> = keys.map(|(key, pack)| (key.into(), PackId(pack))).collect();
         StartingRows { count: written.rows as u32 + keys.len() as u32, keys, retired: ["troy".into()].into() }
     });
@@ -57,10 +59,12 @@ impl Compiled {
 }
 
 #[track_caller]
-/// A script here may leave its events unfired.
+/// A script here may leave its events unfired, and a pack may undo what another did.
 fn accept(script: &str) -> Program {
     let mut compiled = compile(script);
-    compiled.diagnostics.retain(|found| found.code != super::codes::NEVER_FIRED);
+    compiled
+        .diagnostics
+        .retain(|found| ![super::codes::NEVER_FIRED, super::codes::OPTION_DROPPED].contains(&found.code));
     assert_eq!(compiled.short(), [""; 0]);
     compiled.checked.program
 }

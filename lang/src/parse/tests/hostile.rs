@@ -47,7 +47,8 @@ fn fifty_levels_pass() {
 #[test]
 fn too_many_levels_give_one_error_on_a_small_stack() {
     let check = || {
-        for script in scripts(1500).chain(scripts(100_000)) {
+        let is_flat = |script: &String| script.starts_with("const c = 1 + ");
+        for script in scripts(1500).filter(|script| !is_flat(script)).chain(scripts(100_000)) {
             let found: Vec<_> = errors_in(&script).iter().map(|error| error.code).collect();
             assert_eq!(found, [codes::TOO_DEEP], "{}", &script[..40]);
         }
@@ -59,12 +60,19 @@ fn too_many_levels_give_one_error_on_a_small_stack() {
 fn each_limit_is_exact() {
     for (level, most) in [
         (VALUES[0], limits::Limits::DEFAULT.nesting),
-        (VALUES[5], MAX_DEPTH - 1),
+        (VALUES[5], limits::MOST_TERMS - 1),
+        (VALUES[6], MAX_DEPTH - 1),
         (VALUES[11], limits::Limits::DEFAULT.arms),
     ] {
         let errors = |depth| errors_in(&format!("const c = {}", nest(level, "a", depth))).len();
         assert_eq!((errors(most), errors(most + 1)), (0, 1), "{level:?}");
     }
+}
+
+#[test]
+fn a_term_late_in_a_chain_is_measured_too() {
+    let errors = |depth| errors_in(&format!("const c = a + b + c + {}", nest(VALUES[9], "a", depth))).len();
+    assert_eq!((errors(MAX_DEPTH - 2), errors(MAX_DEPTH - 1)), (0, 1));
 }
 
 #[test]

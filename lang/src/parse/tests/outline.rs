@@ -131,6 +131,9 @@ impl Outline for Expr {
             ExprKind::Select { form, selection, value } => node!("select", form, selection, value),
             ExprKind::Duration { count, unit } => node!(format!("{unit:?}"), count),
             ExprKind::Unary { op, operand } => node!(format!("{op:?}"), operand),
+            ExprKind::Chain { first, links } => {
+                links.iter().fold(first.outline(), |left, link| node!(link.op.symbol(), left, link.operand))
+            }
             ExprKind::Binary { op, left, right, .. } => node!(op.symbol(), left, right),
             ExprKind::If { arms, otherwise } => node!("if", arms, otherwise),
             ExprKind::Spawn(spawn) => node!("spawn", spawn.name, spawn.fields),

@@ -81,6 +81,16 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::Not(flag) => self.value(flag).not(),
             ExprKind::And(sides) => self.value(&sides[0]).and(self.value(&sides[1])),
             ExprKind::Or(sides) => self.value(&sides[0]).or(self.value(&sides[1])),
+            ExprKind::Let(named, last) => {
+                let mut out = vec![];
+                for (local, value) in named {
+                    // As variables they stay in place. Hoisting would follow each back through all before it.
+                    let (value, var) = (self.value(value), self.names.mutable(class_of(value.ty.value)));
+                    out.push(var.define(value));
+                    self.body.bindings.insert(*local, var.get());
+                }
+                self.value(last).after(out)
+            }
             ExprKind::If(parts) => {
                 Node::choose(self.value(&parts[0]), self.value(&parts[1]), self.value(&parts[2]))
             }
