@@ -103,7 +103,7 @@ pub struct Previewer {
 
 /// With as many decimals as tell it from never and from always.
 fn percent(odds: f64) -> String {
-    let mut texts = (1..=9).map(|decimals| format!("{:.decimals$}", 100.0 * odds));
+    let mut texts = (2..=9).map(|decimals| format!("{:.decimals$}", 100.0 * odds));
     let text = texts.find(|text| text.parse().is_ok_and(|shown: f64| shown > 0.0 && shown < 100.0));
     let text = text.unwrap_or_else(|| format!("{:.1}", 100.0 * odds));
     format!("{}%", text.trim_end_matches('0').trim_end_matches('.'))
@@ -114,12 +114,18 @@ impl Branch {
         self.lines.len() <= MOST_LINES
     }
 
-    fn list(&mut self, odds: f64, lines: Vec<String>) {
-        if self.has_room() && !(odds.is_nan() && lines.is_empty()) {
-            let heading = if odds.is_nan() { "at random".into() } else { percent(odds) };
-            self.lines.push(format!("{heading}:{}", if lines.is_empty() { " nothing" } else { "" }));
-            self.lines.extend(super::indented(lines));
-        }
+    /// Says whether it did.
+    fn list(&mut self, odds: f64, lines: Vec<String>, follows_another: bool) -> bool {
+        let heading = match odds.is_nan() {
+            _ if !self.has_room() => return false,
+            true if lines.is_empty() => return false,
+            true if follows_another => "or else".into(),
+            true => "at random".into(),
+            false => percent(odds),
+        };
+        self.lines.push(format!("{heading}:{}", if lines.is_empty() { " nothing" } else { "" }));
+        self.lines.extend(super::indented(lines));
+        true
     }
 }
 
@@ -144,11 +150,12 @@ impl Previewer {
         // A selection without an answer ends a routine wherever it is.
         while self.branches.len() > 1 {
             let ended = self.close(game);
-            self.top().list(ended.odds, ended.lines);
+            self.top().list(ended.odds, ended.lines, false);
             self.top().random.extend(ended.written);
         }
         self.list_changes(game);
-        let Branch { mut lines, random, .. } = std::mem::take(self.top());
+        let Branch { mut lines, mut random, written, .. } = std::mem::take(self.top());
+        random.extend(written);
         if lines.len() > MOST_LINES {
             lines.truncate(MOST_LINES);
             lines.push("and more".into());
@@ -264,7 +271,7 @@ impl Previewer {
             let (ended, mut escape) = (self.close(game), Escape::default());
             let top = self.top();
             if !ended.lines.is_empty() {
-                top.list(ended.odds, ended.lines);
+                top.list(ended.odds, ended.lines, false);
             }
             top.random.extend(ended.written);
             if top.depth >= depth { &mut top.escape } else { &mut escape }.add(ended.odds, ended.escape);
@@ -286,15 +293,19 @@ impl Previewer {
         arms.iter().for_each(|arm| escape.add(arm.odds, arm.escape));
         let has_left = arms.iter().all(|arm| arm.has_left);
         let is_worth_listing = arms.iter().any(|arm| !arm.lines.is_empty());
+        let (mut has_listed, mut of_those_that_left) = (false, RandomPlaces::default());
         for arm in arms {
             // If others have left, what this one changes is listed with the code that follows.
             let has_sequel = arm.lines.is_empty() && !arm.has_left && escape.depths.is_some();
             if is_worth_listing && !has_sequel {
-                self.top().list(arm.odds, arm.lines);
+                has_listed |= self.top().list(arm.odds, arm.lines, has_listed);
             }
-            self.top().random.extend(arm.written);
+            if arm.has_left { &mut of_those_that_left } else { &mut self.top().random }.extend(arm.written);
         }
-        self.go_on(game, escape, has_left)
+        let resume = self.go_on(game, escape, has_left);
+        // The code that follows never sees those writes, so they count as random only after its branch.
+        self.top().written.extend(of_those_that_left);
+        resume
     }
 
     fn end_scope(&mut self, game: &mut Game, depth: u32) -> Resume {

@@ -1,12 +1,11 @@
-//! Puts the effects of a previewed routine into words.
+//! Carries out the effects of a previewed routine, and keeps a list of what they change.
 
 use std::collections::BTreeMap;
 
 use fief_lang::bytecode::{Action, Effect, Fill, Given, Query, Target};
-use fief_lang::program::{EventId, State, TemplateId};
-use fief_stdlib::Op;
+use fief_lang::program::{State, TemplateId};
 use fief_stdlib::calendar::Date;
-use fief_store::{ColumnId, Entity, Lane, Seat, Shape, TableId, ValueType, VariableId, Word};
+use fief_store::{ColumnId, Entity, Lane, Seat, TableId, ValueType, VariableId, Word};
 
 use super::Previewer;
 use crate::effects::Origin;
@@ -16,8 +15,6 @@ use crate::game::Game;
 const MOST_LISTED: usize = 20;
 /// How many are kept to choose those from.
 const MOST_KEPT: usize = 1000;
-/// A longer list or map is not printed whole.
-const MOST_MEMBERS: usize = 20;
 /// A place with more writes than this, of which the result is not known, is only said to change.
 const MOST_STEPS: usize = 4;
 
@@ -70,7 +67,7 @@ impl Changes {
         let lines = self.0.into_values().take(MOST_LISTED + 1).map(|change| match change {
             Change::Known { place, before, after } => format!("{place}: {before} -> {after}"),
             Change::Steps { place, steps } if steps.len() > MOST_STEPS => format!("{place}: changes"),
-            Change::Steps { place, steps } => format!("{place}{}", steps.join(", then")),
+            Change::Steps { place, steps } => format!("{place}{}", steps.join(&format!("; {place}"))),
             Change::Random { place } => format!("{place}: random"),
             Change::Spawn(table, entity) => previewer.new_row(game, table, entity),
             Change::Line(line) => line,
@@ -96,78 +93,6 @@ fn state_of(target: Target) -> State {
     match target {
         Target::Column(column) => State::Column(column),
         Target::Variable(variable) => State::Variable(variable),
-    }
-}
-
-fn operator(combine: Option<Op>) -> &'static str {
-    let operators = [("add", "+="), ("sub", "-="), ("mul", "*="), ("div", "/=")];
-    let found = combine.and_then(|op| operators.into_iter().find(|(name, _)| op.name.starts_with(name)));
-    found.map_or("=", |(_, operator)| operator)
-}
-
-impl Game {
-    /// An entity, or with nobody one that dice choose.
-    fn name_or_random(&self, table: TableId, entity: Entity) -> String {
-        match entity {
-            Entity::EMPTY => format!("a random {}", self.store.schema()[table].name),
-            _ => self.print(entity.0, ValueType::Entity(table)),
-        }
-    }
-
-    fn name_place(&self, target: Target, owner: Entity) -> String {
-        let schema = self.store.schema();
-        let name = match target {
-            Target::Column(column) => &schema[column].name,
-            Target::Variable(variable) => &schema[variable].name,
-        };
-        match target.owner(schema) {
-            Some(table) if owner.is_empty() => format!("({}).{name}", self.name_or_random(table, owner)),
-            Some(table) => format!("{}.{name}", self.name_or_random(table, owner)),
-            None => name.to_string(),
-        }
-    }
-
-    /// `None` for a long list or map.
-    fn print_place(&self, target: Target, owner: Entity) -> Option<String> {
-        match target {
-            Target::Column(column) => {
-                Some(self.print(self.store.get(column, owner), self.store.schema()[column].ty))
-            }
-            Target::Variable(id) if self.store.has_more_members(id, owner, MOST_MEMBERS) => None,
-            Target::Variable(id) => Some(self.print_variable(id, owner)),
-        }
-    }
-
-    /// A write as a script would have it, without its place.
-    fn print_write(&self, effect: &Effect, target: Target, args: &[Word], origin: Origin) -> String {
-        let print = |word, ty| match ty {
-            ValueType::Text => format!("{:?}", origin.texts.get(&self.store, word)),
-            _ => self.print(word, ty),
-        };
-        let (schema, value) = (self.store.schema(), target.ty(self.store.schema()));
-        match *effect {
-            Effect::Write { combine, .. } => {
-                let until = args.get(2).map(|&date| format!(" until {}", Date::from_word(date)));
-                format!(" {} {}{}", operator(combine), print(args[1], value), until.unwrap_or_default())
-            }
-            Effect::WriteEntry { map, combine } => {
-                format!(
-                    "[{}] {} {}",
-                    print(args[1], schema[map].shape.key()),
-                    operator(combine),
-                    print(args[2], value)
-                )
-            }
-            Effect::Insert(_) => format!(" += {}", print(args[1], value)),
-            Effect::Delete(id) => format!(" -= {}", print(args[1], schema[id].shape.key())),
-            _ => " = []".into(),
-        }
-    }
-
-    fn name_firing(&self, event: EventId, owner: Entity) -> String {
-        let event = &self.content.program()[event];
-        let on = event.table.map(|table| format!(" on {}", self.name_or_random(table, owner)));
-        format!("{}{}", event.name, on.unwrap_or_default())
     }
 }
 
@@ -424,29 +349,4 @@ fn subject_of(game: &Game, target: Target, owner: Entity) -> Option<Subject> {
         .owner(schema)
         .is_none_or(|table| game.store.seats(table).row_of(owner).is_some())
         .then_some(subject)
-}
-
-impl Game {
-    pub fn print_variable(&self, variable: VariableId, owner: Entity) -> String {
-        let (member, value) = match self.store.schema()[variable].shape {
-            Shape::Single(ty) => {
-                let until =
-                    self.store.timer(variable, owner).map(|date| format!(" until {}", Date::from_word(date)));
-                return self.print(self.store.variable(variable, owner), ty) + &until.unwrap_or_default();
-            }
-            Shape::List(table) => (ValueType::Entity(table), None),
-            Shape::Map { key, value } => (key, Some(value)),
-        };
-        let mut members = vec![];
-        self.store.members(variable, owner, &mut members);
-        let entry = |key: Word| {
-            value.map_or(String::new(), |ty| {
-                format!(": {}", self.print(self.store.entry(variable, owner, key), ty))
-            })
-        };
-        format!(
-            "[{}]",
-            members.iter().map(|&key| self.print(key, member) + &entry(key)).collect::<Vec<_>>().join(", ")
-        )
-    }
 }

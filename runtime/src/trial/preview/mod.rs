@@ -2,6 +2,7 @@
 
 mod branches;
 mod changes;
+mod words;
 
 use fief_lang::bytecode::{Kernel, PreviewCode, slot};
 use fief_lang::plan;
