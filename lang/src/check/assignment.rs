@@ -16,6 +16,8 @@ use crate::program::{Expr, ExprKind, Place, Source, SourceKind, Spawn, State, St
 use crate::source::Span;
 use crate::syntax::{self, AssignOp};
 
+const UNDO_LATER: &str = "take out `for`, and `fire` an event `after` that time which undoes this";
+
 impl Body<'_> {
     pub fn assignment(
         &mut self,
@@ -25,11 +27,14 @@ impl Body<'_> {
         duration: Option<&syntax::Expr>,
         span: Span,
     ) -> Option<StmtKind> {
-        let (target, value) = (self.resolve(place), self.term(value));
+        self.written_place = Some(place.span);
+        let target = self.resolve(place);
+        self.written_place = None;
+        let (value_span, value) = (value.span, self.term(value));
         let until = self.maybe(duration, |body, duration| body.due_date(duration, "`for`"));
         let target = target?;
         if let Some(duration) = duration {
-            self.timer(&target, op, duration.span)?;
+            self.timer(&target, op, value_span, duration.span)?;
         }
         match target {
             _ if self.is_constant(place) => {
@@ -83,17 +88,34 @@ impl Body<'_> {
         self.fail(Diagnostic::error(codes::BAD_OPERANDS, message).label(span, "in this statement").mend(mend))
     }
 
-    fn timer(&mut self, target: &Term, op: AssignOp, span: Span) -> Option<()> {
+    /// `place op= value` as the value that it sets.
+    fn spelt_out(&self, place: Span, op: AssignOp, value: Span) -> String {
+        format!("{} {} {}", self.quote(place), op.symbol().trim_end_matches('='), self.operand(value))
+    }
+
+    fn timer(&mut self, target: &Term, op: AssignOp, value: Span, span: Span) -> Option<()> {
         let name = self.quote(target.span());
         let (message, mend) = match target {
             Term::Value(Expr { kind: ExprKind::Variable(..), .. }) if op == AssignOp::Set => return Some(()),
             Term::Value(Expr { kind: ExprKind::Variable(..), .. }) => (
                 format!("`{}` keeps the timer of `{name}`, and cannot set one", op.symbol()),
-                "write `=`, or take out `for`",
+                format!(
+                    "to set one, write `{name} = {}`; or take out `for`",
+                    self.spelt_out(target.span(), op, value)
+                ),
             ),
             _ => (
                 format!("`{name}` cannot be set for a while: only a variable with a single value can"),
-                "declare it with `var`, or fire an event that sets it back",
+                match target {
+                    Term::Value(Expr { kind: ExprKind::Local(_), .. }) => "take out `for`".into(),
+                    Term::Value(Expr { kind: ExprKind::Column(column, _), .. }) if op == AssignOp::Set => {
+                        format!(
+                            "declare it as `var {}: …` in place of the column, or {UNDO_LATER}",
+                            self.schema.column_path(*column)
+                        )
+                    }
+                    _ => UNDO_LATER.into(),
+                },
             ),
         };
         self.fail(Diagnostic::error(codes::BAD_TIMER, message).label(span, "this timer").mend(mend))
@@ -194,20 +216,15 @@ impl Body<'_> {
         let what = &format!("`{}`", self.quote(target.span()));
         let is_number = |ty| matches!(ty, Some(ValueType::Int | ValueType::Num));
         match (op, value) {
+            (_, Term::Value(value))
+                if ty == Type::INT
+                    && (value.ty == Type::NUM || op == AssignOp::Divide && value.ty == Type::INT) =>
+            {
+                self.fail(self.not_whole(target.span(), op, &value, span))
+            }
             (AssignOp::Set, value) => Some((None, self.coerce(value, ty, what)?)),
             (AssignOp::Add | AssignOp::Subtract, Term::Duration(count, unit)) if ty == Type::DATE => {
                 Some((Some(date_shift(unit, op == AssignOp::Add)), self.whole_count(count)?))
-            }
-            (AssignOp::Divide, _) if ty == Type::INT => {
-                let name = self.quote(target.span());
-                self.fail(
-                    Diagnostic::error(
-                        codes::WRONG_TYPE,
-                        format!("{what} needs an int, but `/=` gives a num"),
-                    )
-                    .label(span, "a slash always gives a num")
-                    .mend(format!("write `{name} = {name} div …`, or `{name} = round({name} / …)`")),
-                )
             }
             (_, value) if is_number(Some(ty.value)) && is_number(value.value_type()) => {
                 let combine = operator(op.symbol().trim_end_matches('='), &[Some(ty.value); 2]);
@@ -217,6 +234,35 @@ impl Body<'_> {
                 self.fail(self.mismatch(&value, what, &self.a(ty.value)))
             }
             (_, value) => self.fail(self.bad_operands(op.symbol(), span, target, &value)),
+        }
+    }
+
+    /// The error for an assignment that would give an int a fraction.
+    fn not_whole(&self, place: Span, op: AssignOp, value: &Expr, span: Span) -> Diagnostic {
+        let name = self.quote(place);
+        let error =
+            |problem| Diagnostic::error(codes::WRONG_TYPE, format!("`{name}` needs an int, but {problem}"));
+        let error = match op {
+            AssignOp::Divide => error("`/=` gives a num").label(span, "a slash always gives a num"),
+            _ => error("this is a num").label(value.span, "this is a num"),
+        };
+        let rounded = match op {
+            AssignOp::Multiply | AssignOp::Divide => {
+                format!("{name} = round({})", self.spelt_out(place, op, value.span))
+            }
+            // Rounding would lose the same fraction every time.
+            _ if self.is_fraction(value) => {
+                return error
+                    .mend(format!("write a whole number, or to keep fractions declare `{name}` as a `num`"));
+            }
+            _ => format!("{name} {} round({})", op.symbol(), self.quote(value.span)),
+        };
+        let error = error.mend(format!("write `{rounded}`, or use `floor` or `ceil`"));
+        match value.ty == Type::INT {
+            true => {
+                error.mend(format!("to round down, write `{name} = {name} div {}`", self.operand(value.span)))
+            }
+            false => error.mend(format!("or, to keep fractions, declare `{name}` as a `num`")),
         }
     }
 
@@ -262,7 +308,8 @@ impl Body<'_> {
             return Some(StmtKind::Unpair(relation, Box::new(pair)));
         }
         let ends = self.schema[relation].relation()?;
-        self.links_given(relation, &[ends.from, ends.to], span);
+        let written = format!("{} {{ from: …, to: …,", self.schema[relation].name);
+        self.links_given(relation, &[ends.from, ends.to], &written, span);
         let fields = [ends.from, ends.to].into_iter().zip(pair).collect();
         Some(StmtKind::Spawn(Spawn { table: relation, template: None, fields }))
     }

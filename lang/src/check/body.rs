@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 use super::built_text::TextFlow;
 use super::function::Returns;
 use super::guard::Flow;
+use super::help::Context;
 use super::scope::{Binder, Binding, Scope};
 use super::summary::Summary;
 use super::traps::Polled;
@@ -54,6 +55,9 @@ pub struct Body<'a> {
     pub nested: usize,
     /// Whether a `??` stands ready for a value that is missing here.
     pub covered: bool,
+    pub context: Context,
+    /// The left side of the assignment that is being checked.
+    pub written_place: Option<Span>,
     pub flow: Flow,
     pub summary: Summary,
     pub text: TextFlow,
@@ -87,6 +91,8 @@ impl<'a> Body<'a> {
             links: 0,
             nested: 0,
             covered: false,
+            context: Context::Formula,
+            written_place: None,
             flow: Flow::default(),
             summary: Summary::default(),
             text: TextFlow::default(),

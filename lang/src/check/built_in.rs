@@ -5,7 +5,7 @@ use super::call::{not_a_function, wrong_count};
 use super::codes;
 use super::operator::{fitted, overload, written_params};
 use super::term::{Term, apply, entity, node};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{CURSOR, Diagnostic};
 use crate::program::{Expr, ExprKind, Property, Source, SourceKind, Step, Type};
 use crate::source::Span;
 use crate::syntax::{self, ExprKind as Syntax, Name, SELECTION_FORMS};
@@ -65,7 +65,13 @@ impl Body<'_> {
             Some(not_a_function(name))
         } else {
             let built_ins = built_in_names().map(|name| -> &str { name });
-            let candidates = members.into_iter().chain(names.world.names(pack)).chain(built_ins);
+            let own = self.this.into_iter().flat_map(|table| names.members[table.index()].visible(pack));
+            let own = own.filter(|(_, member)| member.function().is_some()).map(|(name, _)| name);
+            let world = names.world.visible(pack).filter(|&(_, global)| self.can_be_called(global));
+            // A name that is being completed may lose its brackets yet.
+            let others =
+                members.into_iter().chain(names.world.names(pack)).filter(|_| name.text.ends_with(CURSOR));
+            let candidates = own.chain(world.map(|(name, _)| name)).chain(built_ins).chain(others);
             let message = format!("there is no function called `{}`", name.text);
             names.unknown_in(&names.world, name, pack, message, candidates)
         };
@@ -153,7 +159,12 @@ impl Body<'_> {
                     format!("`{name}` keeps no archive, so `archived` finds nothing"),
                 )
                 .label(arg.span, "its removed rows are gone")
-                .mend("write `dynamic archived` after the table's name"),
+                .mend(match &self.schema[table] {
+                    copy if copy.is_archive() => "this is a copy already: take out `archived`",
+                    pairs if pairs.relation().is_some() => "a relation has none: use a table with two links",
+                    rows if rows.dynamic => "write `archived` after the table's `dynamic`",
+                    _ => "write `dynamic archived` after the table's name",
+                }),
             );
         };
         self.observe(&mut term);

@@ -4,7 +4,8 @@ use fief_store::TableId;
 
 use super::body::Body;
 use super::codes;
-use super::function::Returns;
+use super::function::{Callee, Returns};
+use super::help::Use;
 use super::term::{Term, entity, node};
 use crate::declare::{Global, Member};
 use crate::diagnostic::Diagnostic;
@@ -43,9 +44,7 @@ impl Body<'_> {
                 self.call(receiver.as_deref(), name, args, span, standing)
             }
             Syntax::Spawn(spawn) => self.spawn(spawn, span).and_then(|spawn| match standing {
-                Standing::Inside | Standing::Head => {
-                    self.fail(self.misplaced_effect("spawn", span, standing))
-                }
+                Standing::Inside | Standing::Head => self.fail(self.misplaced_spawn(span, standing)),
                 Standing::Let | Standing::Alone => Some(Term::Value(spawn)),
             }),
             _ => self.resolve(expr),
@@ -80,19 +79,6 @@ impl Body<'_> {
         });
     }
 
-    pub fn misplaced_effect(&self, name: &str, span: Span, standing: Standing) -> Diagnostic {
-        let (place, mend) = match standing {
-            Standing::Head => ("an event's head", "move it into `do { }`".into()),
-            _ => ("an expression", format!("give it a line of its own: `let x = {}`", self.quote(span))),
-        };
-        Diagnostic::error(
-            codes::MISPLACED_EFFECT,
-            format!("`{name}` changes the world, so it cannot stand in {place}"),
-        )
-        .label(span, "this is an effect")
-        .mend(mend)
-    }
-
     /// Checks the arguments of a call that has failed, for mistakes of their own.
     pub fn give_up_on_arguments<T>(&mut self, args: &[syntax::Expr]) -> Option<T> {
         self.each(args, Self::term).and(None)
@@ -112,10 +98,7 @@ impl Body<'_> {
             };
             return self.call_function(function, Some(receiver), name, args, span, standing);
         }
-        let is_relation =
-            |global: Global| global.table().is_some_and(|it| self.schema[it].relation().is_some());
-        let can_be_called = |global: Global| global.function().is_some() || is_relation(global);
-        let meanings = self.nearest_meanings(name, |member| member.function().is_some(), can_be_called);
+        let meanings = self.nearest_meanings(name, |it| it.function().is_some(), |it| self.can_be_called(it));
         let Some((own, global)) = self.accept(meanings) else { return self.give_up_on_arguments(args) };
         match (own.and_then(Member::function), global) {
             (Some(_), Some(Global::Function(_))) => self.ambiguous(name),
@@ -130,6 +113,10 @@ impl Body<'_> {
             _ if self.names.is_unreadable(&name.text) => None,
             _ => self.built_in(name, args, span),
         }
+    }
+
+    pub fn can_be_called(&self, global: Global) -> bool {
+        global.function().is_some() || global.table().is_some_and(|it| self.schema[it].relation().is_some())
     }
 
     fn method(&mut self, receiver: &syntax::Expr, name: &Name) -> Option<(FunctionId, Expr)> {
@@ -162,13 +149,19 @@ impl Body<'_> {
         }
         let callee = self.checker.callee(function, span);
         let first_roll = self.take_rolls(callee.map_or(0, |callee| callee.rolls));
-        let receiver = receiver.map(|receiver| Box::new(self.require(receiver)));
+        let used = if callee.is_some_and(Callee::may_stand_alone) { Use::Itself } else { Use::Read(span) };
+        let receiver = receiver.map(|receiver| Box::new(self.require_for(receiver, used)));
         let args = self.each(args.iter().zip(params).zip(&definition.params), |body, ((arg, param), &ty)| {
             body.typed_if_known(arg, ty, &format!("`{}` of `{}`", param.name.text, name.text))
         });
         let (callee, call) = (callee?, Call { function, receiver, args: args?, first_roll });
         if callee.summary.is_effect && matches!(standing, Standing::Inside | Standing::Head) {
-            return self.fail(self.misplaced_effect(&name.text, span, standing));
+            return self.fail(self.misplaced_effect(
+                &name.text,
+                span,
+                standing,
+                callee.returns != Returns::Nothing,
+            ));
         }
         self.absorb(&callee.summary, &call, span);
         self.store_text_of_call(&call, span);

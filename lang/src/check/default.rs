@@ -81,9 +81,17 @@ impl Body<'_> {
             // A guard would not mend a read that is forbidden anyway.
             self.diagnostics.retain(|diagnostic| diagnostic.code != codes::UNGUARDED);
             self.report(match (state, via) {
+                (State::Column(read), Via::This) if Some(read) == column => {
+                    error("that is the column itself").mend("start from a plain value")
+                }
                 (State::Column(_), Via::This) => error("it sees only earlier columns")
                     .mend("declare the column that it needs above this one"),
-                _ => error("it sees no other row and no variable").mend("set it in an `on start` rule"),
+                _ => error("it sees no other row and no variable").mend(match self.this {
+                    Some(table) if self.schema[table].dynamic => {
+                        "set it in a rule `on start`, and for spawned rows in an event `on spawn`"
+                    }
+                    _ => "set it in a rule `on start`",
+                }),
             });
         }
         self.finish();

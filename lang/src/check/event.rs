@@ -10,6 +10,7 @@ use super::body::{Body, Setting};
 use super::call::Standing;
 use super::fold::Folder;
 use super::guard::Facts;
+use super::help::Context;
 use super::operator::from_today;
 use super::term::{apply, constant, or_nobody, widen};
 use super::timing::days_between_checks;
@@ -112,7 +113,15 @@ impl Checker<'_> {
             self.report(bad_clause(
                 option.written.syntax.name.span,
                 message,
-                "write `asks self`, or name another entity, or `nobody`",
+                match &self.declared.events[id.index()] {
+                    event if event.current().pack != option.written.pack => {
+                        "`extend` cannot add `asks`: `override` the event, and give it both"
+                    }
+                    event if event.table.is_some() => {
+                        "write `asks self`, or name another entity, or `nobody`"
+                    }
+                    _ => "write `asks nobody`, or name an entity",
+                },
             ));
         }
     }
@@ -174,12 +183,15 @@ impl<'a> Draft<'a> {
 
     fn begin(&mut self, phase: Phase, id: EventId, clauses: &[Clause]) {
         let Draft { body, event, .. } = self;
-        let has_chance =
-            clauses.iter().any(|it| matches!(it.kind, ClauseKind::Chance(_) | ClauseKind::MeanTime(_)));
         body.polled = match phase {
             _ if !matches!(event.timing, Timing::Every(cadence) if cadence != Cadence::OnStart) => Polled::No,
             Phase::Head => Polled::Head,
-            Phase::Do | Phase::AfterDo if !has_chance => Polled::Effects,
+            Phase::Do | Phase::AfterDo => match &event.chance {
+                Some(chance) => Folder::new(body.schema)
+                    .word(chance)
+                    .map_or(Polled::No, |it| Polled::Effects(f64::from_bits(it))),
+                None => Polled::Effects(1.0),
+            },
             _ => Polled::No,
         };
         match phase {
@@ -212,9 +224,12 @@ impl<'a> Draft<'a> {
     fn clause(&mut self, clause: &Clause) -> Option<()> {
         let Draft { body, event, .. } = self;
         match &clause.kind {
-            ClauseKind::When(when) => event.head.push(HeadClause::When(body.when(when)?)),
+            ClauseKind::When(when) => {
+                event.head.push(HeadClause::When(body.within(Context::Head, |body| body.when(when))?))
+            }
             ClauseKind::Let(binding) => {
-                let (local, value) = body.binding(binding, Standing::Head)?;
+                let (local, value) =
+                    body.within(Context::Head, |body| body.binding(binding, Standing::Head))?;
                 event.head.push(HeadClause::Let(local, value));
             }
             ClauseKind::Chance(chance) => event.chance = body.typed(chance, Type::NUM, "`chance`"),
@@ -228,7 +243,7 @@ impl<'a> Draft<'a> {
                     body.report(bad_clause(
                         clause.span,
                         message,
-                        "move it into an option, or write `chance`",
+                        "move it into an option; for how likely the event is, write a `chance`, as in `chance 5%`",
                     ));
                 }
             }
@@ -316,7 +331,7 @@ impl Body<'_> {
     fn option(&mut self, DeclaredOption { name, origin, written }: &DeclaredOption) -> Option<EventOption> {
         let option = &written.syntax;
         let label = self.typed(&option.label, Type::TEXT, "an option's label");
-        let conditions = self.each(&option.whens, Self::when);
+        let conditions = self.within(Context::Head, |body| body.each(&option.whens, Self::when));
         let weight = self.maybe(option.weight.as_ref(), Self::weight);
         let body = self.block(&option.body);
         let (name, span, origin) = (name.clone(), option.name.span, origin.clone());

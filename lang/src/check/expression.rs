@@ -101,7 +101,7 @@ impl Body<'_> {
             }
             Syntax::Spawn(spawn) => {
                 self.spawn(spawn, span)?;
-                return self.fail(self.misplaced_effect("spawn", span, Standing::Inside));
+                return self.fail(self.misplaced_spawn(span, Standing::Inside));
             }
             Syntax::Can(call) => node(ExprKind::Can(Box::new(self.occasion(call)?)), Type::FLAG, span),
             Syntax::Fired(call) => self.fired(call, span)?,

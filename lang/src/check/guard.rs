@@ -7,8 +7,6 @@ use indexmap::IndexSet;
 use smol_str::SmolStr;
 
 use super::body::Body;
-use super::codes;
-use crate::diagnostic::Diagnostic;
 use crate::program::{Expr, ExprKind, LocalId, Step};
 use crate::source::Span;
 
@@ -150,6 +148,11 @@ impl Flow {
         self.facts.guards.contains(&Guard::Exists(Path { root: Root::Local(local), steps: vec![] }))
     }
 
+    /// Where a guard on a path last ended, and why.
+    pub fn end_of_guard(&self, path: &Path) -> Option<(Span, &'static str)> {
+        self.ended.get(path).copied()
+    }
+
     pub fn overwrite(&mut self, write: Overwrite, span: Span) {
         self.writes.push(write);
         self.end_guards(span, "this can change it, which ends the guard", |path| path.is_touched_by(write));
@@ -230,24 +233,5 @@ impl Body<'_> {
             self.locals.truncate(locals);
             self.diagnostics.truncate(diagnostics);
         }
-    }
-
-    pub fn unguarded(&self, value: &Expr) -> Diagnostic {
-        let quoted = self.quote(value.span);
-        let error = Diagnostic::error(codes::UNGUARDED, format!("`{quoted}` may be nobody here"))
-            .label(value.span, "this needs a guard or a fallback");
-        let error = match Path::of(value) {
-            None => error
-                .mend(format!("name it, then guard the name: `let x = {quoted}` and `if exists(x) {{ … }}`")),
-            Some(path) => match self.flow.ended.get(&path) {
-                Some(&(span, why)) => error
-                    .label(span, why)
-                    .mend(format!("guard it again, or keep it under the guard: `let x = {quoted}`")),
-                None => {
-                    error.mend(format!("guard it: `if exists({quoted}) {{ … }}`, or `when exists({quoted})`"))
-                }
-            },
-        };
-        error.mend(format!("or give a fallback: `{quoted}.column ?? value`, or `({quoted} ?? other)`"))
     }
 }

@@ -3,15 +3,16 @@
 use fief_stdlib::registry;
 use fief_store::{ColumnId, End, EnumId, Shape, TableId, TableKind, ValueType, VariableId, Word};
 
-use super::body::Body;
+use super::body::{Body, Setting};
 use super::built_in::{built_in_names, needs_no_arguments};
 use super::call::Standing;
 use super::codes;
+use super::help::Use;
 use super::term::{Term, apply, constant, entity, node, or_nobody};
 use crate::declare::{Found, Global, Member};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Expr, ExprKind, Property, Source, SourceKind, Type};
-use crate::qualified::Nearness;
+use crate::qualified::{Nearness, bare};
 use crate::source::Span;
 use crate::syntax::{self, Name};
 
@@ -23,9 +24,13 @@ impl<'a> Body<'a> {
             None => self.fail(
                 Diagnostic::error(codes::UNKNOWN_NAME, "there is no `self` here")
                     .label(span, "this belongs to no table")
-                    .mend(
-                        "write `for Table` after a rule's or event's name, or `Table.` before a function's",
-                    ),
+                    .mend(match self.setting {
+                        Setting::Rule | Setting::Event => {
+                            "write `for Table` after the rule's or event's name"
+                        }
+                        Setting::Function(_) => "write `Table.` before the function's name",
+                        _ => "name an entity, as in `Town.york` or `Town[0]`",
+                    }),
             ),
         }
     }
@@ -232,7 +237,11 @@ impl<'a> Body<'a> {
         let Some((property, ty)) = self.property(table, &name.text) else {
             return self.unknown_member(table, name);
         };
-        Some(Term::Value(node(ExprKind::Property(property, Box::new(self.require(owner))), ty, span)))
+        Some(Term::Value(node(
+            ExprKind::Property(property, Box::new(self.require_for(owner, Use::Read(span)))),
+            ty,
+            span,
+        )))
     }
 
     pub fn unknown_member<T>(&mut self, table: TableId, name: &Name) -> Option<T> {
@@ -296,7 +305,7 @@ impl<'a> Body<'a> {
         let mut ty = self.column_type(column);
         match ty.table() {
             Some(_) => ty.optional |= owner.ty.optional,
-            None => owner = self.require(owner),
+            None => owner = self.require_for(owner, Use::Read(span)),
         }
         node(ExprKind::Column(column, Box::new(owner)), ty, span)
     }
@@ -305,8 +314,9 @@ impl<'a> Body<'a> {
         let member = match self.schema[variable].shape {
             Shape::Single(value) => {
                 let ty = or_nobody(value);
-                let owner =
-                    owner.map(|owner| Box::new(if ty.optional { owner } else { self.require(owner) }));
+                let owner = owner.map(|owner| {
+                    Box::new(if ty.optional { owner } else { self.require_for(owner, Use::Read(span)) })
+                });
                 return Term::Value(node(ExprKind::Variable(variable, owner), ty, span));
             }
             Shape::List(table) => ValueType::Entity(table),
@@ -343,21 +353,27 @@ impl<'a> Body<'a> {
                 "`{word}` belongs to one `{name}`, but `{name}` is the whole table"
             ))
             .mend(format!("say which, as in `{name}[0].{word}`, or go through all with `x in {name}`")),
-            None => error(format!("`{name}` is not keyed, so it has no row called `{word}`"))
-                .mend(format!("declare `table {name} keyed`, or name a seat: `{name}[0]`")),
+            None => {
+                error(format!("`{name}` is not keyed, so it has no row called `{word}`")).mend(match declared
+                    .relation()
+                {
+                    Some(_) => format!("find a pair by its ends: `{name}(a, b)`"),
+                    None => format!("declare `table {} keyed`, or name a seat: `{name}[0]`", bare(name)),
+                })
+            }
             Some(rows) if rows.retired.contains(word) => {
                 error(format!("the key `{word}` of `{name}` was retired"))
                     .mend("its row is gone for good: name another")
             }
-            Some(rows) if rows.keys.contains_key(word) => error(format!(
-                "the key `{word}` of `{name}` comes from a pack that loads later"
-            ))
-            .mend("a pack sees only itself and the packs before it: move this, or add to its `depends`"),
+            Some(rows) if rows.keys.contains_key(word) => {
+                error(format!("the key `{word}` of `{name}` comes from a pack that loads later"))
+                    .mend(self.names.way_to_see(rows.keys[word], pack))
+            }
             Some(rows) => {
                 let visible = rows.keys.iter().filter(|&(_, &from)| from <= pack).map(|(key, _)| &**key);
                 error(format!("`{name}` has no row with the key `{word}`"))
                     .did_you_mean(word, visible)
-                    .mend(format!("the keys are in `data/{name}.csv`"))
+                    .mend(format!("the keys are in `data/{}.csv`", bare(name)))
             }
         })
     }
@@ -393,7 +409,13 @@ impl<'a> Body<'a> {
                         format!("a key of `{name}` must be a constant text"),
                     )
                     .label(key.span, "this is known only in play")
-                    .mend(format!("search for it: `first(x in {name} where x.key == …)`")),
+                    .mend(match self.schema[table].keyed {
+                        true => format!(
+                            "search for it: `first(x in {name} where x.key == {})`",
+                            self.operand(key.span)
+                        ),
+                        false => format!("search by a column: `first(x in {name} where …)`"),
+                    }),
                 );
             }
             other => self.coerce(other, Type::INT, &format!("a seat of `{name}`"))?,
@@ -408,7 +430,12 @@ impl<'a> Body<'a> {
                     format!("`{name}` has no rows, so it has no seat to name"),
                 )
                 .label(span, "nothing is there")
-                .mend(format!("write `rows N` after the table's name, or fill `data/{name}.csv`")),
+                .mend(match self.schema[table].relation() {
+                    Some(_) => format!("fill `data/{}.csv`", bare(name)),
+                    None => {
+                        format!("write `rows N` after the table's name, or fill `data/{}.csv`", bare(name))
+                    }
+                }),
             );
         }
         Some(node(ExprKind::AtSeat(table, Box::new(seat)), entity(table, dynamic), span))

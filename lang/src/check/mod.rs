@@ -17,6 +17,7 @@ mod expression;
 mod fold;
 mod function;
 mod guard;
+mod help;
 mod host;
 mod lookup;
 mod operator;
@@ -45,7 +46,7 @@ pub(crate) use constant::Calculator;
 
 use crate::codes;
 use crate::declare::{ConstantId, Declarations, Found, Names};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, excerpt};
 use crate::program::{Function, FunctionId, Local, LocalId, Program, Script, StartingRows};
 use crate::source::{Sources, Span};
 use crate::syntax::{self, Name};
@@ -271,10 +272,7 @@ impl<'a> Checker<'a> {
 
     /// A piece of the script, cut to fit a message.
     fn quote(&self, span: Span) -> String {
-        const LONGEST: usize = 60;
-        let text = self.sources.text(span);
-        let start: String = text.lines().next().unwrap_or("").chars().take(LONGEST).collect();
-        if start.len() < text.len() { start + "…" } else { start }
+        excerpt(self.sources.text(span))
     }
 }
 

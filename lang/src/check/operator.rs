@@ -160,21 +160,31 @@ impl Body<'_> {
                 .label(span, "these do not go together")
                 .label(left.span(), format!("this is {a}"))
                 .label(right.span(), format!("this is {b}"));
+        let is_comparison = symbol.starts_with(['=', '!', '<', '>', '~']);
         let is_duration = |term: &Term| matches!(term, Term::Duration(..));
         match (left.value_type(), right.value_type()) {
-            (Some(ValueType::Date), Some(ValueType::Int | ValueType::Num)) if symbol.starts_with(['+', '-']) => {
-                error.mend(format!("give the number a unit, as in `{} days`", self.quote(right.span())))
+            (Some(ValueType::Date), Some(count @ (ValueType::Int | ValueType::Num))) if symbol.starts_with(['+', '-']) => {
+                let count = match count {
+                    ValueType::Int => self.operand(right.span()),
+                    _ => format!("round({})", self.quote(right.span())),
+                };
+                error.mend(format!("give the number a unit, as in `{count} days`"))
             }
-            (Some(ValueType::Text), _) | (_, Some(ValueType::Text)) if symbol.starts_with('+') => {
+            (Some(ValueType::Text), _) if symbol == "+=" => {
+                error.mend(format!("join texts with braces: `{0} = \"{{{0}}}…\"`", self.quote(left.span())))
+            }
+            (Some(ValueType::Text), _) | (_, Some(ValueType::Text)) if symbol == "+" => {
                 error.mend("join texts with braces: `\"{a}{b}\"`")
             }
-            (Some(ValueType::Enum(id)), Some(ValueType::Text | ValueType::Int)) => {
-                error.mend(format!("write the member as `{}.member`", self.schema[id].name))
+            (Some(ValueType::Enum(id)), Some(ValueType::Text | ValueType::Int)) if is_comparison => {
+                error.mend(self.way_to_name_member(id, right))
             }
-            _ if is_duration(left) || is_duration(right) => {
-                error.mend("a duration is only added to a date or taken from one; work out its count first: `(n * 2) days`")
+            (Some(ValueType::Text | ValueType::Int), Some(ValueType::Enum(id))) if is_comparison => {
+                error.mend(self.way_to_name_member(id, left))
             }
-            _ => error,
+            _ if !is_duration(left) && !is_duration(right) => error,
+            _ if is_comparison => error.mend("compare two dates, as in `today > born + 3 years`"),
+            _ => error.mend("a duration is only added to a date or taken from one; work out its count first: `(n * 2) days`"),
         }
     }
 

@@ -10,7 +10,7 @@ use super::codes;
 use super::guard::Overwrite;
 use super::summary::Change;
 use super::term::{entity, node};
-use crate::declare::{Global, Member, must_be_given};
+use crate::declare::{Global, Member, must_be_given, way_to_be_dynamic};
 use crate::diagnostic::Diagnostic;
 use crate::program::{
     EventId, Expr, ExprKind, Occasion, PackId, Spawn, State, StmtKind, TemplateId, Trial, Type,
@@ -25,13 +25,9 @@ impl Body<'_> {
         let declared = &self.schema[table];
         let (problem, mend) = match declared.relation() {
             _ if declared.dynamic => return Some(()),
-            _ if self.is_archive(table) => ("is read-only", "change the row before it is removed"),
-            Some(_) => {
-                ("is fixed, so it takes its pairs from data only", "take `fixed` out of its declaration")
-            }
-            None => {
-                ("is not dynamic, so it cannot gain or lose rows", "write `dynamic` after the table's name")
-            }
+            _ if self.is_archive(table) => ("is read-only", "take this out: a copy stays for good".into()),
+            Some(_) => ("is fixed, so it takes its pairs from data only", way_to_be_dynamic(declared)),
+            None => ("is not dynamic, so it cannot gain or lose rows", way_to_be_dynamic(declared)),
         };
         self.fail(
             Diagnostic::error(codes::FIXED_ROWS, format!("`{}` {problem}", declared.name))
@@ -71,7 +67,8 @@ impl Body<'_> {
         let in_template = template.map_or(Some(vec![]), |template| self.template_columns(template));
         if let (Some(()), Some(given), Some(in_template)) = (allowed, given, in_template) {
             let given = [given, in_template].concat();
-            self.links_given(table, &given, span);
+            let others = if spawn.fields.is_empty() { "" } else { " …," };
+            self.links_given(table, &given, &format!("{} {{{others}", spawn.name.text), span);
             // A pair that is there already has the given columns set.
             for column in given.into_iter().filter(|&column| ends.is_some() && !is_end(column)) {
                 self.write(State::Column(column), None, Change::Request, span);
@@ -145,7 +142,8 @@ impl Body<'_> {
         }
     }
 
-    pub fn links_given(&mut self, table: TableId, given: &[ColumnId], span: Span) {
+    /// `written` is how a `spawn` that gives the missing links would start.
+    pub fn links_given(&mut self, table: TableId, given: &[ColumnId], written: &str, span: Span) {
         let (name, outline) = (&self.schema[table].name, &self.checker.declared.outline);
         let is_missing = |&column: &ColumnId| {
             self.schema[column].link.as_ref().is_some_and(must_be_given)
@@ -166,16 +164,17 @@ impl Body<'_> {
                     .mend("give it a default with `=`, or put `?` after its type"),
             );
         }
-        if let Some(&first) = own.first() {
+        if !own.is_empty() {
             let links: Vec<_> = own.iter().map(|&column| format!("`{}`", self.schema[column].name)).collect();
             let message = format!("a new `{name}` needs {}, which cannot be nobody", links.join(" and "));
+            let fields: Vec<_> =
+                own.iter().map(|&column| format!("{}: …", self.schema[column].name)).collect();
+            let is_end = self.schema[table].relation().is_some_and(|ends| own[0] <= ends.to);
+            let default = if is_end { "" } else { ", or give the column a default" };
             self.report(
-                Diagnostic::error(codes::LINK_NOT_GIVEN, message).label(span, "not given here").mend(
-                    format!(
-                        "give it, as in `spawn {name} {{ {}: … }}`, or give the column a default",
-                        self.schema[first].name
-                    ),
-                ),
+                Diagnostic::error(codes::LINK_NOT_GIVEN, message)
+                    .label(span, "not given here")
+                    .mend(format!("write `spawn {written} {} }}`{default}", fields.join(", "))),
             );
         }
     }
@@ -224,9 +223,12 @@ impl Body<'_> {
             let message =
                 format!("`{name}` happens to {}, so it needs `on`", self.a(entity(table, false).value));
             return self.fail(
-                Diagnostic::error(codes::BAD_ARGUMENTS, message)
-                    .label(call.span, "to whom?")
-                    .mend(format!("write `{} on self`, or name another entity", self.quote(call.span))),
+                Diagnostic::error(codes::BAD_ARGUMENTS, message).label(call.span, "to whom?").mend(
+                    match self.this == Some(table) {
+                        true => format!("write `{} on self`, or name another entity", self.quote(call.span)),
+                        false => format!("name the entity: `{} on …`", self.quote(call.span)),
+                    },
+                ),
             );
         }
         Some(Occasion { event, args: args?, target: target? })

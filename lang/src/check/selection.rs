@@ -63,15 +63,16 @@ impl Body<'_> {
                 && body.failures == failures
                 && selection.is_some()
             {
-                body.report(
-                    Diagnostic::error(
-                        codes::UNUSED_NAME,
-                        format!("`{name}` is never used, so every member is treated alike"),
-                    )
-                    .label(written.name.span, "nothing mentions this")
-                    .mend(format!("a bare column is `self`'s: for the member's, write `{name}.` before it"))
-                    .mend("if that is meant, name it `_`"),
-                );
+                let message = format!("`{name}` is never used, so every member is treated alike");
+                let error = Diagnostic::error(codes::UNUSED_NAME, message)
+                    .label(written.name.span, "nothing mentions this");
+                let error = match body.locals[member.index()].ty.table().and(body.this) {
+                    Some(_) => error.mend(format!(
+                        "a bare column is `self`'s: for the member's, write `{name}.` before it"
+                    )),
+                    None => error.mend(format!("write `{name}` where the member is meant")),
+                };
+                body.report(error.mend("if all are to be treated alike, name it `_`"));
             }
             if let Some(selection) = &selection {
                 body.warn_of_scan(&selection.source, body.outermost_used <= outside || body.rolls > rolls);
@@ -139,10 +140,16 @@ impl Body<'_> {
             ("max", Some(value)) => Form::Max(self.measure(value, true, what)?),
             ("best", Some(value)) => Form::Best(self.measure(value, true, what)?),
             (_, Some(value)) => {
+                let other = if word == "count" {
+                    "to add values up, write `sum`"
+                } else {
+                    "for the highest, write `best`"
+                };
                 return self.fail(
                     error(format!("{what} takes no value after `:`"))
                         .label(value.span, "this has no use")
-                        .mend(format!("put a condition after `where`: `{word}(x in source where …)`")),
+                        .mend(format!("put a condition after `where`: `{word}(x in source where …)`"))
+                        .mend(other),
                 );
             }
             (_, None) => {
@@ -173,7 +180,7 @@ impl Body<'_> {
             self.report(
                 Diagnostic::error(codes::NEEDS_FALLBACK, message)
                     .label(span, "this may have no value")
-                    .mend(format!("say what to take then: `{}(…) ?? value`", form.text)),
+                    .mend(format!("say what to take then: `({}(…) ?? value)`", form.text)),
             );
         }
         node(ExprKind::Aggregate(Box::new(aggregate)), ty, span)

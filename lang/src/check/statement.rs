@@ -1,12 +1,15 @@
 //! Blocks and the flow of control.
 
+use fief_store::ValueType;
+
 use super::body::{Body, Setting};
 use super::call::Standing;
 use super::condition::negated;
 use super::function::Returns;
 use super::guard::{Facts, Guard};
+use super::help::Context;
 use super::scope::Binder;
-use super::term::Term;
+use super::term::{Term, common};
 use super::{codes, with_stack};
 use crate::declare::words;
 use crate::diagnostic::Diagnostic;
@@ -40,6 +43,10 @@ impl Body<'_> {
     }
 
     pub fn statement(&mut self, stmt: &syntax::Stmt) -> Option<Stmt> {
+        self.within(Context::Statement(self.scope.len()), |body| body.statement_by_kind(stmt))
+    }
+
+    fn statement_by_kind(&mut self, stmt: &syntax::Stmt) -> Option<Stmt> {
         let span = stmt.span;
         let kind = match &stmt.kind {
             Syntax::Let(binding) => {
@@ -53,7 +60,11 @@ impl Body<'_> {
             Syntax::For { selection, body } => self.for_loop(selection, body)?,
             Syntax::Break | Syntax::Continue if self.loops == 0 => {
                 let message = format!("`{}` belongs in a `for` loop", self.quote(span));
-                return self.fail(misplaced(span, &message, "to stop here, write `return`"));
+                return self.fail(misplaced(
+                    span,
+                    &message,
+                    &format!("to stop here, write `{}`", self.way_to_return()),
+                ));
             }
             Syntax::Break => StmtKind::Break,
             Syntax::Continue => StmtKind::Continue,
@@ -164,10 +175,16 @@ impl Body<'_> {
             (Setting::Function(Returns::Nothing), Some(value)) => {
                 // Further `return`s, and the callers, have no mistake of their own.
                 self.setting = Setting::Function(Returns::Unknown);
+                let ty = match self.term(value) {
+                    Some(Term::Value(Expr { ty, .. })) => {
+                        self.schema.type_name(ty.value) + if ty.optional { "?" } else { "" }
+                    }
+                    _ => "TYPE".into(),
+                };
                 self.fail(
                     error("a function can `return` a value only if it names the type")
                         .label(value.span, "of which type?")
-                        .mend("write the type before the `{`, as in `-> num`"),
+                        .mend(format!("write the type before the `{{`: `-> {ty}`")),
                 )
             }
             (_, Some(value)) => self.fail(
@@ -198,9 +215,19 @@ impl Body<'_> {
         }
         let quoted = self.quote(expr.span);
         let mend = match (&expr.kind, self.setting) {
-            (_, Setting::Test) => "write `expect` or `show` before it",
+            _ if self.continues_a_line(expr.span) => {
+                "to go on from the line above, put the `-` at the end of that line"
+            }
+            (_, Setting::Test) if term.value_type() == Some(ValueType::Flag) => {
+                "write `expect` or `show` before it"
+            }
+            (_, Setting::Test) => "write `show` before it",
+            (_, Setting::Function(Returns::Value(ty)))
+                if term.value_type().is_some_and(|own| common(own, ty.value) == Some(ty.value)) =>
+            {
+                "to give it as the result, write `return` before it"
+            }
             (syntax::ExprKind::Binary { op: syntax::BinaryOp::Equal, .. }, _) => "to assign, write `=`",
-            (_, Setting::Function(Returns::Value(_))) => "to give it as the result, write `return` before it",
             _ => "assign it to something, or take it out",
         };
         self.fail(
@@ -213,12 +240,26 @@ impl Body<'_> {
         )
     }
 
+    /// Whether a statement starts with a `-` that was meant to subtract, as the blank after it shows.
+    fn continues_a_line(&self, statement: Span) -> bool {
+        self.checker.sources.text(statement).starts_with("- ")
+    }
+
+    fn way_to_return(&self) -> &'static str {
+        if let Setting::Function(Returns::Value(_)) = self.setting { "return …" } else { "return" }
+    }
+
     /// A `when` between statements.
     fn slice(&mut self, when: &syntax::When) -> Option<StmtKind> {
         let (span, condition) = (when.span, self.when(when)?);
         if self.setting != Setting::Rule {
             let message = "`when` belongs in a rule, or at the start of an event or an option";
-            return self.fail(misplaced(span, message, "write `if not … { return }`"));
+            let mend = format!(
+                "write `if not {} {{ {} }}`",
+                self.operand(when.condition.span),
+                self.way_to_return()
+            );
+            return self.fail(misplaced(span, message, &mend));
         }
         if let Some(reason) = condition.reason {
             return self.fail(misplaced(

@@ -2,10 +2,12 @@
 
 use fief_stdlib::arithmetic::WIDEN;
 use fief_stdlib::{Kind, Op};
-use fief_store::{Shape, TableId, ValueType, Word};
+use fief_store::{Enum, EnumId, Shape, TableId, ValueType, Word};
 
 use super::body::{Body, Setting};
 use super::codes;
+use super::fold::Folder;
+use super::help::Use;
 use crate::diagnostic::Diagnostic;
 use crate::program::{Expr, ExprKind, Source, SourceKind, Type};
 use crate::source::Span;
@@ -146,19 +148,33 @@ impl Body<'_> {
 
     /// The error for a term that is not the `wanted` kind of thing. `what` is who wants it.
     pub fn mismatch(&self, term: &Term, what: &str, wanted: &str) -> Diagnostic {
-        let (found, quoted) = (self.describe(term), self.quote(term.span()));
-        let error =
-            Diagnostic::error(codes::WRONG_TYPE, format!("{what} needs {wanted}, but this is {found}"))
-                .label(term.span(), format!("this is {found}"));
+        let error = self.wrong_type(term, what, wanted);
         match term {
-            Term::Duration(..) => error.mend(format!("for a date, write `today + {quoted}`")),
-            Term::Source(Source { kind: SourceKind::Enum(id), .. }) => {
-                let first = self.schema[*id].members.first().map_or("member", |member| member);
-                error.mend(format!("name one member, as in `{quoted}.{first}`"))
-            }
-            Term::Source(_) => error
-                .mend(format!("to get one value from it, use `count`, `first` or `sum(x in {quoted}: …)`")),
+            Term::Source(source) => error.mend(self.way_to_one_value(source)),
             _ => error,
+        }
+    }
+
+    fn wrong_type(&self, term: &Term, what: &str, wanted: &str) -> Diagnostic {
+        let found = self.describe(term);
+        Diagnostic::error(codes::WRONG_TYPE, format!("{what} needs {wanted}, but this is {found}"))
+            .label(term.span(), format!("this is {found}"))
+    }
+
+    fn way_to_one_value(&self, source: &Source) -> String {
+        let quoted = self.quote(source.span);
+        match source.kind {
+            SourceKind::Enum(id) => {
+                let first = self.schema[id].members.first().map_or("member", |member| member);
+                format!("name one member, as in `{quoted}.{first}`")
+            }
+            SourceKind::Variable(id, _) if matches!(self.schema[id].shape, Shape::Map { .. }) => {
+                format!("to get one value from it, give a key: `{quoted}[key]`")
+            }
+            SourceKind::Range(..) if source.member != ValueType::Int => {
+                format!("to test a value, write `x in {quoted}`")
+            }
+            _ => format!("to get one value from it, use `count`, `first` or `sum(x in {quoted}: …)`"),
         }
     }
 
@@ -170,22 +186,76 @@ impl Body<'_> {
             }
             other => other,
         };
-        let (error, quoted) = (self.mismatch(&term, what, &self.a(wanted.value)), self.quote(term.span()));
-        self.fail(match (term.value_type(), wanted.value) {
-            (Some(ValueType::Num), ValueType::Int) => error
-                .mend(format!("write `round({quoted})`, or use `floor` or `ceil`; `div` divides to an int")),
-            (Some(ValueType::Int | ValueType::Num), ValueType::Flag) => {
-                error.mend(format!("compare it with something, as in `{quoted} > 0`"))
+        let error = self.wrong_type(&term, what, &self.a(wanted.value));
+        self.fail(self.way_to_fit(&term, wanted.value).into_iter().fold(error, Diagnostic::mend))
+    }
+
+    fn way_to_fit(&self, term: &Term, wanted: ValueType) -> Option<String> {
+        let (quoted, operand) = (self.quote(term.span()), self.operand(term.span()));
+        Some(match (term, wanted) {
+            (Term::Nobody(_), ValueType::Entity(table)) => {
+                format!("only a `{}?` can be nobody", self.schema[table].name)
             }
-            (Some(ValueType::Entity(_)), ValueType::Flag) => {
-                error.mend(format!("to ask whether it is somebody, write `exists({quoted})`"))
+            (Term::Duration(..), ValueType::Date) => {
+                format!("for the date so far from now, write `today + {operand}`")
             }
-            (Some(_), ValueType::Text) => error.mend(format!("write it inside a text: `\"{{{quoted}}}\"`")),
-            (None, ValueType::Entity(table)) if matches!(term, Term::Nobody(_)) => {
-                error.mend(format!("only a `{}?` can be nobody", self.schema[table].name))
+            (Term::Duration(..), ValueType::Int | ValueType::Num) => {
+                format!("for a count of days, write `(today + {operand} - today)`")
             }
-            _ => error,
+            (Term::Source(Source { kind: SourceKind::Enum(_), member, .. }), _) if *member != wanted => {
+                return (wanted == ValueType::Int)
+                    .then(|| format!("for the number of members, write `count({quoted})`"));
+            }
+            (Term::Source(Source { member: ValueType::Entity(_), kind, .. }), ValueType::Flag) if !matches!(kind, SourceKind::Variable(id, _) if matches!(self.schema[*id].shape, Shape::Map { .. })) =>
+            {
+                format!("to ask whether it has members, write `any({quoted})`")
+            }
+            (Term::Source(source), _) => self.way_to_one_value(source),
+            (Term::Value(value), _) => match (value.ty.value, wanted, &value.kind) {
+                (ValueType::Num, ValueType::Int, _) if self.is_fraction(value) => {
+                    "an int has no fraction: write a whole number, or make the place for it a `num`".into()
+                }
+                (ValueType::Num, ValueType::Int, _) => {
+                    format!("write `round({quoted})`, or use `floor` or `ceil`; `div` divides ints to an int")
+                }
+                (ValueType::Int, ValueType::Flag, ExprKind::Constant(word @ (0 | 1))) => {
+                    format!("write `{}`", *word == 1)
+                }
+                (ValueType::Int | ValueType::Num, ValueType::Flag, _) => {
+                    format!("compare it with something, as in `{operand} > 0`")
+                }
+                (ValueType::Entity(_), ValueType::Flag, _) => {
+                    format!("to ask whether it is somebody, write `exists({quoted})`")
+                }
+                (ValueType::Text, ValueType::Enum(id), _) => self.way_to_name_member(id, term),
+                (_, ValueType::Text, _) => format!("write it inside a text: `\"{{{quoted}}}\"`"),
+                _ => return None,
+            },
+            _ => return None,
         })
+    }
+
+    /// Whether it is a constant that rounding would change.
+    pub fn is_fraction(&self, value: &Expr) -> bool {
+        value.ty == Type::NUM
+            && Folder::new(self.schema).word(value).is_ok_and(|word| f64::from_bits(word).fract() != 0.0)
+    }
+
+    /// The help for a text or a number that stands for a member.
+    pub fn way_to_name_member(&self, id: EnumId, written: &Term) -> String {
+        let Enum { name, members } = &self.schema[id];
+        let meant = match written {
+            Term::Value(Expr { kind: ExprKind::Text(text), .. }) => {
+                members.iter().find(|it| it.eq_ignore_ascii_case(text))
+            }
+            _ => None,
+        };
+        match meant {
+            Some(member) => format!("write the member as `{name}.{member}`"),
+            None => {
+                format!("name a member, as in `{name}.{}`", members.first().map_or("member", |first| first))
+            }
+        }
     }
 
     /// Checks an expression that must have a given type.
@@ -212,6 +282,12 @@ impl Body<'_> {
                 .label(span, "nobody of which table?")
                 .mend("name the type, as in `let heir: Person? = nobody` or `-> Person?`"),
             ),
+            Term::Duration(ref count, _) => {
+                let mend =
+                    format!("for the date so far from now, write `today + {}`", self.operand(count.span));
+                let error = self.mismatch(&term, what, "a single value").mend(mend);
+                self.fail(error.mend("to name the duration itself, declare a `const`"))
+            }
             other => self.fail(self.mismatch(&other, what, "a single value")),
         }
     }
@@ -276,6 +352,10 @@ impl Body<'_> {
 
     /// Takes a `T?` as a `T`. Where that is a mistake it is reported, and checking goes on as if it were none.
     pub fn require(&mut self, value: Expr) -> Expr {
+        self.require_for(value, Use::Itself)
+    }
+
+    pub fn require_for(&mut self, value: Expr, used: Use) -> Expr {
         if !value.ty.optional {
             return value;
         }
@@ -284,7 +364,7 @@ impl Body<'_> {
             || self.flow.is_unsure()
             || self.setting == Setting::Default && names_a_row(&value);
         if !excused {
-            self.report(self.unguarded(&value));
+            self.report(self.unguarded(&value, used));
         }
         let (ty, span) = (Type::of(value.ty.value), value.span);
         node(ExprKind::Require(Box::new(value)), ty, span)

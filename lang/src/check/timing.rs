@@ -4,7 +4,7 @@ use fief_stdlib::calendar::{DAYS_IN_MEAN_MONTH, DAYS_IN_MEAN_YEAR};
 
 use super::body::{Body, Setting};
 use super::{Checker, codes, ring_error};
-use crate::declare::{Definition, Written};
+use crate::declare::{Definition, Written, way_to_be_dynamic};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Cadence, Event, EventId, PackId, Timing};
 use crate::source::Span;
@@ -88,7 +88,7 @@ impl Checker<'_> {
             if !table.dynamic {
                 let message =
                     format!("`{}` is not dynamic, so `{name}` would never run `{written}`", table.name);
-                return self.bad_timing(*span, message, "write `dynamic` after the table's name");
+                return self.bad_timing(*span, message, &way_to_be_dynamic(table));
             }
         }
         Some(timing)

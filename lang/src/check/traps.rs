@@ -15,16 +15,16 @@ use crate::program::{
 use crate::source::Span;
 
 /// A scan for each row draws a warning from this many turns, if the table scanned is no small one.
-const SLOW_TURNS: u64 = 20_000_000;
+const SLOW_TURNS: f64 = 20_000_000.0;
 const SMALL_TABLE: u64 = 100;
 
 /// Which part of a polled event is being checked, if it may run for every row.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Polled {
     No,
     Head,
-    /// What comes after the head of an event that has no chance to thin it out.
-    Effects,
+    /// What comes after the head, with the share of the rows that the event's chance lets through.
+    Effects(f64),
 }
 
 /// What bodies have been seen to do, anywhere in the packs.
@@ -55,14 +55,17 @@ fn is_computed(value: &Expr) -> bool {
 
 impl Body<'_> {
     pub fn warn_of_exact_comparison(&mut self, test: &Expr) {
-        if let ExprKind::Compare(Relation::Equal | Relation::NotEqual, sides) = &test.kind
+        if let ExprKind::Compare(relation @ (Relation::Equal | Relation::NotEqual), sides) = &test.kind
             && sides.iter().any(is_computed)
             && !self.is_trial()
         {
             self.report(
                 Diagnostic::warning(codes::EXACT_COMPARISON, "computed nums are seldom exactly equal")
                     .label(test.span, "rounding can decide this: 0.1 + 0.2 is not 0.3")
-                    .mend("write `~=` for nearly equal, or compare with `<` or `>`"),
+                    .mend(match relation {
+                        Relation::Equal => "write `~=` for nearly equal, or compare with `<` or `>`",
+                        _ => "write `not a ~= b` for clearly different, or compare with `<` or `>`",
+                    }),
             );
         }
     }
@@ -105,7 +108,7 @@ impl Body<'_> {
     /// Also for a call of a function that does so. Each row rolls for itself, so rows never share a `pick`.
     pub fn choose_from(&mut self, scanned: TableId, rolls: bool, span: Span) {
         self.summary.choices.insert((scanned, rolls));
-        if self.polled == Polled::Effects
+        if matches!(self.polled, Polled::Effects(_))
             || rolls && (self.setting == Setting::Rule || self.polled == Polled::Head)
         {
             self.scan_for_each_row(scanned, span);
@@ -115,7 +118,8 @@ impl Body<'_> {
     fn scan_for_each_row(&mut self, scanned: TableId, span: Span) {
         let (Some(own), Some(rows)) = (self.this, self.checker.rows) else { return };
         let rows = |table: TableId| rows.get(table.index()).map_or(0, |rows| u64::from(rows.count));
-        if rows(scanned) > SMALL_TABLE && rows(own) * rows(scanned) >= SLOW_TURNS {
+        let share = if let Polled::Effects(share) = self.polled { share.min(1.0) } else { 1.0 };
+        if rows(scanned) > SMALL_TABLE && (rows(own) * rows(scanned)) as f64 * share >= SLOW_TURNS {
             let (own_name, name) = (&self.schema[own].name, &self.schema[scanned].name);
             let message = format!(
                 "each of the {} rows of `{own_name}` goes through all {} of `{name}`",
@@ -168,7 +172,7 @@ impl Checker<'_> {
                     Diagnostic::warning(codes::UPDATE_OF_TIMED, format!("`{name}` is timed elsewhere, so this change may run out with it"))
                         .label(span, "this keeps any timer that is running")
                         .label(timer, "and here one is set")
-                        .mend("write `=` to end or renew the timer; for bonuses that stack, give each a row of a table"),
+                        .mend("to end or renew the timer, spell the change out with `=`, as in `x = x + 1`; for bonuses that stack, give each a row of a table"),
                 );
             }
         }

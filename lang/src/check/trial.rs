@@ -183,7 +183,12 @@ impl Body<'_> {
                     "`fired` counts every run, so it takes no arguments for the event",
                 )
                 .label(arg.name.span, "this is not looked at")
-                .mend(format!("write `fired({})`", call.event.text)),
+                .mend(match &call.target {
+                    Some(target) => {
+                        format!("write `fired({} on {})`", call.event.text, self.quote(target.span))
+                    }
+                    None => format!("write `fired({})`", call.event.text),
+                }),
             );
         }
         Some(node(ExprKind::Fired(event, self.event_target(event, call)?.map(Box::new)), Type::INT, span))

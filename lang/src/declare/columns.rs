@@ -1,7 +1,7 @@
 //! Columns, links and variables.
 
 use fief_store::{
-    Bounds, Column, ColumnId, Link, OnRemoval, Shape, TableId, ValueType, Variable, VariableId,
+    Bounds, Column, ColumnId, Link, OnRemoval, Shape, Table, TableId, ValueType, Variable, VariableId,
 };
 
 use super::numbers::Ranged;
@@ -21,6 +21,14 @@ fn link_words(column: &syntax::Column) -> Option<Span> {
 /// Whether a new row needs a value for a link. One that keeps, yet cannot be nobody, is a mistake already.
 pub fn must_be_given(link: &Link) -> bool {
     !link.optional && link.on_removal != Some(OnRemoval::Keep)
+}
+
+/// The help for a table that must gain or lose rows.
+pub fn way_to_be_dynamic(table: &Table) -> String {
+    match table.relation() {
+        Some(_) => format!("take `fixed` out of the declaration of `{}`", table.name),
+        None => format!("declare `table {} dynamic`", crate::qualified::bare(&table.name)),
+    }
 }
 
 impl Declarer {
@@ -109,7 +117,7 @@ impl Declarer {
             self.report(
                 Diagnostic::warning(codes::IGNORED_WORD, message)
                     .label(column.policy?.span, "this does nothing")
-                    .mend(format!("take it out, or declare `table {other} dynamic`")),
+                    .mend(format!("take it out, or {}", way_to_be_dynamic(&schema[target]))),
             );
             return None;
         }
@@ -132,7 +140,7 @@ impl Declarer {
                 Policy::Keep if optional => return Some(OnRemoval::Keep),
                 Policy::Cascade => error(format!("`{name}` cannot cascade, since `{owner}` is not dynamic"))
                     .label(policy.span, "this would remove a row of a fixed table")
-                    .mend(format!("declare `table {owner} dynamic`, or write `{other}? clear`")),
+                    .mend(format!("{}, or write `{other}? clear`", way_to_be_dynamic(&schema[table]))),
                 Policy::Clear | Policy::Keep => error(format!(
                     "`{name}` is nobody once its target is removed, so its type must be `{other}?`"
                 ))
@@ -209,9 +217,9 @@ fn variable_mistake(variable: &Variable, written: &syntax::Column) -> Option<Dia
     let (problem, mend) = match variable.shape {
         Shape::Single(_) if variable.owner.is_none() => return None,
         Shape::Single(_) => {
-            ("only the world's variables do", "make it a column, or set it in an `on start` rule")
+            ("only the world's variables do", "make it a column, or set it in a rule `on start`")
         }
-        _ => ("a list or map starts empty", "fill it in an `on start` rule"),
+        _ => ("a list or map starts empty", "fill it in a rule `on start`"),
     };
     let value = written.default.as_ref()?;
     Some(

@@ -18,7 +18,7 @@ mod types;
 use fief_store::{TableId, VariableId};
 use smol_str::SmolStr;
 
-pub(crate) use columns::must_be_given;
+pub(crate) use columns::{must_be_given, way_to_be_dynamic};
 pub(crate) use definitions::{DeclaredStage, Definition};
 pub(crate) use names::{ConstantId, Found, Global, Member, Names, declared_twice, words};
 pub(crate) use namespace::{Namespace, refuse_qualifier};
@@ -46,6 +46,8 @@ pub enum PackKind {
     Plain,
     /// The host's script sees every pack before it, and they all see its functions.
     Host,
+    /// What the lines of a REPL declare, which can change no pack.
+    Typed,
     /// A save's schema, written out as a script. It may declare names that are qualified.
     SavedSchema,
 }

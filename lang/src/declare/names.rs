@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fief_store::{ColumnId, End, EnumId, TableId, VariableId, id};
 use smol_str::SmolStr;
 
-use super::namespace::{Namespace, Packs};
+use super::namespace::{Meaning, Namespace, Packs};
 use crate::codes;
 use crate::diagnostic::{CURSOR, Diagnostic};
 use crate::program::{EventId, FunctionId, PackId, RuleId, TemplateId};
@@ -73,6 +73,45 @@ pub struct Names {
     pub skipped: HashSet<SmolStr>,
     pub mentions: crate::mentions::Recorder,
 }
+
+impl Meaning for Global {
+    fn way_to_change(self, earlier: Global) -> Option<&'static str> {
+        match (self, earlier) {
+            (Global::Table(_), Global::Table(_)) => Some("extend table NAME { … }"),
+            (Global::Enum(_), Global::Enum(_)) => Some("extend enum NAME { … }"),
+            (Global::Constant(_), Global::Constant(_)) => Some("override const"),
+            (Global::Function(_), Global::Function(_)) => Some("override fn"),
+            _ => None,
+        }
+    }
+}
+
+impl Meaning for Member {
+    fn way_to_change(self, earlier: Member) -> Option<&'static str> {
+        self.function().and(earlier.function()).map(|_| "override fn")
+    }
+}
+
+impl Meaning for TemplateId {
+    fn way_to_change(self, _: Self) -> Option<&'static str> {
+        Some("override template")
+    }
+}
+
+impl Meaning for RuleId {
+    fn way_to_change(self, _: Self) -> Option<&'static str> {
+        Some("override rule")
+    }
+}
+
+impl Meaning for EventId {
+    fn way_to_change(self, _: Self) -> Option<&'static str> {
+        Some("override event")
+    }
+}
+
+/// The position of a stage, a member or an option.
+impl Meaning for usize {}
 
 impl Global {
     pub fn table(self) -> Option<TableId> {
@@ -206,9 +245,16 @@ impl Names {
         Some(match space.declarations(&name.text).next() {
             Some(later) if space.get(&name.text, pack).is_none() => error
                 .label(later.span, "a pack that loads later declares it")
-                .mend("a pack sees only itself and the packs before it: move this, or add to its `depends`"),
+                .mend(self.way_to_see(later.pack, pack)),
             _ => error,
         })
+    }
+
+    /// The help for a pack that names what a `later` one brings.
+    pub fn way_to_see(&self, later: PackId, pack: PackId) -> String {
+        let name = &self.packs.names[later.index()];
+        let depend = if self.packs.builds_on(later, pack) { "" } else { ", or add that pack to `depends`" };
+        format!("a pack sees only itself and the packs before it: move this into `{name}`{depend}")
     }
 
     /// Records, for an editor, that a name refers to this namespace's.

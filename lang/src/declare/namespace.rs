@@ -62,6 +62,14 @@ impl<T> Default for Namespace<T> {
     }
 }
 
+/// What a name stands for.
+pub trait Meaning: Copy {
+    /// What a mod that declares this writes, to change the `earlier` declaration of its name.
+    fn way_to_change(self, _earlier: Self) -> Option<&'static str> {
+        None
+    }
+}
+
 /// The error for a new name that is written with a qualifier.
 pub fn refuse_qualifier(name: &Name) -> Found<()> {
     let (Some(_), bare) = qualified::split(&name.text) else { return Ok(()) };
@@ -143,35 +151,48 @@ impl<T: Copy> Namespace<T> {
         self.by_bare_name.values().filter(|entries| entries.len() > 1).flatten()
     }
 
-    pub(super) fn insert(&mut self, name: &Name, pack: PackId, meaning: T) -> Found<()> {
+    pub(super) fn insert(&mut self, name: &Name, pack: PackId, meaning: T) -> Found<()>
+    where
+        T: Meaning,
+    {
         if self.packs.kinds[pack.index()] != PackKind::SavedSchema {
             refuse_qualifier(name)?;
         }
         let qualified = format_smolstr!("{}::{}", self.packs.qualifiers[pack.index()], name.text);
         let mut namesakes = self.by_bare_name.get(&name.text).into_iter().flatten();
-        if let Some(error) = namesakes.find_map(|earlier| self.clash(earlier, name, pack, &qualified)) {
+        let entry = Entry { meaning, span: name.span, qualified, pack };
+        if let Some(error) = namesakes.find_map(|earlier| self.clash(earlier, &entry, name)) {
             return Err(Some(error));
         }
-        let entry = Entry { meaning, span: name.span, qualified, pack };
         self.by_bare_name.entry(name.text.clone()).or_default().push(entry);
         Ok(())
     }
 
-    fn clash(&self, earlier: &Entry<T>, name: &Name, pack: PackId, qualified: &str) -> Option<Diagnostic> {
-        if earlier.pack == pack {
+    fn clash(&self, earlier: &Entry<T>, new: &Entry<T>, name: &Name) -> Option<Diagnostic>
+    where
+        T: Meaning,
+    {
+        if earlier.pack == new.pack {
             return Some(declared_twice(
                 &name.text,
                 earlier.span.min(name.span),
                 earlier.span.max(name.span),
             ));
         }
-        let mend = if self.packs.builds_on(pack, earlier.pack) || self.owner == Some(earlier.pack) {
-            "to change an earlier pack's declaration, write `override` or `extend` before it".into()
-        } else if earlier.qualified == qualified {
-            format!("`{qualified}` would mean both packs: give one another `name` in its `pack.toml`")
+        let mend = if self.packs.builds_on(new.pack, earlier.pack) || self.owner == Some(earlier.pack) {
+            let is_pack = |entry: &Entry<T>| self.packs.kinds[entry.pack.index()] == PackKind::Plain;
+            let way = new.meaning.way_to_change(earlier.meaning).filter(|_| is_pack(new));
+            way.map(|way| {
+                format!("to change the earlier pack's, write `{}`", way.replace("NAME", &name.text))
+            })
+        } else if earlier.qualified == new.qualified {
+            Some(format!(
+                "`{}` would mean both packs: give one another `name` in its `pack.toml`",
+                new.qualified
+            ))
         } else {
             return None;
         };
-        Some(declared_twice(&name.text, earlier.span, name.span).mend(mend))
+        Some(mend.into_iter().fold(declared_twice(&name.text, earlier.span, name.span), Diagnostic::mend))
     }
 }

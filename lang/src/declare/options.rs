@@ -38,14 +38,20 @@ impl Declarer {
             }
             (ClauseKind::Option(option), None) => self.give_up_on([&option.name]),
             (ClauseKind::Error, _) => {}
-            _ => self.report(
-                Diagnostic::error(
-                    codes::BAD_CLAUSE,
-                    format!("`extend event {}` can only add options", name.text),
-                )
-                .label(clause.span, "this is not an option")
-                .mend(format!("write `override event {0}`, or a listener: `event NAME on {0}`", name.text)),
-            ),
+            _ => {
+                let table = event.and_then(|event| self.declared.events[event.index()].table);
+                let owner = table.map(|table| format!(" for {}", self.declared.outline.schema[table].name));
+                let (name, owner) = (&name.text, owner.unwrap_or_default());
+                self.report(
+                    Diagnostic::error(
+                        codes::BAD_CLAUSE,
+                        format!("`extend event {name}` can only add options"),
+                    )
+                    .label(clause.span, "this is not an option")
+                    .mend(format!("to run after it, write a listener: `event NAME{owner} on {name}`"))
+                    .mend(format!("to replace all of it, write `override event {name}{owner}`")),
+                );
+            }
         }
     }
 

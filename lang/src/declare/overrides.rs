@@ -4,6 +4,7 @@ use super::definitions::Definable;
 use super::{Declarer, Written};
 use crate::codes;
 use crate::diagnostic::Diagnostic;
+use crate::qualified;
 use crate::syntax::DeclKind;
 
 impl Declarer {
@@ -15,17 +16,20 @@ impl Declarer {
         let Ok(at) = found else {
             if let Err(Some(ambiguous)) = found {
                 self.report(ambiguous);
-            } else if !self.declared.names.is_unreadable(&name.text) {
+                return None;
+            }
+            if !self.declared.names.is_unreadable(&name.text) {
                 let known =
                     T::all(&mut self.declared).iter().map(|old| &*old.original.syntax.header().name.text);
                 let message = format!("there is no {kind} `{}` to override", name.text);
                 let error =
                     Diagnostic::error(codes::NOTHING_TO_OVERRIDE, message).did_you_mean(&name.text, known);
-                self.report(
-                    error
-                        .label(name.span, "no pack so far declares this")
-                        .mend(format!("to declare a new {kind}, take out `override`")),
-                );
+                self.report(error.label(name.span, "no pack so far declares this").mend(
+                    match qualified::split(&name.text).0 {
+                        Some(pack) => format!("to declare a new {kind}, take out `override` and `{pack}::`"),
+                        None => format!("to declare a new {kind}, take out `override`"),
+                    },
+                ));
             }
             self.give_up_on([name]);
             return None;

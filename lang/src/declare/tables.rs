@@ -289,7 +289,10 @@ impl Declarer {
             ),
             None => names
                 .unknown(column, format!("`{owner}` has no column `{name}`"), members.names(pack))
-                .map(|error| error.mend(format!("declare it in the table: `{name}: int` or `{name}: text`"))),
+                .map(|error| match error.candidates.is_empty() {
+                    true => error.mend(format!("declare it in the table: `{name}: int` or `{name}: text`")),
+                    false => error,
+                }),
         };
         self.diagnostics.extend(error);
     }

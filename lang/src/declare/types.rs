@@ -67,7 +67,7 @@ impl Names {
             TypeKind::List(_) | TypeKind::Map(..) => bad_type(
                 ty,
                 "only a variable can be a list or a map",
-                "declare it with `var`, as in `var Country.rivals: list<Country>`",
+                "keep it in a variable, declared at the top level as in `var Country.rivals: list<Country>`",
             ),
         }
     }
@@ -83,8 +83,15 @@ impl Names {
         match &ty.kind {
             TypeKind::List(member) => match inner(member)? {
                 ValueType::Entity(table) => Ok(Shape::List(table)),
-                _ => {
-                    bad_type(member, "a list holds only entities", "for a set of values, use `map<K, flag>`")
+                held => {
+                    let name = if let TypeKind::Named(name) = &member.kind { &*name.text } else { "" };
+                    let mend = match held {
+                        ValueType::Num | ValueType::Flag | ValueType::Date => {
+                            format!("to keep values by number, write `map<int, {name}>`")
+                        }
+                        _ => format!("for a set of values, write `map<{name}, flag>`"),
+                    };
+                    bad_type(member, "a list holds only entities", &mend)
                 }
             },
             TypeKind::Map(key, value) => match (inner(key)?, inner(value)?) {

@@ -88,6 +88,14 @@ impl Diagnostic {
     }
 }
 
+/// A piece of a script, cut to fit a message.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 60;
+    let start: String =
+        text.chars().take_while(|letter| !['\r', '\n'].contains(letter)).take(LONGEST).collect();
+    if start.len() < text.len() { start + "…" } else { start }
+}
+
 /// Stands for the cursor in completion. An error about it lists all its candidates.
 pub const CURSOR: &str = "__the_cursor__";
 

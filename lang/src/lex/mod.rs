@@ -9,6 +9,9 @@ use crate::source::{FileId, Span};
 use crate::syntax::codes;
 use logos::Logos;
 
+/// How many tokens before a mistake are searched for its cause.
+pub(crate) const LOOK_BACK: usize = 256;
+
 #[derive(Debug, Default)]
 pub struct Lexed<'a> {
     pub tokens: Vec<Token<'a>>,
@@ -184,8 +187,10 @@ impl Lexer<'_> {
         let (meant, mend) = match sign {
             "&&" | "&" => (Kind::And, "Write `and`."),
             "||" | "|" => (Kind::Or, "Write `or`."),
+            "!" if self.take_back_assignment() => (Kind::NotEqual, "For \"is not\", write `!=`."),
             "!" => (Kind::Not, "Write `not`, as in `not starving`."),
             "===" => (Kind::Equal, "Write `==`."),
+            "=<" => (Kind::LessOrEqual, "For \"at most\", write `<=`."),
             "!==" | "<>" => (Kind::NotEqual, "Write `!=`."),
             "%" => (Kind::Invalid, "For a remainder write `a mod b`. A percentage has no space, as in `5%`."),
             "^" | "**" => (Kind::Invalid, "For a power write `pow(a, b)`."),
@@ -212,6 +217,29 @@ impl Lexer<'_> {
             }
             _ => self.push(meant, sign.len()),
         }
+    }
+
+    /// In `a =! b` the two signs are the wrong way round.
+    fn take_back_assignment(&mut self) -> bool {
+        let at = self.at;
+        let is_compared = |token: &Token| {
+            matches!(token.kind, Kind::If | Kind::Where | Kind::And | Kind::Or)
+                || token.is_word("when")
+                || token.is_word("expect")
+        };
+        let line = self
+            .out
+            .tokens
+            .iter()
+            .rev()
+            .take(LOOK_BACK)
+            .take_while(|token| !token.kind.ends_statement() && token.kind != Kind::OpenBrace);
+        line.into_iter().any(is_compared)
+            && self
+                .out
+                .tokens
+                .pop_if(|last| last.kind == Kind::Assign && last.span.end as usize == at)
+                .is_some()
     }
 
     fn stray_character(&mut self) {

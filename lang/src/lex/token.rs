@@ -73,7 +73,7 @@ pub enum Kind {
     /// Starts a comment. The lexer never hands it on.
     #[token("#")] Hash,
     /// What another language would take. The lexer reports it and never hands it on.
-    #[regex(r"&&?|\|\|?|!|%|\^|\*\*|\+\+|//|/\*|===|!==|<>|'|“|”|„")] Foreign,
+    #[regex(r"&&?|\|\|?|!|%|\^|\*\*|\+\+|//|/\*|===|!==|<>|=<|'|“|”|„")] Foreign,
 
     /// A text is its opening quote, then characters and holes, then its closing quote.
     #[token("\"")] OpenText,

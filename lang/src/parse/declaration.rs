@@ -53,7 +53,17 @@ fn declaration<'a>(kind: Declaration<'a>) -> Part<'a, Decl> {
             {
                 let message = "only a rule, event, function, constant or template can be overridden";
                 let error = Diagnostic::error(codes::MISPLACED, message).label(place, "not allowed here");
-                matched.state().errors.push(error.mend("To add to a table or an enum, write `extend`."));
+                matched.state().errors.push(error.mend(match kind {
+                    DeclKind::Table(_) | DeclKind::Relation(_) => {
+                        "To add columns, write `extend table NAME { … }`."
+                    }
+                    DeclKind::Enum(_) => "To add members, write `extend enum NAME { … }`.",
+                    DeclKind::Stage(_) => {
+                        "Take out the stage, and write `override` before each of its rules."
+                    }
+                    DeclKind::Var(_) => "To give a variable another value, set it in a rule `on start`.",
+                    _ => "Take out `override`.",
+                }));
             }
             Decl { doc: matched.state().doc(span), overrides, kind, span }
         })

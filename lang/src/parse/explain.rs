@@ -4,11 +4,8 @@ use super::input::{Slip, Tokens, Want};
 use super::recover::List;
 use super::words::{self, CLAUSES, DECLARATIONS, STATEMENTS};
 use crate::diagnostic::Diagnostic;
-use crate::lex::{Kind, Token, kind_at};
+use crate::lex::{Kind, LOOK_BACK, Token, kind_at};
 use crate::syntax::{SELECTION_FORMS, codes};
-
-/// How many tokens before a failure are searched for its cause.
-const LOOK_BACK: usize = 256;
 
 /// The error for the item that starts at `start`, unless its mistake has been reported.
 pub fn explain(tokens: Tokens, list: List, start: usize, slip: Slip) -> Option<Diagnostic> {
@@ -29,6 +26,7 @@ pub fn explain(tokens: Tokens, list: List, start: usize, slip: Slip) -> Option<D
     };
     let guess = (failure.reserved_word())
         .or_else(|| failure.foreign_word())
+        .or_else(|| failure.misplaced_point())
         .or_else(|| failure.unknown_word())
         .or_else(|| failure.misused_operator())
         .or_else(|| failure.bracket());
@@ -114,6 +112,7 @@ impl Failure<'_> {
             || kind_at(self.item, 1).is_assignment()
             || matches!(kind_at(self.item, 1), Kind::Dot | Kind::OpenRound | Kind::OpenSquare);
         let (is_misplaced, mend) = match self.list {
+            _ if first.kind == Kind::DotDot => (true, "Write both ends of a range on one line."),
             _ if first.kind.is_binary_operator() => {
                 (true, "To go on from the line above, put the operator at the end of that line.")
             }
@@ -171,25 +170,76 @@ impl Failure<'_> {
                 );
                 let error =
                     error.label(self.found.span, "nothing can be set here").mend("To compare, write `==`.");
-                match self.want {
-                    Want::Closer => error.mend("To give an event an argument, write `name: value`."),
+                match (self.want, self.line) {
+                    (Want::Closer, [.., before, name]) if name.kind == Kind::Name && self.starts_argument(before) => {
+                        error.mend(format!("A function takes its values in order: take out `{} =`.", name.text))
+                    }
                     _ if self.list == List::Members => return None,
+                    (Want::ItemEnd, [first, rest @ ..])
+                        if first.kind != Kind::Let && rest.iter().any(|token| token.kind == Kind::Assign) =>
+                    {
+                        error.mend("To set two places, give each a statement of its own.")
+                    }
                     _ => error,
                 }
             }
             (Kind::Then | Kind::Colon, Want::Block) => {
                 self.expected_saying("A block stands between braces, as in `if gold > 0 { … }`.")
             }
-            (Kind::FatArrow, _) => self.expected_saying("For \"at least\", write `>=`."),
-            (Kind::Less, Want::Value) if self.line.last().is_some_and(|last| last.kind == Kind::Assign) => {
-                self.expected_saying("For \"at most\", write `<=`.")
-            }
-            (Kind::Dot, _) if self.next == Kind::Int => {
-                self.expected_saying("Put a digit before the point, as in `0.5`.")
-            }
+            (Kind::FatArrow, _) => self.expected_saying(match self.line {
+                _ if self.next == Kind::OpenBrace => "Take out `=>`: only an arm of `one_of` has one.".into(),
+                _ if self.want == Want::Other("`=` or `{`") => {
+                    "Write `=` before a function's value, or `->` before the type of its result.".into()
+                }
+                [.., form, open, name] if open.kind == Kind::OpenRound && SELECTION_FORMS.contains(&form.text) => {
+                    format!("Say what `{0}` goes through: `{1}({0} in source where …)`, or `{1}({0} in source: …)`.", name.text, form.text)
+                }
+                _ if self.list == List::Fields && self.read == 1 => "Write `:` after the name.".into(),
+                _ => "For \"at least\", write `>=`.".to_string(),
+            }),
             _ => return None,
         };
         Some(error)
+    }
+
+    /// Whether an argument of a call starts after this token of the line.
+    fn starts_argument(&self, token: &Token) -> bool {
+        let before = &self.line[..self.line.len() - 2];
+        token.kind == Kind::Comma
+            || token.kind == Kind::OpenRound
+                && before.last().is_some_and(|it| it.kind == Kind::Name && it.span.end == token.span.start)
+    }
+
+    /// A point that is not between a value and the name of its part.
+    fn misplaced_point(&self) -> Option<Diagnostic> {
+        let at = self.read - usize::from(self.line.last().is_some_and(|last| last.kind == Kind::Dot));
+        let [point, after, rest @ ..] = self.item.get(at..)? else { return None };
+        let touches = |left: &Token, right: &Token| left.span.end == right.span.start;
+        let is_number = matches!(after.kind, Kind::Int | Kind::Num);
+        if point.kind != Kind::Dot || !touches(point, after) || !is_number && after.kind != Kind::Name {
+            return None;
+        }
+        // `6th` is a number and then a name.
+        let tail = rest
+            .first()
+            .filter(|next| next.kind == Kind::Name && touches(after, next))
+            .map_or("", |it| it.text);
+        let part = format!("{}{tail}", after.text);
+        let before = self.item[..at].last().filter(|before| touches(before, point));
+        Some(self.expected_saying(match before.map(|before| (before.kind, before.text)) {
+            Some((Kind::Name, name)) if at == self.read && self.want != Want::Value => {
+                format!("This name cannot have a point: write `{name}_{}`.", part.replace('.', "_"))
+            }
+            _ if !is_number => return None,
+            Some((Kind::Name, name)) => format!("For a key that is no name, write `{name}[\"{part}\"]`."),
+            Some((Kind::Num, _)) => {
+                "A number has one point at most, and a date is written as `1444-11-30`.".into()
+            }
+            _ if self.want == Want::Value || self.want == Want::Item => {
+                format!("Put a digit before the point: `0.{}`.", after.text)
+            }
+            _ => return None,
+        }))
     }
 
     fn bracket(&self) -> Option<Diagnostic> {
@@ -285,6 +335,9 @@ impl Failure<'_> {
             (Want::Value, Some(operator), _) => format!("Write a value after the `{}`.", operator.text),
             (Want::Other("`then`" | "`else`"), ..) => {
                 "As a value, an `if` needs both sides: `if a then b else c`.".into()
+            }
+            _ if self.found.kind == Kind::Colon && self.next == Kind::Colon => {
+                "A pack's name and its `::` stand right before a name, as in `wine::BONUS`.".into()
             }
             (_, _, Some(example)) => format!("Write it like this: `{example}`."),
             (Want::ItemEnd, ..) => "Put an operator before it, or start a new line.".into(),

@@ -3,7 +3,7 @@
 use super::input::*;
 use super::recover::{List, braced};
 use super::{limits, literal};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, excerpt};
 use crate::lex::{Kind, kind_at};
 use crate::source::Span;
 use crate::syntax::*;
@@ -100,18 +100,24 @@ const COMPARISONS: Level = &[
 ];
 
 fn comparison(earlier: Expr, operator: (BinaryOp, Span), last: Expr, matched: &mut Matched) -> Expr {
-    if let ExprKind::Binary { op, op_span, left, .. } = &earlier.kind
+    if let ExprKind::Binary { op, op_span, left, right } = &earlier.kind
         && COMPARISONS.iter().any(|(_, comparison)| comparison == op)
         // Parentheses would have widened the span.
         && left.span.start == earlier.span.start
     {
         if left.kind != ExprKind::Error {
+            let text = matched.state().text;
+            let quote = |span: Span| excerpt(&text[span.start as usize..span.end as usize]);
             let error = Diagnostic::error(codes::CHAINED_COMPARISON, "comparisons cannot be chained")
                 .label(operator.1, "a second comparison")
                 .label(*op_span, "the first")
-                .mend(
-                    "Join two comparisons with `and`, as in `a < b and b < c`, or test a range: `b in a..c`.",
-                );
+                .mend(format!(
+                    "Join the two with `and`: `{} and {} {} {}`.",
+                    quote(earlier.span),
+                    quote(right.span),
+                    operator.0.symbol(),
+                    quote(last.span)
+                ));
             matched.state().errors.push(error);
         }
         return node(ExprKind::Error, matched);

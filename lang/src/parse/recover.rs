@@ -67,7 +67,9 @@ fn pass_over<'a>(reader: &mut Reader<'a, '_>, list: List, slip: Slip) -> Tokens<
 
 /// The items up to a closing brace or the end. It never fails: `stand_in` makes an item of broken tokens.
 pub fn items<'a, O: 'a>(list: List, item: Part<'a, O>, stand_in: fn(Tokens<'a>) -> O) -> Part<'a, Vec<O>> {
-    let end = look(move |rest| list.ends_item(kind_at(rest, 0))).labelled(Want::ItemEnd);
+    // An arm ends with its block, so it needs nothing after it.
+    let end =
+        look(move |rest| list == List::Arms || list.ends_item(kind_at(rest, 0))).labelled(Want::ItemEnd);
     let item = item.labelled(Want::Item).then_ignore(end);
     custom(move |reader: &mut Reader<'a, '_>| {
         let mut items = vec![];

@@ -114,8 +114,9 @@ impl World {
     /// The choice waits no more or is of another world; or the option is unknown or closed, and it still waits.
     pub fn answer(&mut self, choice: &Choice, option: &str) -> Result<(), Error> {
         let id = self.waiting(choice)?.0;
-        let options = self.game.content.program()[id].options.iter();
-        let option = find("option", option, options.map(|option| &*option.name))?;
+        let program = self.game.content.program();
+        let options = program[id].options.iter().map(|option| (&*option.name, option.origin.pack));
+        let option = find(&program.outline, "option", option, options)?;
         let outcome = self.play(|world| world.game.attempt(|game| game.answer(id, choice.ticket, option)))?;
         outcome.map_err(|refusal| Error::refused(self.reason(id, refusal)))
     }

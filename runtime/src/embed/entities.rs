@@ -22,9 +22,15 @@ impl World {
     ///
     /// None has this name.
     pub fn table(&self, name: &str) -> Result<Table, Error> {
-        let names = self.game.store.schema().tables.iter().take_while(|table| !table.is_archive());
-        let id = TableId::new(find("table", name, names.map(|table| &*table.name))?);
-        Ok(Table { world: self.game.facts.world, id })
+        Ok(Table { world: self.game.facts.world, id: self.table_named(name)? })
+    }
+
+    pub(super) fn table_named(&self, name: &str) -> Result<TableId, Error> {
+        let outline = &self.game.content.program().outline;
+        let tables =
+            outline.schema.tables.iter().zip(&outline.tables).take_while(|(table, _)| !table.is_archive());
+        find(outline, "table", name, tables.map(|(table, declared)| (&*table.name, declared.pack)))
+            .map(TableId::new)
     }
 
     fn table_id(&self, table: Table) -> Result<TableId, Error> {
@@ -88,10 +94,12 @@ impl World {
     /// The table is fixed or full, a column is unknown or given a wrong value, or a required link is missing.
     pub fn spawn(&mut self, table: Table, cells: &[(&str, Value)]) -> Result<Entity, Error> {
         let (id, content) = (self.dynamic(self.table_id(table)?)?, self.game.content.clone());
-        let schema = content.program().schema();
+        let (outline, schema) = (&content.program().outline, content.program().schema());
         let (all, mut columns, mut words) = (&schema[id].columns, vec![], vec![]);
         for (name, value) in cells {
-            let column = all[find("column", name, all.iter().map(|&column| &*schema[column].name))?];
+            let known =
+                all.iter().map(|&column| (&*schema[column].name, outline.columns[column.index()].pack));
+            let column = all[find(outline, "column", name, known)?];
             if columns.contains(&column) {
                 return Err(Error::wrong_type(format!("`{name}` is given twice")));
             }

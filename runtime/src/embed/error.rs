@@ -3,6 +3,7 @@
 use std::fmt;
 
 use fief_lang::diagnostic::nearest;
+use fief_lang::program::{Outline, PackId};
 
 use crate::faults::HalfPlayed;
 
@@ -69,13 +70,22 @@ impl Error {
     }
 }
 
-/// The position of a name among those that are known.
+/// The position of what a bare or qualified name means, among names that each have the pack that declares them.
 pub(crate) fn find<'a>(
+    outline: &Outline,
     what: &str,
     name: &str,
-    known: impl Iterator<Item = &'a str> + Clone,
+    known: impl Iterator<Item = (&'a str, PackId)> + Clone,
 ) -> Result<usize, Error> {
-    known.clone().position(|known| known == name).ok_or_else(|| Error::unknown(what, name, known))
+    let candidates = known.clone().enumerate().map(|(at, (name, pack))| ((at, name), name, pack));
+    match outline.meant_by(PackId::ALL, name, candidates)[..] {
+        [(at, _)] => Ok(at),
+        [] => Err(Error::unknown(what, name, known.map(|(name, _)| name))),
+        ref several => {
+            let names: Vec<_> = several.iter().map(|(_, name)| format!("`{name}`")).collect();
+            Err(Error::new(ErrorKind::UnknownName, format!("`{name}` could be {}", names.join(" or "))))
+        }
+    }
 }
 
 impl fmt::Display for Error {

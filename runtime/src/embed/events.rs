@@ -34,8 +34,12 @@ impl World {
     ///
     /// None has this name.
     pub fn event(&self, name: &str) -> Result<Event, Error> {
-        let names = self.game.content.program().events.iter().map(|event| &*event.name);
-        Ok(Event { world: self.game.facts.world, id: EventId::new(find("event", name, names)?) })
+        let program = self.game.content.program();
+        let names = program.events.iter().map(|event| (&*event.name, event.origin.pack));
+        Ok(Event {
+            world: self.game.facts.world,
+            id: EventId::new(find(&program.outline, "event", name, names)?),
+        })
     }
 
     /// The entity, and the parameters in their order.
@@ -50,8 +54,8 @@ impl World {
         let declared = &content.program()[event.id];
         let (owner, params) =
             (self.owner(declared.table, on, &declared.name)?, &declared.locals[..declared.params]);
-        for (name, _) in args {
-            find("parameter", name, params.iter().map(|param| &*param.name))?;
+        if let Some((name, _)) = args.iter().find(|(name, _)| params.iter().all(|param| param.name != *name)) {
+            return Err(Error::unknown("parameter", name, params.iter().map(|param| &*param.name)));
         }
         let words = params.iter().map(|param| {
             let mut given = args.iter().filter(|(name, _)| *name == param.name);

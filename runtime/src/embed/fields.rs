@@ -4,10 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use fief_lang::bytecode::{Effect, Target};
-use fief_lang::program::Type;
+use fief_lang::program::{Outline, Type};
+use fief_lang::qualified::bare;
 use fief_store::{Cells, ColumnId, Schema, Shape, ValueType, VariableId};
 
-use super::error::Error;
+use super::error::{Error, find};
 use super::{Entity, FieldType, WorldId};
 use crate::explain::shape_name;
 use crate::world::World;
@@ -66,20 +67,44 @@ pub(super) fn type_of(schema: &Schema, target: Target) -> Type {
 }
 
 impl World {
-    /// Looks up `"Town.gold"`, or a variable of the world such as `"era"`.
+    fn target_named(&self, path: &str) -> Result<Target, Error> {
+        const WHAT: &str = "column or variable";
+        let Outline { schema, origins, .. } = &self.game.content.program().outline;
+        let columns = (0..)
+            .map(ColumnId)
+            .zip(&origins.columns)
+            .filter(|&(id, _)| !schema[schema[id].table].is_archive());
+        let columns = columns.map(|(id, origin)| (Target::Column(id), &*schema[id].name, origin.pack));
+        let variables = (0..).map(VariableId).zip(&origins.variables);
+        let all = columns
+            .chain(variables.map(|(id, origin)| (Target::Variable(id), &*schema[id].name, origin.pack)));
+        let unknown = || {
+            let paths: Vec<_> = all.clone().map(|(target, ..)| target.path(schema)).collect();
+            Error::unknown(WHAT, path, paths.iter().map(String::as_str))
+        };
+        // A name that is there but ambiguous keeps its own error.
+        let (table, name) = path.split_once('.').map_or((None, path), |(table, name)| (Some(table), name));
+        if !all.clone().any(|(target, known, _)| {
+            bare(known) == bare(name)
+                && target.owner(schema).map(|owner| bare(&schema[owner].name)) == table.map(bare)
+        }) {
+            return Err(unknown());
+        }
+        let owner = table.map(|table| self.table_named(table)).transpose()?;
+        let own: Vec<_> = all.clone().filter(|(target, ..)| target.owner(schema) == owner).collect();
+        let known = own.iter().map(|&(_, name, pack)| (name, pack));
+        Ok(own[find(&self.game.content.program().outline, WHAT, name, known)?].0)
+    }
+
+    /// Looks up `"Town.gold"`, or a variable of the world such as `"era"`. Here and in other look-ups, a name may be
+    /// qualified as in a script: `"Town.wine::stock"`.
     ///
     /// # Errors
     ///
     /// Nothing has this name, or it is not read as a `T`. Lists and maps are reached with [`World::eval`].
     pub fn field<T: FieldType>(&self, path: &str) -> Result<Field<T>, Error> {
         let schema = self.game.content.program().schema();
-        let columns = (0..schema.columns.len()).map(ColumnId::new).map(Target::Column);
-        let columns =
-            columns.filter(|column| !column.owner(schema).is_some_and(|table| schema[table].is_archive()));
-        let variables = (0..schema.variables.len()).map(VariableId::new).map(Target::Variable);
-        let known: Vec<_> = columns.chain(variables).map(|target| (target.path(schema), target)).collect();
-        let target =
-            known[super::error::find("column or variable", path, known.iter().map(|known| &*known.0))?].1;
+        let target = self.target_named(path)?;
         let shape = match target {
             Target::Column(column) => Shape::Single(schema[column].ty),
             Target::Variable(variable) => schema[variable].shape,

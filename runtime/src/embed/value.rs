@@ -105,8 +105,10 @@ impl View<'_> {
             ValueType::Num => Value::Num(f64::from_bits(word)),
             ValueType::Flag => Value::Flag(word != 0),
             ValueType::Date => Value::Date(Date(calendar::Date::from_word(word))),
-            ValueType::Text | ValueType::Enum(_) => {
-                Value::Text(crate::machine::printed(self.store, word, ty))
+            ValueType::Text => Value::Text(crate::machine::printed(self.store, word, ty)),
+            // With its qualifier, so that it can be written back.
+            ValueType::Enum(id) => {
+                Value::Text(self.store.schema()[id].members.get(word as usize).map_or("", |name| name).into())
             }
             ValueType::Entity(table) => Value::Entity(self.handle(table, fief_store::Entity(word))),
         }
@@ -156,11 +158,12 @@ impl World {
             (&Value::Flag(flag), ValueType::Flag) => flag.into(),
             (Value::Date(date), ValueType::Date) => date.0.word(),
             (Value::Text(text), ValueType::Text) => self.game.store.intern(text),
-            (Value::Text(name), ValueType::Enum(id)) => find(
-                &format!("`{}` called", schema[id].name),
-                name,
-                schema[id].members.iter().map(|member| &**member),
-            )? as Word,
+            (Value::Text(name), ValueType::Enum(id)) => {
+                let outline = &self.game.content.program().outline;
+                let members = schema[id].members.iter().zip(&outline.origins.members[id.index()]);
+                let known = members.map(|(member, origin)| (&**member, origin.pack));
+                find(outline, &format!("`{}` called", schema[id].name), name, known)? as Word
+            }
             (Value::Entity(None), ValueType::Entity(_)) if ty.optional => 0,
             (&Value::Entity(entity @ Some(_)), ValueType::Entity(table)) => {
                 self.owner(Some(table), entity, what)?.0

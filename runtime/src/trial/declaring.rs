@@ -54,7 +54,7 @@ impl Conversation {
             declared.values().map(|text| parse::file(game.sources.add(TYPED, text), text).0).collect();
         let mut packs =
             parsed(&content.packs, content.host_script, &content.host.limits, &game.sources, &mut vec![]);
-        packs.push(on_top_of(packs.len(), TYPED, files, PackKind::Plain));
+        packs.push(on_top_of(packs.len(), TYPED, files, PackKind::Typed));
         let (declarations, mut found) = declare(packs, &game.sources);
         let (checked, in_bodies) =
             check::program(declarations, content.checked.rows().to_vec(), &game.sources);

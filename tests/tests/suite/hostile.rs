@@ -48,7 +48,7 @@ fn what_is_too_large_is_refused_in_a_screenful() {
     let path = format!("table T rows 1 {{ n: T? }}\nfn T.f = n{}", ".n".repeat(100_000));
     let rows = "table T rows 900_000_000_000 { a: int }".into();
     let ring = "const A = B\nconst B = A".into();
-    let just_over = [nested(128), sum(201), arms(1001), doubling(16)];
+    let just_over = [nested(128), sum(10_001), arms(1001), doubling(16)];
     for script in [nested(100_000), sum(100_000), arms(50_000), doubling(40), path, rows, ring]
         .into_iter()
         .chain(just_over)
@@ -61,7 +61,7 @@ fn what_is_too_large_is_refused_in_a_screenful() {
 #[test]
 fn what_is_just_within_the_limits_plays() {
     let blocks = format!("var x: int\nrule r {{ {}x = 1{} }}", "if x == 0 { ".repeat(120), " }".repeat(120));
-    for script in [nested(127), sum(198), arms(1000), doubling(13), blocks] {
+    for script in [nested(127), sum(10_000), arms(1000), doubling(13), blocks] {
         assert_eq!(printed(&mut play(&script, 1, |_| {}), "x"), "1", "{}", &script[..40]);
     }
 }
@@ -132,7 +132,10 @@ fn each_load_limit_lets_through_its_count_and_no_more() {
         ),
         (|n| script(format!("table T rows {n} {{ }}")), |limits| limits.starting_rows = 9),
         (|n| script(nested(n - 1)), |limits| limits.nesting = 9),
-        (|n| script(sum(n - 1)), |limits| limits.depth = 9),
+        (
+            |n| script(format!("var x: int\nrule r {{ x = {}x }}", "- ".repeat(n - 2))),
+            |limits| limits.depth = 9,
+        ),
         (|n| script(arms(n)), |limits| limits.arms = 9),
         (
             |n| {

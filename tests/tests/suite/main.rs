@@ -11,6 +11,7 @@ mod dice;
 mod embedding;
 mod flows;
 mod format;
+mod helps;
 mod hostile;
 mod keys;
 mod lsp;

@@ -169,7 +169,12 @@ fn another_mod_changes_no_roll() {
 #[test]
 fn the_host_names_them_as_a_script_does() {
     let content = fish_and_wine(&[]).unwrap();
-    let world = after_a_day(&content);
+    let mut world = after_a_day(&content);
+    let (lands, faith) = (world.table("Land").unwrap(), world.field::<String>("Land.faith").unwrap());
+    let land = world.spawn(lands, &[("fish::cellar", 3.into()), ("faith", "fish::new".into())]).unwrap();
+    assert_eq!(world.get(faith, land).unwrap(), "fish::new");
+    assert!(world.table("Ship").is_err() && world.field::<i64>("fish::Ship.crew").is_ok());
+    assert!(world.field::<i64>("Land.stock").err().unwrap().to_string().contains("`fish::stock` or"));
     assert!(world.field::<i64>("Land.fish::stock").is_ok() && world.event("fine_wine::storm").is_ok());
     assert!(world.field::<i64>("base::Land.base::gold").is_ok() && world.event("base::feast").is_ok());
     let error = world.event("storm").err().unwrap().to_string();

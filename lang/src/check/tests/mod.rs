@@ -1,5 +1,6 @@
 mod accepted;
 mod mistakes;
+mod origins;
 mod scale;
 mod schema;
 
