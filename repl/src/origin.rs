@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use fief::{Content, Save, Settings, World};
 
-use crate::console::Console;
+use crate::console::{Console, counted};
 use crate::failure::Outcome;
 use crate::packs;
 
@@ -13,7 +13,7 @@ pub struct Loading {
     /// Start from this save instead of a new world
     #[arg(long, value_name = "SAVE")]
     pub load: Option<PathBuf>,
-    /// Open a save without what the packs no longer declare
+    /// Open a save without what the packs no longer declare, and clamp what no longer fits
     #[arg(long)]
     pub drop_unknown: bool,
 }
@@ -61,6 +61,12 @@ impl Origin {
     }
 }
 
+/// Says what loading did to fit a save to the packs.
 pub fn warn_of_dropped(world: &World, console: &Console) {
+    let report = world.load_report();
+    report.pack_changes().iter().for_each(|change| console.remark(change));
+    if report.followed_cells() > 0 || !report.pack_changes().is_empty() {
+        console.remark(format!("{} followed the packs", counted(report.followed_cells(), "cell")));
+    }
     world.dropped().iter().for_each(|dropped| console.warning(format!("dropped {dropped}")));
 }

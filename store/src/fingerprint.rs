@@ -106,16 +106,12 @@ impl Store {
         chunks
     }
 
-    fn content(&self, ty: ValueType, value: Word) -> Word {
-        if ty == ValueType::Text { hash(self.text(value).as_bytes()) } else { value }
-    }
-
     fn hash_of_cells(&self, column: ColumnId, rows: std::ops::Range<u32>) -> u64 {
         let rows = rows.start as usize..rows.end as usize;
         match self.cells(column) {
             Cells::U32(ids) if self.schema[column].ty == ValueType::Text => named(
                 "",
-                &ids[rows].iter().map(|&id| self.content(ValueType::Text, id.into())).collect::<Vec<_>>(),
+                &ids[rows].iter().map(|&id| self.comparable(ValueType::Text, id.into())).collect::<Vec<_>>(),
             ),
             links if self.is_narrowed(column) => {
                 hash(cast_slice(links.widened(rows, &mut [0; CHUNK_ROWS as usize])))
@@ -130,7 +126,8 @@ impl Store {
         holdings.peek()?;
         let mut hasher = XxHash3_64::new();
         for held in holdings {
-            let (key, value) = (self.content(shape.key(), held.key), self.content(shape.value(), held.value));
+            let (key, value) =
+                (self.comparable(shape.key(), held.key), self.comparable(shape.value(), held.value));
             hasher.write(bytes_of(&[held.owner.0, key, value, held.until.unwrap_or(Word::MAX)]));
         }
         Some(named(&self.schema.variable_path(variable), &[hasher.finish()]))
@@ -142,7 +139,7 @@ impl Store {
             let topic = &self.schema[entry.topic];
             words.push(named(&topic.name, &[entry.owner.0, entry.due]));
             words.extend(
-                topic.fields.iter().zip(&entry.values).map(|((_, ty), &value)| self.content(*ty, value)),
+                topic.fields.iter().zip(&entry.values).map(|((_, ty), &value)| self.comparable(*ty, value)),
             );
         }
         named(lane.name(), &words)

@@ -7,7 +7,6 @@ mod agenda;
 mod bits;
 mod cells;
 mod changes;
-mod difference;
 mod entity;
 mod error;
 mod fingerprint;
@@ -36,13 +35,14 @@ mod verify;
 pub use agenda::{Agenda, Entry, Lane, Ticket};
 pub use cells::{Cell, Cells, CellsMut};
 pub use changes::CHUNK_ROWS;
-pub use difference::Difference;
 pub use entity::{Entity, Row, Seat};
 pub use error::StoreError;
 pub use links::Members;
 pub use pass::{Claim, Lease, Pass};
 pub use region::BlockColumns;
-pub use save::{Moment, Opened, Unreadable, VERSION as SAVE_VERSION};
+pub use save::{
+    Baseline, Declaration, DeclarationKind, Exceptions, Moment, Opened, PackRecord, Records, Saved, StartingColumn, StartingTable, Unreadable, VERSION as SAVE_VERSION, hash_of_text,
+};
 pub use schema::*;
 pub use seats::{MAX_ROWS, Occupancy, Seats};
 pub use spans::SpansBySeat;

@@ -1,18 +1,75 @@
 //! A save without its packs. Its schema is written out as a script, so that lines can be checked against it.
 
+use std::collections::HashMap;
+use std::mem::take;
 use std::sync::Arc;
 
-use fief_lang::optimisations::Optimisations;
-use fief_store::{Bounds, Column, OnRemoval, Schema, Shape, Store, TableId, TableKind, ValueType};
+use fief_store::{
+    Baseline, Bounds, Column, ColumnId, Exceptions, OnRemoval, Records, Saved, Schema, Shape, Store, TableId,
+    TableKind, ValueType, VariableId,
+};
 
-use super::{SaveError, SaveErrorKind};
+use super::matching::Matching;
+use super::migration::{Past, migrate};
+use super::names::Names;
+use super::records::{self, Provenance};
+use super::{Resumed, SaveError, SaveErrorKind, ranges};
 use crate::content::Loaded;
 use crate::data::{ColumnData, TableData};
 use crate::pack::Pack;
+use crate::settings::Settings;
+
+/// With no packs to compare them to, the save's records are neither used nor changed.
+pub fn load(Saved { store, moment, records }: Saved, settings: &Settings) -> Result<Resumed, SaveError> {
+    let content = content_for(&store)?;
+    let past = Past { store: &store, moment: &moment, records: None };
+    let resumed = migrate(&content, &records::of_packs(&content), past, settings)?;
+    let no_names = Names::new(&[], Some);
+    let matching = Matching::new(store.schema(), &content.compiled.schema, [&no_names, &no_names]);
+    let records = records.map(|records| Arc::new(renumbered(records, &matching)));
+    Ok(Resumed { provenance: Provenance::Alone { records, moment }, ..resumed })
+}
+
+/// The script declares the save's tables, columns and variables, though perhaps in another order.
+fn renumbered(mut saved: Records, matching: &Matching) -> Records {
+    let (tables, columns, variables) = (&matching.tables, &matching.columns, &matching.variables);
+    let (starts, exceptions) = (&mut saved.baseline, &mut saved.exceptions);
+    let baseline = Baseline {
+        tables: tables
+            .iter()
+            .map(|old| old.map(|old| take(&mut starts.tables[old.index()])).unwrap_or_default())
+            .collect(),
+        columns: columns
+            .iter()
+            .map(|old| old.map(|old| take(&mut starts.columns[old.index()])).unwrap_or_default())
+            .collect(),
+        variables: variables.iter().map(|old| starts.variables[old.as_ref()?.index()]).collect(),
+    };
+    let now: HashMap<_, _> =
+        columns.iter().zip(0..).filter_map(|(old, new)| Some(((*old)?, ColumnId(new)))).collect();
+    let cells = exceptions
+        .cells
+        .iter()
+        .filter_map(|(&(old, entity), &start)| Some(((*now.get(&old)?, entity), start)));
+    let exceptions = Exceptions {
+        cells: cells.collect(),
+        seats: tables
+            .iter()
+            .zip(0..)
+            .filter_map(|(old, new)| Some((TableId(new), exceptions.seats.remove(old.as_ref()?)?)))
+            .collect(),
+        variables: variables
+            .iter()
+            .zip(0..)
+            .filter_map(|(old, new)| Some((VariableId(new), *exceptions.variables.get(old.as_ref()?)?)))
+            .collect(),
+    };
+    Records { packs: saved.packs, baseline, exceptions }
+}
 
 /// Content with the store's tables, keys and variables, and no rule or event. The marks and topics of the
 /// events that it lacks are kept, so that a save made with it loses nothing.
-pub fn content_for(store: &Store) -> Result<Arc<Loaded>, SaveError> {
+fn content_for(store: &Store) -> Result<Arc<Loaded>, SaveError> {
     let saved = store.schema();
     let pack = Pack::from_files("save", [("schema.fief".to_string(), declarations(saved).into_bytes())]);
     let unsound = || {
@@ -24,8 +81,7 @@ pub fn content_for(store: &Store) -> Result<Arc<Loaded>, SaveError> {
     let rows = |schema: &Schema, table: TableId| {
         saved.table_named(&schema[table].name).map(|old| rows_of(store, old, schema, table))
     };
-    let mut content =
-        Loaded::with_rows(&[pack], &crate::Host::new(), Optimisations::ALL, &rows).map_err(|_| unsound())?;
+    let mut content = Loaded::of_saved_schema(pack, &rows).map_err(|_| unsound())?;
     let program = content.program();
     if !(program.rules.is_empty()
         && program.events.is_empty()
@@ -138,10 +194,8 @@ fn declarations(schema: &Schema) -> String {
             columns.iter().map(|&id| column(schema, &schema[id])).collect::<String>()
         );
     }
-    for (id, variable) in (0..)
-        .map(fief_store::VariableId)
-        .zip(&schema.variables)
-        .filter(|(_, variable)| !variable.name.contains(' '))
+    for (id, variable) in
+        (0..).map(VariableId).zip(&schema.variables).filter(|(_, variable)| !variable.name.contains(' '))
     {
         let ty = crate::explain::shape_name(schema, variable.shape);
         script += &format!(
@@ -174,19 +228,6 @@ fn column(schema: &Schema, column: &Column) -> String {
 }
 
 fn range(ty: ValueType, bounds: Bounds) -> String {
-    use fief_stdlib::calendar::Date;
-    let ends = match bounds {
-        Bounds::None => return String::new(),
-        Bounds::Int(low, high) if ty == ValueType::Date => [low, high].map(|end| {
-            (0..=Date::LAST.word()).contains(&(end as u64)).then(|| Date::from_word(end as u64).to_string())
-        }),
-        Bounds::Int(low, high) => {
-            [(low, i64::MIN), (high, i64::MAX)].map(|(end, open)| (end != open).then(|| end.to_string()))
-        }
-        Bounds::Num(low, high) => [low, high].map(|end| end.is_finite().then(|| format!("{end:?}"))),
-    };
-    match ends.map(Option::unwrap_or_default) {
-        [low, high] if low.is_empty() && high.is_empty() => String::new(),
-        [low, high] => format!(" in {low}..{high}"),
-    }
+    let range = ranges::range(ty, bounds);
+    if range.is_empty() { range } else { format!(" in {range}") }
 }

@@ -3,7 +3,7 @@
 
 use fief_stdlib::calendar::Date;
 use fief_store::{
-    ColumnId, Entity, Holding, Lane, Moment, Row, Seat, Shape, Store, TableId, TableKind, ValueType,
+    ColumnId, Entity, Holding, Lane, Moment, Row, Saved, Seat, Shape, Store, TableId, TableKind, ValueType,
     VariableId, Word,
 };
 use indexmap::{IndexMap, IndexSet};
@@ -39,18 +39,23 @@ impl Report {
     }
 }
 
-pub fn differences(saves: [&(Store, Moment); 2], most: usize) -> Vec<String> {
-    let (mut report, stores) = (Report { lines: vec![], most }, saves.map(|save| &save.0));
-    report.compare_facts(saves.map(|(store, moment)| outline(store, moment)));
+pub fn differences(saves: [&Saved; 2], most: usize) -> Vec<String> {
+    let (mut report, stores) = (Report { lines: vec![], most }, saves.map(|save| &save.store));
+    report.compare_facts(saves.map(|save| outline(&save.store, &save.moment)));
     for first in stores[0].schema().table_ids() {
         if let Some(second) = stores[1].schema().table_named(&stores[0].schema()[first].name) {
             compare_rows(&mut report, stores, [first, second]);
         }
     }
     report.compare_facts(stores.map(variables));
-    report.compare_facts(saves.map(|(store, moment)| outstanding(store, moment)));
+    report.compare_facts(saves.map(|save| outstanding(&save.store, &save.moment)));
     if report.lines.is_empty() {
         report.compare_facts(stores.map(seats));
+        let statements = saves.map(|save| save.moment.statements.to_string());
+        report.compare(
+            || "the statements that have moved the dice".into(),
+            [Some(&statements[0]), Some(&statements[1])],
+        );
     }
     report.lines
 }

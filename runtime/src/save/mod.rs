@@ -1,25 +1,36 @@
 //! Saves, and opening them under packs that may have changed since.
 
+mod agendas;
+mod alignment;
 mod alone;
+mod cells;
 mod diff;
 mod file;
 mod matching;
 mod migration;
+mod names;
+mod packs;
+mod ranges;
 mod records;
 mod report;
+mod rows;
 mod seating;
+mod unchanged;
+mod variables;
 mod world;
+mod writes;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs, io};
 
 use fief_stdlib::calendar::Date;
-use fief_store::{Moment, Opened, Store, Unreadable};
+use fief_store::{Moment, Opened, Saved, Store, Unreadable};
 
 use crate::content::Loaded;
 use crate::game::Game;
 use crate::settings::Settings;
+use migration::Past;
 pub use records::Provenance;
 pub use report::{LoadReport, PackChange, SavedPack};
 
@@ -28,6 +39,14 @@ pub struct Save {
     bytes: Vec<u8>,
     /// What messages call it.
     name: String,
+    packs: Vec<SavedPack>,
+}
+
+/// A world that has been loaded.
+struct Resumed {
+    game: Game,
+    provenance: Provenance,
+    report: LoadReport,
 }
 
 /// Why a save cannot be loaded.
@@ -47,7 +66,8 @@ pub enum SaveErrorKind {
     Damaged,
     /// A later release wrote it.
     Newer,
-    /// It holds what the packs no longer declare. [`Settings::drop_unknown`] opens it without that.
+    /// It holds what the packs no longer declare, have no room for, or cannot tell apart.
+    /// [`Settings::drop_unknown`] opens it without that.
     Unknown,
     /// It cannot be made to fit the packs, or memory.
     Unfit,
@@ -74,7 +94,7 @@ impl Save {
             };
             SaveError::new(SaveErrorKind::File, format!("cannot load {name}: {reason}"))
         })?;
-        Save { bytes, name }.checked()
+        Save::checked(bytes, name)
     }
 
     /// Takes what [`World::write_save`](crate::World::write_save) wrote.
@@ -83,7 +103,7 @@ impl Save {
     ///
     /// It is damaged, or has a newer format.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Save, SaveError> {
-        Save { bytes, name: "the save".into() }.checked()
+        Save::checked(bytes, "the save".into())
     }
 
     /// The first `most` differences from another save, a line each, down to table, entity and column.
@@ -96,14 +116,21 @@ impl Save {
         Ok(diff::differences([&self.read(None)?, &other.read(None)?], most))
     }
 
-    fn checked(self) -> Result<Save, SaveError> {
-        Opened::new(&self.bytes).map(drop).map_err(|error| self.unreadable(&error)).map(|()| self)
+    /// The packs that it was played under, in the order of loading. A save of format 1 lists none.
+    pub fn packs(&self) -> &[SavedPack] {
+        &self.packs
     }
 
-    fn read(&self, content: Option<&Loaded>) -> Result<(Store, Moment), SaveError> {
+    fn checked(bytes: Vec<u8>, name: String) -> Result<Save, SaveError> {
+        let save = Save { bytes, name, packs: vec![] };
+        let packs = Opened::new(&save.bytes).map_err(|error| save.unreadable(&error))?.packs;
+        Ok(Save { packs: packs.iter().map(packs::listed).collect(), ..save })
+    }
+
+    fn read(&self, content: Option<&Loaded>) -> Result<Saved, SaveError> {
         let schema = content.map(|content| &content.compiled.schema);
         Opened::new(&self.bytes)
-            .and_then(|opened| opened.into_store(schema))
+            .and_then(|opened| opened.read(schema))
             .map_err(|error| self.unreadable(&error))
     }
 
@@ -116,22 +143,20 @@ impl Save {
         SaveError::new(kind, error.to_string()).about(&self.name)
     }
 
-    /// The world, and what was dropped from it.
-    pub(crate) fn load(
-        &self,
-        content: &Arc<Loaded>,
-        settings: &Settings,
-    ) -> Result<(Game, Vec<String>), SaveError> {
-        let (store, moment) = self.read(Some(content))?;
-        if Arc::ptr_eq(store.schema(), &content.compiled.schema) && seating::is_unchanged(content, &store) {
-            return Ok((Game::resume(content, store, &moment, settings), vec![]));
+    fn load(&self, content: &Arc<Loaded>, settings: &Settings) -> Result<Resumed, SaveError> {
+        let (saved, present) = (self.read(Some(content))?, records::of_packs(content));
+        match unchanged::pack_changes(content, &present, &saved) {
+            Some(pack_changes) => Ok(Resumed {
+                game: Game::resume(content, saved.store, &saved.moment, settings),
+                provenance: Provenance::UnderPacks(Arc::new(saved.records.unwrap_or_default().exceptions)),
+                report: LoadReport { pack_changes, ..LoadReport::default() },
+            }),
+            None => {
+                let past =
+                    Past { store: &saved.store, moment: &saved.moment, records: saved.records.as_ref() };
+                migration::migrate(content, &present, past, settings).map_err(|error| error.about(&self.name))
+            }
         }
-        migration::migrate(content, (&store, &moment), settings).map_err(|error| error.about(&self.name))
-    }
-
-    pub(crate) fn load_alone(&self, settings: &Settings) -> Result<Game, SaveError> {
-        let content = alone::content_for(&self.read(None)?.0).map_err(|error| error.about(&self.name))?;
-        self.load(&content, settings).map(|(game, _)| game)
     }
 }
 
@@ -166,16 +191,6 @@ impl Game {
                 .for_each(|&event| facts.history.set_tries(event, *entity, *tries));
         }
         game
-    }
-
-    /// The same world under other packs, and what was dropped from it.
-    pub fn under(
-        &self,
-        content: &Arc<Loaded>,
-        settings: &Settings,
-    ) -> Result<(Game, Vec<String>), SaveError> {
-        migration::migrate(content, (&self.store, &self.moment()), settings)
-            .map_err(|error| error.about("the world under these packs"))
     }
 }
 

@@ -26,7 +26,7 @@ pub struct SavedPack {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PackChange {
-    /// It has joined the game, and its rules and events `on start` have run.
+    /// It has joined the game. Its rules and events `on start` have run, unless they came from another pack.
     New(SavedPack),
     /// It is no longer loaded.
     Gone(SavedPack),
@@ -42,11 +42,6 @@ pub enum PackChange {
 }
 
 impl LoadReport {
-    /// What was left out or clamped under [`Settings::drop_unknown`](crate::Settings::drop_unknown).
-    pub fn dropped(&self) -> &[String] {
-        &self.dropped
-    }
-
     /// How many cells and variables of the world took a new starting value from the packs.
     pub fn followed_cells(&self) -> usize {
         self.followed_cells

@@ -10,7 +10,7 @@ use twox_hash::XxHash3_64;
 use super::{Outcome, Unreadable, require};
 
 /// The format that is written. Every earlier one must still be read.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const MAGIC: &[u8; 8] = b"FIEFSAVE";
 const BLOCK_BYTES: usize = 256 << 10;
@@ -77,9 +77,13 @@ impl<'a> Writer<'a> {
         self.one(count as u32);
     }
 
+    pub fn counted<T: Pod>(&mut self, items: &[T]) {
+        self.count(items.len());
+        self.all(items);
+    }
+
     pub fn text(&mut self, text: &str) {
-        self.count(text.len());
-        self.all(text.as_bytes());
+        self.counted(text.as_bytes());
     }
 
     pub fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T)) {
@@ -99,6 +103,7 @@ impl<'a> Writer<'a> {
 }
 
 pub struct Reader<'a> {
+    pub version: u32,
     /// The blocks that are not yet unpacked.
     rest: &'a [u8],
     block: Vec<u8>,
@@ -138,7 +143,7 @@ impl<'a> Reader<'a> {
         require(rest.len() >= 8, CUT_SHORT)?;
         let checksum = XxHash3_64::oneshot(&bytes[..bytes.len() - rest.len()]).to_le_bytes();
         require(rest == checksum, "its checksum does not match")?;
-        Ok(Reader { rest: blocks, block: vec![], taken: 0, left })
+        Ok(Reader { version, rest: blocks, block: vec![], taken: 0, left })
     }
 
     /// Fails unless this many bytes are still to come.
@@ -176,9 +181,18 @@ impl<'a> Reader<'a> {
         self.fill(&mut items).map(|()| items)
     }
 
+    pub fn counted<T: Pod>(&mut self) -> Outcome<Vec<T>> {
+        let count = self.one()?;
+        self.many(count)
+    }
+
+    /// The empty text stands for none.
+    pub fn optional_text(&mut self) -> Outcome<Option<SmolStr>> {
+        Ok(Some(self.text()?).filter(|text| !text.is_empty()))
+    }
+
     pub fn text(&mut self) -> Outcome<SmolStr> {
-        let length = self.one()?;
-        str::from_utf8(&self.many(length)?)
+        str::from_utf8(&self.counted()?)
             .map(SmolStr::new)
             .map_err(|_| Unreadable::Damaged("a text is not UTF-8"))
     }

@@ -138,10 +138,6 @@ fn read_table(input: &mut Reader) -> Outcome<Table> {
     Ok(Table { name, kind, columns: vec![], keyed, dynamic, grouped_by, archive: None })
 }
 
-fn read_optional(input: &mut Reader) -> Outcome<Option<SmolStr>> {
-    Ok(Some(input.text()?).filter(|text| !text.is_empty()))
-}
-
 fn read_owner(input: &mut Reader, schema: &Schema) -> Outcome<Option<TableId>> {
     match input.one()? {
         NONE => Ok(None),
@@ -151,13 +147,13 @@ fn read_owner(input: &mut Reader, schema: &Schema) -> Outcome<Option<TableId>> {
 
 fn read_column(input: &mut Reader, schema: &Schema) -> Outcome<Column> {
     let (name, was, table) =
-        (input.text()?, read_optional(input)?, read_owner(input, schema)?.ok_or(UNKNOWN)?);
+        (input.text()?, input.optional_text()?, read_owner(input, schema)?.ok_or(UNKNOWN)?);
     let ty = read_type(input, schema)?;
     let mut column = Column { name, table, ty, bounds: read_bounds(input, ty)?, link: None, was };
     if column.target().is_some() {
         let [optional, policy] = input.one::<[u8; 2]>()?;
         let (on_removal, collection) =
-            (*POLICIES.get(usize::from(policy)).ok_or(UNKNOWN)?, read_optional(input)?);
+            (*POLICIES.get(usize::from(policy)).ok_or(UNKNOWN)?, input.optional_text()?);
         column.link =
             Some(Link { optional: optional != 0, on_removal, indexed: collection.is_some(), collection });
     }
@@ -165,7 +161,7 @@ fn read_column(input: &mut Reader, schema: &Schema) -> Outcome<Column> {
 }
 
 fn read_variable(input: &mut Reader, schema: &Schema) -> Outcome<Variable> {
-    let (name, was, owner) = (input.text()?, read_optional(input)?, read_owner(input, schema)?);
+    let (name, was, owner) = (input.text()?, input.optional_text()?, read_owner(input, schema)?);
     let shape = match (input.one::<u8>()?, read_type(input, schema)?) {
         (0, ty) => Shape::Single(ty),
         (1, ValueType::Entity(table)) => Shape::List(table),

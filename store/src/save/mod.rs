@@ -4,8 +4,10 @@
 //! is checked until it is a store like any other.
 
 mod blocks;
+mod format_1;
 mod layout;
 mod read;
+mod records;
 mod write;
 
 use std::fmt;
@@ -13,6 +15,10 @@ use std::sync::Arc;
 
 use blocks::Reader;
 pub use blocks::VERSION;
+pub use records::{
+    Baseline, Declaration, DeclarationKind, Exceptions, PackRecord, Records, StartingColumn, StartingTable,
+    hash_of_text,
+};
 
 use crate::{Entity, Schema, Store, TopicId, Word};
 
@@ -54,23 +60,43 @@ fn require(holds: bool, otherwise: &'static str) -> Outcome {
 pub struct Opened<'a> {
     pub schema: Schema,
     pub moment: Moment,
+    /// Empty if it has no records.
+    pub packs: Vec<PackRecord>,
     reader: Reader<'a>,
+}
+
+/// All that a save holds.
+pub struct Saved {
+    pub store: Store,
+    pub moment: Moment,
+    /// Format 1 has none, nor has a save that was made from one without its packs.
+    pub records: Option<Records>,
 }
 
 impl<'a> Opened<'a> {
     pub fn new(bytes: &'a [u8]) -> Outcome<Opened<'a>> {
         let mut reader = Reader::new(bytes)?;
-        let schema = layout::read(&mut reader)?;
+        let mut schema = layout::read(&mut reader)?;
         let moment = read::moment(&mut reader, &schema)?;
-        Ok(Opened { schema, moment, reader })
+        let packs = if reader.version == 1 {
+            format_1::upgrade(&mut schema);
+            vec![]
+        } else {
+            records::read_packs(&mut reader)?
+        };
+        Ok(Opened { schema, moment, packs, reader })
     }
 
     /// Reads the rest. The store takes `wanted` as its schema if that is the save's own but for its indexes
     /// and former names, and otherwise the save's.
-    pub fn into_store(mut self, wanted: Option<&Arc<Schema>>) -> Outcome<(Store, Moment)> {
+    pub fn read(mut self, wanted: Option<&Arc<Schema>>) -> Outcome<Saved> {
         let fitting = wanted.filter(|wanted| layout::is_same(wanted, &self.schema));
         let store = read::store(&mut self.reader, fitting.cloned().unwrap_or_else(|| Arc::new(self.schema)))?;
-        Ok((store, self.moment))
+        let has_records = !self.packs.is_empty();
+        let records =
+            has_records.then(|| records::read_starts(&mut self.reader, self.packs, &store)).transpose()?;
+        self.reader.finish()?;
+        Ok(Saved { store, moment: self.moment, records })
     }
 }
 

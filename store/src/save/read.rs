@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::blocks::Reader;
-use super::{LAST_DATE, Moment, Outcome, Unreadable, require};
+use super::{LAST_DATE, Moment, Outcome, Unreadable, format_1, require};
 use crate::cells::Width;
 use crate::with_slice;
 use crate::*;
@@ -51,7 +51,6 @@ pub fn store(input: &mut Reader, schema: Arc<Schema>) -> Outcome<Store> {
         schema.variables.iter().map(|_| input.list(Reader::one::<[Word; 4]>)).collect::<Outcome<Vec<_>>>()?;
     let agendas = [input.list(|input| entry(input, &schema))?, input.list(|input| entry(input, &schema))?];
     let texts = input.list(|input| Ok(store.intern(&input.text()?)))?;
-    input.finish()?;
 
     let values = Values { texts: [vec![0], texts].concat() };
     (0..schema.columns.len())
@@ -98,8 +97,7 @@ fn narrowed_links<T: Cell>(input: &mut Reader, links: &mut [T]) -> Outcome {
 fn occupancy(input: &mut Reader) -> Outcome<Occupancy> {
     let [rows, seats]: [u32; 2] = input.one()?;
     let live = input.many(rows.div_ceil(64))?;
-    let mut counted = || input.one().and_then(|count| input.many(count));
-    let (generations, seat_by_row) = (counted()?, counted()?);
+    let (generations, seat_by_row) = (input.counted()?, input.counted()?);
     Ok(Occupancy { rows, seats, live, generations, seat_by_row, originals: input.list(Reader::one)? })
 }
 
@@ -107,7 +105,10 @@ fn entry(input: &mut Reader, schema: &Schema) -> Outcome<Entry> {
     let [topic, owner, due] = input.one::<[Word; 3]>()?;
     require(topic < schema.topics.len() as Word && due <= LAST_DATE, BAD_VALUE)?;
     let topic = TopicId(topic as u32);
-    Ok(Entry { topic, owner: Entity(owner), due, values: input.many(schema[topic].fields.len() as u32)? })
+    let implied = format_1::implied_values(input.version, &schema[topic]);
+    let mut values = input.many((schema[topic].fields.len() - implied.len()) as u32)?;
+    values.extend(implied);
+    Ok(Entry { topic, owner: Entity(owner), due, values })
 }
 
 struct Values {

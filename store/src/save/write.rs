@@ -5,30 +5,38 @@ use std::io::{self, Write};
 use indexmap::IndexSet;
 
 use super::blocks::Writer;
-use super::{Moment, layout};
+use super::{Moment, Records, layout, records};
 use crate::with_slice;
 use crate::{CHUNK_ROWS, Cells, ColumnId, Holding, Lane, Store, ValueType, VariableId, Word};
 
 impl Store {
     /// The world must have settled: no row is leaving, and every table is tidy.
-    pub fn save(&self, moment: &Moment, out: &mut dyn Write) -> io::Result<()> {
-        let mut writer = Writer::new(out);
-        self.write_all(moment, &mut writer);
+    pub fn save(&self, moment: &Moment, records: Option<&Records>, out: &mut dyn Write) -> io::Result<()> {
+        let (mut writer, records) = (Writer::new(out), records.filter(|records| !records.packs.is_empty()));
+        self.write_head(moment, &mut writer);
+        records::write_packs(&mut writer, records.map_or(&[], |records| &records.packs));
+        self.write_world(&mut writer);
+        if let Some(records) = records {
+            records::write_starts(&mut writer, records);
+        }
         writer.finish()
     }
 
-    fn write_all(&self, moment: &Moment, out: &mut Writer) {
-        let schema = &*self.schema;
-        layout::write(out, schema);
+    fn write_head(&self, moment: &Moment, out: &mut Writer) {
+        layout::write(out, &self.schema);
         out.one([moment.start, moment.today, moment.seed, moment.statements]);
         out.list(&moment.tries, |out, &(topic, entity, tries)| out.one([topic.0.into(), entity.0, tries]));
+    }
+
+    fn write_world(&self, out: &mut Writer) {
+        let schema = &*self.schema;
         for table in schema.table_ids() {
             let occupancy = self.seats(table).occupancy();
             out.one([occupancy.rows, occupancy.seats]);
             out.all(&occupancy.live);
-            out.list(&occupancy.generations, |out, &generation| out.one(generation));
-            out.list(&occupancy.seat_by_row, |out, &seat| out.one(seat));
-            out.list(&occupancy.originals, |out, &original| out.one(original));
+            out.counted(&occupancy.generations);
+            out.counted(&occupancy.seat_by_row);
+            out.counted(&occupancy.originals);
             out.list(&self.keys_by_seat(table).collect::<Vec<_>>(), |out, key| out.text(key));
         }
 

@@ -1,4 +1,4 @@
-//! Widths, clamping, growth, changed marks and differences.
+//! Widths, clamping, growth and changed marks.
 
 use fief_store::*;
 
@@ -141,32 +141,4 @@ fn a_write_marks_its_row_and_its_columns_chunk() {
     assert_eq!(store.changed_chunks(written).count(), 0);
     assert_eq!(Vec::from_iter(store.changed_chunks(other)), [0, 1, 2]);
     assert_eq!(store.changed_rows(table).count(), 3 * CHUNK_ROWS as usize);
-}
-
-#[test]
-fn differences_come_in_a_fixed_order_and_compare_texts_by_content() {
-    let mut sketch = Sketch::default();
-    let table = sketch.dynamic(3);
-    let (name, gold) = (sketch.column(table, ValueType::Text, Bounds::None), sketch.int(table));
-    let variable = sketch.variable(Some(table), Shape::List(table));
-    let mut before = sketch.load(&[]);
-    let mut after = before.clone();
-    after.intern("Alexandria");
-    for store in [&mut before, &mut after] {
-        let cairo = store.intern("Cairo");
-        store.set(name, first(0), cairo);
-    }
-    after.insert(variable, first(0), first(2));
-    after.set(gold, first(2), 9);
-    settle(&mut after, table, first(1));
-    let entity = after.spawn(table, &[(gold, 1)]).unwrap();
-
-    let expected = [
-        Difference::Removed { table, entity: first(1) },
-        Difference::Spawned { table, entity },
-        Difference::Cell { column: gold, entity: first(2), before: 0, after: 9 },
-        Difference::Variable { variable, owner: first(0) },
-    ];
-    assert_eq!(after.differences(&before, usize::MAX), expected);
-    assert_eq!(after.differences(&before, 1), expected[..1]);
 }

@@ -34,7 +34,8 @@ proptest! {
         outcome.retain(|_, value| *value != 0);
         let (winding, direct) = (play(&writes), play(&Vec::from_iter(outcome.clone())));
 
-        prop_assert_eq!(winding.differences(&direct, 1), []);
+        let fingerprint = |store: &Store| store.clone().fingerprint(&Moment::default());
+        prop_assert_eq!(fingerprint(&winding), fingerprint(&direct));
         prop_assert_eq!(winding.holder_count(single), outcome.len());
         for seats in [0..1500, 512..1024, emptied..emptied + 1] {
             let held = winding.holders(single, seats.clone()).map(|(seat, value)| (seat.0, value));

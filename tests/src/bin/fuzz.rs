@@ -120,8 +120,10 @@ fn feed(target: Target, bytes: &[u8], content: &Content) -> bool {
         Target::Checker => play_pack(Pack::from_files("a", [("a.fief".to_string(), bytes.to_vec())])),
         Target::Data => play_pack(realm("data/Town.csv", bytes)),
         Target::Keys => realm("keys.lock", bytes).update_keys().map_err(|errors| errors.to_string()).is_ok(),
-        Target::Save => Save::from_bytes(forged(1, bytes)).is_ok_and(|save| {
-            play(World::load(content, &save, &settings())) | play(World::load_alone(&save, &settings()))
+        Target::Save => (1..=fief_store::SAVE_VERSION).any(|version| {
+            Save::from_bytes(forged(version, bytes)).is_ok_and(|save| {
+                play(World::load(content, &save, &settings())) | play(World::load_alone(&save, &settings()))
+            })
         }),
     }
 }

@@ -1,9 +1,17 @@
 //! Saving, loading, fingerprints, and saves that outlive their packs.
 
+mod campaign;
+mod mods;
+mod ordinary_edits;
+mod patches;
+mod renames;
+mod rows;
+
 use std::fs;
 use std::io::{self, Write};
 
 use fief::{Content, Pack, Save, SaveError, SaveErrorKind, Settings, World, internals};
+use fief_store::SAVE_VERSION;
 use fief_tests::forgery::{body_of, forged};
 use fief_tests::generator::Generated;
 use fief_tests::workloads::{on_threads, packs_of, printed, world_of};
@@ -21,9 +29,12 @@ fn load(content: &Content, bytes: &[u8]) -> Result<World, SaveError> {
     World::load(content, &Save::from_bytes(bytes.to_vec())?, &Settings::default())
 }
 
-fn realm() -> (Content, Vec<u8>) {
+/// The same game in each format, with its version.
+fn realm() -> (Content, [(u32, Vec<u8>); 2]) {
     let content = Content::load(&[Pack::open(project("tests/fixtures/realm")).unwrap()]).unwrap();
-    (content, fs::read(project("tests/fixtures/format_1.save")).unwrap())
+    let fixture =
+        |version| (version, fs::read(project(&format!("tests/fixtures/format_{version}.save"))).unwrap());
+    (content, [1, SAVE_VERSION].map(fixture))
 }
 
 #[test]
@@ -118,9 +129,35 @@ fn any_one_change_changes_the_fingerprint() {
 }
 
 #[test]
-fn a_save_of_format_1_opens_whole() {
-    let (content, bytes) = realm();
-    let mut world = load(&content, &bytes).unwrap();
+fn a_save_of_each_format_opens_whole() {
+    let (content, saves) = realm();
+    for (version, bytes) in &saves {
+        assert_eq!(bytes[8..12], version.to_le_bytes());
+        assert_is_the_realm(load(&content, bytes).unwrap());
+        let again = bytes_of(&load(&content, bytes).unwrap());
+        assert_is_the_realm(load(&content, &again).unwrap());
+        assert_eq!(differences(bytes, &again), [""; 0]);
+    }
+    let mut anew = World::new(&content, &Settings::default()).unwrap();
+    anew.eval("control Country.castile\nadvance 3 days").unwrap();
+    assert_eq!(load(&content, &saves[1].1).unwrap().fingerprint(), anew.fingerprint());
+    let choice = |flag| {
+        format!(
+            "demand(the try: 1, the asked: Country.castile, what: iron, words: \"now\", listeners have run: {flag}) on Country.castile for 1444-11-22"
+        )
+    };
+    assert_eq!(
+        differences(&saves[0].1, &saves[1].1),
+        [format!("waiting event 1: {} -> {}", choice(true), choice(false))]
+    );
+}
+
+fn differences(first: &[u8], second: &[u8]) -> Vec<String> {
+    let [first, second] = [first, second].map(|bytes| Save::from_bytes(bytes.to_vec()).unwrap());
+    first.differences(&second, 9).unwrap()
+}
+
+fn assert_is_the_realm(mut world: World) {
     world.eval("let c = Country.castile\nlet a = Country.aragon").unwrap();
     for (code, value) in [
         ("today", "1444-11-14"),
@@ -136,53 +173,77 @@ fn a_save_of_format_1_opens_whole() {
         world.eval(code).unwrap();
         assert_eq!(world.take_output().last().unwrap().to_string(), value, "`{code}`");
     }
-    let mut anew = World::new(&content, &Settings::default()).unwrap();
-    anew.eval("control Country.castile\nadvance 3 days").unwrap();
-    assert_eq!(load(&content, &bytes).unwrap().fingerprint(), anew.fingerprint());
 }
 
 #[test]
 fn a_save_without_its_packs_can_be_read_edited_and_saved_again() {
-    let (content, bytes) = realm();
-    let mut alone =
-        World::load_alone(&Save::from_bytes(bytes.clone()).unwrap(), &Settings::default()).unwrap();
-    assert_eq!(printed(&mut alone, "count(Town.leon.pops)"), "4");
-    alone.eval("Town.leon.x = 7").unwrap();
-    let edited = bytes_of(&load(&content, &bytes_of(&alone)).unwrap());
-    let [before, after] = [bytes, edited].map(|bytes| Save::from_bytes(bytes).unwrap());
-    assert_eq!(before.differences(&after, 9).unwrap(), ["Town.leon.x: 1 -> 7"]);
+    let (content, saves) = realm();
+    for (_, bytes) in saves {
+        let save = Save::from_bytes(bytes.clone()).unwrap();
+        let mut alone = World::load_alone(&save, &Settings::default()).unwrap();
+        let mut unedited = load(&content, &bytes_of(&alone)).unwrap();
+        assert_eq!(unedited.fingerprint(), load(&content, &bytes).unwrap().fingerprint());
+        assert_eq!(Save::from_bytes(bytes_of(&alone)).unwrap().packs(), save.packs());
+        assert_eq!(printed(&mut alone, "count(Town.leon.pops)"), "4");
+        alone.eval("Town.leon.x = 7").unwrap();
+        let edited = bytes_of(&load(&content, &bytes_of(&alone)).unwrap());
+        assert_eq!(differences(&bytes, &edited), ["Town.leon.x: 1 -> 7"]);
+    }
+}
+
+#[test]
+fn a_save_holds_only_the_texts_in_use_however_they_were_numbered() {
+    let script = "table Town rows 2 { name: text }\nvar tolls: map<text, int>";
+    let [mut first, mut second] = [["ash", "elm", "oak"], ["elm", "ash", "yew"]].map(|[a, b, unused]| {
+        let mut world = world_of(&[script]);
+        world.eval(&format!("Town[0].name = \"{unused}\"\ntolls[\"{a}\"] = 1\ntolls[\"{b}\"] = 1")).unwrap();
+        world.eval("Town[0].name = \"elm\"").unwrap();
+        world
+    });
+    assert_eq!((bytes_of(&first), first.fingerprint()), (bytes_of(&second), second.fingerprint()));
+    assert!(!body_of(&bytes_of(&first)).windows(3).any(|text| text == b"oak"));
 }
 
 #[test]
 fn every_truncation_and_every_flipped_byte_is_refused() {
-    let (content, bytes) = realm();
-    for place in 0..bytes.len() {
-        assert_eq!(load(&content, &bytes[..place]).err().unwrap().kind(), SaveErrorKind::Damaged);
-        for flip in [0x01, 0x80, 0xff] {
-            let mut flipped = bytes.clone();
-            flipped[place] ^= flip;
-            assert_eq!(load(&content, &flipped).err().unwrap().kind(), SaveErrorKind::Damaged);
+    let (content, saves) = realm();
+    for (_, bytes) in saves {
+        for place in 0..bytes.len() {
+            assert_eq!(load(&content, &bytes[..place]).err().unwrap().kind(), SaveErrorKind::Damaged);
+            for flip in [0x01, 0x80, 0xff] {
+                let mut flipped = bytes.clone();
+                flipped[place] ^= flip;
+                assert_eq!(load(&content, &flipped).err().unwrap().kind(), SaveErrorKind::Damaged);
+            }
         }
     }
 }
 
 #[test]
 fn a_forged_save_is_refused_or_plays_and_holds_no_more_than_its_size_allows() {
-    let (content, bytes) = realm();
-    let body = body_of(&bytes);
-    assert!(load(&content, &forged(1, &body)).is_ok());
-    assert_eq!(load(&content, &forged(2, &body)).err().unwrap().kind(), SaveErrorKind::Newer);
-    (0..body.len() - 3).into_par_iter().for_each(|place| {
-        let old = u32::from_le_bytes(body[place..place + 4].try_into().unwrap());
-        for number in [0, old ^ 1, old.wrapping_add(2), 90_000_000, u32::MAX] {
-            let mut body = body.clone();
-            body[place..place + 4].copy_from_slice(&number.to_le_bytes());
-            if let Ok(mut world) = load(&content, &forged(1, &body)) {
-                assert!(world.tables().all(|(_, rows)| rows < body.len()));
-                (0..2).for_each(|_| world.step());
+    let (content, saves) = realm();
+    for (version, bytes) in saves {
+        let body = body_of(&bytes);
+        assert!(load(&content, &forged(version, &body)).is_ok());
+        assert_eq!(
+            load(&content, &forged(SAVE_VERSION + 1, &body)).err().unwrap().kind(),
+            SaveErrorKind::Newer
+        );
+        (0..body.len() - 3).into_par_iter().for_each(|place| {
+            let old = u32::from_le_bytes(body[place..place + 4].try_into().unwrap());
+            for number in [0, old ^ 1, old.wrapping_add(2), 90_000_000, u32::MAX] {
+                let mut body = body.clone();
+                body[place..place + 4].copy_from_slice(&number.to_le_bytes());
+                let save = Save::from_bytes(forged(version, &body));
+                if let Ok(mut world) =
+                    save.and_then(|save| World::load(&content, &save, &campaign::settings(true)))
+                {
+                    assert!(world.tables().all(|(_, rows)| rows < body.len()));
+                    (0..2).for_each(|_| world.step());
+                }
             }
-        }
-    });
+        });
+    }
 }
 
 #[test]
@@ -263,7 +324,7 @@ fn a_forged_link_is_not_cut_down_to_a_seat_that_is_there() {
     let mut body = body_of(&bytes);
     let links = body.windows(8).position(|links| links == [199, 0, 0, 0, 200, 0, 0, 0]).unwrap();
     body[links + 1] = 1;
-    assert_eq!(load(&content, &forged(1, &body)).err().unwrap().kind(), SaveErrorKind::Damaged);
+    assert_eq!(load(&content, &forged(SAVE_VERSION, &body)).err().unwrap().kind(), SaveErrorKind::Damaged);
 }
 
 #[test]
@@ -274,7 +335,8 @@ fn what_is_new_takes_its_default_and_was_renames() {
         table Town rows 2 { walls: int = seat + 1, size: int in 0..100, gold: int was money }
         var rate: int = 5
         var era: int = 3";
-    let mut later = under(&world, script, false).unwrap();
+    let mut later = under(&world, script, true).unwrap();
+    assert!(matches!(later.dropped(), [only] if only.contains("`Town.size`")));
     let code = "\"{rate} {era} {Town[1].gold} {Town[1].walls} {Town[1].size} {sum(s in Ship: s.crew)}\"";
     assert_eq!(printed(&mut later, code), "5 0 9 2 100 21");
 }
@@ -301,7 +363,7 @@ fn a_fallen_country_stays_fallen_and_a_new_one_appears() {
         "for c in Country order by c.gold { show c.key }; count(Army)",
     ];
     folder.write("p/data/Country.csv", "key,gold\nnavarre,3\ncastile,99\naragon,1\nalba,4\n");
-    assert_eq!(folder.fief(&list).succeeds(), "aragon\ncastile\nalba\n2\n");
+    assert_eq!(folder.fief(&list).succeeds(), "aragon\nalba\ncastile\n2\n");
     folder.write("p/data/Country.csv", "key,gold\ncastile,2\n");
     folder.write("p/data/Army.csv", "owner\n");
     folder.fief(&list).fails(1, &["aragon", "--drop-unknown"]);
