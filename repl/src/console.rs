@@ -26,7 +26,9 @@ pub enum Tint {
 impl Console {
     pub fn new() -> Console {
         let wants_colour = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-            && env::var_os("TERM").is_none_or(|name| name != "dumb");
+            && env::var_os("TERM").is_none_or(|name| name != "dumb")
+            // A Windows console shows escape codes as text, until it is told to obey them.
+            && anstyle_query::windows::enable_ansi_colors() != Some(false);
         Console {
             colours_results: wants_colour && io::stdout().is_terminal(),
             colours_remarks: wants_colour && io::stderr().is_terminal(),
@@ -41,6 +43,15 @@ impl Console {
     /// Prints a result and a line break.
     pub fn result(&self, text: impl Display) {
         self.write_result(&(harmless(&text.to_string()) + "\n"));
+    }
+
+    /// Prints each on a line of its own, with few calls to the system and little memory.
+    pub fn results(&self, lines: &[impl Display]) {
+        for some in lines.chunks(256) {
+            self.write_result(
+                &some.iter().map(|line| harmless(&line.to_string()) + "\n").collect::<String>(),
+            );
+        }
     }
 
     /// Prints a result whose first part has a colour.

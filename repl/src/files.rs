@@ -1,37 +1,36 @@
 //! Writing files.
 
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
 use fief::World;
+use fief::editor::{Batch, Target};
 
 /// Writes a whole file and the folders above it, or leaves the old file as it was.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    let write = || -> io::Result<()> {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let mut file = AtomicWriteFile::open(path)?;
-        file.write_all(bytes)?;
-        file.commit()
-    };
-    write().map_err(|error| cannot_write(path, &error))
+    Target::new(path).and_then(|target| write(&target, bytes)).map_err(|error| cannot_write(path, &error))
 }
 
-/// Makes the folders above a file and tries writing there, so that a long run does not end on a wrong path.
-pub fn prepare(path: &Path) -> Result<(), String> {
-    let attempt = || -> io::Result<()> {
-        if path.is_dir() {
-            return Err(io::ErrorKind::IsADirectory.into());
-        }
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        AtomicWriteFile::open(path)?.discard()
+pub fn write(target: &Target, bytes: &[u8]) -> io::Result<()> {
+    let mut batch = Batch::default();
+    batch.add(target, |out| out.write_all(bytes))?;
+    batch.commit()
+}
+
+/// Tries whether a save could be written, so that a long run does not end on a wrong path. It leaves no trace.
+pub fn try_saving(path: &Path) -> Result<(), String> {
+    let attempt = Target::for_save(path).and_then(|target| Batch::default().add(&target, |_| Ok(())));
+    attempt.map_err(|error| cannot_write(path, &error))
+}
+
+/// Makes the folders above the file too.
+pub fn save(world: &World, path: &Path) -> Result<(), String> {
+    let attempt = || {
+        let target = Target::for_save(path)?;
+        target.path().parent().map(std::fs::create_dir_all).transpose()?;
+        world.save(target.path())
     };
     attempt().map_err(|error| cannot_write(path, &error))
-}
-
-pub fn save(world: &World, path: &Path) -> Result<(), String> {
-    world.save(path).map_err(|error| cannot_write(path, &error))
 }
 
 pub fn cannot_write(path: &Path, error: &io::Error) -> String {

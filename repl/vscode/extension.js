@@ -7,7 +7,6 @@ exports.activate = () => {
   const server = { command: workspace.getConfiguration("fief").get("command"), args: ["lsp"] };
   client = new LanguageClient("fief", "Fief", server, {
     documentSelector: [{ scheme: "file", language: "fief" }],
-    synchronize: { fileEvents: workspace.createFileSystemWatcher("**/{*.fief,*.csv,pack.toml,keys.lock}") },
   });
   return client.start();
 };

@@ -30,6 +30,11 @@ impl Fault {
     }
 }
 
+/// Whether a spreadsheet would take a text for a flag.
+pub(crate) fn is_spreadsheet_flag(text: &str) -> bool {
+    YES.iter().chain(&NO).any(|word| word.len() > 3 && text.eq_ignore_ascii_case(word))
+}
+
 pub(crate) fn parse_flag(text: &str) -> Result<bool, Fault> {
     let is_among = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     match (is_among(&YES), is_among(&NO)) {
@@ -38,33 +43,88 @@ pub(crate) fn parse_flag(text: &str) -> Result<bool, Fault> {
     }
 }
 
-pub(crate) fn parse_date(text: &str) -> Result<Date, Fault> {
-    let not_a_date = || Fault::new("is not a date", YEAR_FIRST);
-    let (day, time) = text.split_once([' ', 'T']).unwrap_or((text, ""));
-    let mark = day.chars().find(|mark| matches!(mark, '-' | '.' | '/')).ok_or_else(not_a_date)?;
-    let mut parts = day.split(mark).map(|part| {
-        let is_digits = part.bytes().all(|byte| byte.is_ascii_digit());
-        part.parse::<i64>().ok().filter(|_| is_digits).map(|number| (number, part.len()))
-    });
-    let [Some(Some((year, digits))), Some(Some((month, _))), Some(Some((day, last_digits))), None] =
-        std::array::from_fn(|_| parts.next())
-    else {
-        return Err(not_a_date());
-    };
-    if digits < 3 {
-        return Err(match last_digits {
-            ..3 => Fault::new("is ambiguous: any of its parts could be the year", YEAR_FIRST).ambiguous(),
-            _ if year.max(month) > 12 || year == month => Fault::new("has its year last", YEAR_FIRST),
-            _ => {
-                Fault::new("is ambiguous: either the day or the month could be first", YEAR_FIRST).ambiguous()
+/// A date as it is written, before it is known which part is which.
+struct WrittenDate<'a> {
+    numbers: [i64; 3],
+    /// Which of them has three digits or more, if the first or the last has.
+    year_at: Option<usize>,
+    time: &'a str,
+}
+
+impl WrittenDate<'_> {
+    fn of(text: &str) -> Option<WrittenDate<'_>> {
+        let (day, time) = text.split_once([' ', 'T']).unwrap_or((text, ""));
+        let mark = day.chars().find(|mark| matches!(mark, '-' | '.' | '/'))?;
+        let mut parts = day.split(mark);
+        let [Some(first), Some(second), Some(last), None] = std::array::from_fn(|_| parts.next()) else {
+            return None;
+        };
+        let number =
+            |part: &str| part.parse().ok().filter(|_| part.bytes().all(|byte| byte.is_ascii_digit()));
+        let year_at = [(0, first), (2, last)].into_iter().find(|(_, part)| part.len() >= 3).map(|(at, _)| at);
+        Some(WrittenDate { numbers: [number(first)?, number(second)?, number(last)?], year_at, time })
+    }
+}
+
+/// The orders that a column's dates with the year last have been seen to have beyond doubt.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct DateOrder {
+    day_first: bool,
+    month_first: bool,
+}
+
+impl DateOrder {
+    pub fn note(&mut self, text: &str) {
+        if let Some(WrittenDate { numbers: [first, second, year], year_at: Some(2), .. }) =
+            WrittenDate::of(text)
+        {
+            self.day_first |= first > 12 && Date::new(year, second, first).is_some();
+            self.month_first |= second > 12 && Date::new(year, first, second).is_some();
+        }
+    }
+
+    /// The month and the day.
+    fn sort(self, first: i64, second: i64) -> Result<(i64, i64), Fault> {
+        let ambiguous = |complaint| Err(Fault::new(complaint, YEAR_FIRST).ambiguous());
+        match (self.day_first, self.month_first) {
+            (true, false) => Ok((second, first)),
+            (false, true) => Ok((first, second)),
+            (true, true) => {
+                ambiguous("is ambiguous: some dates of its column have the day first, and some the month")
             }
-        });
+            // Either way it is the same day, or none.
+            _ if first == second || first.max(second) > 12 => Ok((first, second)),
+            _ => ambiguous("is ambiguous: either the day or the month could be first"),
+        }
     }
-    // Spreadsheets and databases add midnight to a plain date.
-    if !time.trim().trim_end_matches('Z').chars().all(|character| matches!(character, '0' | ':' | '.')) {
-        return Err(Fault::new("has more than a date", "leave out the time of day"));
+
+    pub fn date(self, text: &str) -> Result<Date, Fault> {
+        let written = WrittenDate::of(text).ok_or_else(|| Fault::new("is not a date", YEAR_FIRST))?;
+        let (year, (month, day)) = match (written.year_at, written.numbers) {
+            (Some(0), [year, month, day]) => (year, (month, day)),
+            (Some(_), [first, second, year]) => (year, self.sort(first, second)?),
+            (None, _) => {
+                return Err(
+                    Fault::new("is ambiguous: any of its parts could be the year", YEAR_FIRST).ambiguous()
+                );
+            }
+        };
+        // Spreadsheets and databases add midnight to a plain date.
+        let time = written.time.trim().trim_end_matches('Z');
+        let is_midnight = time.chars().all(|character| matches!(character, '0' | ':' | '.'))
+            || matches!(time, "12:00 AM" | "12:00:00 AM");
+        if !is_midnight {
+            return Err(Fault::new("has more than a date", "leave out the time of day"));
+        }
+        Date::new(year, month, day).ok_or_else(|| {
+            Fault::new("is not a day of the calendar", "check the month and the day; years go from 1 to 9999")
+        })
     }
-    Date::new(year, month, day).ok_or_else(|| {
-        Fault::new("is not a day of the calendar", "check the month and the day; years go from 1 to 9999")
-    })
+}
+
+/// A date that stands alone, and so must show its own order.
+pub(crate) fn parse_date(text: &str) -> Result<Date, Fault> {
+    let mut order = DateOrder::default();
+    order.note(text);
+    order.date(text)
 }

@@ -1,4 +1,4 @@
-//! A pack as an editor sees it, for `fief fmt` and `fief lsp`. Nothing here is promised to stay.
+//! What the `fief` command needs to edit packs and write files. Nothing here is promised to stay.
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,9 @@ use fief_store::TableId;
 use crate::Diagnostics;
 use crate::content::{check_with_data, parsed};
 use crate::data::key_files;
+pub use crate::pack::portable::is_reserved;
+use crate::pack::writing::resolved;
+pub use crate::pack::writing::{Batch, Target};
 use crate::pack::{LoadedPack, Pack, edited, gather};
 
 /// Packs that are read and checked, but not compiled.
@@ -24,9 +27,10 @@ pub struct Analysis {
     checked: Checked,
 }
 
-/// The path of a source, without any `..` or symlink.
+/// The path of a source, without any `..` or symlink. A source with a relative path is not on disk.
 pub fn real_path(shown: impl AsRef<Path>) -> PathBuf {
-    shown.as_ref().canonicalize().unwrap_or_else(|_| shown.as_ref().into())
+    let shown = shown.as_ref();
+    shown.is_absolute().then(|| resolved(shown).ok()).flatten().unwrap_or_else(|| shown.into())
 }
 
 impl Analysis {
@@ -74,6 +78,19 @@ impl Analysis {
     }
 }
 
+/// The text of a file that has a byte-order mark or is UTF-8, with `\n` for each line end.
+///
+/// # Errors
+///
+/// It cannot be decoded.
+pub fn decoded(path: &str, bytes: &[u8]) -> Result<String, Diagnostics> {
+    let mut sources = Sources::default();
+    match crate::pack::add_source(path, bytes, &mut sources) {
+        Ok(file) => Ok(sources.file(file).text.clone()),
+        Err(error) => Err(Diagnostics::new(vec![error], &sources)),
+    }
+}
+
 /// A script's bytes in the one style, with the encoding and line ends that it had.
 ///
 /// # Errors
@@ -93,5 +110,5 @@ pub fn formatted(path: &str, bytes: &[u8]) -> Result<Vec<u8>, Diagnostics> {
         Span { file, start: 0, end: old.len() as u32 },
         if has_crlf { new.replace('\n', "\r\n") } else { new },
     );
-    Ok(edited(bytes, old, std::slice::from_ref(&whole)).unwrap_or(whole.1.into_bytes()))
+    Ok(edited(bytes, encoding_rs::UTF_8, old, std::slice::from_ref(&whole)).unwrap_or(whole.1.into_bytes()))
 }

@@ -17,6 +17,9 @@ pub struct Check {
     /// How to show what is found
     #[arg(long, value_enum, default_value_t = Format::Drawn)]
     format: Format,
+    /// Print a hash of all that affects play, by which players can compare their packs
+    #[arg(long)]
+    checksum: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -31,8 +34,18 @@ enum Format {
 
 impl Check {
     pub fn run(&self, console: &Console) -> Outcome {
+        if self.checksum && matches!(self.format, Format::Json) {
+            return Err(Failure::Call(
+                "`--checksum` would spoil the JSON; ask for them one at a time".into(),
+            ));
+        }
         let found = match Content::load(&packs::open(&self.packs)?) {
-            Ok(content) => content.warnings().clone(),
+            Ok(content) => {
+                if self.checksum {
+                    console.result(format!("{:016x}", content.checksum()));
+                }
+                content.warnings().clone()
+            }
             Err(mistakes) => mistakes,
         };
         match self.format {

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use crate::console::{Console, counted};
 use crate::failure::{Failure, Outcome};
-use crate::files::cannot_write;
 use crate::origin::{Loading, warn_of_dropped};
 
 #[derive(clap::Args)]
@@ -23,7 +22,7 @@ impl Export {
     pub fn run(&self, console: &Console) -> Outcome {
         let world = self.loading.to_look(&self.packs, console)?.world(&self.loading.settings())?;
         warn_of_dropped(&world, console);
-        let files = world.export(&self.to).map_err(|error| Failure::Call(cannot_write(&self.to, &error)))?;
+        let files = world.export(&self.to).map_err(|error| Failure::Call(error.to_string()))?;
         console.remark(format!("wrote {} to `{}`", counted(files.len(), "file"), self.to.display()));
         Ok(())
     }

@@ -41,7 +41,7 @@ fn scripts(path: &Path) -> Outcome<Vec<PathBuf>> {
 impl Fmt {
     pub fn run(&self, console: &Console) -> Outcome {
         let paths = self.paths.iter().map(|path| scripts(path)).collect::<Outcome<Vec<_>>>()?.concat();
-        let (mut changed, mut broken) = (0, 0);
+        let (mut changed, mut broken, mut is_refused) = (0, 0, false);
         for path in &paths {
             let old = fs::read(path).map_err(|error| {
                 Failure::Call(format!("cannot read `{}`: {}", path.display(), error.kind()))
@@ -49,8 +49,12 @@ impl Fmt {
             match fief::editor::formatted(&path.display().to_string(), &old) {
                 Ok(new) if new == old => {}
                 Ok(new) => {
-                    if !self.check {
-                        files::replace(&fief::editor::real_path(path), &new).map_err(Failure::Call)?;
+                    if !self.check
+                        && let Err(error) = files::replace(path, &new)
+                    {
+                        console.error(error);
+                        is_refused = true;
+                        continue;
                     }
                     console.result(path.display());
                     changed += 1;
@@ -62,9 +66,11 @@ impl Fmt {
             }
         }
         let verb = if self.check { "would change" } else { "changed" };
-        let errors =
-            if broken > 0 { format!("; {broken} left alone for syntax errors") } else { String::new() };
+        let errors = if broken > 0 { format!("; {broken} left alone for errors") } else { String::new() };
         console.remark(format!("{changed} of {} {verb}{errors}", counted(paths.len(), "file")));
+        if is_refused {
+            return Err(Failure::CallReported);
+        }
         Failure::reported_if(broken > 0 || self.check && changed > 0)
     }
 }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
-use crate::files::cannot_write;
 use crate::packs;
 
 #[derive(clap::Args)]
@@ -24,9 +23,14 @@ impl Keys {
         }
         let update = packs::open_one(&self.pack)?.update_keys()?;
         if !self.check {
-            update.write().map_err(|error| Failure::Call(cannot_write(&self.pack, &error)))?;
+            update.write().map_err(|error| Failure::Call(error.to_string()))?;
         }
-        console.result(format!("{} kept, {} added, {} retired", update.kept, update.added, update.retired));
+        let renamed =
+            if update.renamed > 0 { format!(", {} renamed", update.renamed) } else { String::new() };
+        console.result(format!(
+            "{} kept, {} added, {} retired{renamed}",
+            update.kept, update.added, update.retired
+        ));
         let files: Vec<String> = update.files().map(|path| format!("`{}`", path.display())).collect();
         if self.check && !files.is_empty() {
             let (files, pack) = (files.join(", "), self.pack.display());

@@ -28,6 +28,8 @@ impl Repl {
             let (origin, mut settings) =
                 (self.loading.to_look(&self.packs, console)?, self.loading.settings());
             settings.seed = self.seed;
+            // Any line may ask what has fired since the start.
+            settings.limits.fired_bytes = usize::MAX;
             Prompt::new(origin, &self.packs, &settings, console)?.converse()
         })
     }

@@ -33,7 +33,7 @@ pub struct Run {
     threads: Threads,
     #[command(flatten)]
     loading: Loading,
-    /// Save the world at the end
+    /// Save the world at the end, unless the run fails
     #[arg(long, value_name = "SAVE", conflicts_with = "seeds")]
     save: Option<PathBuf>,
     /// Print a hash of the whole world, last of all
@@ -73,22 +73,29 @@ impl Run {
             let (origin, mut settings) =
                 (self.loading.to_play(&self.packs, console)?, self.loading.settings());
             (settings.seed, settings.profile) = (self.seed, self.profile);
+            if !self.eval.is_empty() {
+                // Any code may ask what has fired since the start.
+                settings.limits.fired_bytes = usize::MAX;
+            }
             let world = origin.world(&settings)?;
             warn_of_dropped(&world, console);
             let days = self.days_from(world.today())?;
-            self.save.as_deref().map(files::prepare).transpose().map_err(Failure::Call)?;
-            let faults = match self.seeds {
-                Some(worlds) => self.survey(&origin, world, worlds, days, console)?,
+            self.save.as_deref().map(files::try_saving).transpose().map_err(Failure::Call)?;
+            match self.seeds {
+                Some(worlds) => self.survey(&origin, world, worlds, days, console),
                 None => {
                     drop(origin);
-                    self.play(world, days, console)?
+                    self.play(world, days, console)
                 }
-            };
-            if self.strict && faults > 0 {
-                return Err(Failure::Content(format!("{} under `--strict`", counted(faults, "fault"))));
             }
-            Ok(())
         })
+    }
+
+    fn judge(&self, faults: usize) -> Outcome {
+        if self.strict && faults > 0 {
+            return Err(Failure::Content(format!("{} under `--strict`", counted(faults, "fault"))));
+        }
+        Ok(())
     }
 
     fn days_from(&self, today: Date) -> Outcome<u64> {
@@ -102,14 +109,14 @@ impl Run {
         })
     }
 
-    /// Gives the number of faults.
-    fn play(&self, mut world: World, days: u64, console: &Console) -> Outcome<usize> {
+    fn play(&self, mut world: World, days: u64, console: &Console) -> Outcome {
         let (start, first_day) = (Instant::now(), world.today());
         let progress = Progress::of_days(days);
         self.print_output(&mut world, &progress, console);
         for _ in 0..days {
-            if console.is_closed() && !self.strict && self.save.is_none() {
-                return Ok(0);
+            // With no reader, only what can fail or be kept is worth playing on for.
+            if console.is_closed() && !self.strict && self.save.is_none() && self.eval.is_empty() {
+                return Ok(());
             }
             world.step();
             progress.add_day();
@@ -135,30 +142,25 @@ impl Run {
         if !self.quiet && days > 0 {
             console.remark(summary);
         }
-        self.save.as_deref().map(|path| files::save(&world, path)).transpose().map_err(Failure::Call)?;
+        let verdict = self.judge(world.faults().len());
+        if let Some(path) = self.save.as_deref().filter(|_| verdict.is_ok()) {
+            console.finish().and_then(|()| files::save(&world, path)).map_err(Failure::Call)?;
+        }
         if self.fingerprint {
             console.result(format!("{:016x}", world.fingerprint()));
         }
-        Ok(world.faults().len())
+        verdict
     }
 
     fn print_output(&self, world: &mut World, progress: &Progress, console: &Console) {
-        let lines = world.take_output().into_iter().filter(|line| !self.quiet || line.date.is_none());
-        let lines: Vec<String> = lines.map(|line| line.to_string()).collect();
+        let mut lines = world.take_output();
+        lines.retain(|line| !self.quiet || line.date.is_none());
         if !lines.is_empty() {
-            progress.aside(|| console.result(lines.join("\n")));
+            progress.aside(|| console.results(&lines));
         }
     }
 
-    /// Gives the number of faults.
-    fn survey(
-        &self,
-        origin: &Origin,
-        first: World,
-        worlds: u32,
-        days: u64,
-        console: &Console,
-    ) -> Outcome<usize> {
+    fn survey(&self, origin: &Origin, first: World, worlds: u32, days: u64, console: &Console) -> Outcome {
         let seed = first.seed();
         if seed.checked_add(u64::from(worlds) - 1).is_none() {
             return Err(Failure::Call(format!("{worlds} seeds from {seed} pass the last one, {}", u64::MAX)));
@@ -173,6 +175,6 @@ impl Run {
             Format::Json => console.json(&survey.as_json()),
         }
         survey.faults().for_each(|fault| console.remark(fault));
-        Ok(survey.faults().len())
+        self.judge(survey.faults().len())
     }
 }

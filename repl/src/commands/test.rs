@@ -1,15 +1,15 @@
 //! `fief test`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use fief::Content;
 
 use crate::console::{Console, counted};
 use crate::failure::{Failure, Outcome};
+use crate::packs;
+use crate::testing::junit::ReportFile;
 use crate::testing::{Coverage, Verdict, golden, junit};
 use crate::threads::{Threads, in_order};
-use crate::{files, packs};
 
 #[derive(clap::Args)]
 pub struct Test {
@@ -35,17 +35,15 @@ pub struct Test {
 impl Test {
     pub fn run(&self, console: &Console) -> Outcome {
         self.threads.install(|| {
-            let content = packs::load(&self.packs, console).inspect_err(|_| self.forget_old_results())?;
-            golden::check_files(content.tests()).inspect_err(|_| self.forget_old_results())?;
-            self.run_tests(&self.chosen(&content, console), console)
+            let file = self.junit.as_deref().map(ReportFile::at).transpose()?;
+            let loaded = packs::load(&self.packs, console)
+                .and_then(|content| golden::check_files(content.tests()).map(|()| content));
+            // The report of an earlier run would pass for this one's.
+            if let (Err(failure), Some(file)) = (&loaded, &file) {
+                let _ = file.write(&junit::of_failure(failure)).map_err(|refusal| refusal.report(console));
+            }
+            self.run_tests(&self.chosen(&loaded?, console), file, console)
         })
-    }
-
-    /// The report of an earlier run would pass for this one's.
-    fn forget_old_results(&self) {
-        if let Some(path) = self.junit.as_ref().filter(|path| path.is_file()) {
-            let _ = fs::write(path, junit::report(&[]));
-        }
     }
 
     fn chosen<'a>(&self, content: &'a Content, console: &Console) -> Vec<fief::Test<'a>> {
@@ -60,7 +58,7 @@ impl Test {
         tests
     }
 
-    fn run_tests(&self, tests: &[fief::Test], console: &Console) -> Outcome {
+    fn run_tests(&self, tests: &[fief::Test], file: Option<ReportFile>, console: &Console) -> Outcome {
         let (mut verdicts, mut coverage) = (vec![], Coverage::default());
         in_order(
             tests.len() as u64,
@@ -82,12 +80,7 @@ impl Test {
         }
         let failed = verdicts.iter().filter(|verdict| verdict.failure.is_some()).count();
         console.result(format!("{} passed, {failed} failed", verdicts.len() - failed));
-        if let Some(path) = &self.junit {
-            // The path may be a device or a pipe, which must be written to and not replaced.
-            fs::create_dir_all(path.parent().unwrap_or(path))
-                .and_then(|()| fs::write(path, junit::report(&verdicts)))
-                .map_err(|error| Failure::Call(files::cannot_write(path, &error)))?;
-        }
+        file.map(|file| file.write(&junit::of_verdicts(&verdicts))).transpose()?;
         Failure::reported_if(failed > 0 || tests.is_empty())
     }
 }

@@ -1,11 +1,9 @@
 //! Edits that the server offers.
 
-use std::path::Path;
-
 use fief_lang::codes::UNGUARDED;
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::source::{Sources, Span};
-use serde_json::{Value, json};
+use gen_lsp_types::{CodeAction, CodeActionKind, Range, TextEdit, Uri, WorkspaceEdit};
 
 use super::places::{offset, range};
 use super::workspace::Workspace;
@@ -19,12 +17,12 @@ struct Fix {
     text: String,
 }
 
-pub fn formatting(workspace: &mut Workspace, path: &Path, _: &Value) -> Option<Value> {
-    let (old, mut sources) = (workspace.text(path)?, Sources::default());
+pub fn formatting(workspace: &Workspace, uri: &Uri) -> Option<Vec<TextEdit>> {
+    let (old, mut sources) = (workspace.text(uri)?, Sources::default());
     let file = sources.add("", &old);
     let new = fief_lang::format::file(file, &old).ok().filter(|new| *new != old);
     let whole = range(&sources, Span { file, start: 0, end: old.len() as u32 });
-    Some(new.map(|new| json!({ "range": whole, "newText": new })).into_iter().collect())
+    Some(new.map(|new_text| TextEdit { range: whole, new_text }).into_iter().collect())
 }
 
 fn spelling(diagnostic: &Diagnostic) -> Option<Fix> {
@@ -57,11 +55,11 @@ fn guards(text: &str, span: Span) -> Vec<Fix> {
     ]
 }
 
-pub fn quick_fixes(workspace: &mut Workspace, path: &Path, params: &Value) -> Option<Value> {
-    let (analysis, file) = workspace.analysis(path)?;
+pub fn quick_fixes(workspace: &mut Workspace, uri: &Uri, within: Range) -> Option<Vec<CodeAction>> {
+    let (analysis, file) = workspace.analysis(uri)?;
     let (sources, found) = (analysis.sources.clone(), analysis.diagnostics.clone());
     let text = &sources.file(file).text;
-    let [start, end] = ["start", "end"].map(|side| offset(text, &params["range"][side]) as u32);
+    let [start, end] = [within.start, within.end].map(|position| offset(text, position) as u32);
     let here = || {
         found.iter().filter(|it| {
             it.span().is_some_and(|span| span.file == file && span.start <= end && start <= span.end)
@@ -70,15 +68,20 @@ pub fn quick_fixes(workspace: &mut Workspace, path: &Path, params: &Value) -> Op
     let errors = |found: &[Diagnostic]| found.iter().filter(|it| it.is_error()).count();
     let helps = |fix: &Fix| {
         let mended = [&text[..fix.span.start as usize], &fix.text, &text[fix.span.end as usize..]].concat();
-        errors(&workspace.analyse(path, Some(&mended)).diagnostics) < errors(&found)
+        errors(&workspace.analyse(uri, Some(&mended)).diagnostics) < errors(&found)
     };
     let unguarded = here().filter(|it| it.code == UNGUARDED).filter_map(Diagnostic::span).take(MOST_MENDED);
     let fixes =
         here().filter_map(spelling).chain(unguarded.flat_map(|span| guards(text, span)).filter(helps));
-    let uri = params["textDocument"]["uri"].as_str()?;
     let action = |fix: Fix| {
-        let edit = json!({ "range": range(&sources, fix.span), "newText": fix.text });
-        json!({ "title": fix.title, "kind": "quickfix", "edit": { "changes": { uri: [edit] } } })
+        let edit = TextEdit { range: range(&sources, fix.span), new_text: fix.text };
+        let edit = WorkspaceEdit { changes: Some([(uri.clone(), vec![edit])].into()), ..Default::default() };
+        CodeAction {
+            title: fix.title,
+            kind: Some(CodeActionKind::QuickFix),
+            edit: Some(edit),
+            ..Default::default()
+        }
     };
     Some(fixes.map(action).collect())
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use fief::{Save, Settings, Value, World};
 
 use super::help::{self, COMMANDS};
+use super::path::typed_path;
 use super::{Prompt, Screen, described, plot};
 use crate::console::counted;
 use crate::failure::{Failure, Outcome};
@@ -55,8 +56,8 @@ impl Prompt<'_> {
                 console.remark(format!("took back `{line}`"));
             }
             ("save", path) if !path.is_empty() => {
-                let (path, world) = (unquoted(path), self.session.world());
-                files::prepare(path).and_then(|()| files::save(world, path)).map_err(Failure::Call)?;
+                let (path, world) = (&typed_path(path), self.session.world());
+                files::save(world, path).map_err(Failure::Call)?;
                 self.saved = world.fingerprint();
                 console.remark(format!("saved `{}`", path.display()));
             }
@@ -64,7 +65,7 @@ impl Prompt<'_> {
                 if let (path, settings) = self.with_flag(rest)
                     && !path.is_empty() =>
             {
-                self.load(whole, unquoted(path), &settings)?
+                self.load(whole, &typed_path(path), &settings)?
             }
             ("reload", _) if let ("", settings) = self.with_flag(rest) => self.reload(whole, &settings)?,
             _ => return Err(Failure::Call(misuse(name))),
@@ -83,9 +84,9 @@ impl Prompt<'_> {
     fn with_flag<'t>(&self, rest: &'t str) -> (&'t str, Settings) {
         let (without, mut settings) = (
             rest.strip_suffix("--drop-unknown").or(rest.strip_prefix("--drop-unknown")),
-            Settings::default(),
+            self.settings.clone(),
         );
-        settings.drop_unknown = self.drops_unknown || without.is_some();
+        settings.drop_unknown |= without.is_some();
         (without.unwrap_or(rest).trim(), settings)
     }
 
@@ -189,10 +190,6 @@ fn number(world: &mut World, code: &str) -> Outcome<f64> {
         Value::Flag(flag) => Ok(flag.into()),
         _ => Err(Failure::Call(format!("`{}` is no number, so it cannot be plotted", code.trim()))),
     }
-}
-
-fn unquoted(path: &str) -> &Path {
-    Path::new(path.strip_prefix('"').and_then(|path| path.strip_suffix('"')).unwrap_or(path))
 }
 
 fn misuse(name: &str) -> String {

@@ -3,6 +3,7 @@
 mod colon;
 mod editor;
 mod help;
+mod path;
 mod piped;
 mod plot;
 
@@ -24,7 +25,8 @@ pub struct Prompt<'a> {
     packs: &'a [PathBuf],
     /// A save that is open by itself has none.
     content: Option<Content>,
-    drops_unknown: bool,
+    /// Those of `:load` and `:reload`.
+    settings: Settings,
     /// The fingerprint of the world as it was made, loaded or last saved.
     saved: u64,
 }
@@ -38,7 +40,7 @@ struct Screen<'a> {
 
 impl Screen<'_> {
     fn print(&self, lines: Vec<Line>) {
-        lines.iter().for_each(|line| self.console.result(line));
+        self.console.results(&lines);
     }
 
     /// Whether to play on after a day.
@@ -66,17 +68,13 @@ impl<'a> Prompt<'a> {
             Origin::Alone(_) => None,
         };
         let screen = Screen { console, is_terminal: io::stdin().is_terminal(), interrupted: Arc::default() };
-        // Without it, Ctrl-C ends the process as usual.
-        let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, screen.interrupted.clone());
-        let saved = world.fingerprint();
-        Ok(Prompt {
-            session: Session::new(world),
-            screen,
-            packs,
-            content,
-            drops_unknown: settings.drop_unknown,
-            saved,
-        })
+        // A person's Ctrl-C stops the days. Without a person, or if this fails, it ends the process as usual.
+        if screen.is_terminal {
+            let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, screen.interrupted.clone());
+        }
+        let (saved, mut settings) = (world.fingerprint(), settings.clone());
+        settings.seed = None;
+        Ok(Prompt { session: Session::new(world), screen, packs, content, settings, saved })
     }
 
     pub fn converse(mut self) -> Outcome {

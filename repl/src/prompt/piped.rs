@@ -21,7 +21,8 @@ pub fn converse(mut prompt: Prompt) -> Outcome {
     prompt.session.most_rows = Some(MOST_ROWS);
     let (console, mut input) = (prompt.screen.console, BufReader::with_capacity(1 << 20, io::stdin().lock()));
     let (mut bytes, mut has_failed) = (vec![], false);
-    while !console.is_closed() {
+    // It goes on when nobody reads its results, since a later line may fail or save.
+    loop {
         let read = input.read_until(b'\n', &mut bytes);
         let has_ended = read.map_err(|error| Failure::Call(format!("cannot read the input: {error}")))? == 0;
         if !has_ended && next_line_goes_on(&input) {

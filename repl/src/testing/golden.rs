@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use fief::editor::{decoded, is_reserved};
 use fief::{Line, Test, short_form};
 use similar::TextDiff;
 
@@ -19,7 +20,8 @@ const DIFF_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A short form has no dot or slash, so no name leads out of `golden/`.
 fn file_in(folder: &Path, test: &Test) -> PathBuf {
-    folder.join("golden").join(short_form(test.name()) + ".txt")
+    let stem = short_form(test.name());
+    folder.join("golden").join(if is_reserved(&stem) { stem + "_.txt" } else { stem + ".txt" })
 }
 
 /// `None` for a plain test.
@@ -85,11 +87,9 @@ fn read(path: &Path) -> io::Result<String> {
         return Err(io::ErrorKind::Unsupported.into());
     }
     let bytes = fs::read(path)?;
-    Ok(String::from_utf8_lossy(&bytes)
-        .trim_start_matches('\u{feff}')
-        .lines()
-        .flat_map(|line| [line, "\n"])
-        .collect())
+    // What cannot be decoded differs, and can be blessed again.
+    let text = decoded("", &bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+    Ok(text.lines().flat_map(|line| [line, "\n"]).collect())
 }
 
 fn diff(recorded: &str, printed: &str) -> String {

@@ -1,14 +1,18 @@
 //! Writes tables as data files, in which every cell reads back exactly.
 
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
-use fief_store::{Cells, Entity, Row, Seat, Store, TableId, TableKind, ValueType, Word};
+use fief_store::{Cells, ColumnId, Entity, Row, Seat, Store, TableId, ValueType, Word};
 
 use super::guard::{guarded, in_quotes_if_needed};
+use super::heading::seat_heading;
+use super::naming::file_stems;
+use super::numbering::is_id_name;
+use crate::content::Loaded;
 use crate::machine::printed;
+use crate::pack::writing::{Batch, Target, about, is_data_of_pack};
 use crate::world::World;
 
 impl World {
@@ -17,43 +21,88 @@ impl World {
     ///
     /// # Errors
     ///
-    /// A file cannot be written.
+    /// A file cannot be written, is read-only or is no CSV file; or it is inside one of the world's packs, or is
+    /// another pack's data. The message names the file, and none has been changed.
     pub fn export(&self, folder: impl AsRef<Path>) -> io::Result<Vec<PathBuf>> {
-        let (store, schema) = (&self.game.store, self.game.store.schema());
-        let export = |table: TableId| {
-            let (folder, name) = match schema[table].kind {
-                TableKind::Archive { of } => (folder.as_ref().join("archived"), &schema[of].name),
-                _ => (folder.as_ref().into(), &schema[table].name),
-            };
-            fs::create_dir_all(&folder)?;
-            let path = folder.join(format!("{name}.csv"));
-            let mut file = BufWriter::new(AtomicWriteFile::open(&path)?);
-            write_table(store, table, &mut file)?;
-            file.into_inner()?.commit().map(|()| path)
-        };
-        schema.table_ids().map(export).collect()
+        let (store, content) = (&self.game.store, &*self.game.content);
+        let (mut batch, mut paths) = (Batch::default(), vec![]);
+        for (table, stem) in store.schema().table_ids().zip(file_stems(store.schema())) {
+            let inner = if store.schema()[table].is_archive() { "archived" } else { "" };
+            let path = folder.as_ref().join(inner).join(format!("{stem}.csv"));
+            let write = |out: &mut dyn Write| write_table(store, content, table, out);
+            target(&path, content, write)
+                .and_then(|target| batch.add(&target, write))
+                .map_err(|error| about(&path, &error))?;
+            paths.push(path);
+        }
+        batch.commit().map_err(|error| about(folder.as_ref(), &error))?;
+        Ok(paths)
     }
 }
 
-fn write_table(store: &Store, table: TableId, out: &mut impl Write) -> io::Result<()> {
+fn target(
+    path: &Path,
+    content: &Loaded,
+    write: impl Fn(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<Target> {
+    let target = Target::new(path)?;
+    let refusal = |reason| Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
+    let holds_it = |real: &PathBuf| target.path().starts_with(real);
+    if let Some(pack) = content.packs.iter().find(|pack| pack.real_path.as_ref().is_some_and(holds_it)) {
+        return refusal(format!("it is in the pack `{}`; export to a folder outside it", pack.name));
+    }
+    if target.exists() && is_data_of_pack(target.path()) {
+        let mut new = vec![];
+        write(&mut new)?;
+        if fs::read(target.path())? != new {
+            return refusal("it is a pack's own data; export to another folder, or delete the file".into());
+        }
+    }
+    // A symlink may lead to a file of any name.
+    let is_csv = target.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+    let is_text = |start: &[u8]| !start.contains(&0) || encoding_rs::Encoding::for_bom(start).is_some();
+    target.replacing_only("a CSV file", |start| is_csv && is_text(start))
+}
+
+/// Whether a file needs a `seat` column for the links to its rows to read back.
+fn shows_seats(store: &Store, table: TableId, rows: &[Entity], has_plain_rows: bool) -> bool {
+    let (schema, declared) = (store.schema(), &store.schema()[table]);
+    let is_id =
+        |id: &&ColumnId| schema[**id].ty == ValueType::Int && is_id_name(&schema[**id].name, &declared.name);
+    let ids: Vec<_> = declared.columns.iter().filter(is_id).collect();
+    let hides_seat = |(place, &entity): (u32, &Entity)| {
+        store.key(table, entity) == 0
+            && (declared.keyed
+                || entity.seat().0 != place
+                || ids.iter().any(|&&id| store.get(id, entity) != Word::from(place)))
+    };
+    // Without their seats, the rows of `rows N` would read back as further rows.
+    let has_links =
+        || schema.columns.iter().any(|it| it.target().is_some_and(|to| to == table || it.table == table));
+    declared.relation().is_none()
+        && (declared.columns.is_empty() && !declared.keyed
+            || has_plain_rows && has_links()
+            || (0..).zip(rows).any(hides_seat))
+}
+
+fn write_table(store: &Store, content: &Loaded, table: TableId, out: &mut dyn Write) -> io::Result<()> {
     let (schema, seats) = (store.schema(), store.seats(table));
     let (declared, is_archive) = (&schema[table], schema[table].is_archive());
     let rows = (0..seats.rows().max(seats.seat_count()))
         .map(|n| if is_archive { seats.entity_at(Row(n)) } else { seats.occupant(Seat(n)) });
     let rows: Vec<Entity> = rows.filter(|entity| !entity.is_empty()).collect();
-    // A link names a row without a key by its seat, which must be shown unless it is the row's place in the file.
-    let hides_seat = |(place, &entity): (u32, &Entity)| {
-        store.key(table, entity) == 0 && (declared.keyed || entity.seat().0 != place)
+    let outline = content.program().outline.tables.get(table.index());
+    let shows_seats = shows_seats(store, table, &rows, outline.is_some_and(|outline| outline.rows > 0));
+    let key_of = |entity| store.text(store.key(table, entity));
+    let holds_keys = |id: ColumnId| {
+        rows.iter().all(|&row| {
+            !key_of(row).is_empty() && printed(store, store.get(id, row), schema[id].ty) == key_of(row)
+        })
     };
-    let shows_seats = declared.relation().is_none()
-        && schema.column_named(table, "seat").is_none()
-        && (declared.columns.is_empty() && !declared.keyed || (0..).zip(&rows).any(hides_seat));
+    let shows_keys = declared.keyed && !outline.and_then(|outline| outline.keyed_by).is_some_and(holds_keys);
 
-    let mut headings: Vec<&str> = [(declared.keyed, "key"), (shows_seats, "seat")]
-        .into_iter()
-        .filter(|it| it.0)
-        .map(|it| it.1)
-        .collect();
+    let mut headings = Vec::from_iter(shows_keys.then_some("key"));
+    headings.extend(shows_seats.then(|| seat_heading(schema, table)));
     headings.extend(declared.columns.iter().map(|&column| &*schema[column].name));
     if !headings.iter().all(|heading| heading.is_ascii()) || has_accents(store, table) {
         // Without a mark, Excel would take the file for Windows-1252.
@@ -61,9 +110,8 @@ fn write_table(store: &Store, table: TableId, out: &mut impl Write) -> io::Resul
     }
     writeln!(out, "{}", headings.join(","))?;
     for entity in rows {
-        let key = declared
-            .keyed
-            .then(|| store.text(store.key(table, entity)))
+        let key = shows_keys
+            .then(|| key_of(entity))
             .map(|key| if key.is_empty() { String::new() } else { text_cell(key) });
         let cells =
             declared.columns.iter().map(|&column| cell(store, store.get(column, entity), schema[column].ty));
@@ -94,6 +142,8 @@ fn text_cell(text: &str) -> String {
 fn cell(store: &Store, value: Word, ty: ValueType) -> String {
     match ty {
         ValueType::Num => format!("{:?}", f64::from_bits(value) + 0.0).trim_end_matches(".0").into(),
+        // With its pack, if another pack has a member of that name.
+        ValueType::Enum(id) => store.schema()[id].members[value as usize].to_string(),
         ValueType::Text => text_cell(store.text(value)),
         ValueType::Entity(target) if store.seats(target).is_present(Entity(value)) => {
             match store.text(store.key(target, Entity(value))) {

@@ -1,19 +1,28 @@
 //! The second pass over a file: it reads each cell into its column.
 
-use fief_lang::diagnostic::{Diagnostic, nearest};
-use fief_store::{Column, Entity, Enum, Seat, TableId, ValueType, Word};
+use std::collections::HashMap;
 
+use fief_lang::diagnostic::nearest;
+use fief_lang::qualified::bare;
+use fief_stdlib::calendar::Date;
+use fief_stdlib::dice::{fold, of_body, of_name};
+use fief_store::{Bounds, Column, Entity, Enum, Seat, TableId, ValueType, Word};
+use smol_str::SmolStr;
+
+use super::conflicts::Setting;
+use super::formula_errors::{self, is_formula_error};
 use super::guard::unguarded;
-use super::header::Field;
-use super::mistakes::{UNKNOWN_NAME, quoted};
-use super::naming::folded;
+use super::heading::Field;
+use super::identity::{has_int_keys, int_key};
+use super::lookup::{self, Lookup, mend_for};
+use super::mistakes::UNKNOWN_NAME;
 use super::number::{Evidence, Notation};
 use super::rows::Cell;
-use super::sheet::{RowKind, Sheet, is_spreadsheet_error};
+use super::sheet::{RowKind, Sheet};
 use super::survey::Survey;
 use super::table::Draft;
 use super::{ColumnData, Reading};
-use crate::cell_text::{Fault, parse_date, parse_flag};
+use crate::cell_text::{DateOrder, Fault, parse_flag};
 
 /// The most keys compared with a wrong one, so that a huge table's errors come promptly.
 const MOST_KEYS_COMPARED: usize = 50_000;
@@ -23,79 +32,152 @@ struct Filling<'a> {
     column: &'a Column,
     heading: &'a str,
     notation: Notation,
+    date_order: DateOrder,
+    /// For a column of an enum.
+    members: Option<Lookup<'a, usize>>,
+    /// The member that each spelling so far has meant.
+    spellings: HashMap<SmolStr, usize>,
     data: ColumnData,
+    /// The hash of its table's name and its own.
+    name_hash: u64,
+    /// Whether its links by number have been reported as ambiguous. Once is enough.
+    is_doubted: bool,
 }
 
 impl Reading<'_> {
     pub(super) fn fill(&mut self, sheet: &Sheet, survey: &Survey) {
-        let schema = &self.outline.schema;
+        let (schema, table, pack) = (&self.outline.schema, sheet.table, sheet.pack);
         let in_file = survey.evidence.iter().copied().fold(Evidence::default(), Evidence::and);
         let mut fillings = vec![];
-        for (heading, &in_column) in sheet.headings.iter().zip(&survey.evidence) {
+        for (at, heading) in sheet.headings.iter().enumerate() {
             fillings.push(match heading.field {
                 Field::Column(id) => Some(Filling {
                     column: &schema[id],
                     heading: &heading.name,
-                    notation: Notation::decide(in_column, in_file, sheet.delimiter, schema[id].ty),
-                    data: self.drafts[sheet.table.index()].take_column(id),
+                    notation: Notation::decide(survey.evidence[at], in_file, sheet.delimiter, schema[id].ty),
+                    date_order: survey.date_orders[at],
+                    members: match schema[id].ty {
+                        ValueType::Enum(choices) => Some(lookup::members(self.outline, pack, choices)),
+                        _ => None,
+                    },
+                    spellings: HashMap::new(),
+                    data: self.drafts[table.index()].take_column(id),
+                    name_hash: of_body(&[bare(&schema[table].name), bare(&schema[id].name)]),
+                    is_doubted: false,
                 }),
                 _ => None,
             });
         }
 
-        let mut seats = survey.seats.iter();
+        let (keyed_by, may_conflict) =
+            (self.outline.tables[table.index()].keyed_by, self.may_conflict(table, pack));
+        let (mut seats, mut checksum, table_hash) =
+            ((0..).zip(&survey.seats), 0_u64, of_name(bare(&schema[table].name)));
         sheet.each_row(|row, kind| {
-            if kind == RowKind::Data
-                && let Some(&Some(seat)) = seats.next()
-            {
-                for (filling, cell) in fillings.iter_mut().zip(row.cells()) {
-                    if let Some(filling) = filling.as_mut().filter(|_| !cell.text.is_empty()) {
-                        // A wrong cell counts as given, so that it is not reported as missing too.
-                        let value = self.value(filling, cell).unwrap_or(0);
-                        filling.data.set(seat as usize, filling.column.bounds.clamp(value));
-                    }
+            let Some((index, &Some(seat))) = (kind == RowKind::Data).then(|| seats.next()).flatten() else {
+                return;
+            };
+            let draft = &self.drafts[table.index()];
+            let row_hash = draft.key(seat).map_or(index, |key| of_name(key));
+            let is_earlier_packs =
+                draft.key(seat).is_some() && draft.given_by[(seat - draft.plain_rows) as usize] != pack;
+            checksum = checksum.wrapping_add(fold(table_hash, row_hash));
+            for (filling, cell) in fillings.iter_mut().zip(row.cells()) {
+                let Some(filling) = filling.as_mut().filter(|_| !cell.text.is_empty()) else { continue };
+                let column = filling.data.column;
+                // The cell only names the row, and perhaps by a former key.
+                if is_earlier_packs && Some(column) == keyed_by {
+                    continue;
+                }
+                // A wrong cell counts as given, so that it is not reported as missing too.
+                let value = self.value(filling, cell).unwrap_or_else(|| filling.column.bounds.clamp(0));
+                filling.data.set(seat as usize, value);
+                let value_hash = self.hash_of(filling.column.ty, value, cell);
+                checksum = checksum.wrapping_add(fold(fold(filling.name_hash, row_hash), value_hash));
+                if may_conflict {
+                    self.drafts[table.index()].settings.push(Setting {
+                        seat,
+                        column,
+                        pack,
+                        value,
+                        span: cell.span,
+                    });
                 }
             }
         });
-        self.drafts[sheet.table.index()].columns.extend(fillings.into_iter().flatten().map(|done| done.data));
+        self.checksums[pack.index()] = self.checksums[pack.index()].wrapping_add(checksum);
+        self.drafts[table.index()].columns.extend(fillings.into_iter().flatten().map(|done| done.data));
     }
 
-    fn value(&mut self, filling: &Filling, cell: Cell) -> Option<Word> {
+    /// What a value counts as in its pack's checksum, which no other pack may change.
+    fn hash_of(&self, ty: ValueType, value: Word, cell: Cell) -> u64 {
+        match ty {
+            ValueType::Text => of_name(&self.texts[value as usize]),
+            ValueType::Enum(id) => {
+                self.outline.schema[id].members.get(value as usize).map_or(0, |member| of_name(bare(member)))
+            }
+            ValueType::Entity(_) => of_name(unguarded(cell.text)),
+            _ => value,
+        }
+    }
+
+    fn value(&mut self, filling: &mut Filling, cell: Cell) -> Option<Word> {
         let text = cell.text;
         let parsed = match filling.column.ty {
-            ValueType::Int => filling.notation.int(text).map(|int| int as Word),
+            _ if is_formula_error(text) => Err(formula_errors::fault()),
+            ValueType::Int => filling.notation.int(unguarded(text)).map(|int| int as Word),
             ValueType::Num => filling.notation.num(text).map(f64::to_bits),
             ValueType::Flag => parse_flag(text).map(Word::from),
-            ValueType::Date => parse_date(text).map(|date| date.word()),
+            ValueType::Date => filling.date_order.date(text).map(|date| date.word()),
             ValueType::Text => {
                 let text = unguarded(cell.in_quotes.unwrap_or(text));
                 Ok(self.texts.get_index_of(text).unwrap_or_else(|| self.texts.insert_full(text.into()).0)
                     as Word)
             }
-            ValueType::Enum(id) => {
-                let choices = &self.outline.schema[id];
-                let position = member(choices, text);
-                if position.is_none() {
-                    self.mistakes.error(cell.span, || describe(no_such_member(choices, text), filling, cell));
+            ValueType::Enum(_) if let Some(&position) = filling.spellings.get(text) => Ok(position as Word),
+            ValueType::Enum(id) => match filling.members.as_ref()?.find(text) {
+                Ok(Some(position)) => Ok(*filling.spellings.entry(text.into()).or_insert(position) as Word),
+                Ok(None) => {
+                    let fault = || or_empty(no_such_member(&self.outline.schema[id], text), text);
+                    self.mistakes.in_cell(cell, filling.heading, fault);
+                    return None;
                 }
-                return position.map(|position| position as Word);
-            }
+                Err([a, b]) => {
+                    Err(Fault::new(format!("could be `{a}` or `{b}`"), mend_for([a, b])).ambiguous())
+                }
+            },
             ValueType::Entity(target) => return self.link(filling, cell, target),
         };
-        parsed.map_err(|fault| self.mistakes.error(cell.span, || describe(fault, filling, cell))).ok()
+        let checked = parsed.and_then(|value| within_range(filling.column, value));
+        checked.map_err(|fault| self.mistakes.in_cell(cell, filling.heading, || or_empty(fault, text))).ok()
     }
 
-    fn link(&mut self, filling: &Filling, cell: Cell, target: TableId) -> Option<Word> {
+    fn link(&mut self, filling: &mut Filling, cell: Cell, target: TableId) -> Option<Word> {
         let (table, draft) = (&self.outline.schema[target], &self.drafts[target.index()]);
         let is_optional = filling.column.link.as_ref().is_some_and(|link| link.optional);
+        let number = |text| filling.notation.int(text).ok();
+        let numbered = |text| draft.numbering.seat(number(text)?.try_into().ok()?);
+        if let Some(stray) = draft.numbering.stray_id.as_ref().filter(|_| table.relation().is_none())
+            && number(cell.text).is_some()
+        {
+            if !std::mem::replace(&mut filling.is_doubted, true) {
+                self.mistakes.error(cell.span, || stray.error(&table.name, filling.heading, cell));
+            }
+            return None;
+        }
         let seat = match cell.text {
             // A relation's rows have no seats until every pack's pairs are sorted.
             _ if table.relation().is_some() => None,
-            seat if draft.keys.is_empty() => {
-                let seat = filling.notation.int(seat).ok().and_then(|seat| u32::try_from(seat).ok());
-                seat.filter(|&seat| seat < draft.rows())
+            number if draft.keys.is_empty() => numbered(number),
+            key if has_int_keys(self.outline, target)
+                && let Ok(key) = int_key(key) =>
+            {
+                draft.seat_of(&key)
             }
-            key => draft.keys.get_index_of(unguarded(key)).map(|index| draft.plain_rows + index as u32),
+            // Among keys, a row without one is written as `Town[5]`.
+            key => {
+                draft.seat_of(unguarded(key)).or_else(|| numbered(key.strip_suffix(']')?.split_once('[')?.1))
+            }
         };
         if let Some(seat) = seat {
             return Some(Entity::new(Seat(seat), 0).0);
@@ -106,47 +188,59 @@ impl Reading<'_> {
         }
         if is_nobody || !draft.incomplete {
             let name = &table.name;
-            self.mistakes.error(cell.span, || {
-                let fault = if is_nobody {
+            self.mistakes.in_cell(cell, filling.heading, || {
+                if is_nobody {
                     let mend = format!("name a row of `{name}`, or declare the column as `{name}?`");
                     Fault::new("is not allowed, since the link is required", mend)
                 } else if table.relation().is_some() {
                     Fault::new("cannot name a row of a relation", "set the link in an `on start` event")
                 } else {
-                    no_such_row(name, table.keyed, draft, cell.text)
-                };
-                describe(fault, filling, cell)
+                    or_empty(no_such_row(name, table.keyed, draft, cell.text), cell.text)
+                }
             });
         }
         None
     }
 }
 
-fn describe(fault: Fault, filling: &Filling, cell: Cell) -> Diagnostic {
-    let message = format!("{} in column `{}` {}", quoted(cell.text), filling.heading, fault.complaint);
+fn within_range(column: &Column, value: Word) -> Result<Word, Fault> {
+    let end = column.bounds.clamp(value);
+    if end == value {
+        return Ok(value);
+    }
+    let (is_above, shown) = match column.ty {
+        ValueType::Num => (f64::from_bits(value) > f64::from_bits(end), f64::from_bits(end).to_string()),
+        ValueType::Date => (value > end, Date::from_word(end).to_string()),
+        _ => (value as i64 > end as i64, (end as i64).to_string()),
+    };
+    let side = if is_above { "ends" } else { "starts" };
+    let mend = match column.bounds {
+        Bounds::Num(_, 1.0) if is_above && f64::from_bits(value) <= 100.0 => {
+            format!(
+                "if it is a percentage, write `{}%`; otherwise change the cell, or widen the range",
+                f64::from_bits(value)
+            )
+        }
+        _ => "change the cell, or widen the range".into(),
+    };
+    Err(Fault::new(format!("is outside the column's range, which {side} at {shown}"), mend))
+}
+
+/// The same fault, with a better mend if the cell is only there to say that it has no value.
+fn or_empty(fault: Fault, text: &str) -> Fault {
     let is_placeholder = ["-", "–", "—", "?", "na", "n/a", "nan", "null", "none"]
         .iter()
-        .any(|word| cell.text.eq_ignore_ascii_case(word));
-    let mend = match fault.mend {
-        _ if is_placeholder => "leave the cell empty to take the default".into(),
-        _ if is_spreadsheet_error(cell.text) => "mend the spreadsheet's formula, and save again".into(),
-        mend => mend,
-    };
-    Diagnostic::error(fault.code, message).label(cell.span, "this cell").mend(mend)
+        .any(|word| text.eq_ignore_ascii_case(word));
+    if is_placeholder {
+        Fault { mend: "leave the cell empty to take the default".into(), ..fault }
+    } else {
+        fault
+    }
 }
 
 fn unknown_name(complaint: String, near: Option<&str>, mend: String) -> Fault {
     let hint = near.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
     Fault { code: UNKNOWN_NAME, ..Fault::new(complaint + &hint, mend) }
-}
-
-fn member(choices: &Enum, text: &str) -> Option<usize> {
-    choices.members.iter().position(|member| member == text).or_else(|| {
-        let wanted = folded(text);
-        let is_alike = |member: &str| member.chars().flat_map(char::to_lowercase).eq(wanted.chars());
-        let mut alike = (0..choices.members.len()).filter(|&position| is_alike(&choices.members[position]));
-        alike.next().filter(|_| alike.next().is_none())
-    })
 }
 
 fn no_such_member(choices: &Enum, text: &str) -> Fault {
@@ -168,10 +262,11 @@ fn no_such_row(name: &str, keyed: bool, draft: &Draft, text: &str) -> Fault {
         let is_small = draft.keys.len() <= MOST_KEYS_COMPARED;
         let keys = draft.keys.keys().map(|key| key.as_str());
         let likely = keys.filter(|key| is_small || initial(key) == initial(text)).take(MOST_KEYS_COMPARED);
-        let mend = format!("use a key from `data/{name}.csv`, in this pack or one that loads before it");
+        let mend =
+            format!("use a key from `data/{}.csv`, in this pack or one that loads before it", bare(name));
         return unknown_name(format!("is not a key of `{name}`"), nearest(text, likely), mend);
     }
-    let mend = match draft.rows() {
+    let mend = match draft.numbering.next() {
         0 => format!("`{name}` has no starting rows to link to"),
         rows => format!("`{name}` has no keys, so write a row's seat, from 0 to {}", rows - 1),
     };

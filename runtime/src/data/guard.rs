@@ -1,12 +1,40 @@
-//! Texts that a spreadsheet would run as a formula, or that a data file would not take for text, are written
-//! behind an apostrophe.
+//! Texts that a spreadsheet would run as a formula or turn into a number, or that a data file would not take
+//! for text, are written behind an apostrophe.
 
+use super::formula_errors::is_formula_error;
 use super::survey::total_label;
+use crate::cell_text::is_spreadsheet_flag;
+
+const MONTHS: &str = "january february march april may june july august september october november december";
+/// Excel shows a longer whole number with an exponent.
+const MOST_DIGITS_SHOWN: usize = 11;
 
 fn needs_guard(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
     let is_risky = |first: char| "=+-@#`".contains(first) || super::rows::is_blank(first);
-    bare.chars().next().is_none_or(is_risky) || total_label(bare).is_some()
+    bare.chars().next().is_none_or(is_risky)
+        || total_label(bare).is_some()
+        || is_formula_error(bare)
+        || is_spreadsheet_flag(bare)
+        || is_reformatted(bare)
+}
+
+/// Whether a spreadsheet may take it for a number, a date or a time, and write that back in another way.
+fn is_reformatted(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    if digits == text.len() {
+        return digits > MOST_DIGITS_SHOWN || digits > 1 && text.starts_with('0');
+    }
+    let is_part = |word: &str| {
+        let word = word.to_ascii_lowercase();
+        matches!(&*word, "" | "e" | "t" | "am" | "pm")
+            || word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(&word))
+    };
+    // A key such as `e4` is no number.
+    let starts_well = !text.starts_with(['e', 'E', 't', 'T']);
+    digits > 0
+        && starts_well
+        && text.split(|it: char| it.is_ascii_digit() || " .,:/-+%()$€£¥".contains(it)).all(is_part)
 }
 
 pub(super) fn guarded(text: &str) -> String {

@@ -1,46 +1,19 @@
-//! Finds a file's header and delimiter, and what each heading stands for.
+//! Finds a file's header and delimiter.
 
 use std::cmp::Reverse;
 
 use fief_lang::diagnostic::Diagnostic;
-use fief_lang::program::{Outline, PackId};
 use fief_lang::source::{FileId, Span};
-use fief_store::{ColumnId, TableId};
 use smol_str::SmolStr;
 
-use super::mistakes::{BAD_HEADER, UNKNOWN_COLUMN, quoted};
-use super::naming::folded;
-use super::rows::Grid;
+use super::formula_errors::is_formula_error;
+use super::heading::{Field, Names};
+use super::mistakes::BAD_HEADER;
+use super::rows::{Grid, is_blank};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How many lines are tried as the header, not counting blank ones and comments.
 const MOST_LINES_TRIED: usize = 30;
-
-/// What the cells under a heading are.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Field {
-    Key,
-    Column(ColumnId),
-    /// Under a name that the table does not have.
-    Unknown,
-    Unnamed,
-    /// An `x` over a column of `x`s, which some games' files end each row with.
-    Filler,
-}
-
-/// The names that one table's headings may have.
-pub(super) struct Names<'a> {
-    outline: &'a Outline,
-    table: TableId,
-    /// Present names come before former ones, and the pack's own before those of later packs.
-    ranks: [Vec<Name<'a>>; 3],
-}
-
-struct Name<'a> {
-    exact: &'a str,
-    folded: String,
-    field: Field,
-}
 
 /// A line split into cells.
 pub(super) struct Line {
@@ -52,8 +25,19 @@ pub(super) struct Line {
 
 pub(super) struct Header {
     pub line: Line,
+    pub kind: HeaderKind,
     /// The lines above that are neither blank nor comments.
     pub titles: Vec<Line>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum HeaderKind {
+    Row,
+    Comment,
+    /// The manifest's `columns`.
+    Given,
+    /// The file has nothing but blank lines and comments.
+    Missing,
 }
 
 impl Line {
@@ -67,130 +51,145 @@ impl Line {
 
     /// A lone `#` in front of other cells heads a column of row numbers.
     fn is_comment(&self) -> bool {
-        self.cells
-            .first()
-            .is_some_and(|(text, _)| text.starts_with('#') && (text != "#" || self.filled() == 1))
+        self.cells.first().is_some_and(|(text, _)| {
+            text.starts_with('#') && (text != "#" || self.filled() == 1) && !is_formula_error(text)
+        })
     }
 }
 
-impl<'a> Names<'a> {
-    pub fn new(outline: &'a Outline, table: TableId, pack: PackId) -> Names<'a> {
-        let name = |exact, field| Name { exact, folded: folded(exact), field };
-        let [mut present, mut former, mut later] = [vec![], vec![], vec![]];
-        present.extend(outline.schema[table].keyed.then(|| name("key", Field::Key)));
-        for &id in &outline.schema[table].columns {
-            let column = &outline.schema[id];
-            let is_later = outline.columns[id.index()].pack > pack;
-            if is_later { &mut later } else { &mut present }.push(name(&column.name, Field::Column(id)));
-            if is_later { &mut later } else { &mut former }
-                .extend(column.was.as_deref().map(|was| name(was, Field::Column(id))));
-        }
-        Names { outline, table, ranks: [present, former, later] }
-    }
+/// The start of a file, with each line split by each delimiter that it may have.
+struct Opening {
+    /// The comments above the first other line, without their `#`.
+    comments: Vec<Line>,
+    lines: Vec<Vec<Line>>,
+    /// Where the line after a `sep=` starts.
+    start: usize,
+    delimiters: Vec<u8>,
+}
 
-    /// What a heading stands for, or the two names that it is torn between.
-    pub fn field(&self, heading: &str) -> Result<Field, [&'a str; 2]> {
-        let wanted = folded(heading);
-        for rank in &self.ranks {
-            if let Some(name) = rank.iter().find(|name| name.exact == heading) {
-                return Ok(name.field);
-            }
-            let mut alike = rank.iter().filter(|name| name.folded == wanted);
-            match (alike.next(), alike.next()) {
-                (Some(a), Some(b)) => return Err([a.exact, b.exact]),
-                (Some(name), None) => return Ok(name.field),
-                _ => {}
-            }
-        }
-        Ok(if heading.is_empty() { Field::Unnamed } else { Field::Unknown })
-    }
-
-    fn present(&self) -> impl Iterator<Item = &'a str> {
-        self.ranks[0].iter().map(|name| name.exact)
-    }
-
-    fn listed(&self) -> String {
-        let table = &self.outline.schema[self.table].name;
-        format!("the columns of `{table}` are: {}", self.present().collect::<Vec<_>>().join(", "))
-    }
-
-    pub fn unknown(&self, heading: &str, span: Span) -> Diagnostic {
-        let schema = &self.outline.schema;
-        let (table, wanted) = (&schema[self.table].name, folded(heading));
-        let mut variables = schema.variables.iter().filter(|variable| variable.owner == Some(self.table));
-        let mend = if variables.any(|variable| folded(&variable.name) == wanted) {
-            "a variable takes no data: set it in an `on start` event, or make it a column".into()
-        } else if wanted == "key" {
-            format!("to give its rows keys, declare it as `table {table} keyed`")
-        } else {
-            self.listed()
-        };
-        Diagnostic::warning(UNKNOWN_COLUMN, format!("`{table}` has no column {}", quoted(heading)))
-            .did_you_mean(heading, self.present())
-            .label(span, "the cells below are not read")
-            .mend(mend)
-    }
-
-    /// How many different columns a line names.
-    fn named_by(&self, line: &Line) -> usize {
-        let mut seen = vec![];
-        for field in line.cells.iter().map(|(text, _)| self.field(text)) {
-            if !matches!(field, Ok(Field::Unknown | Field::Unnamed)) && !seen.contains(&field) {
-                seen.push(field);
-            }
-        }
-        seen.len()
-    }
-
-    /// The header is the line that names the most columns, under the delimiter that makes it so.
-    /// A file with nothing but blank lines and comments has none.
-    pub fn find_header(&self, text: &str, file: FileId) -> Result<Option<Header>, Diagnostic> {
-        let mut delimiters = DELIMITERS.to_vec();
-        let mut tried: Vec<Vec<Line>> = vec![];
+impl Opening {
+    /// Stops at the first line that `is_enough`.
+    fn of(text: &str, file: FileId, is_enough: impl Fn(&Line) -> bool) -> Opening {
+        let mut opening =
+            Opening { comments: vec![], lines: vec![], start: 0, delimiters: DELIMITERS.into() };
         let mut end = 0;
         for raw in text.split_inclusive('\n') {
             end += raw.len();
             if let Some(stated) = stated_delimiter(raw) {
-                delimiters = vec![stated];
+                (opening.delimiters, opening.start) = (vec![stated], end);
                 continue;
             }
-            let splits: Vec<_> =
-                delimiters.iter().map(|&delimiter| split(raw, file, end, delimiter)).collect();
+            let all_ways = |raw| opening.delimiters.iter().map(move |&mark| split(raw, file, end, mark));
+            let splits: Vec<_> = all_ways(raw).collect();
             let is_numbered =
                 splits.iter().any(|line| line.cells.first().is_some_and(|(text, _)| text == "#"));
             let is_comment = splits.iter().all(Line::is_comment) || (!is_numbered && splits[0].is_comment());
+            if is_comment && opening.lines.is_empty() {
+                let rest = raw.trim_start_matches(is_blank).trim_start_matches('#');
+                opening.comments.extend(all_ways(rest).map(|mut line| {
+                    // A spreadsheet may have put the `#` inside quotes.
+                    line.cells
+                        .iter_mut()
+                        .for_each(|(text, _)| *text = text.trim_start_matches('#').trim().into());
+                    line
+                }));
+            }
             if is_comment || splits.iter().any(|line| line.filled() == 0) {
                 continue;
             }
-            let is_certain = splits.iter().any(|line| self.named_by(line) == line.filled().max(2));
-            tried.push(splits);
-            if is_certain || tried.len() == MOST_LINES_TRIED {
+            let is_last = splits.iter().any(&is_enough);
+            opening.lines.push(splits);
+            if is_last || opening.lines.len() == MOST_LINES_TRIED {
                 break;
             }
         }
-        let candidates = tried.iter().enumerate().flat_map(|(row, splits)| {
-            splits
-                .iter()
-                .enumerate()
-                .map(move |(way, line)| (self.named_by(line), Reverse(row), line.cells.len(), Reverse(way)))
+        opening
+    }
+}
+
+impl Header {
+    /// The delimiter is the one that gives the most rows all their cells. Among equals a comma comes last,
+    /// since it is also a decimal mark.
+    pub fn given(columns: &[(SmolStr, Span)], text: &str, file: FileId) -> Header {
+        let Opening { lines, start, delimiters, .. } = Opening::of(text, file, |_| false);
+        let reaching =
+            |way: usize, cells| lines.iter().filter(|splits| splits[way].cells.len() >= cells).count();
+        let way = (0..delimiters.len()).max_by_key(|&way| {
+            let parted = reaching(way, 2);
+            (reaching(way, columns.len()), parted, parted > 0 && delimiters[way] != b',', Reverse(way))
         });
-        let Some((named, Reverse(row), _, Reverse(way))) = candidates.max() else { return Ok(None) };
-        let line = tried[row].swap_remove(way);
-        if named == 0 {
-            let message = format!("this file has no header that names a column of `{}`", self.table_name());
-            return Err(Diagnostic::error(BAD_HEADER, message)
-                .did_you_mean(line.cells.first().map_or("", |(text, _)| text), self.present())
-                .label(line.span(), "the first row")
-                .mend("start the file with a row of column names, parted by `,`, `;` or tabs")
-                .mend(self.listed()));
-        }
-        let titles = tried.drain(..row).flatten().filter(|title| title.delimiter == line.delimiter).collect();
-        Ok(Some(Header { line, titles }))
+        let line = Line { cells: columns.into(), delimiter: delimiters[way.unwrap_or(0)], end: start };
+        Header { line, kind: HeaderKind::Given, titles: vec![] }
     }
 
-    fn table_name(&self) -> &str {
-        &self.outline.schema[self.table].name
+    /// The header is the line that names the most columns, under the delimiter that makes it so.
+    pub fn find(names: &Names, text: &str, file: FileId) -> Result<Header, Diagnostic> {
+        let Opening { comments, mut lines, .. } =
+            Opening::of(text, file, |line| named_by(names, line) == line.filled().max(2));
+        let candidates = lines.iter().enumerate().flat_map(|(row, splits)| {
+            let ranked = move |(way, line): (usize, &Line)| {
+                (named_by(names, line), Reverse(row), line.cells.len(), Reverse(way))
+            };
+            splits.iter().enumerate().map(ranked)
+        });
+        let best = candidates.max().map(|(_, Reverse(row), _, Reverse(way))| (row, way));
+        let rival = best.map(|(row, way)| &lines[row][way]);
+        if let Some(line) = commented_header(names, comments, rival) {
+            return Ok(Header { line, kind: HeaderKind::Comment, titles: vec![] });
+        }
+        let Some((row, way)) = best else {
+            let line = Line { cells: vec![], delimiter: b',', end: text.len() };
+            return Ok(Header { line, kind: HeaderKind::Missing, titles: vec![] });
+        };
+        let line = lines[row].swap_remove(way);
+        if named_by(names, &line) == 0 {
+            let table = names.table_name();
+            return Err(Diagnostic::error(
+                BAD_HEADER,
+                format!("this file has no header that names a column of `{table}`"),
+            )
+            .did_you_mean(line.cells.first().map_or("", |(text, _)| text), names.present())
+            .label(line.span(), "the first row")
+            .mend("start the file with a row of column names, parted by `,`, `;` or tabs")
+            .mend(format!("or list them in `pack.toml`, as `columns = [\"…\"]` under `[data.{table}]`"))
+            .mend(names.listed()));
+        }
+        let titles = lines.drain(..row).flatten().filter(|title| title.delimiter == line.delimiter).collect();
+        Ok(Header { line, kind: HeaderKind::Row, titles })
     }
+}
+
+fn named(names: &Names, heading: &str) -> Option<Result<Field, ()>> {
+    Some(names.field(heading).map_err(|_| ()))
+        .filter(|field| !matches!(field, Ok(Field::Unknown | Field::Unnamed)))
+}
+
+/// How many different columns a line names.
+fn named_by(names: &Names, line: &Line) -> usize {
+    let mut seen = vec![];
+    for field in line.cells.iter().filter_map(|(text, _)| named(names, text)) {
+        if !seen.contains(&field) {
+            seen.push(field);
+        }
+    }
+    seen.len()
+}
+
+/// The comment that is a header, unless `rival`, the best of the other lines, is one too. A row can name a
+/// column by chance, as that of a good called Port does, but not in the place where the comment has it.
+fn commented_header(names: &Names, comments: Vec<Line>, rival: Option<&Line>) -> Option<Line> {
+    let is_header = |line: &Line| named_by(names, line) >= line.filled().clamp(1, 2);
+    let comment = comments
+        .into_iter()
+        .filter(is_header)
+        .max_by_key(|line| (named_by(names, line), line.cells.len(), line.end, line.delimiter == b','))?;
+    let Some(rival) = rival else { return Some(comment) };
+    let agrees = rival.cells.iter().zip(&comment.cells).any(|((ours, _), (theirs, _))| {
+        named(names, ours).is_some_and(|field| Some(field) == named(names, theirs))
+    });
+    // A word alone may be a title, which only the rows can tell.
+    let is_narrow = comment.cells.len() == 1 && rival.filled() > 1;
+    (!is_header(rival) && !agrees && !is_narrow).then_some(comment)
 }
 
 /// The `;` of Excel's `sep=;`.

@@ -2,24 +2,29 @@
 
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::program::{Outline, PackId};
-use fief_lang::source::{Sources, Span};
+use fief_lang::source::{FileId, Sources, Span};
 use fief_store::{TableId, ValueType};
 use smol_str::SmolStr;
 
 use super::Reading;
+use super::formula_errors::{self, is_formula_error};
 use super::guard::{guarded, in_quotes_if_needed, unguarded};
-use super::header::Field;
-use super::mistakes::{BAD_HEADER, quoted};
+use super::header::HeaderKind;
+use super::heading::Field;
+use super::identity::{Identity, IdentityColumns, Key};
+use super::mistakes::BAD_HEADER;
 use super::naming::folded;
 use super::number::{Evidence, Notation};
-use super::rows::Row;
-use super::sheet::{RowKind, Sheet};
-use super::survey::{checked_key, past_the_header, report_if_doubtful};
-use crate::pack::{DataContent, DataFile, LoadedPack, add_source};
+use super::rows::{Row, is_blank};
+use super::sheet::{RowKind, Sheet, Source};
+use crate::pack::{DataContent, DataFile, LoadedPack, add_data};
 
 pub(crate) struct KeyFile<'a> {
     pub table: TableId,
     pub file: &'a DataFile,
+    pub source: FileId,
+    /// Whether it has neither a header nor a row, but only blank lines and comments.
+    pub is_empty: bool,
     pub rows: Vec<KeyRow>,
     /// Where the heading `key` must be put, in a file that has none.
     pub headings: Vec<Edit>,
@@ -27,6 +32,7 @@ pub(crate) struct KeyFile<'a> {
 
 pub(crate) struct KeyRow {
     pub key: Option<SmolStr>,
+    pub was: Option<Key>,
     pub name: SmolStr,
     /// Empty unless every one of its cells is filled.
     pub centre: Vec<f64>,
@@ -57,27 +63,39 @@ pub(crate) fn key_files<'a>(
         let (true, DataContent::Bytes(bytes)) = (outline.schema[table].keyed, &file.content) else {
             continue;
         };
-        let Ok(id) = add_source(&file.path, bytes, sources).map_err(|error| reading.mistakes.add(error))
-        else {
+        let Ok(id) = add_data(file, bytes, sources).map_err(|error| reading.mistakes.add(error)) else {
             continue;
         };
-        let text = &sources.file(id).text;
-        if let Some(sheet) = Sheet::open_loosely(&mut reading, table, pack, id, text) {
-            files.push(reading.key_rows(
-                &sheet,
-                (file, text),
-                packs[pack.index()].centre_of(&outline.schema[table].name),
-            ));
+        let source = Source { table, pack, data: file, file: id, text: &sources.file(id).text };
+        // Only a column `key` can be added.
+        let can_add_keys = outline.tables[table.index()].keyed_by.is_none() && file.format.columns.is_none();
+        let open = if can_add_keys { Sheet::open_loosely } else { Sheet::open };
+        if let Some(sheet) = open(&mut reading, source) {
+            let centre = super::centre_of(outline, packs, pack, table);
+            files.push(reading.key_rows(&sheet, (file, source), centre));
         }
     }
     (files, reading.mistakes.finish())
+}
+
+/// The edit that puts `key` in front of the headings, behind the `#` of a header that is commented out.
+fn key_heading(sheet: &Sheet, text: &str) -> Option<Edit> {
+    let first = sheet.headings.first()?.span;
+    let line = text[..first.start as usize].rfind('\n').map_or(0, |end| end + 1);
+    let has_mark = text[line..].trim_start_matches(is_blank).starts_with('#');
+    let (start, heading) = match sheet.header {
+        HeaderKind::Comment if has_mark => (first.start, "key"),
+        HeaderKind::Comment => (line as u32, "#key"),
+        _ => (line as u32, "key"),
+    };
+    Some((Span { start, end: start, ..first }, format!("{heading}{}", char::from(sheet.delimiter))))
 }
 
 impl Reading<'_> {
     fn key_rows<'a>(
         &mut self,
         sheet: &Sheet,
-        (file, text): (&'a DataFile, &str),
+        (file, source): (&'a DataFile, Source),
         centre: &[(String, Span)],
     ) -> KeyFile<'a> {
         let schema = &self.outline.schema;
@@ -117,42 +135,44 @@ impl Reading<'_> {
         });
         let in_file = evidence.iter().copied().fold(Evidence::default(), Evidence::and);
 
-        let (key_at, name_at) =
-            (sheet.headings.iter().position(|heading| heading.field == Field::Key), position("name"));
-        let delimiter = char::from(sheet.delimiter).to_string();
-        let line_start = |span: Span| {
-            let start = text[..span.start as usize].rfind('\n').map_or(0, |end| end as u32 + 1);
-            Span { start, end: start, ..span }
+        let (columns, name_at) = (IdentityColumns::of(sheet, self.outline), position("name"));
+        let (key_at, delimiter) = (columns.key, char::from(sheet.delimiter).to_string());
+        let mut found = KeyFile {
+            table: sheet.table,
+            file,
+            source: source.file,
+            is_empty: sheet.header != HeaderKind::Row,
+            rows: vec![],
+            headings: Vec::from_iter(key_at.is_none().then(|| key_heading(sheet, source.text)).flatten()),
         };
-        let heading_at = |span| key_at.is_none().then(|| (line_start(span), format!("key{delimiter}")));
-        let headings = sheet.headings.first().and_then(|first| heading_at(first.span)).into_iter().collect();
-        let mut found = KeyFile { table: sheet.table, file, rows: vec![], headings };
         sheet.each_row(|row: &Row, kind| {
-            if kind != RowKind::Data {
-                found.headings.extend(heading_at(row.start()).filter(|_| kind == RowKind::Header));
-                return report_if_doubtful(row, kind, &mut self.mistakes);
+            found.is_empty &= kind == RowKind::Nothing;
+            if kind == RowKind::Header && key_at.is_none() {
+                found.headings.push((row.start(), format!("key{delimiter}")));
             }
+            if kind != RowKind::Data || !sheet.fits(row, &mut self.mistakes) {
+                return sheet.report_if_wrong(row, kind, &mut self.mistakes);
+            }
+            let (key, was) = match columns.read(row, &mut self.mistakes) {
+                Identity::Keyed { key, was } => (Some(key), was),
+                Identity::Blank { .. } if self.outline.tables[sheet.table.index()].keyed_by.is_some() => {
+                    return self.mistakes.error(row.span(), || columns.no_key(row.span()));
+                }
+                Identity::Blank { was } => (None, was),
+                Identity::Numbered(..) | Identity::Wrong => return,
+            };
             let cells: Vec<_> = row.cells().collect();
             let filled = |at: usize| cells.get(at).copied().filter(|cell| !cell.text.is_empty());
-            if let Some(cell) = (sheet.headings.len()..cells.len()).find_map(filled) {
-                return self.mistakes.error(cell.span, || past_the_header(sheet, cell));
+            if let Some((at, cell)) =
+                name_at.zip(name_at.and_then(filled)).filter(|(_, cell)| is_formula_error(cell.text))
+            {
+                return self.mistakes.in_cell(cell, &sheet.headings[at].name, formula_errors::fault);
             }
             let coordinate = |&at: &usize| {
                 let (cell, notation) =
                     (filled(at)?, Notation::decide(evidence[at], in_file, sheet.delimiter, ValueType::Num));
-                let mistake = |fault: crate::cell_text::Fault| {
-                    let message = format!(
-                        "{} in column `{}` {}",
-                        quoted(cell.text),
-                        sheet.headings[at].name,
-                        fault.complaint
-                    );
-                    Diagnostic::error(fault.code, message).label(cell.span, "this cell").mend(fault.mend)
-                };
-                notation
-                    .num(cell.text)
-                    .map_err(|fault| self.mistakes.error(cell.span, || mistake(fault)))
-                    .ok()
+                let number = notation.num(cell.text);
+                number.map_err(|fault| self.mistakes.in_cell(cell, &sheet.headings[at].name, || fault)).ok()
             };
             let centre = coordinates.iter().map(coordinate).collect::<Option<_>>().unwrap_or_default();
             let end = cells.last().map_or(row.start(), |last| Span { start: last.span.end, ..last.span });
@@ -161,12 +181,15 @@ impl Reading<'_> {
                 Some(at) if at < cells.len() => (cells[at].span, String::new(), String::new()),
                 Some(at) => (end, delimiter.repeat(at + 1 - cells.len()), String::new()),
             };
-            let key =
-                key_at.and_then(filled).and_then(|cell| checked_key(row, Some(cell), &mut self.mistakes));
             let name = name_at.and_then(filled).map_or("", |cell| unguarded(cell.text)).into();
-            let span = key.or(name_at.and_then(filled)).map_or(row.span(), |cell| cell.span);
+            let span = key
+                .as_ref()
+                .map(|key| key.span)
+                .or(name_at.and_then(filled).map(|cell| cell.span))
+                .unwrap_or(row.span());
             found.rows.push(KeyRow {
-                key: key.map(|cell| cell.text.into()),
+                key: key.map(|key| key.text),
+                was,
                 name,
                 centre,
                 span,

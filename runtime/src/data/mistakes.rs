@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use fief_lang::diagnostic::{Code, Diagnostic, Severity};
 use fief_lang::source::{FileId, Span};
 
+use super::rows::Cell;
+use crate::cell_text::Fault;
+
 pub(super) const NO_SUCH_TABLE: Code = Code("D001");
 pub(super) const MISPLACED_FILE: Code = Code("D002");
 pub(super) const TWO_FILES: Code = Code("D003");
@@ -20,6 +23,9 @@ pub(super) const MISSING_LINK: Code = Code("D014");
 pub(super) const TOO_MANY_ROWS: Code = Code("D015");
 const MORE_MISTAKES: Code = Code("D016");
 const RETIRED_KEY: Code = Code("D017");
+pub(super) const BAD_RENAME: Code = Code("D018");
+pub(super) const CONFLICT: Code = Code("D019");
+pub(super) const BAD_SEAT: Code = Code("D020");
 
 /// The most errors shown for one file, and the most warnings.
 const MOST_SHOWN: usize = 20;
@@ -49,6 +55,14 @@ impl Mistakes {
 
     pub fn warning(&mut self, span: Span, describe: impl FnOnce() -> Diagnostic) {
         self.count(span, Severity::Warning, describe);
+    }
+
+    pub fn in_cell(&mut self, cell: Cell, heading: &str, fault: impl FnOnce() -> Fault) {
+        self.error(cell.span, || {
+            let Fault { code, complaint, mend } = fault();
+            let message = format!("{} in column `{heading}` {complaint}", quoted(cell.text));
+            Diagnostic::error(code, message).label(cell.span, "this cell").mend(mend)
+        });
     }
 
     fn count(&mut self, span: Span, severity: Severity, describe: impl FnOnce() -> Diagnostic) {

@@ -3,14 +3,21 @@
 //! It accepts whatever a spreadsheet makes of a clean file, and never guesses: a cell that could
 //! mean two things is an error.
 
+mod conflicts;
 mod export;
 mod fill;
+mod formula_errors;
 mod guard;
 mod header;
+mod heading;
+mod identity;
 mod key_cells;
+mod lookup;
 mod mistakes;
 mod naming;
 mod number;
+mod numbering;
+mod renames;
 mod rows;
 mod sheet;
 mod survey;
@@ -18,18 +25,25 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::program::{Outline, PackId, StartingRows};
-use fief_lang::source::Sources;
-use fief_store::{ColumnId, Word};
+use fief_lang::source::{Sources, Span};
+use fief_store::{ColumnId, TableId, Word};
 use indexmap::{IndexMap, IndexSet};
 use smol_str::SmolStr;
 
-use crate::pack::{DataContent, LoadedPack, add_source};
+use crate::pack::register::Register;
+use crate::pack::{DataContent, LoadedPack, add_data};
+pub(crate) use identity::Key;
 pub(crate) use key_cells::{KeyFile, KeyRow, key_files};
+pub(crate) use lookup::table_meant;
 use mistakes::Mistakes;
 pub(crate) use mistakes::retired_key;
-use sheet::Sheet;
+pub(crate) use naming::is_same_table;
+pub(crate) use renames::Renames;
+use sheet::{Sheet, Source};
 use table::Draft;
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +52,8 @@ pub(crate) struct StartingData {
     pub texts: Vec<SmolStr>,
     /// By `TableId`.
     pub tables: Vec<TableData>,
+    /// By `PackId`: a hash of what the pack's data files say, however they are laid out. It is 0 without rows.
+    pub checksums: Vec<u64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -104,10 +120,15 @@ impl ColumnData {
 struct Reading<'a> {
     outline: &'a Outline,
     packs: &'a [LoadedPack],
+    /// By `PackId`.
+    registers: Vec<Cow<'a, Register>>,
     most_rows: u32,
     /// By `TableId`.
     drafts: Vec<Draft>,
+    /// By `TableId`, the usual name of its file.
+    stems: Vec<String>,
     texts: IndexSet<SmolStr>,
+    checksums: Vec<u64>,
     mistakes: Mistakes,
 }
 
@@ -122,9 +143,34 @@ pub(crate) fn read(
     for pack in (0..packs.len()).map(PackId::new) {
         reading.read_pack(pack, sources);
     }
-    let Reading { drafts, texts, mut mistakes, .. } = reading;
+    outline.schema.table_ids().for_each(|table| reading.warn_of_shared_cells(table));
+    let Reading { drafts, texts, checksums, mut mistakes, .. } = reading;
     let tables = drafts.into_iter().map(|draft| draft.finish(outline, most_rows, &mut mistakes)).collect();
-    (StartingData { texts: texts.into_iter().collect(), tables }, mistakes.finish())
+    (StartingData { texts: texts.into_iter().collect(), tables, checksums }, mistakes.finish())
+}
+
+/// A pack's register, with each table under the name that the schema has for it.
+pub(crate) fn register_of<'a>(outline: &Outline, packs: &'a [LoadedPack], pack: PackId) -> Cow<'a, Register> {
+    let Some(register) = &packs[pack.index()].register else { return Cow::default() };
+    let present =
+        |name: &SmolStr| table_meant(outline, pack, name).map_or(name, |id| &outline.schema[id].name).clone();
+    if register.0.keys().all(|name| present(name) == *name) {
+        Cow::Borrowed(register)
+    } else {
+        Cow::Owned(register.with_table_names(present))
+    }
+}
+
+/// The columns that place a table's rows, if the pack's manifest names any.
+pub(crate) fn centre_of<'a>(
+    outline: &Outline,
+    packs: &'a [LoadedPack],
+    pack: PackId,
+    table: TableId,
+) -> &'a [(String, Span)] {
+    let centre =
+        packs[pack.index()].centres.iter().find(|(name, ..)| table_meant(outline, pack, name) == Some(table));
+    centre.map_or(&[], |(.., columns)| columns)
 }
 
 impl<'a> Reading<'a> {
@@ -132,30 +178,42 @@ impl<'a> Reading<'a> {
         let mut mistakes = Mistakes::default();
         let drafts =
             outline.schema.table_ids().map(|id| Draft::new(outline, id, most_rows, &mut mistakes)).collect();
-        Reading { outline, packs, most_rows, drafts, texts: IndexSet::from([SmolStr::default()]), mistakes }
+        let (texts, checksums) = (IndexSet::from([SmolStr::default()]), vec![0; packs.len()]);
+        let registers = (0..packs.len()).map(|pack| register_of(outline, packs, PackId::new(pack))).collect();
+        Reading {
+            outline,
+            packs,
+            registers,
+            most_rows,
+            drafts,
+            stems: naming::file_stems(&outline.schema),
+            texts,
+            checksums,
+            mistakes,
+        }
     }
 
     /// Seats all of a pack's rows before it reads any cell, so that a link may point forward.
     fn read_pack(&mut self, pack: PackId, sources: &mut Sources) {
         for (draft, table) in self.drafts.iter_mut().zip(&self.outline.schema.tables) {
-            let retired =
-                self.packs[pack.index()].register.iter().flat_map(|register| register.retired(&table.name));
+            let retired = self.registers[pack.index()].retired(&table.name);
             draft.retired.extend(retired.filter(|key| !draft.keys.contains_key(*key)).cloned());
         }
         let mut files = vec![];
         for (table, data) in self.files_by_table(pack, sources) {
             let file = match &data.content {
                 DataContent::Bytes(bytes) => {
-                    add_source(&data.path, bytes, sources).map_err(|error| self.mistakes.add(error)).ok()
+                    add_data(data, bytes, sources).map_err(|error| self.mistakes.add(error)).ok()
                 }
                 _ => None,
             };
-            files.push((table, file));
+            files.push((table, data, file));
         }
         let mut surveyed = vec![];
-        for (table, file) in files {
-            let sheet = file.and_then(|file| Sheet::open(self, table, pack, file, &sources.file(file).text));
-            match sheet.and_then(|sheet| Some((self.survey(&sheet, pack)?, sheet))) {
+        for (table, data, file) in files {
+            let source = file.map(|file| Source { table, pack, data, file, text: &sources.file(file).text });
+            let sheet = source.and_then(|source| Sheet::open(self, source));
+            match sheet.and_then(|sheet| Some((self.survey(&sheet)?, sheet))) {
                 Some(both) => surveyed.push(both),
                 None => self.drafts[table.index()].incomplete = true,
             }

@@ -19,8 +19,8 @@ pub(super) struct Evidence {
     comma: bool,
 }
 
-/// How one column's numbers are read.
-#[derive(Clone, Copy)]
+/// How one column's numbers are read. The default takes only those with one reading.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Notation {
     /// `None` if nothing tells.
     decimal: Option<char>,
@@ -91,7 +91,10 @@ impl Notation {
     }
 
     pub fn int(self, text: &str) -> Result<i64, Fault> {
-        text.parse().or_else(|_| self.parts(text)?.int())
+        text.parse().or_else(|_| {
+            let int = self.parts(text)?.int()?;
+            if is_cut(text) { Err(lost_digits()) } else { Ok(int) }
+        })
     }
 
     fn parts(self, text: &str) -> Result<Parts<'_>, Fault> {
@@ -105,6 +108,24 @@ impl Notation {
             (None, None) => Err(Fault::new("is not a number", "write it as in `1200`, `0.5` or `5%`")),
         }
     }
+}
+
+/// Whether it is a long number as a spreadsheet shows it, such as `1.23457E+11`, with its last digits gone.
+/// The likes of `1e3` and `2.5e6` are what people write.
+pub(super) fn is_cut(text: &str) -> bool {
+    let is_spreadsheets = text.contains("E+");
+    let Some(parts) = Parts::of(text, '.').or_else(|| Parts::of(text, ',')) else { return false };
+    let places = parts.fraction.len();
+    parts.scale() > 0
+        && parts.digits().any(|digit| digit != b'0')
+        && (places >= 5 || is_spreadsheets && (places >= 2 || parts.exponent >= 11))
+}
+
+pub(super) fn lost_digits() -> Fault {
+    Fault::new(
+        "has lost its last digits, as a spreadsheet cuts a long number",
+        "write all its digits; in the spreadsheet, format the column as text or as a number without decimals",
+    )
 }
 
 fn two_readings(a: Parts, b: Parts) -> Fault {

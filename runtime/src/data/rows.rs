@@ -147,6 +147,16 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// How many cells it has, empty ones included.
+    pub fn width(&self) -> usize {
+        self.record.len()
+    }
+
+    /// The cell at a position, if it is filled.
+    pub fn filled(&self, position: Option<usize>) -> Option<Cell<'a>> {
+        self.cells().nth(position?).filter(|cell| !cell.text.is_empty())
+    }
+
     pub fn filled_cells(&self) -> impl Iterator<Item = Cell<'a>> + use<'a> {
         self.cells().filter(|cell| !cell.text.is_empty())
     }

@@ -1,151 +1,194 @@
-//! The first pass over a file: it seats the rows, and learns how the numbers are written.
+//! The first pass over a file: it seats the rows, and learns how the numbers and dates are written.
 
 use fief_lang::diagnostic::Diagnostic;
-use fief_lang::program::PackId;
 use fief_lang::source::Span;
 use fief_store::ValueType;
-use smol_str::SmolStr;
 
 use super::Reading;
-use super::guard::unguarded;
-use super::header::Field;
-use super::mistakes::{BAD_KEY, DOUBTFUL_ROW, Mistakes, TOO_MANY_CELLS, UNKNOWN_COLUMN, quoted, retired_key};
-use super::number::Evidence;
-use super::rows::{Cell, Row};
+use super::heading::Field;
+use super::identity::{Identity, IdentityColumns, Key, has_int_keys};
+use super::mistakes::{BAD_KEY, DOUBTFUL_ROW, UNKNOWN_COLUMN, quoted, retired_key};
+use super::number::{Evidence, Notation};
+use super::numbering::{KeylessRow, StrayId, is_id_name};
+use super::rows::Cell;
 use super::sheet::{RowKind, Sheet};
 use super::table::too_many_rows;
+use crate::cell_text::DateOrder;
 
 pub(super) struct Survey {
     /// For each data row of the file. `None` for one whose cells cannot be trusted.
     pub seats: Vec<Option<u32>>,
     /// For each heading.
     pub evidence: Vec<Evidence>,
+    /// For each heading.
+    pub date_orders: Vec<DateOrder>,
 }
 
 struct KeyedRow {
-    key: SmolStr,
-    span: Span,
+    key: Key,
+    was: Option<Box<Key>>,
+    /// Its place among the file's data rows.
     index: u32,
+}
+
+/// The data rows of a file, before they have seats.
+#[derive(Default)]
+struct Rows {
+    keyed: Vec<KeyedRow>,
+    keyless: Vec<KeylessRow>,
+    /// The places of those with too many cells.
+    misshapen: Vec<usize>,
 }
 
 impl Reading<'_> {
     /// `None` if the file has more rows than a table may.
-    pub(super) fn survey(&mut self, sheet: &Sheet, pack: PackId) -> Option<Survey> {
-        let schema = &self.outline.schema;
-        let (table, mistakes) = (&schema[sheet.table], &mut self.mistakes);
-        let draft = &mut self.drafts[sheet.table.index()];
-        let mut evidence = vec![Evidence::default(); sheet.headings.len()];
-        let mut warned = vec![false; sheet.headings.len()];
-        let (mut seats, mut keyed, mut misshapen) = (vec![], vec![], vec![]);
-        let (mut origins, mut last_total) = (vec![], None);
-        sheet.each_row(|row, kind| {
-            if kind != RowKind::Data {
-                return report_if_doubtful(row, kind, mistakes);
-            }
-            let (index, mut key) = (seats.len(), None);
-            let first = row.filled_cells().next();
-            last_total = first.and_then(|cell| Some((total_label(cell.text)?, cell.span)));
-            for (at, cell) in row.cells().enumerate().filter(|(_, cell)| !cell.text.is_empty()) {
-                match sheet.headings.get(at).map(|heading| heading.field) {
-                    Some(Field::Key) => key = Some(cell),
-                    Some(Field::Column(id)) if matches!(schema[id].ty, ValueType::Int | ValueType::Num) => {
-                        evidence[at].note(cell.text)
-                    }
-                    Some(Field::Unnamed) if !std::mem::replace(&mut warned[at], true) => {
-                        mistakes.warning(cell.span, || under_no_heading(cell))
-                    }
-                    Some(_) => {}
-                    None => {
-                        mistakes.error(cell.span, || past_the_header(sheet, cell));
-                        misshapen.push(index);
-                        break;
-                    }
-                }
-            }
-            if !table.keyed {
-                seats.push(Some(draft.rows() + index as u32));
-                origins.push(first.map_or_else(|| row.span(), |cell| cell.span));
-                return;
-            }
-            seats.push(None);
-            if let Some(cell) = checked_key(row, key, mistakes) {
-                if draft.retired.contains(cell.text) {
-                    mistakes.error(cell.span, || retired_key(&table.name, cell.text, cell.span));
-                }
-                keyed.push(KeyedRow { key: cell.text.into(), span: cell.span, index: index as u32 });
-            }
-        });
-
-        if let Some((label, span)) = last_total {
-            mistakes.add(looks_like_totals(label, span));
-        }
-
-        keyed.sort_unstable_by(|a, b| a.key.cmp(&b.key).then(a.index.cmp(&b.index)));
-        draft.keys.reserve(keyed.len());
-        for same in keyed.chunk_by(|a, b| a.key == b.key) {
-            let first = &same[0];
-            let entry = draft.keys.entry(first.key.clone());
-            seats[first.index as usize] = Some(draft.plain_rows + entry.index() as u32);
-            entry.or_insert_with(|| {
-                origins.push(first.span);
-                pack
-            });
-            for again in &same[1..] {
-                mistakes.error(again.span, || given_twice(again, first));
-            }
-        }
+    pub(super) fn survey(&mut self, sheet: &Sheet) -> Option<Survey> {
+        let (mut survey, rows) = self.scan(sheet);
+        let (table, draft) = (&self.outline.schema[sheet.table], &mut self.drafts[sheet.table.index()]);
+        let origins = draft.numbering.add(rows.keyless, &mut survey.seats, &mut self.mistakes);
+        draft.add_rows(origins, sheet.pack);
+        self.seat_keyed(sheet, rows.keyed, &mut survey.seats);
 
         // A relation's rows are counted once its repeated pairs are merged.
         let room = if table.relation().is_some() { u32::MAX / 2 } else { self.most_rows };
-        if let Some(&span) = origins.get(room.saturating_sub(draft.rows()) as usize) {
-            let rows = u64::from(draft.rows()) + origins.len() as u64;
-            mistakes.add(too_many_rows(&table.name, rows, self.most_rows, span));
-            draft.keys.truncate(draft.origins.len());
+        let draft = &mut self.drafts[sheet.table.index()];
+        if let Some(&span) = draft.origins.get(room.saturating_sub(draft.plain_rows) as usize) {
+            self.mistakes.add(too_many_rows(&table.name, draft.rows().into(), self.most_rows, span));
             return None;
         }
-        draft.origins.append(&mut origins);
-        draft.given_by.resize(draft.origins.len(), pack);
-        draft.misshapen.extend(misshapen.into_iter().filter_map(|index| seats[index].take()));
-        Some(Survey { seats, evidence })
+        draft.misshapen.extend(rows.misshapen.into_iter().filter_map(|index| survey.seats[index].take()));
+        Some(survey)
     }
-}
 
-pub(super) fn checked_key<'a>(row: &Row, key: Option<Cell<'a>>, mistakes: &mut Mistakes) -> Option<Cell<'a>> {
-    let Some(cell) = key else {
-        mistakes.error(row.span(), || {
-            Diagnostic::error(BAD_KEY, "this row has nothing in column `key`")
-                .label(row.span(), "this row")
-                .mend("run `fief keys`, or give it a key that no other row has; if it is a remark, start it with `#`")
+    fn scan(&mut self, sheet: &Sheet) -> (Survey, Rows) {
+        let (schema, mistakes) = (&self.outline.schema, &mut self.mistakes);
+        let (table, draft) = (&schema[sheet.table], &mut self.drafts[sheet.table.index()]);
+        let (width, columns) = (sheet.headings.len(), IdentityColumns::of(sheet, self.outline));
+        let mut survey = Survey {
+            seats: vec![],
+            evidence: vec![Evidence::default(); width],
+            date_orders: vec![DateOrder::default(); width],
+        };
+        let may_hold_ids = |field: Field, heading: &str| match field {
+            Field::Column(id) => schema[id].ty == ValueType::Int && is_id_name(&schema[id].name, &table.name),
+            field => field == Field::Unknown && is_id_name(heading, &table.name),
+        };
+        let is_numbered_by_order = !table.keyed && sheet.position(Field::Seat).is_none();
+        let holds_ids: Vec<_> = sheet
+            .headings
+            .iter()
+            .map(|it| is_numbered_by_order && may_hold_ids(it.field, &it.name))
+            .collect();
+        let (mut rows, mut warned, mut last_total) = (Rows::default(), vec![false; width], None);
+        sheet.each_row(|row, kind| {
+            if kind != RowKind::Data {
+                return sheet.report_if_wrong(row, kind, mistakes);
+            }
+            let (index, first) = (survey.seats.len() as u32, row.filled_cells().next());
+            survey.seats.push(None);
+            last_total = first.and_then(|cell| Some((total_label(cell.text)?, cell.span)));
+            let cells = row.cells().zip(&sheet.headings).enumerate();
+            for (at, (cell, heading)) in cells.filter(|(_, (cell, _))| !cell.text.is_empty()) {
+                match heading.field {
+                    Field::Column(id) => match schema[id].ty {
+                        ValueType::Int | ValueType::Num => survey.evidence[at].note(cell.text),
+                        ValueType::Date => survey.date_orders[at].note(cell.text),
+                        _ => {}
+                    },
+                    Field::Unnamed if !std::mem::replace(&mut warned[at], true) => {
+                        mistakes.warning(cell.span, || under_no_heading(cell))
+                    }
+                    _ => {}
+                }
+                let seat = draft.numbering.next() + index;
+                if holds_ids[at]
+                    && draft.numbering.stray_id.is_none()
+                    && let Ok(id) = Notation::default().int(cell.text)
+                    && id != i64::from(seat)
+                {
+                    let (heading, is_declared) = match heading.field {
+                        Field::Column(id) => (schema[id].name.clone(), true),
+                        _ => (heading.name.clone(), false),
+                    };
+                    draft.numbering.stray_id =
+                        Some(StrayId { heading, is_declared, id, seat, span: cell.span });
+                }
+            }
+            if !sheet.fits(row, mistakes) {
+                rows.misshapen.push(index as usize);
+            }
+            let span = first.map_or_else(|| row.span(), |cell| cell.span);
+            match columns.read(row, mistakes) {
+                Identity::Keyed { key, was } => {
+                    rows.keyed.push(KeyedRow { key, was: was.map(Box::new), index })
+                }
+                // Rows without keys are seated before all that have one.
+                Identity::Numbered(number, span) if draft.keys.is_empty() || number < draft.plain_rows => {
+                    rows.keyless.push(KeylessRow { index, number: Some(number), span })
+                }
+                Identity::Wrong => {}
+                _ if table.keyed => mistakes.error(span, || columns.no_key(span)),
+                _ => rows.keyless.push(KeylessRow { index, number: None, span }),
+            }
         });
-        return None;
-    };
-    let about = |fault: &str| format!("{} in column `key` {fault}", quoted(cell.text));
-    if cell.text == "nobody" || cell.text.contains(char::is_control) {
-        mistakes.error(cell.span, || {
-            Diagnostic::error(BAD_KEY, about("cannot be a key"))
-                .label(cell.span, "this cell")
-                .mend("a key is one line of text, and not `nobody`, which is the empty link")
-        });
-        return None;
+        if let Some((label, span)) = last_total {
+            mistakes.add(looks_like_totals(label, span));
+        }
+        (survey, rows)
     }
-    if cell.text.contains(' ') && row.filled_cells().count() == 1 {
-        mistakes.warning(cell.span, || {
-            Diagnostic::warning(DOUBTFUL_ROW, about("looks like a remark, but makes a row"))
-                .label(cell.span, "this cell")
-                .mend("start a remark with `#`")
-        });
-    }
-    Some(Cell { text: unguarded(cell.text), ..cell })
-}
 
-pub(super) fn report_if_doubtful(row: &Row, kind: RowKind, mistakes: &mut Mistakes) {
-    if let Some(cell) = row.filled_cells().next().filter(|_| kind == RowKind::Doubtful) {
-        mistakes.error(cell.span, || {
-            Diagnostic::error(DOUBTFUL_ROW, format!("{} could start a comment or a row", quoted(cell.text)))
-                .label(cell.span, "this cell")
-                .mend("for a comment, put a space after the `#`")
-                .mend("for text that starts with `#`, put the cell in quotes, or another column first")
-        });
+    fn seat_keyed(&mut self, sheet: &Sheet, mut rows: Vec<KeyedRow>, seats: &mut [Option<u32>]) {
+        let (table, pack) = (sheet.table, sheet.pack);
+        // A mod may still know a row by its former key. For an unrelated one, that key is its own.
+        for row in &mut rows {
+            let draft = &self.drafts[table.index()];
+            if draft.renames.is_former(&row.key.text) {
+                match draft.keys.get_key_value(draft.renames.present(&row.key.text)) {
+                    Some((_, &owner)) if self.are_rivals(table, owner, pack) => {
+                        self.drafts[table.index()].renames.forget(&row.key.text)
+                    }
+                    Some((present, _)) => row.key.text = present.clone(),
+                    None => {}
+                }
+            }
+        }
+        if has_int_keys(self.outline, table) {
+            rows.sort_by_cached_key(|row| row.key.text.parse::<i64>().ok());
+        } else {
+            rows.sort_unstable_by(|a, b| a.key.text.cmp(&b.key.text).then(a.index.cmp(&b.index)));
+        }
+        let name = &self.outline.schema[table].name;
+        let heading =
+            self.outline.tables[table.index()].keyed_by.map_or("key", |id| &self.outline.schema[id].name);
+        self.drafts[table.index()].keys.reserve(rows.len());
+        for same in rows.chunk_by(|a, b| a.key.text == b.key.text) {
+            let (KeyedRow { key, index, .. }, draft) = (&same[0], &mut self.drafts[table.index()]);
+            if draft.retired.contains(&key.text) {
+                self.mistakes.error(key.span, || retired_key(name, &key.text, key.span));
+            }
+            let (known, entry) = (draft.keys.len(), draft.keys.entry(key.text.clone()));
+            let seat = draft.numbering.rows() + entry.index() as u32;
+            seats[*index as usize] = Some(seat);
+            entry.or_insert(pack);
+            if draft.keys.len() > known {
+                draft.add_rows([key.span], pack);
+            } else {
+                self.warn_of_shared_key(table, key, seat, pack);
+            }
+            for again in &same[1..] {
+                self.mistakes.error(again.key.span, || given_twice(heading, &again.key, key));
+            }
+        }
+        let draft = &mut self.drafts[table.index()];
+        let recorded = self.registers[pack.index()].renamed(name);
+        // As with a retired key, an earlier pack may since have given it to a row of its own.
+        draft.renames.extend(
+            recorded.filter(|(former, _)| draft.keys.get(*former).is_none_or(|&owner| owner == pack)),
+        );
+        let rows = rows.iter().map(|row| (&row.key, row.was.as_deref()));
+        for error in draft.renames.follow(name, rows, |key| draft.keys.contains_key(key)) {
+            self.mistakes.error(error.span().unwrap_or_default(), || error);
+        }
     }
 }
 
@@ -171,19 +214,8 @@ fn under_no_heading(cell: Cell) -> Diagnostic {
         .mend("name the column, or empty it")
 }
 
-pub(super) fn past_the_header(sheet: &Sheet, cell: Cell) -> Diagnostic {
-    let last = quoted(sheet.headings.last().map_or("", |heading| &heading.name));
-    let message =
-        format!("this row has more cells than the header: {} comes after {last}", quoted(cell.text));
-    let delimiter =
-        if sheet.delimiter == b'\t' { "a tab".into() } else { format!("`{}`", sheet.delimiter as char) };
-    Diagnostic::error(TOO_MANY_CELLS, message)
-        .label(cell.span, "no heading is above this")
-        .mend(format!("if a cell of this row has {delimiter} in it, put that cell in quotes"))
-}
-
-fn given_twice(again: &KeyedRow, first: &KeyedRow) -> Diagnostic {
-    Diagnostic::error(BAD_KEY, format!("{} in column `key` is given twice", quoted(&again.key)))
+fn given_twice(heading: &str, again: &Key, first: &Key) -> Diagnostic {
+    Diagnostic::error(BAD_KEY, format!("{} in column `{heading}` is given twice", quoted(&again.text)))
         .label(again.span, "again here")
         .label(first.span, "first here")
         .mend("give each row a key of its own, or make the two rows one")

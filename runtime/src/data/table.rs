@@ -7,7 +7,10 @@ use fief_store::{ColumnId, Relation, TableId, TableKind, Word};
 use indexmap::{IndexMap, IndexSet};
 use smol_str::SmolStr;
 
+use super::conflicts::Setting;
 use super::mistakes::{MISSING_LINK, Mistakes, TOO_MANY_ROWS};
+use super::numbering::Numbering;
+use super::renames::Renames;
 use super::{ColumnData, TableData};
 
 pub(super) struct Draft {
@@ -18,10 +21,14 @@ pub(super) struct Draft {
     pub origins: Vec<Span>,
     /// The pack that gave each of those.
     pub given_by: Vec<PackId>,
-    /// In seat order.
+    pub numbering: Numbering,
+    /// In seat order, after the rows without keys.
     pub keys: IndexMap<SmolStr, PackId>,
     pub retired: IndexSet<SmolStr>,
+    pub renames: Renames,
     pub columns: Vec<ColumnData>,
+    /// The cells that mods with rivals have filled, in the order of loading.
+    pub settings: Vec<Setting>,
     /// The seats of rows whose cells were not read, because of a mistake in the row.
     pub misshapen: Vec<u32>,
     /// Whether some rows could not be read at all. What follows from that is not reported.
@@ -52,6 +59,9 @@ impl Draft {
             given_by: vec![],
             keys: IndexMap::new(),
             retired: IndexSet::new(),
+            numbering: Numbering::new(plain_rows.unwrap_or(0)),
+            renames: Renames::default(),
+            settings: vec![],
             columns: vec![],
             misshapen: vec![],
             incomplete: plain_rows.is_none(),
@@ -60,6 +70,28 @@ impl Draft {
 
     pub fn rows(&self) -> u32 {
         self.plain_rows + self.origins.len() as u32
+    }
+
+    pub fn add_rows(&mut self, origins: impl IntoIterator<Item = Span>, pack: PackId) {
+        self.origins.extend(origins);
+        self.given_by.resize(self.origins.len(), pack);
+    }
+
+    pub fn key(&self, seat: u32) -> Option<&SmolStr> {
+        Some(self.keys.get_index(seat.checked_sub(self.numbering.rows())? as usize)?.0)
+    }
+
+    /// The seat of the row that has this key, or had it.
+    pub fn seat_of(&self, key: &str) -> Option<u32> {
+        let index = self.keys.get_index_of(key).or_else(|| self.keys.get_index_of(self.renames.present(key)));
+        index.map(|index| self.numbering.rows() + index as u32)
+    }
+
+    /// The ends of a relation's row, the lower first where their order is no matter.
+    pub fn pair(&self, relation: Relation, seat: u32) -> Option<(Word, Word)> {
+        let end = |id| self.column(id)?.get(seat as usize).filter(|&entity| entity != 0);
+        let (a, b) = (end(relation.from)?, end(relation.to)?);
+        Some(if relation.symmetric && b < a { (b, a) } else { (a, b) })
     }
 
     fn column(&self, id: ColumnId) -> Option<&ColumnData> {
@@ -98,16 +130,24 @@ impl Draft {
         self.columns.retain(|data| data.given.iter().any(|&bits| bits != 0));
         self.columns.iter_mut().for_each(|data| data.grow_to(rows as usize));
         self.columns.sort_by_key(|data| data.column);
-        let keyless = if self.keys.is_empty() { 0 } else { self.plain_rows as usize };
+        let keyless = if self.keys.is_empty() { 0 } else { self.numbering.rows() as usize };
         let keys =
             std::iter::repeat_n(SmolStr::default(), keyless).chain(self.keys.keys().cloned()).collect();
+        let mut renamed = IndexMap::new();
+        for (former, last) in self.renames.iter() {
+            match self.keys.get_key_value(last) {
+                Some((present, _)) => _ = renamed.insert(former.clone(), present.clone()),
+                None => _ = self.retired.insert(former.clone()),
+            }
+        }
+        self.retired.retain(|key| !renamed.contains_key(key));
         TableData {
             rows,
             keys,
             starting: StartingRows { count: rows, keys: self.keys, retired: self.retired },
             plain_rows: self.plain_rows,
             given_by: self.given_by,
-            renamed: IndexMap::new(),
+            renamed,
             columns: self.columns,
         }
     }
@@ -129,17 +169,17 @@ impl Draft {
             let (name, target) = (&column.name, &outline.schema[target].name);
             let is_end = outline.schema[self.table].relation().is_some_and(|r| id == r.from || id == r.to);
             let otherwise = format!("give the column a default, or declare it as `{target}?`");
-            if self.plain_rows > 0 {
+            let data = self.column(id);
+            let is_given = |seat: u32| data.is_some_and(|data| data.get(seat as usize).is_some());
+            if !(0..self.plain_rows).all(is_given) {
                 let message =
                     format!("the rows of `rows {}` have no value for the link `{name}`", self.plain_rows);
                 let error =
                     Diagnostic::error(MISSING_LINK, message).label(declared.span, "this link is required");
                 mistakes.add(error.mend(&otherwise));
             }
-            let data = self.column(id);
             for (seat, &span) in (self.plain_rows..).zip(&self.origins) {
-                let is_given = data.is_some_and(|data| data.get(seat as usize).is_some());
-                if !is_given && self.misshapen.binary_search(&seat).is_err() {
+                if !is_given(seat) && self.misshapen.binary_search(&seat).is_err() {
                     mistakes.error(span, || {
                         let message =
                             format!("this row has nothing in column `{name}`, which is a required link");
@@ -155,14 +195,8 @@ impl Draft {
 
     /// Leaves one row for each pair, in order, with the last cell given for each column.
     fn merge_pairs(&mut self, relation: Relation) {
-        let (from, to) = (self.column(relation.from), self.column(relation.to));
-        let end =
-            |data: Option<&ColumnData>, seat: u32| data?.get(seat as usize).filter(|&entity| entity != 0);
         let mut pairs: Vec<((Word, Word), u32)> = (self.plain_rows..self.rows())
-            .filter_map(|seat| {
-                let (a, b) = (end(from, seat)?, end(to, seat)?);
-                Some((if relation.symmetric && b < a { (b, a) } else { (a, b) }, seat))
-            })
+            .filter_map(|seat| Some((self.pair(relation, seat)?, seat)))
             .collect();
         pairs.sort_unstable();
         let groups = || pairs.chunk_by(|a, b| a.0 == b.0);

@@ -7,7 +7,7 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::{NO_KEY, short_form};
 use crate::data::{KeyRow, retired_key};
-use crate::pack::register::Record;
+use crate::pack::register::{Record, State};
 
 pub struct Assignment<'a> {
     pub table: &'a str,
@@ -35,8 +35,14 @@ impl Assignment<'_> {
             self.claim_by_centre(&mut keys);
             self.claim_by_stem(&mut keys);
         }
-        let mut taken: HashSet<SmolStr> =
-            keys.iter().flatten().chain(self.records.keys()).chain(self.earlier.keys()).cloned().collect();
+        let mut taken: HashSet<SmolStr> = keys
+            .iter()
+            .flatten()
+            .chain(self.records.keys())
+            .chain(self.earlier.keys())
+            .chain(self.former_keys())
+            .cloned()
+            .collect();
         let mut next_numbers: HashMap<String, u32> = HashMap::new();
         for (key, row) in keys.iter_mut().zip(self.rows).filter(|(key, _)| key.is_none()) {
             let stem = short_form(&row.name);
@@ -63,9 +69,15 @@ impl Assignment<'_> {
         keys
     }
 
+    fn former_keys(&self) -> impl Iterator<Item = &SmolStr> {
+        self.rows.iter().filter_map(|row| Some(&row.was.as_ref()?.text))
+    }
+
     fn unclaimed(&self, keys: &[Option<SmolStr>]) -> impl Iterator<Item = (&SmolStr, &Record)> {
-        let claimed: BTreeSet<SmolStr> = keys.iter().flatten().cloned().collect();
-        self.records.iter().filter(move |(key, record)| !record.is_retired && !claimed.contains(*key))
+        let claimed: BTreeSet<SmolStr> = keys.iter().flatten().chain(self.former_keys()).cloned().collect();
+        self.records
+            .iter()
+            .filter(move |(key, record)| record.state == State::Live && !claimed.contains(*key))
     }
 
     fn claim_by_centre(&self, keys: &mut [Option<SmolStr>]) {
@@ -113,7 +125,7 @@ impl Assignment<'_> {
     fn check(&self, keys: &[Option<SmolStr>], errors: &mut Vec<Diagnostic>) {
         let mut holders: HashMap<&SmolStr, &KeyRow> = HashMap::new();
         for (key, row) in keys.iter().zip(self.rows).filter_map(|(key, row)| Some((key.as_ref()?, row))) {
-            if self.records.get(key).is_some_and(|record| record.is_retired)
+            if self.records.get(key).is_some_and(|record| record.state == State::Retired)
                 || self.earlier.get(key) == Some(&true)
             {
                 errors.push(retired_key(self.table, key, row.span));

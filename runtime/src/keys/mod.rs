@@ -3,23 +3,23 @@
 mod assign;
 mod short_form;
 
-use std::collections::HashMap;
-use std::fs;
-use std::io::{self, Write};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::program::{Outline, PackId};
-use fief_lang::source::Sources;
+use fief_lang::qualified::bare;
+use fief_lang::source::{Sources, Span};
 use smol_str::SmolStr;
 
 pub use short_form::short_form;
 
 use crate::content::declared;
-use crate::data::{KeyFile, key_files};
+use crate::data::{Key, KeyFile, KeyRow, Renames, centre_of, key_files, register_of, table_meant};
 use crate::diagnostics::Diagnostics;
-use crate::pack::register::Record;
+use crate::pack::register::{Record, State};
+use crate::pack::writing::{Batch, Target, about};
 use crate::pack::{DataContent, LoadedPack, Pack, REGISTER, edited};
 use assign::Assignment;
 
@@ -39,6 +39,8 @@ pub struct KeyUpdate {
     pub added: usize,
     /// Keys that no row has any more.
     pub retired: usize,
+    /// Rows that have a new key, and their former one in a `was` cell.
+    pub renamed: usize,
     /// The register comes first, so that a key is on record before any file has it.
     files: Vec<(PathBuf, Vec<u8>)>,
 }
@@ -85,20 +87,31 @@ impl KeyUpdate {
         else {
             return;
         };
-        let (schema, mut register) = (&outline.schema, pack.register.clone().unwrap_or_default());
+        let (schema, id) = (&outline.schema, PackId::new(earlier_packs.len()));
+        let mut register = register_of(outline, packs, id).into_owned();
+        let earlier_registers: Vec<_> =
+            (0..id.index()).map(|pack| register_of(outline, packs, PackId::new(pack))).collect();
+        let is_keyed = |name: &str| table_meant(outline, id, name).is_some_and(|table| schema[table].keyed);
         let keyed = || schema.tables.iter().filter(|table| table.keyed).map(|table| table.name.as_str());
-        for (table, span, _) in pack.centres.iter().filter(|(table, ..)| !keyed().any(|name| name == table)) {
+        for (table, span, _) in pack.centres.iter().filter(|(table, ..)| !is_keyed(table)) {
             let error = Diagnostic::error(NO_SUCH_TABLE, format!("there is no keyed table `{table}`"));
             found.push(error.did_you_mean(table, keyed()).label(*span, "named here"));
         }
         for (table, records) in &register.0 {
-            let is_missed = keyed().any(|name| name == table)
-                && !own.iter().any(|file| schema[file.table].name == *table);
-            if is_missed && records.values().any(|record| !record.is_retired) {
-                let error = Diagnostic::error(
-                    NO_SUCH_TABLE,
-                    format!("the register has live keys of `{table}`, but there is no `data/{table}.csv`"),
-                );
+            let file = own.iter().find(|file| schema[file.table].name == *table);
+            let is_missed = is_keyed(table) && file.is_none_or(|file| file.is_empty);
+            if is_missed && records.values().any(|record| record.state == State::Live) {
+                let error = |fault| {
+                    Diagnostic::error(
+                        NO_SUCH_TABLE,
+                        format!("the register has live keys of `{table}`, but {fault}"),
+                    )
+                };
+                let error = match file {
+                    None => error(format!("there is no `data/{table}.csv`")),
+                    Some(file) => error(format!("`{}` is empty", file.file.path))
+                        .label(Span { file: file.source, start: 0, end: 0 }, "this file"),
+                };
                 found.push(error.mend("put the file back; to retire them all, leave only its header in it"));
             }
         }
@@ -109,28 +122,45 @@ impl KeyUpdate {
                 .flatten()
                 .filter(|other| other.table == file.table)
                 .flat_map(|other| &other.rows);
-            let retired = earlier_packs
-                .iter()
-                .flat_map(|pack| &pack.register)
-                .flat_map(|register| register.retired(table));
+            let retired = earlier_registers.iter().flat_map(|register| register.retired(table));
+            let former = earlier_registers.iter().flat_map(|register| register.renamed(table));
+            let former = former
+                .map(|(key, _)| key)
+                .chain(of_earlier_rows.clone().filter_map(|row| Some(&row.was.as_ref()?.text)));
+            let live = of_earlier_rows.filter_map(|row| row.key.as_ref());
             let earlier = retired
                 .map(|key| (key.clone(), true))
-                .chain(of_earlier_rows.filter_map(|row| Some((row.key.clone()?, false))))
+                .chain(former.chain(live.clone()).map(|key| (key.clone(), false)))
                 .collect();
+            let mut renames = Renames::default();
+            renames.extend(register.renamed(table));
             let (records, mut errors) = (register.0.entry(table.clone()).or_default(), vec![]);
             let keys = Assignment {
                 table,
                 rows: &file.rows,
                 records,
                 earlier: &earlier,
-                has_centre: !pack.centre_of(table).is_empty(),
+                has_centre: !centre_of(outline, packs, id, file.table).is_empty(),
             }
             .keys(&mut errors);
+            let rows = keys
+                .iter()
+                .zip(&file.rows)
+                .filter_map(|(key, row)| Some((Key { text: key.clone()?, span: row.span }, row)));
+            let rows: Vec<_> = rows.collect();
+            let live: HashSet<&str> = live.chain(keys.iter().flatten()).map(SmolStr::as_str).collect();
+            let claims = rows.iter().map(|(key, row)| (key, row.was.as_ref()));
+            errors.extend(renames.follow(table, claims, |key| live.contains(key)));
             found.extend(errors.into_iter().take(MOST_ERRORS));
-            self.record(file, &keys, (records, &earlier));
+            self.record(&rows, &renames, records, &earlier);
             found.extend(self.rewrite(pack, file, &keys, sources).err());
         }
         register.0.retain(|_, records| !records.is_empty());
+        // A bare name stays the same whatever other packs are loaded.
+        let register = register.with_table_names(|name| {
+            let is_enough = table_meant(outline, id, bare(name)) == table_meant(outline, id, name);
+            if is_enough { bare(name).into() } else { name.clone() }
+        });
         if register != pack.register.clone().unwrap_or_default() {
             self.files
                 .insert(0, (pack.folder.clone().unwrap_or_default().join(REGISTER), register.to_bytes()));
@@ -139,35 +169,43 @@ impl KeyUpdate {
 
     fn record(
         &mut self,
-        file: &KeyFile,
-        keys: &[Option<SmolStr>],
-        (records, earlier): (&mut std::collections::BTreeMap<SmolStr, Record>, &HashMap<SmolStr, bool>),
+        rows: &[(Key, &KeyRow)],
+        renames: &Renames,
+        records: &mut BTreeMap<SmolStr, Record>,
+        earlier: &HashMap<SmolStr, bool>,
     ) {
-        let rows: HashMap<_, _> =
-            keys.iter().zip(&file.rows).filter_map(|(key, row)| Some((key.as_ref()?, row))).collect();
+        let mut renamed = HashSet::new();
+        for (former, last) in renames.iter() {
+            let blank = || Record { state: State::Retired, stem: "".into(), name: "".into(), centre: vec![] };
+            let record = records.entry(former.clone()).or_insert_with(blank);
+            let state = State::Renamed(last.into());
+            if std::mem::replace(&mut record.state, state.clone()) != state {
+                renamed.insert(last);
+            }
+        }
+        let present: HashSet<_> = rows.iter().map(|(key, _)| &key.text).collect();
         for (_, record) in
-            records.iter_mut().filter(|(key, record)| !record.is_retired && !rows.contains_key(key))
+            records.iter_mut().filter(|(key, record)| record.state == State::Live && !present.contains(key))
         {
-            record.is_retired = true;
+            record.state = State::Retired;
             self.retired += 1;
         }
-        for (key, row) in rows {
+        for (Key { text: key, .. }, row) in rows {
             let (name, centre) = (row.name.clone(), row.centre.clone());
-            match records.get_mut(key) {
+            let count = match records.get_mut(key) {
                 Some(record) => {
-                    (record.name, record.centre) = (name, centre);
-                    self.kept += 1;
+                    (record.state, record.name, record.centre) = (State::Live, name, centre);
+                    &mut self.kept
                 }
                 // The row only changes one of an earlier pack's.
-                None if earlier.contains_key(key) => {}
+                None if earlier.contains_key(key) => continue,
                 None => {
-                    records.insert(
-                        key.clone(),
-                        Record { is_retired: false, stem: short_form(&name).into(), name, centre },
-                    );
-                    self.added += 1;
+                    let stem = short_form(&name).into();
+                    records.insert(key.clone(), Record { state: State::Live, stem, name, centre });
+                    &mut self.added
                 }
-            }
+            };
+            *if renamed.contains(key.as_str()) { &mut self.renamed } else { count } += 1;
         }
     }
 
@@ -184,16 +222,17 @@ impl KeyUpdate {
             .chain(file.headings.clone())
             .collect();
         edits.sort_by_key(|(span, _)| *span);
-        let (Some(&(first, _)), DataContent::Bytes(bytes)) = (edits.first(), &file.file.content) else {
+        let (Some(_), DataContent::Bytes(bytes)) = (edits.first(), &file.file.content) else {
             return Ok(());
         };
-        let bytes = edited(bytes, &sources.file(first.file).text, &edits).ok_or_else(|| {
-            Diagnostic::error(
-                CANNOT_ENCODE,
-                format!("a key cannot be written in the encoding of `{}`", file.file.path),
-            )
-            .mend("save the file as UTF-8")
-        })?;
+        let bytes = edited(bytes, file.file.format.encoding(), &sources.file(file.source).text, &edits)
+            .ok_or_else(|| {
+                Diagnostic::error(
+                    CANNOT_ENCODE,
+                    format!("a key cannot be written in the encoding of `{}`", file.file.path),
+                )
+                .mend("save the file as UTF-8")
+            })?;
         self.files.push((pack.folder.clone().unwrap_or_default().join(&file.file.relative), bytes));
         Ok(())
     }
@@ -203,16 +242,18 @@ impl KeyUpdate {
         self.files.iter().map(|(path, _)| path.as_path())
     }
 
-    /// Replaces each file atomically. If it fails half-way, a second update finishes the work.
+    /// Writes all the files under temporary names, and then renames them. If that stops half-way, a second
+    /// update finishes the work.
     ///
     /// # Errors
     ///
-    /// A file cannot be written.
+    /// A file cannot be written, or is read-only. The message names it.
     pub fn write(&self) -> io::Result<()> {
-        self.files.iter().try_for_each(|(path, bytes)| {
-            let mut file = AtomicWriteFile::open(fs::canonicalize(path).unwrap_or_else(|_| path.clone()))?;
-            file.write_all(bytes)?;
-            file.commit()
-        })
+        let mut batch = Batch::default();
+        for (path, bytes) in &self.files {
+            let added = Target::new(path).and_then(|target| batch.add(&target, |out| out.write_all(bytes)));
+            added.map_err(|error| about(path, &error))?;
+        }
+        batch.commit()
     }
 }

@@ -1,54 +1,107 @@
-//! From a file's bytes to its text, whichever editor or spreadsheet saved it.
+//! From a file's bytes to its text, and back. The encoding is never guessed.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::source::{FileId, Sources, Span};
 
-use super::{BAD_ENCODING, about_file};
+use super::{BAD_ENCODING, DataFile, about_file};
 
 /// How the files of Excel and LibreOffice begin.
 const WORKBOOK_MARKS: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 const SAVE_AS_TEXT: &str = "save it as plain text in UTF-8; a spreadsheet calls that \"CSV UTF-8\"";
 
-/// Decodes a file and adds it to the sources, with `\n` for every line end.
+/// Decodes a script, manifest or register, which has a byte-order mark or is UTF-8, and adds it to the sources.
 pub(crate) fn add_source(path: &str, bytes: &[u8], sources: &mut Sources) -> Result<FileId, Diagnostic> {
+    add_decoded(path, bytes, UTF_8, sources, |error, _| error.mend("save the file as UTF-8"))
+}
+
+/// The same for a data file, whose pack may name another encoding.
+pub(crate) fn add_data(data: &DataFile, bytes: &[u8], sources: &mut Sources) -> Result<FileId, Diagnostic> {
+    let stated = data.format.encoding;
+    let setting = |label| format!("[data.{}]\nencoding = \"{label}\"", toml_key(&data.stem));
+    let file = add_decoded(&data.path, bytes, data.format.encoding(), sources, |error, has_zeros| {
+        let error = error.mend(SAVE_AS_TEXT);
+        match stated {
+            _ if Encoding::for_bom(bytes).is_some() => error,
+            Some((_, span)) => error.label(span, "the encoding is named here").mend("or name the right one"),
+            None if has_zeros => {
+                error.mend(format!("or, if it is UTF-16, add to `pack.toml`:\n{}", setting("utf-16le")))
+            }
+            None => error.mend(
+                "or add its encoding to `pack.toml`, such as `windows-1252` for Western Europe, `windows-1250` \
+                 for Central Europe or `windows-1251` for Cyrillic:\n[data]\nencoding = \"windows-1252\"",
+            ),
+        }
+    })?;
+    // Any bytes fit a single-byte encoding, so a file that was saved again as UTF-8 would be garbled unseen.
+    if let Some((encoding, span)) = stated.filter(|(encoding, _)| encoding.is_single_byte())
+        && Encoding::for_bom(bytes).is_none()
+        && str::from_utf8(bytes).is_ok()
+        && let Some(first) = place_of(file, sources, |character| !character.is_ascii())
+    {
+        let message = format!("the file is valid UTF-8, but its `encoding` is {}", encoding.name());
+        return Err(Diagnostic::error(BAD_ENCODING, message)
+            .label(first, "this would be garbled")
+            .label(span, "the encoding is named here")
+            .mend(format!("take that line out, or add to `pack.toml`:\n{}", setting("utf-8"))));
+    }
+    Ok(file)
+}
+
+fn toml_key(name: &str) -> String {
+    let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if is_bare { name.into() } else { format!("\"{name}\"") }
+}
+
+/// A byte-order mark overrules `encoding`. `mend` is told whether the fault is a zero byte.
+fn add_decoded(
+    path: &str,
+    bytes: &[u8],
+    encoding: &'static Encoding,
+    sources: &mut Sources,
+    mend: impl Fn(Diagnostic, bool) -> Diagnostic,
+) -> Result<FileId, Diagnostic> {
     let error = |message| Diagnostic::error(BAD_ENCODING, message);
     if WORKBOOK_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
         let workbook = error(format!("`{path}` is a workbook or an archive, not text"));
         return Err(about_file(workbook.mend(SAVE_AS_TEXT), path, sources));
     }
-    let (encoding, mark) = encoding_of(bytes);
-    let (decoded, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    let (decoded, encoding, is_damaged) = encoding.decode(bytes);
     // Tools that join or pad files leave second marks in front, and end-of-file marks behind.
     let text = decoded.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
-    let text = if text.contains('\r') { with_plain_line_ends(text) } else { text.to_owned() };
-    let file = sources.add(path, text);
-    let place_of = |character: char| {
-        let start = sources.file(file).text.find(character)? as u32;
-        Some(Span { file, start, end: start + character.len_utf8() as u32 })
-    };
-    if let Some(span) = place_of('\0') {
-        let message = "the file has a zero byte, so it is not text in UTF-8, UTF-16 or Windows-1252";
-        return Err(error(message.into()).label(span, "the first one").mend(SAVE_AS_TEXT));
+    let file = sources.add(path, if text.contains('\r') { with_plain_line_ends(text) } else { text.into() });
+    if text.contains('\0')
+        && let Some(span) = place_of(file, sources, |character| character == '\0')
+    {
+        let message =
+            format!("the file has a zero byte, so it is not text in the encoding {}", encoding.name());
+        return Err(mend(error(message).label(span, "the first one"), true));
     }
-    match damaged.then(|| place_of(char::REPLACEMENT_CHARACTER)).flatten() {
-        None => Ok(file),
-        Some(span) => Err(error(format!("the file is in {}, but this character is not", encoding.name()))
-            .label(span, "damaged, or in another encoding")
-            .mend("type the character again, and save the file as UTF-8")),
+    if is_damaged && let Some(span) = place_of(file, sources, |it| it == char::REPLACEMENT_CHARACTER) {
+        let message = format!("this character is not in the encoding {}", encoding.name());
+        return Err(mend(error(message).label(span, "damaged, or in another encoding"), false));
     }
+    Ok(file)
 }
 
-/// With the length of its byte-order mark.
-fn encoding_of(bytes: &[u8]) -> (&'static Encoding, usize) {
-    Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0))
+fn place_of(file: FileId, sources: &Sources, is_it: impl Fn(char) -> bool) -> Option<Span> {
+    let (start, character) =
+        sources.file(file).text.char_indices().find(|&(_, character)| is_it(character))?;
+    Some(Span { file, start: start as u32, end: (start + character.len_utf8()) as u32 })
 }
 
 /// A file with some stretches replaced, and every other byte as it was. The stretches are in order, and are
-/// places in `text`, which [`add_source`] made of it. `None` if its encoding lacks a character.
-pub(crate) fn edited(bytes: &[u8], text: &str, edits: &[(Span, String)]) -> Option<Vec<u8>> {
-    let (encoding, mark) = encoding_of(bytes);
+/// places in `text`, which was decoded from it under `encoding`. `None` if that cannot be done in its encoding.
+pub(crate) fn edited(
+    bytes: &[u8],
+    encoding: &'static Encoding,
+    text: &str,
+    edits: &[(Span, String)],
+) -> Option<Vec<u8>> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((encoding, 0));
     let raw = encoding.decode_without_bom_handling(&bytes[mark..]).0;
+    // Some East Asian encodings have two ways to write one character.
+    encoded(&raw, encoding).filter(|again| *again == bytes[mark..])?;
     let (mut at, mut raw_at) = (0, raw.len() - raw.trim_start_matches('\u{feff}').len());
     let mut to_raw = |place: u32| {
         for &byte in &text.as_bytes()[at..place as usize] {
@@ -66,14 +119,17 @@ pub(crate) fn edited(bytes: &[u8], text: &str, edits: &[(Span, String)]) -> Opti
         copied = to_raw(span.end);
     }
     new += &raw[copied..];
-    let encoded = if encoding == UTF_16LE || encoding == UTF_16BE {
-        new.encode_utf16()
-            .flat_map(if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes })
-            .collect()
-    } else {
-        Some(encoding.encode(&new)).filter(|&(.., has_lost)| !has_lost)?.0.into_owned()
-    };
-    Some([&bytes[..mark], &encoded].concat())
+    Some([&bytes[..mark], &encoded(&new, encoding)?].concat())
+}
+
+fn encoded(text: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
+    // encoding_rs decodes UTF-16, but does not encode it.
+    if encoding == UTF_16LE || encoding == UTF_16BE {
+        let unit = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        return Some(text.encode_utf16().flat_map(unit).collect());
+    }
+    let (bytes, _, has_lost) = encoding.encode(text);
+    (!has_lost).then(|| bytes.into_owned())
 }
 
 fn with_plain_line_ends(text: &str) -> String {
@@ -89,32 +145,4 @@ fn with_plain_line_ends(text: &str) -> String {
         }
     }
     plain
-}
-
-/// The encoding of a file without a byte-order mark.
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    let head = &bytes[..bytes.len().min(1024)];
-    let pairs =
-        |zero: usize| head.chunks_exact(2).filter(|pair| pair[zero] == 0 && pair[1 - zero] != 0).count();
-    let (little, big) = (pairs(1), pairs(0));
-    if little.max(big) > (head.len() / 8).max(1) {
-        return if little >= big { UTF_16LE } else { UTF_16BE };
-    }
-    if str::from_utf8(bytes).is_ok() || is_damaged_utf8(bytes) { UTF_8 } else { WINDOWS_1252 }
-}
-
-/// Any bytes are valid Windows-1252, so one stray byte would silently garble each accent of a UTF-8 file.
-fn is_damaged_utf8(bytes: &[u8]) -> bool {
-    let (mut sound, mut stray) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars().filter(|character| !character.is_ascii()) {
-            // These are `Ã` and a symbol in Windows-1252, which no language writes.
-            if ('À'..='ÿ').contains(&character) {
-                return true;
-            }
-            sound += 1;
-        }
-        stray += usize::from(!chunk.invalid().is_empty());
-    }
-    sound > stray
 }

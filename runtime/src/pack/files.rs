@@ -9,6 +9,7 @@ use fief_lang::source::Sources;
 use smol_str::SmolStr;
 
 use super::manifest::Manifest;
+use super::portable::composed;
 use super::{Pack, REGISTER, TOO_LARGE};
 use crate::settings::LoadLimits;
 
@@ -93,13 +94,8 @@ pub(super) fn is_hidden(name: &str) -> bool {
 
 impl Contents {
     pub fn new(plain_name: &str, prefix: String, home: Option<Home>) -> Contents {
-        Contents {
-            name: plain_name.into(),
-            plain_name: plain_name.into(),
-            prefix,
-            home,
-            ..Contents::default()
-        }
+        let plain_name = SmolStr::from(composed(plain_name));
+        Contents { name: plain_name.clone(), plain_name, prefix, home, ..Contents::default() }
     }
 
     pub fn from_memory(name: &str, files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Contents {

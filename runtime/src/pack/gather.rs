@@ -8,10 +8,13 @@ use fief_lang::program::PackId;
 use fief_lang::source::{Sources, Span};
 
 use super::files::{Contents, Dependency, Role};
+use super::manifest::{Format, Manifest};
+use super::portable::{self, composed};
 use super::{
     CYCLE, DataContent, DataFile, INNER_PACK, LoadedPack, MISSING_DEPENDENCY, Pack, TOO_LARGE, TWO_MANIFESTS,
-    about_file, add_source,
+    UNKNOWN_SETTING, about_file, add_source,
 };
+use crate::data::is_same_table;
 use crate::pack::register::Register;
 use crate::settings::LoadLimits;
 
@@ -94,8 +97,10 @@ impl<'a> Gathering<'a> {
             self.found
                 .extend(refusal.map(|refusal| about_file(refusal, &contents.shown(relative), self.sources)));
         }
-        let mut scripts = vec![];
-        for (relative, bytes) in contents.files_with(Role::Script) {
+        self.found.extend(portable::warnings(contents, self.sources));
+        let (mut scripts, mut in_order) = (vec![], Vec::from_iter(contents.files_with(Role::Script)));
+        in_order.sort_by_cached_key(|(relative, _)| composed(relative));
+        for (relative, bytes) in in_order {
             match add_source(&contents.shown(relative), bytes, self.sources) {
                 Ok(file) => scripts.push(file),
                 Err(error) => self.found.push(error),
@@ -107,15 +112,18 @@ impl<'a> Gathering<'a> {
                 .map_err(|error| self.found.push(error))
                 .ok()
         });
+        let mut data = data_files(contents);
+        set_formats(&mut data, &manifest, &mut self.found);
         self.contents.push(contents);
         self.loaded.push(LoadedPack {
             name: contents.name.clone(),
             version: manifest.version,
             named: given.is_some(),
             folder: contents.home.as_ref().map(|home| home.folder.clone()),
+            real_path: real_path(contents).cloned(),
             depends: depends.into_iter().collect(),
             scripts,
-            data: data_files(contents),
+            data,
             start: manifest.start,
             seed: manifest.seed,
             centres: manifest.centres,
@@ -197,9 +205,34 @@ fn data_files(contents: &Contents) -> Vec<DataFile> {
             DataFile {
                 path: contents.shown(relative),
                 relative: relative.clone(),
-                stem: stem.into(),
+                stem: composed(stem).into(),
                 content,
+                format: Format::default(),
             }
         })
         .collect()
+}
+
+fn set_formats(files: &mut [DataFile], manifest: &Manifest, found: &mut Vec<Diagnostic>) {
+    files.iter_mut().for_each(|file| file.format = manifest.format.clone());
+    for section in &manifest.table_formats {
+        let is_exact = |file: &DataFile| file.stem == section.table;
+        let has_exact = files.iter().any(is_exact);
+        let is_meant = |file: &DataFile| {
+            if has_exact { is_exact(file) } else { is_same_table(&file.stem, &section.table) }
+        };
+        if !files.iter().any(is_meant) {
+            let message = format!("there is no `data/{}.csv` for these settings", section.table);
+            found.push(
+                Diagnostic::warning(UNKNOWN_SETTING, message)
+                    .did_you_mean(&section.table, files.iter().map(|file| file.stem.as_str()))
+                    .label(section.span, "this has no effect")
+                    .mend("a manifest's settings are only for the files of its own pack"),
+            );
+        }
+        for file in files.iter_mut().filter(|file| is_meant(file)) {
+            let encoding = section.format.encoding.or(manifest.format.encoding);
+            file.format = Format { encoding, ..section.format.clone() };
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use encoding_rs::{Encoding, UTF_8};
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::source::{FileId, Sources, Span};
 use fief_stdlib::calendar::Date;
@@ -12,7 +13,7 @@ use toml::de::{DeTable, DeValue};
 use super::{BAD_SETTING, BAD_TOML, UNKNOWN_SETTING, add_source};
 use crate::cell_text::parse_date;
 
-const SETTINGS: [&str; 6] = ["name", "version", "start", "seed", "depends", "keys"];
+const SETTINGS: [&str; 7] = ["name", "version", "start", "seed", "depends", "keys", "data"];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -27,6 +28,31 @@ pub(super) struct Manifest {
     pub seed: Option<u64>,
     pub depends: Vec<(String, Span)>,
     pub centres: Vec<Centre>,
+    /// What stands under `[data]`.
+    pub format: Format,
+    pub table_formats: Vec<TableFormat>,
+}
+
+/// How a data file is to be read. Each setting comes with its place in the manifest.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Format {
+    pub encoding: Option<(&'static Encoding, Span)>,
+    /// The headings of a file that has no header.
+    pub columns: Option<Vec<(SmolStr, Span)>>,
+}
+
+/// What stands under `[data.Table]`.
+pub(super) struct TableFormat {
+    pub table: String,
+    pub span: Span,
+    pub format: Format,
+}
+
+impl Format {
+    /// That of a file without a byte-order mark.
+    pub fn encoding(&self) -> &'static Encoding {
+        self.encoding.map_or(UTF_8, |(encoding, _)| encoding)
+    }
 }
 
 impl Manifest {
@@ -65,6 +91,7 @@ impl Reader<'_> {
                 "seed" => manifest.seed = self.seed(value),
                 "depends" => manifest.depends = self.texts(value, "depends", "paths", r#"["../base"]"#),
                 "keys" => manifest.centres = self.keys(value),
+                "data" => self.data(value, &mut manifest),
                 other => self.unknown(other, key.span(), value, &SETTINGS),
             }
         }
@@ -104,7 +131,11 @@ impl Reader<'_> {
         let warning = Diagnostic::warning(UNKNOWN_SETTING, format!("there is no setting `{name}` here"))
             .did_you_mean(name, known.iter().copied())
             .label(self.span(at), "this has no effect");
-        self.found.push(if SETTINGS.contains(&name) || value.get_ref().is_table() {
+        self.found.push(if name == "encoding" {
+            warning.mend("put it under the heading `[data]`")
+        } else if name == "columns" {
+            warning.mend("put it under a table's own heading, such as `[data.Town]`")
+        } else if SETTINGS.contains(&name) || value.get_ref().is_table() {
             warning.mend("a pack's own settings go at the top, above any `[heading]`")
         } else {
             warning.mend(format!("the settings here are: {}", known.join(", ")))
@@ -192,5 +223,60 @@ impl Reader<'_> {
             }
         }
         centres
+    }
+
+    fn data(&mut self, value: &Value, manifest: &mut Manifest) {
+        let Some(section) = value.get_ref().as_table() else {
+            return self.wrong(value, "`data` must be a heading".into(), "[data]");
+        };
+        for (key, value) in section {
+            match (key.get_ref().as_ref(), value.get_ref().as_table()) {
+                (table, Some(settings)) => {
+                    let format = self.format(settings);
+                    let span = self.span(key.span());
+                    manifest.table_formats.push(TableFormat { table: table.into(), span, format });
+                }
+                ("encoding", None) => manifest.format.encoding = self.encoding(value),
+                (other, None) => self.unknown(other, key.span(), value, &["encoding"]),
+            }
+        }
+    }
+
+    fn format(&mut self, settings: &DeTable) -> Format {
+        let mut format = Format::default();
+        for (key, value) in settings {
+            match key.get_ref().as_ref() {
+                "encoding" => format.encoding = self.encoding(value),
+                "columns" => format.columns = self.columns(value),
+                other => self.unknown(other, key.span(), value, &["encoding", "columns"]),
+            }
+        }
+        format
+    }
+
+    fn encoding(&mut self, value: &Value) -> Option<(&'static Encoding, Span)> {
+        let label = value.get_ref().as_str();
+        let encoding = label.and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+        if encoding.is_none() {
+            let message = match label {
+                Some(label) => format!("there is no encoding `{label}`"),
+                None => "`encoding` must be a name in quotes".into(),
+            };
+            self.wrong(value, message, "encoding = \"windows-1252\"");
+        }
+        Some((encoding?, self.span(value.span())))
+    }
+
+    /// An empty name stands for a column that is not read.
+    fn columns(&mut self, value: &Value) -> Option<Vec<(SmolStr, Span)>> {
+        let named =
+            |item: &Value| Some((SmolStr::new(item.get_ref().as_str()?.trim()), self.span(item.span())));
+        let columns = value.get_ref().as_array().and_then(|items| items.iter().map(named).collect());
+        let columns = columns.filter(|columns: &Vec<_>| columns.iter().any(|(name, _)| !name.is_empty()));
+        if columns.is_none() {
+            let message = "`columns` must be a list of column names in quotes".into();
+            self.wrong(value, message, r#"columns = ["name", "people"]"#);
+        }
+        columns
     }
 }

@@ -5,9 +5,11 @@ mod files;
 mod folder;
 mod gather;
 mod manifest;
+pub(crate) mod portable;
 pub(crate) mod register;
 #[cfg(test)]
 mod tests;
+pub(crate) mod writing;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -21,9 +23,10 @@ use smol_str::SmolStr;
 
 use crate::pack::register::Register;
 use crate::settings::LoadLimits;
-pub(crate) use decode::{add_source, edited};
+pub(crate) use decode::{add_data, add_source, edited};
 use files::Contents;
 pub(crate) use gather::gather;
+pub(crate) use manifest::Format;
 
 pub(crate) const REGISTER: &str = "keys.lock";
 
@@ -39,6 +42,7 @@ const CYCLE: Code = Code("P009");
 const TWO_MANIFESTS: Code = Code("P010");
 const BAD_REGISTER: Code = Code("K001");
 const INNER_PACK: Code = Code("P011");
+const NOT_PORTABLE: Code = Code("P012");
 
 /// A pack's scripts, data and manifest in memory, with those of the packs that it depends on.
 ///
@@ -65,6 +69,8 @@ pub(crate) struct LoadedPack {
     pub named: bool,
     /// Where `golden/` lives: the pack's folder, or a single file's parent. `None` from memory.
     pub folder: Option<PathBuf>,
+    /// Its folder or its one script, without any `..` or symlink. `None` from memory.
+    pub real_path: Option<PathBuf>,
     /// All that it depends on, directly or not, in order.
     pub depends: Vec<PackId>,
     /// By relative path.
@@ -74,13 +80,6 @@ pub(crate) struct LoadedPack {
     pub seed: Option<u64>,
     pub centres: Vec<manifest::Centre>,
     pub register: Option<Register>,
-}
-
-impl LoadedPack {
-    /// The columns that place a table's rows, if the manifest names any.
-    pub fn centre_of(&self, table: &str) -> &[(String, Span)] {
-        self.centres.iter().find(|(name, ..)| name == table).map_or(&[], |(.., columns)| columns)
-    }
 }
 
 /// A file that holds a table's rows, or looks as if it were meant to.
@@ -93,6 +92,7 @@ pub(crate) struct DataFile {
     /// The file's name up to its extension.
     pub stem: SmolStr,
     pub content: DataContent,
+    pub format: Format,
 }
 
 #[derive(Clone, Debug)]

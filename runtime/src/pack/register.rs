@@ -11,9 +11,10 @@ use super::BAD_REGISTER;
 const PREAMBLE: &str =
     "# The key register, which `fief keys` writes. Keep it with the pack, and do not edit it.\n";
 const FORMAT: &str = "format";
-/// The format that is written. Every earlier one must still be read.
-const VERSION: u32 = 1;
-const HEADER: [&str; 6] = ["table", "key", "state", "stem", "name", "centre"];
+/// The latest format. Every earlier one must still be read.
+const VERSION: u32 = 2;
+/// Format 1 lacks the last column, and is still written where no key was renamed.
+const HEADER: [&str; 7] = ["table", "key", "state", "stem", "name", "centre", "now"];
 
 /// By table, and then by key.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,7 +22,7 @@ pub(crate) struct Register(pub BTreeMap<SmolStr, BTreeMap<SmolStr, Record>>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Record {
-    pub is_retired: bool,
+    pub state: State,
     /// The short form of the name that its row had when the key was first seen.
     pub stem: SmolStr,
     /// Its row's, when last seen.
@@ -29,12 +30,24 @@ pub(crate) struct Record {
     pub centre: Vec<f64>,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum State {
+    Live,
+    Retired,
+    /// With the key that its row has now, or had last.
+    Renamed(SmolStr),
+}
+
+fn header(version: u32) -> &'static [&'static str] {
+    &HEADER[..if version == 1 { 6 } else { 7 }]
+}
+
 impl Register {
     pub fn read(file: FileId, text: &str) -> Result<Register, Diagnostic> {
         let mut reader = csv::ReaderBuilder::new();
         let reader =
             reader.has_headers(false).flexible(true).comment(Some(b'#')).from_reader(text.as_bytes());
-        let (mut register, mut lines) = (Register::default(), 0);
+        let (mut register, mut lines, mut format) = (Register::default(), 0, VERSION);
         let error = |message: String, after: usize| {
             // The reader's position is that of the comments and blank lines before a row.
             let skipped =
@@ -53,24 +66,26 @@ impl Register {
                 (row.iter().collect(), row.position().map_or(0, |position| position.byte() as usize));
             lines += 1;
             match (lines, &cells[..]) {
-                (1, [FORMAT, version]) if version.parse() == Ok(VERSION) => {}
+                (1, [FORMAT, version]) if let Ok(version @ 1..=VERSION) = version.parse() => format = version,
                 (1, [FORMAT, version]) if version.parse().is_ok_and(|version: u32| version > VERSION) => {
                     return Err(error(format!("the key register has the newer format {version}"), at)
                         .mend("use a later release of Fief"));
                 }
-                (2, cells) if cells == HEADER => {}
-                (3.., &[table, key, state @ ("live" | "retired"), stem, name, centre]) => {
+                (2, cells) if cells == header(format) => {}
+                // After a merge, lines of both formats may stand together.
+                (3.., &[table, key, state, stem, name, centre, ref now @ ..]) => {
+                    let state = match (state, now) {
+                        ("live", [] | [""]) => State::Live,
+                        ("retired", [] | [""]) => State::Retired,
+                        ("renamed", &[now]) if !now.is_empty() => State::Renamed(now.into()),
+                        _ => return Err(damaged(at)),
+                    };
                     let centre = centre
                         .split_whitespace()
                         .map(str::parse)
                         .collect::<Result<_, _>>()
                         .map_err(|_| damaged(at))?;
-                    let record = Record {
-                        is_retired: state == "retired",
-                        stem: stem.into(),
-                        name: name.into(),
-                        centre,
-                    };
+                    let record = Record { state, stem: stem.into(), name: name.into(), centre };
                     if register.0.entry(table.into()).or_default().insert(key.into(), record).is_some() {
                         return Err(error(format!("the key register has `{key}` twice"), at)
                             .mend("keep one of the two lines"));
@@ -84,25 +99,44 @@ impl Register {
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(PREAMBLE.as_bytes().to_vec());
+        let has_renames = self.0.keys().any(|table| self.renamed(table).next().is_some());
+        let version = if has_renames { VERSION } else { 1 };
         // Writing to memory cannot fail.
-        let _ = writer.write_record([FORMAT, &VERSION.to_string()]).and(writer.write_record(HEADER));
+        let _ = writer.write_record([FORMAT, &version.to_string()]).and(writer.write_record(header(version)));
         for (table, records) in &self.0 {
-            for (key, Record { is_retired, stem, name, centre }) in records {
+            for (key, Record { state, stem, name, centre }) in records {
                 let centre: Vec<String> = centre.iter().map(|coordinate| format!("{coordinate:?}")).collect();
-                let _ = writer.write_record([
-                    &**table,
-                    key,
-                    if *is_retired { "retired" } else { "live" },
-                    stem,
-                    name,
-                    &centre.join(" "),
-                ]);
+                let (state, now) = match state {
+                    State::Live => ("live", ""),
+                    State::Retired => ("retired", ""),
+                    State::Renamed(now) => ("renamed", now.as_str()),
+                };
+                let cells = [&**table, key, state, stem, name, &centre.join(" "), now];
+                let _ = writer.write_record(&cells[..header(version).len()]);
             }
         }
         writer.into_inner().unwrap_or_default()
     }
 
+    /// The same records under other names of their tables. Where two names become one, so do their records.
+    pub fn with_table_names(&self, rename: impl Fn(&SmolStr) -> SmolStr) -> Register {
+        let mut renamed = Register::default();
+        for (table, records) in &self.0 {
+            renamed.0.entry(rename(table)).or_default().extend(records.clone());
+        }
+        renamed
+    }
+
     pub fn retired(&self, table: &str) -> impl Iterator<Item = &SmolStr> {
-        self.0.get(table).into_iter().flatten().filter(|(_, record)| record.is_retired).map(|(key, _)| key)
+        let records = self.0.get(table).into_iter().flatten();
+        records.filter(|(_, record)| record.state == State::Retired).map(|(key, _)| key)
+    }
+
+    /// Each former key, with the one that took its place.
+    pub fn renamed(&self, table: &str) -> impl Iterator<Item = (&SmolStr, &SmolStr)> {
+        self.0.get(table).into_iter().flatten().filter_map(|(key, record)| match &record.state {
+            State::Renamed(now) => Some((key, now)),
+            _ => None,
+        })
     }
 }

@@ -168,7 +168,7 @@ fn a_pack_from_memory_depends_on_an_earlier_one_by_name() {
 #[test]
 fn a_script_is_decoded_with_plain_line_ends() {
     let (loaded, sources, _) =
-        gathered(&[Pack::from_files("p", [("a.fief".into(), b"# Le\xf3n\r\na\rb".into())])]);
+        gathered(&[Pack::from_files("p", [("a.fief".into(), "# León\r\na\rb".into())])]);
     let script = sources.file(loaded[0].scripts[0]);
     assert_eq!((script.path.as_str(), script.text.as_str()), ("p/a.fief", "# León\na\nb"));
 }
@@ -201,6 +201,10 @@ fn a_mistake_in_the_manifest_has_its_place() {
         ("depends = [1]", "1:12: error[P006]: `depends` must be a list of paths in quotes"),
         ("keys = 1", "1:8: error[P006]: `keys` must have a heading for each table"),
         ("[keys.Town]\ncentre = []", "2:10: error[P006]: `centre` must name a column"),
+        ("data = 1", "1:8: error[P006]: `data` must be a heading"),
+        ("[data]\nencoding = 'ansi'", "2:12: error[P006]: there is no encoding `ansi`"),
+        ("encoding = 'utf-8'", "1:1: warning[P007]: there is no setting `encoding` here"),
+        ("[data.Town]", "1:7: warning[P007]: there is no `data/Town.csv` for these settings"),
         ("sead = 1", "1:1: warning[P007]: there is no setting `sead` here; did you mean `seed`?"),
         (
             "[keys.T]\ncenter = 1",
@@ -210,4 +214,45 @@ fn a_mistake_in_the_manifest_has_its_place() {
         let reports = gathered(&[with_manifest("p", manifest)]).2;
         assert!(reports.len() == 1 && reports[0].starts_with(&format!("p/pack.toml:{start}")), "{reports:?}");
     }
+}
+
+#[test]
+fn a_version_is_kept_as_written() {
+    for manifest in ["version = 1.10", "version = '1.10'"] {
+        assert_eq!(gathered(&[with_manifest("p", manifest)]).0[0].version.as_deref(), Some("1.10"));
+    }
+}
+
+#[test]
+fn a_script_is_never_read_in_the_encoding_of_the_data() {
+    let files = [("pack.toml", &b"data.encoding = 'latin1'"[..]), ("a.fief", b"# Le\xf3n")];
+    let pack = Pack::from_files("p", files.map(|(name, bytes)| (name.into(), bytes.into())));
+    assert_eq!(
+        gathered(&[pack]).2,
+        ["p/a.fief:1:5: error[P004]: this character is not in the encoding UTF-8"]
+    );
+}
+
+#[test]
+fn scripts_come_in_one_order_however_their_accents_are_stored() {
+    for name in ["é.fief", "e\u{301}.fief"] {
+        let pack = Pack::from_files("p", [(name.into(), vec![]), ("f.fief".into(), vec![])]);
+        let (loaded, sources, _) = gathered(&[pack]);
+        assert_eq!(sources.file(loaded[0].scripts[0]).path, "p/f.fief");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_another_system_would_lose_draws_a_warning() {
+    let names = ["p/War.fief", "p/war.fief", "p/con/a.fief", "p/data/Aux.csv", "p/why?.fief", "p/com10.fief"];
+    assert_eq!(
+        Disk::with(&names.map(|name| (name, ""))).gather(&["p"]).2,
+        [
+            "p/con/a.fief:1:1: warning[P012]: Windows does not allow the name `con`, which it keeps for a device",
+            "p/data/Aux.csv:1:1: warning[P012]: Windows does not allow the name `Aux.csv`, which it keeps for a device",
+            "p/war.fief:1:1: warning[P012]: `War.fief` and `war.fief` are one file on Windows and macOS",
+            "p/why?.fief:1:1: warning[P012]: Windows does not allow `?` in the name of a file",
+        ]
+    );
 }

@@ -5,21 +5,31 @@ use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
 
+use crate::pack::writing::Target;
 use crate::world::World;
 
-impl World {
-    /// Writes a save under a temporary name and then renames it, so that a failure leaves the old file whole.
+impl Target {
+    /// A path that a save may be written to.
     ///
     /// # Errors
     ///
-    /// The file cannot be written.
+    /// Something other than a save is there, or the file is read-only.
+    pub fn for_save(path: &Path) -> io::Result<Target> {
+        let is_save = |start: &[u8]| start.starts_with(b"FIEFSAVE");
+        Target::new(path)?.replacing_only("a save", is_save)?.outside_content("a save")
+    }
+}
+
+impl World {
+    /// Writes a save under a temporary name and then renames it, so that a failure leaves the old file whole.
+    /// It follows a symlink, and replaces only a save or an empty file.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be written, is read-only or is of another kind, or its name is that of a script, a data
+    /// file or a manifest.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        // A rename would put a file in place of a symlink or a device.
-        let path = path.as_ref().canonicalize().unwrap_or_else(|_| path.as_ref().into());
-        if path.exists() && !path.is_file() {
-            return Err(io::Error::other("it is not a file"));
-        }
-        let mut file = AtomicWriteFile::open(path)?;
+        let mut file = AtomicWriteFile::open(Target::for_save(path.as_ref())?.path())?;
         self.write_save(&mut file)?;
         file.commit()
     }

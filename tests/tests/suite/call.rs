@@ -41,20 +41,30 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// What a folder holds, hidden files included, in order.
+    pub fn names_in(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// The command, to be started and watched by the test itself.
+    pub fn command(&self, args: &[&str]) -> std::process::Command {
+        let mut fief = std::process::Command::new(env!("CARGO_BIN_EXE_fief-under-test"));
+        fief.current_dir(self.0.path()).args(args);
+        fief
+    }
+
     pub fn fief(&self, args: &[&str]) -> Answer {
         self.fief_with_input(args, "")
     }
 
     pub fn fief_with_input(&self, args: &[&str], input: &str) -> Answer {
-        let mut fief = Command::new(env!("CARGO_BIN_EXE_fief-under-test"));
+        let mut fief = Command::from_std(self.command(args));
         // The limit only turns a hang into a failure.
-        let output = fief
-            .current_dir(self.0.path())
-            .args(args)
-            .write_stdin(input)
-            .timeout(Duration::from_secs(300))
-            .output()
-            .unwrap();
+        let output = fief.write_stdin(input).timeout(Duration::from_secs(300)).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Answer { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }

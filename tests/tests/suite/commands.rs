@@ -1,5 +1,7 @@
 //! The `fief` command: its output, its messages and its exit status.
 
+mod outputs;
+
 use serde_json::Value;
 
 use crate::call::Folder;
@@ -88,6 +90,21 @@ fn check_writes_json() {
 }
 
 #[test]
+fn the_checksum_follows_the_rules_and_the_data_but_not_their_layout() {
+    let checksum = |script, data| {
+        let folder = towns(script);
+        folder.write("towns/data/Town.csv", data);
+        folder.fief(&["check", "towns", "--checksum"]).succeeds()
+    };
+    let first = checksum("", "key,gold\nbern,5\n");
+    assert!(first.len() == 17 && first == checksum("# A comment.", "gold;key\r\n5,0;bern\r\n"), "{first}");
+    assert!(first != checksum("rule r for Town { gold += 1 }", "key,gold\nbern,5\n"));
+    assert!(first != checksum("", "key,gold\nbern,6\n"));
+    let wrong = towns("rule").fief(&["check", "towns", "--checksum"]);
+    assert_eq!((wrong.status, &*wrong.stdout), (Some(1), ""));
+}
+
+#[test]
 fn a_failed_expect_is_drawn_with_both_sides() {
     let folder = towns(
         "test \"rich\" { expect Town.bern.gold > Town.oslo.gold }\ntest \"poor\" { expect Town.bern.gold == 5 }",
@@ -95,7 +112,7 @@ fn a_failed_expect_is_drawn_with_both_sides() {
     let answer = folder.fief(&["test", "towns", "--junit", "out/report.xml"]);
     assert_eq!(answer.status, Some(1));
     insta::assert_snapshot!(answer.stdout);
-    assert!(folder.read("out/report.xml").contains(r#"tests="2" failures="1""#));
+    assert!(folder.read("out/report.xml").contains(r#"tests="2" skipped="0" failures="1""#));
     assert!(folder.fief(&["test", "towns", "--filter", "poor"]).succeeds().ends_with("1 passed, 0 failed\n"));
     folder.fief(&["test", "towns", "--filter", "nothing"]).fails(1, &["no test has `nothing`"]);
 }

@@ -1,5 +1,8 @@
 //! Data files as people save them, and as `fief export` writes them.
 
+mod mods;
+mod round_trips;
+
 use std::fs;
 
 use crate::call::Folder;
@@ -10,15 +13,21 @@ fn a_row_reads_the_same_in_every_encoding() {
         Folder::with(&[("p/a.fief", "table Town keyed { name: text, people: int, tax: num, port: flag }")]);
     let text = "key;name;people;tax;port\r\nleon;León;12000;0,5;yes\r\n";
     let marked = format!("\u{feff}{text}");
+    let western: Vec<u8> = text.chars().map(|letter| letter as u8).collect();
+    folder.write("p/data/Town.csv", &western);
+    folder.fief(&["check", "p"]).fails(1, &["Town.csv:2:8", "[data]", "encoding = \"windows-1252\""]);
     let files: [Vec<u8>; 6] = [
-        text.chars().map(|letter| letter as u8).collect(),
+        western,
         text.into(),
         marked.clone().into(),
         text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
-    for bytes in files {
+    for (bytes, encoding) in
+        files.into_iter().zip(["windows-1252", "utf-8", "utf-8", "utf-16le", "utf-8", "utf-8"])
+    {
+        folder.write("p/pack.toml", format!("[data]\nencoding = \"{encoding}\""));
         folder.write("p/data/Town.csv", bytes);
         let code = "let t = Town.leon; \"{t.name} {t.people} {t.tax} {t.port}\"";
         assert_eq!(
@@ -52,8 +61,38 @@ fn an_export_reads_back_exactly_and_holds_no_formula() {
     let original =
         folder.fief(&["run", "a.fief", "--days", "0", "--eval", &code, "--save", "a.save", "--fingerprint"]);
     folder.fief(&["export", "--load", "a.save", "--to", "b/data"]).succeeds();
-    assert_eq!(folder.fief(&["run", "b", "--days", "0", "--fingerprint"]).succeeds(), original.succeeds());
+    // The fingerprint counts the statements that have written something.
+    let idle = "Note[0].f = true\n".repeat(texts.len());
+    let copy = folder.fief(&["run", "b", "--days", "0", "--eval", &idle, "--fingerprint"]);
+    assert_eq!(copy.succeeds(), original.succeeds());
     let file = fs::read_to_string(folder.path("b/data/Note.csv")).unwrap();
     let starts = file.lines().map(|row| row.trim_start_matches(['"', '\t', ' ']));
     assert_eq!(starts.filter(|row| row.starts_with(['=', '+', '-', '@'])).count(), 0, "{file}");
+}
+
+#[test]
+fn a_cell_outside_its_range_is_refused_with_the_likely_mend() {
+    let folder =
+        Folder::with(&[("p/a.fief", "table Town { tax: num in 0..1 }"), ("p/data/Town.csv", "tax\n45\n")]);
+    folder.fief(&["check", "p"]).fails(1, &["Town.csv:2:1", "which ends at 1", "write `45%`"]);
+}
+
+#[test]
+fn a_map_with_ids_and_no_header_loads_unchanged() {
+    let script = |key| {
+        format!("table Province {key} {{ id: int, name: text }}\nrelation Strait between Province as straits")
+    };
+    let folder = Folder::with(&[
+        ("p/pack.toml", "[data.Province]\ncolumns = ['id', '', '', '', 'name']"),
+        ("p/a.fief", &script("")),
+        (
+            "p/data/Province.csv",
+            "1;128;34;64;Alder;x\n2;0;36;128;Birch;x\n#3;1;1;1;Cut;x\n10;9;9;9;Cedar;x\n",
+        ),
+        ("p/data/Strait.csv", "#From;To\n1;2\n"),
+    ]);
+    folder.fief(&["check", "p"]).fails(1, &["Strait.csv:2:1", "table Province keyed by id"]);
+    folder.write("p/a.fief", script("keyed by id"));
+    let code = "show Strait[0].from.name, Strait[0].to.name, Province[\"10\"].seat";
+    assert_eq!(folder.fief(&["run", "p", "--days", "0", "--eval", code]).succeeds(), "Alder Birch 2\n");
 }

@@ -75,10 +75,11 @@ fn the_one_style() {
 #[test]
 fn the_command_keeps_encodings_and_leaves_broken_files_alone() {
     let folder = Folder::with(&[("p/broken.fief", "rule  r {")]);
-    folder.write("p/a.fief", b"const  A=1 # Le\xf3n\r\n");
+    let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    folder.write("p/a.fief", utf16("\u{feff}const  A=1 # León\r\n"));
     folder.fief(&["fmt", "--check", "p/a.fief"]).fails(1, &["a.fief", "1 of 1 file would change"]);
     folder.fief(&["fmt", "p"]).fails(1, &["broken.fief:1", "1 left alone"]);
-    assert_eq!(fs::read(folder.path("p/a.fief")).unwrap(), b"const A = 1  # Le\xf3n\r\n");
+    assert_eq!(fs::read(folder.path("p/a.fief")).unwrap(), utf16("\u{feff}const A = 1  # León\r\n"));
     assert_eq!(folder.read("p/broken.fief"), "rule  r {");
     folder.fief(&["fmt", "nowhere"]).fails(2, &["nowhere"]);
 }

@@ -70,6 +70,7 @@ fn only_key_cells_change_and_the_encoding_stays() {
         |text| format!("\u{feff}{text}").into_bytes(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ];
+    folder.write("p/pack.toml", folder.read("p/pack.toml") + "\n[data]\nencoding = \"windows-1252\"");
     for encode in encodings {
         folder.write(TOWNS, encode(text("")));
         folder.fief(&["keys", "p", "--check"]).fails(1, &["Location.csv", "would change"]);
@@ -106,4 +107,92 @@ fn committed_registers_are_read_and_up_to_date() {
     assert_eq!(folder.fief(&["keys", &realm, "--check"]).succeeds(), "6 kept, 0 added, 0 retired\n");
     folder.fief(&["run", &realm, "--eval", "Town.numantia"]).fails(1, &["retired"]);
     folder.fief(&["keys", &project("scripts/earth").display().to_string(), "--check"]).succeeds();
+}
+
+#[test]
+fn a_file_without_rows_or_with_a_failed_formula_retires_no_key() {
+    let folder = pack_of_towns();
+    register(&folder, &["Ur,,1,1,0".into()]);
+    let before = folder.read("p/keys.lock");
+    for text in [
+        "",
+        "\u{feff}\r\n",
+        "# to do\n",
+        "#key,name,lon,lat\n",
+        "key,name,lon,lat\n#NV,Ur,1,1\n",
+        "key,name,lon,lat\n,#NV,2,2\n",
+    ] {
+        folder.write(TOWNS, text);
+        folder.fief(&["keys", "p"]).fails(1, &["Location.csv"]);
+        assert_eq!(folder.read("p/keys.lock"), before);
+    }
+    folder.write(TOWNS, "key,name,lon,lat\n");
+    assert_eq!(folder.fief(&["keys", "p"]).succeeds(), "0 kept, 0 added, 1 retired\n");
+}
+
+#[test]
+fn keys_are_added_under_every_kind_of_header() {
+    for (manifest, before, after) in [
+        ("", "# name;n\nUr;1\n", "# key;name;n\nur;Ur;1\n"),
+        ("", "\"#name\",\"n\"\nUr,1\n", "#key,\"#name\",\"n\"\nur,Ur,1\n"),
+        ("data.T.columns = ['name', 'n', 'key']", "Ur,1\n", "Ur,1,ur\n"),
+    ] {
+        let folder = Folder::with(&[
+            ("p/pack.toml", manifest),
+            ("p/a.fief", "table T keyed { name: text, n: int }"),
+            ("p/data/T.csv", before),
+        ]);
+        folder.fief(&["keys", "p"]).succeeds();
+        assert_eq!(folder.read("p/data/T.csv"), after);
+        assert_eq!(folder.fief(&["run", "p", "--days", "0", "--eval", "T.ur.name"]).succeeds(), "Ur\n");
+    }
+}
+
+#[test]
+fn ids_are_registered_and_never_made_up() {
+    let folder = Folder::with(&[
+        ("p/a.fief", "table T keyed by id { id: int, name: text }"),
+        ("p/data/T.csv", "id,name\n01,Ur\n2,Troy\n"),
+    ]);
+    assert_eq!(folder.fief(&["keys", "p"]).succeeds(), "0 kept, 2 added, 0 retired\n");
+    folder.write("p/data/T.csv", "id,name\n1,Ur\n,Troy\n");
+    folder.fief(&["keys", "p"]).fails(1, &["nothing in column `id`"]);
+    folder.write("p/data/T.csv", "id,name\n1,Ur\n");
+    assert_eq!(folder.fief(&["keys", "p"]).succeeds(), "1 kept, 0 added, 1 retired\n");
+}
+
+#[test]
+fn the_register_follows_renames_and_remembers_them() {
+    let folder = Folder::with(&[("p/a.fief", "table T keyed { name: text }")]);
+    let update = |text: &str| {
+        folder.write("p/data/T.csv", text);
+        let summary = folder.fief(&["keys", "p"]).succeeds();
+        folder.fief(&["keys", "p", "--check"]).succeeds();
+        (summary, folder.read("p/keys.lock").split_once('\n').unwrap().1.to_owned())
+    };
+    assert!(update("key\nbyzantion\nur\n").1.starts_with("format,1\n"));
+    assert_eq!(
+        update("key,was\nconstantinople,byzantion\nur,\n").0,
+        "1 kept, 0 added, 0 retired, 1 renamed\n"
+    );
+    assert_eq!(
+        update("key,was,name\n,constantinople,Istanbul\nur,,\n").0,
+        "1 kept, 0 added, 0 retired, 1 renamed\n"
+    );
+    let (summary, register) = update("key\nistanbul\nur\n");
+    assert_eq!(summary, "2 kept, 0 added, 0 retired\n");
+    assert_eq!(
+        register,
+        "format,2\ntable,key,state,stem,name,centre,now\nT,byzantion,renamed,,,,istanbul\n\
+         T,constantinople,renamed,,,,istanbul\nT,istanbul,live,istanbul,,,\nT,ur,live,,,,\n"
+    );
+    folder.write("p/data/T.csv", "key\nistanbul\nbyzantion\n");
+    for command in ["keys", "check"] {
+        folder.fief(&[command, "p"]).fails(1, &["`byzantion` of `T` was renamed to `istanbul`"]);
+    }
+    assert!(
+        update("key,was\nbyzantion,istanbul\nur,\n")
+            .1
+            .contains("T,byzantion,live,,,,\nT,constantinople,renamed,,,,byzantion\n")
+    );
 }

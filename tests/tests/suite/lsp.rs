@@ -1,9 +1,9 @@
 //! The language server, over standard input and output.
 
-use std::io::BufReader;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::io::{BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
 
-use lsp_server::{Message, Notification, Request};
+use lsp_server::{Message, Notification, Request, Response};
 use serde_json::{Value, json};
 
 use crate::call::Folder;
@@ -16,33 +16,45 @@ struct Editor {
     output: BufReader<ChildStdout>,
     text: String,
     news: Vec<Value>,
+    requests: Vec<Request>,
 }
 
 impl Editor {
-    /// Opens a script that has not been saved.
-    fn open(text: &str) -> Editor {
+    /// Before `initialize`.
+    fn start() -> Editor {
         let folder = Folder::with(&[
             ("é p/pack.toml", ""),
             ("é p/tables.fief", TABLES),
             ("é p/data/Town.csv", "key,gold\nur,1\nyork,2\n"),
         ]);
-        let mut fief = Command::new(env!("CARGO_BIN_EXE_fief-under-test"));
-        let mut server = fief.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut editor = Editor {
-            folder,
-            output: BufReader::new(server.stdout.take().unwrap()),
-            server,
-            text: text.into(),
-            news: vec![],
-        };
-        assert_eq!(
-            editor.ask("initialize", json!({ "capabilities": {} }))["capabilities"]["hoverProvider"],
-            true
-        );
-        editor.send(Notification::new("initialized".into(), json!({})));
-        let document = json!({ "textDocument": { "uri": editor.uri("new.fief"), "text": text } });
-        editor.send(Notification::new("textDocument/didOpen".into(), document));
+        let mut server =
+            folder.command(&["lsp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(server.stdout.take().unwrap());
+        Editor { folder, output, server, text: String::new(), news: vec![], requests: vec![] }
+    }
+
+    fn with(capabilities: Value) -> Editor {
+        let mut editor = Editor::start();
+        let greeting = editor.ask("initialize", json!({ "capabilities": capabilities }));
+        assert_eq!(greeting["capabilities"]["hoverProvider"], true);
+        editor.tell("initialized", json!({}));
         editor
+    }
+
+    /// Opens a script that has not been saved.
+    fn open(text: &str) -> Editor {
+        let mut editor = Editor { text: text.into(), ..Editor::with(json!({})) };
+        editor.open_at(&editor.uri("new.fief"), text);
+        editor
+    }
+
+    fn open_at(&mut self, uri: &str, text: &str) {
+        let document = json!({ "uri": uri, "languageId": "fief", "version": 1, "text": text });
+        self.tell("textDocument/didOpen", json!({ "textDocument": document }));
+    }
+
+    fn tell(&mut self, method: &str, params: Value) {
+        self.send(Notification::new(method.into(), params));
     }
 
     fn uri(&self, name: &str) -> String {
@@ -54,12 +66,18 @@ impl Editor {
     }
 
     fn ask(&mut self, method: &str, params: Value) -> Value {
+        let response = self.response_to(method, params);
+        assert!(response.error.is_none(), "{response:?}");
+        response.result.into()
+    }
+
+    fn response_to(&mut self, method: &str, params: Value) -> Response {
         self.send(Request::new(1.into(), method.into(), params));
         loop {
             match Message::read(&mut self.output).unwrap().unwrap() {
-                Message::Response(response) => return response.result.into(),
+                Message::Response(response) => return response,
                 Message::Notification(news) => self.news.push(news.params),
-                Message::Request(_) => {}
+                Message::Request(request) => self.requests.push(request),
             }
         }
     }
@@ -74,10 +92,14 @@ impl Editor {
         self.ask(&format!("textDocument/{method}"), params)
     }
 
-    /// Any news comes before the answer to a second question.
     fn diagnostics(&mut self, name: &str) -> Value {
-        (0..2).for_each(|_| _ = self.at("documentSymbol", ""));
-        self.news.iter().rfind(|news| news["uri"] == self.uri(name)).unwrap()["diagnostics"].clone()
+        self.diagnostics_at(&self.uri(name))
+    }
+
+    /// Any news comes before the answer to a question.
+    fn diagnostics_at(&mut self, uri: &str) -> Value {
+        self.at("documentSymbol", "");
+        self.news.iter().rfind(|news| news["uri"] == uri).unwrap()["diagnostics"].clone()
     }
 
     fn write(&mut self, text: &str) {
@@ -158,5 +180,92 @@ fn a_broken_file_is_completed_and_answers_everywhere() {
         }
     }
     assert_eq!(editor.at("formatting", ""), json!([]));
+    editor.leave();
+}
+
+#[test]
+fn each_spelling_of_a_uri_names_the_file_and_comes_back_unchanged() {
+    for start in ["file:/", "file://localhost/", "file:///"] {
+        let mut editor = Editor::with(json!({}));
+        editor.folder.write("é p/sub/a.fief", "const A = 1");
+        let uri = editor.uri("sub/a.fief").replace("file:///", start).replace("%C3%A9", "%c3%a9");
+        editor.open_at(&uri, "const A = 1\nrule r for Town { glod += A }");
+        let found = editor.diagnostics_at(&uri);
+        assert!(matches!(each(&found, "message")[..], [only] if only.contains("`gold`")), "{found}");
+        editor.leave();
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_rename_in_a_linked_folder_leaves_no_ghost() {
+    let mut editor = Editor::with(json!({}));
+    std::os::unix::fs::symlink("é p", editor.folder.path("link")).unwrap();
+    let [old, new, tables] = ["old.fief", "renamed.fief", "tables.fief"]
+        .map(|name| editor.uri(name).replace("%C3%A9%20p", "link"));
+    let text = "rule r for Town { gold += 1 }";
+    editor.folder.write("link/old.fief", text);
+    editor.open_at(&old, text);
+    assert_eq!(editor.diagnostics_at(&old), json!([]));
+    std::fs::rename(editor.folder.path("link/old.fief"), editor.folder.path("link/renamed.fief")).unwrap();
+    editor.tell("textDocument/didClose", json!({ "textDocument": { "uri": old } }));
+    editor.open_at(&new, text);
+    assert_eq!(editor.diagnostics_at(&new), json!([]));
+    let gold = json!({ "textDocument": { "uri": new }, "position": { "line": 0, "character": 19 } });
+    assert_eq!(editor.ask("textDocument/definition", gold)["uri"], tables);
+    editor.leave();
+}
+
+#[test]
+fn files_are_watched_where_the_editor_allows_it() {
+    let mut editor =
+        Editor::with(json!({ "workspace": { "didChangeWatchedFiles": { "dynamicRegistration": true } } }));
+    editor.open_at(&editor.uri("new.fief"), "rule r { Town.troy.gold = 1 }");
+    assert_ne!(editor.diagnostics("new.fief"), json!([]));
+    let registration = &editor.requests[0].params["registrations"][0];
+    assert_eq!(registration["method"], "workspace/didChangeWatchedFiles");
+    assert!(each(&registration["registerOptions"]["watchers"], "globPattern").contains(&"**/pack.toml"));
+    editor.send(Response::new_ok(editor.requests[0].id.clone(), ()));
+    editor.folder.write("é p/data/Town.csv", "key\ntroy\n");
+    editor.tell(
+        "workspace/didChangeWatchedFiles",
+        json!({ "changes": [{ "uri": editor.uri("data/Town.csv"), "type": 2 }] }),
+    );
+    assert_eq!(editor.diagnostics("new.fief"), json!([]));
+    editor.leave();
+
+    let mut unable = Editor::open("");
+    unable.diagnostics("new.fief");
+    assert!(unable.requests.is_empty());
+    unable.leave();
+}
+
+#[test]
+fn requests_out_of_turn_are_refused_and_only_a_shutdown_ends_well() {
+    let code = |editor: &mut Editor, method| editor.response_to(method, json!({})).error.unwrap().code;
+    let mut early = Editor::start();
+    assert_eq!(code(&mut early, "textDocument/hover"), -32002);
+    let mut editor = Editor::open("");
+    assert_eq!(
+        ["textDocument/hover", "textDocument/rename"].map(|method| code(&mut editor, method)),
+        [-32602, -32601]
+    );
+    editor.ask("shutdown", Value::Null);
+    assert_eq!(["textDocument/hover", "shutdown"].map(|method| code(&mut editor, method)), [-32600; 2]);
+    for (mut editor, status) in [(editor, 0), (early, 1), (Editor::open(""), 1)] {
+        editor.tell("exit", Value::Null);
+        assert_eq!(editor.server.wait().unwrap().code(), Some(status));
+    }
+    assert_eq!(Editor::open("").server.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+fn a_lone_surrogate_keeps_its_place() {
+    let mut editor = Editor::open("");
+    let change = json!({ "textDocument": { "uri": editor.uri("new.fief") }, "contentChanges": [{ "text": "rule r { log \"@\"; glod = 1 }" }] });
+    let body = json!({ "jsonrpc": "2.0", "method": "textDocument/didChange", "params": change }).to_string();
+    let body = body.replacen("log \\\"@", r#"log \"\udc00\ud83c\udff0\\\\ud800\ud800"#, 1);
+    write!(editor.server.stdin.as_mut().unwrap(), "Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    assert_eq!(editor.diagnostics("new.fief")[0]["range"]["start"]["character"], 28);
     editor.leave();
 }

@@ -22,10 +22,16 @@ fn each_spelling_gives_its_value() {
             &["9,007,199,254,740,993.0", "-9223372036854775808"],
             "9007199254740993 -9223372036854775808",
         ),
-        ("int 0..9", &["-1", "5", "10"], "0 5 9"),
+        ("int 0..9", &["0", "5", "9"], "0 5 9"),
+        ("int", &["1e+05", "2.5e12", "1E+03", "1.23457E+05"], "100000 2500000000000 1000 123457"),
+        ("num", &["1.23457E+11"], "123457000000"),
         ("flag", &["yes", "No", "TRUE", "false", "1", "0", "WAHR"], "1 0 1 0 1 0 1"),
         ("date", &["1444-11-11", "1444.1.2", "969/07/06"], "1444-11-11 1444-01-02 0969-07-06"),
         ("date", &["1444-11-11 00:00:00", "1444-11-11T00:00:00Z"], "1444-11-11 1444-11-11"),
+        ("date", &["03/04/1444", "25.12.1444", "1500-01-02"], "1444-04-03 1444-12-25 1500-01-02"),
+        ("date", &["3/4/1444 12:00:00 AM", "12/25/969"], "1444-03-04 0969-12-25"),
+        ("date", &["04/04/1444"], "1444-04-04"),
+        ("text", &["'#NV", "'Err:502", "Err:5", "'01", "'45", "'80s"], "#NV Err:502 Err:5 01 '45 '80s"),
         ("Faith", &["coptic", "Old Norse"], "coptic old_norse"),
     ] {
         assert_eq!(column(ty, cells), values);
@@ -35,6 +41,7 @@ fn each_spelling_gives_its_value() {
 #[test]
 fn a_wrong_cell_is_named_with_its_fault() {
     let two_ways = "is ambiguous: it could be 1234 or 1.234, and the other cells do not tell";
+    let cut = "has lost its last digits, as a spreadsheet cuts a long number";
     for (ty, cell, code, fault) in [
         ("num", "1,234", "D011", two_ways),
         ("num", "1.234", "D011", two_ways),
@@ -52,7 +59,14 @@ fn a_wrong_cell_is_named_with_its_fault() {
         ("date", "1444-09-31", "D010", "is not a day of the calendar"),
         ("date", "1444-09-01 12:30", "D010", "has more than a date"),
         ("date", "45000", "D010", "is not a date"),
-        ("date", "25.12.1444", "D010", "has its year last"),
+        ("date", "31.09.1444", "D010", "is not a day of the calendar"),
+        ("int 0..9", "10", "D010", "is outside the column's range, which ends at 9"),
+        ("int 0..9", "-1", "D010", "is outside the column's range, which starts at 0"),
+        ("int", "1.23457E+11", "D010", cut),
+        ("int", "-1,23457E+011", "D010", cut),
+        ("int", "1.23457e+11", "D010", cut),
+        ("int", "1E+12", "D010", cut),
+        ("int", "1.23E+05", "D010", cut),
         ("date", "03/04/1444", "D011", "is ambiguous: either the day or the month could be first"),
         ("date", "03/04/05", "D011", "is ambiguous: any of its parts could be the year"),
         ("Faith", "koptic", "D012", "is not a member of `Faith`; did you mean `coptic`?"),
@@ -77,4 +91,53 @@ fn errors_are_capped_for_each_file() {
     let reports = load_one("T: v int", format!("v\n{}", "many\n".repeat(500))).reports;
     assert_eq!(reports.len(), 21);
     assert_eq!(reports[20], "T.csv:22:1: error[D016]: this file has 480 more errors");
+}
+
+#[test]
+fn dates_of_both_orders_in_one_column_are_refused_and_no_other_column_tells() {
+    assert!(
+        column("date", &["25/12/1444", "12/25/1444"]).contains("some dates of its column have the day first")
+    );
+    let reports = load_one("T: a date, b date", "a,b\n25/12/1444,03/04/1444\n").reports;
+    assert!(reports.len() == 1 && reports[0].starts_with("T.csv:2:12: error[D011]"), "{reports:?}");
+}
+
+#[test]
+fn a_failed_formula_is_an_error_in_any_column_and_language() {
+    for value in [
+        "#N/A",
+        "#NV",
+        "#BEZUG!",
+        "#NOM?",
+        "#SPILL!",
+        "#¡VALOR!",
+        "#ССЫЛКА!",
+        "#YOK",
+        "Err:502",
+        "Fehler:522",
+        "Err :508",
+    ] {
+        for (heading, row) in [
+            ("key", "_,A,1"),
+            ("key", "_,,"),
+            ("key", "_"),
+            ("name", "a,_,1"),
+            ("name", "a,\"_\",1"),
+            ("n", "a,A,_"),
+        ] {
+            let reports =
+                load_one("T keyed: name text, n int", format!("key,name,n\n{}\n", row.replace('_', value)))
+                    .reports;
+            let wanted = format!("`{value}` in column `{heading}` is a spreadsheet's error value");
+            assert!(reports.len() == 1 && reports[0].ends_with(&wanted), "{row}: {reports:?}");
+        }
+    }
+    assert!(
+        load_one("T: a int, b int", "#REF!,b\n1,2").reports[0]
+            .contains("the heading `#REF!` is a spreadsheet's error")
+    );
+    assert!(
+        load_one("T: a int, b int", "a,b\n#NEWER!,2").reports[0].contains("could start a comment or a row")
+    );
+    assert_eq!(load_one("T: a int, b int", "a,b\n#TODO!\n1,2").clean_rows(0), ["1|2"]);
 }

@@ -6,25 +6,6 @@ const TOWN: &str = "T keyed: name text, people int, tax_rate num was=toll, port 
 const LEON: [&str; 1] = ["leon|León|12000|0.5|1"];
 
 #[test]
-fn every_encoding_gives_the_same_row() {
-    let text = "key;name;people;tax_rate;port\r\nleon;León;12000;0,5;yes\r\n";
-    let marked = format!("\u{feff}{text}");
-    let utf16 =
-        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
-    for bytes in [
-        text.as_bytes().to_vec(),
-        marked.as_bytes().to_vec(),
-        encoding_rs::WINDOWS_1252.encode(text).0.into_owned(),
-        utf16(&marked, u16::to_le_bytes),
-        utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-        utf16(text, u16::to_be_bytes),
-    ] {
-        assert_eq!(load_one(TOWN, &bytes).clean_rows(0), LEON, "{bytes:?}");
-    }
-}
-
-#[test]
 fn every_layout_gives_the_same_row() {
     for text in [
         "key,name,people,tax_rate,port\nleon,León,12000,0.5,yes",
@@ -37,6 +18,11 @@ fn every_layout_gives_the_same_row() {
         "Towns, by name;;;;\n;;;;\nkey;name;people;tax_rate;port\n\n;;;;\nleon;León;12000;0,5;yes\n  \n",
         "# key,name\nkey,name,people,tax_rate,port\n# a,\"b\n\"# c, d\",,\n#rome,Rome,1\nleon,León,12000,0.5,yes\n",
         " key , name,people,tax_rate,port\n leon , \"León\" ,\u{a0}12000,  \"0.5\",yes \n",
+        "#key,name,people,tax_rate,port\nleon,León,12000,0.5,yes\n",
+        "# Towns, by name\n## key; name; people; tax_rate; port\n# ---\nleon;León;12000;0,5;yes\n",
+        "\"#key\",\"name\",\"people\",\"tax_rate\",\"port\"\nleon,León,12000,0.5,yes\n",
+        "key,Name:,people*,tax/rate,Port?\nleon,León,12000,0.5,yes\n",
+        "key,name,people,Tax (rate),port\nleon,León,12000,0.5,yes\n",
         "key,name,people,tax_rate,port,,\nleon,León,12000,0.5,yes,,,,\n",
         "key;name;people;tax_rate;port;x;x\nleon;León;12000;0,5;yes;x;x\n;;;;;x;x\n",
         ",key,name,people,tax_rate,port\n,leon,León,12000,0.5,yes\n,key,name,people,tax_rate,port\n",
@@ -81,7 +67,13 @@ fn a_misshapen_file_is_refused_with_the_place() {
         ("a,A\nb,B\n", "1:1: error[D005]: this file has no header that names a column of `T`"),
         ("name\nA\n", "1:1: error[D005]: the header has no column `key`, which `T` needs"),
         ("key,toll,tax_rate\n", "1:10: error[D005]: `tax_rate` names the same column as an earlier heading"),
-        ("key,name\n#N/A,A\n", "2:1: error[D009]: `#N/A` could start a comment or a row"),
+        ("key,name\n#N/A,A\n", "2:1: error[D010]: `#N/A` in column `key` is a spreadsheet's error value"),
+        ("name,key\n#ff8800,a\n", "2:1: error[D009]: `#ff8800` could start a comment or a row"),
+        (
+            "key\n1.23457E+11\n",
+            "2:1: error[D010]: `1.23457E+11` in column `key` has lost its last digits, as a spreadsheet cuts a long number",
+        ),
+        ("# Towns, by name\na,A\n", "2:1: error[D005]: this file has no header that names a column of `T`"),
         ("name,key\n#1,a\n", "2:1: error[D009]: `#1` could start a comment or a row"),
         ("name,key\n\n\"é\"\"\n\",a\nB, a\n", "5:4: error[D013]: `a` in column `key` is given twice"),
         ("key,name\n,A\n", "2:2: error[D013]: this row has nothing in column `key`"),
@@ -91,7 +83,7 @@ fn a_misshapen_file_is_refused_with_the_place() {
         ),
         (
             "key\na\0b\n",
-            "2:2: error[P004]: the file has a zero byte, so it is not text in UTF-8, UTF-16 or Windows-1252",
+            "2:2: error[P004]: the file has a zero byte, so it is not text in the encoding UTF-8",
         ),
         ("key\nnobody\n", "2:1: error[D013]: `nobody` in column `key` cannot be a key"),
         ("PK\x03\x04", "1:1: error[P004]: `base/data/T.csv` is a workbook or an archive, not text"),
@@ -99,13 +91,22 @@ fn a_misshapen_file_is_refused_with_the_place() {
         assert_eq!(load_one(TOWN, text).reports, [format!("T.csv:{report}")]);
     }
     let mixed = load_one(TOWN, b"key,name\na,Le\xc3\xb3n\nb,Le\xf3n\n");
-    assert_eq!(mixed.reports, ["T.csv:3:5: error[P004]: the file is in UTF-8, but this character is not"]);
+    assert_eq!(mixed.reports, ["T.csv:3:5: error[P004]: this character is not in the encoding UTF-8"]);
 }
 
 #[test]
 fn whatever_is_not_read_draws_a_warning() {
     for (text, report) in [
         ("key,peple\na,1\n", "1:5: warning[D006]: `T` has no column `peple`; did you mean `people`?"),
+        (
+            "key,people %,people\na,1,1\n",
+            "1:5: warning[D006]: `T` has no column `people %`; did you mean `people`?",
+        ),
+        ("key,#port\na,1\n", "1:5: warning[D006]: `T` has no column `#port`; did you mean `port`?"),
+        (
+            "# key,people\nkey,peple\na,1\n",
+            "2:5: warning[D006]: `T` has no column `peple`; did you mean `people`?",
+        ),
         ("key,x\na,1\n", "1:5: warning[D006]: `T` has no column `x`"),
         (",key\n0,a\n1,b\n", "2:1: warning[D006]: `0` is in a column without a heading, which is not read"),
         ("a,A\nkey,name\n", "1:1: warning[D009]: this row is above the header, and is not read"),
@@ -165,4 +166,41 @@ fn any_jumble_of_marks_is_read_or_reported_at_a_place() {
         assert!(loaded.reports.iter().all(|report| report.starts_with("T.csv:")), "{text:?}");
         assert!(loaded.rows(0).len() <= text.matches(['\n', '\r']).count(), "{text:?}");
     }
+}
+
+#[test]
+fn a_row_is_switched_off_by_a_mark_also_in_a_column_of_text() {
+    let loaded = load_one(
+        "T: name text, price int",
+        "#name,price\nPrice,3\n#Wine,9\n#Bee,1\n#\"Oil, fine\",2\n'#2,4\n",
+    );
+    assert_eq!(loaded.clean_rows(0), ["Price|3", "#2|4"]);
+}
+
+#[test]
+fn the_manifest_may_give_the_header() {
+    let rows = |columns: &str, text: &str| {
+        let manifest = format!("[data.t]\ncolumns = {columns}");
+        load(&["T: name text, tax num, n int"], &[&[("pack.toml", &*manifest), ("T", text)]]).clean_rows(0)
+    };
+    for text in [
+        "Ur,0.5,7\n",
+        "Ur;0,5;7\n",
+        "Ur;0,5;7;1,5;2,5;x\n",
+        "Ur\t0.5\t7\tan old, old town\n",
+        "# towns\n\nName,Tax,N,Notes\nUr,0.5,7,old\n",
+        "sep=|\nUr|0,5|7\n",
+    ] {
+        assert_eq!(rows("['name', 'tax', 'n']", text), ["Ur|0.5|7"], "{text}");
+    }
+    assert_eq!(rows("['', 'n', '', 'name']", "a,7,b,Ur\n,8\n"), ["Ur|_|7", "_|_|8"]);
+    assert_eq!(rows("['n']", "7;Ur\n8;Kish, East\n"), ["_|_|7", "_|_|8"]);
+}
+
+#[test]
+fn a_file_may_have_a_name_that_windows_or_macos_needs() {
+    let tables = ["Aux: n int", "Région: n int", "Ab: n int", "AB: n int"];
+    let loaded =
+        load(&tables, &[&[("aux_", "n\n1"), ("Re\u{301}gion", "n\n2"), ("Ab", "n\n3"), ("AB_", "n\n4")]]);
+    assert_eq!([0, 1, 2, 3].map(|table| loaded.clean_rows(table)), [["1"], ["2"], ["3"], ["4"]]);
 }

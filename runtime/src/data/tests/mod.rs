@@ -1,7 +1,9 @@
 //! Loads packs from memory against tables that are sketched in a line each.
 
 mod cells;
+mod encodings;
 mod forms;
+mod identities;
 mod seating;
 
 use fief_lang::program::{ColumnOutline, Outline, PackId, TableOutline};
@@ -18,7 +20,8 @@ use crate::{Diagnostics, Pack};
 
 const MOST_ROWS: u32 = 1000;
 
-/// A table is `Name WORD…: column TYPE WORD…, …`. The word `later` gives either to the second pack.
+/// A table is `Name WORD…: column TYPE WORD…, …`. The word `later` gives either to the second pack,
+/// and `keyed by` makes keys of the first column.
 fn outline(tables: &[&str], span: Span) -> Outline {
     let mut outline = Outline::default();
     let members = ["coptic", "old_norse"].map(Into::into).into();
@@ -85,7 +88,7 @@ fn outline(tables: &[&str], span: Span) -> Outline {
             span,
             pack: PackId(head.contains(&"later").into()),
             rows,
-            keyed_by: None,
+            keyed_by: head.contains(&"by").then_some(from),
         });
     }
     outline
