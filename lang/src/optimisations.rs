@@ -1,53 +1,95 @@
-//! What the compiler and the day may do to save time.
+//! The optimisations, in the order in which they are applied.
 
-/// Each can be switched off, so that tests can show that none changes a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Optimisations {
-    /// Works out constants.
-    pub fold: bool,
-    /// Works out once what no row of a sweep changes.
-    pub hoist: bool,
-    /// Works out once for each linked entity what depends on the link alone.
-    pub by_link: bool,
-    /// Moves out of a reduction what its members do not change.
-    pub lift: bool,
-    /// Serves `where p.link == x` from an index.
-    pub index: bool,
-    /// Works out a repeated expression once.
-    pub share: bool,
-    /// Packs the live lanes together where they are few.
-    pub narrow: bool,
-    /// Sums additive messages before they are delivered.
-    pub accumulate: bool,
-    /// Rolls a small constant chance before an event's head.
-    pub sieve: bool,
-    /// Runs a stretch of arithmetic as one pass over a tile.
-    pub fuse: bool,
-    /// Runs consecutive rules on one table block by block, while each block is in cache.
-    pub convoy: bool,
-    /// Runs what is only reads, arithmetic and sums over many tiles in one go.
-    pub flow: bool,
+macro_rules! passes {
+    ($($(#[$doc:meta])* $pass:ident $name:literal,)*) => {
+        /// One optimisation. None changes a result, but for the order in which nums are summed.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Pass {
+            $($(#[$doc])* $pass,)*
+        }
+
+        impl Pass {
+            pub const ALL: &[Pass] = &[$(Pass::$pass),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Pass::$pass => $name,)*
+                }
+            }
+        }
+    };
 }
+
+passes! {
+    // While a body is lowered to the IR.
+
+    /// Serves `where p.link == x` from an index.
+    IndexLookups "index look-ups",
+    /// Rolls a small constant chance for all rows first, and checks an event's head only where it came up.
+    ChancePrefilter "chance prefilter",
+
+    // On the IR; see `plan::passes`.
+
+    ConstantFolding "constant folding",
+    /// Works out once, before a sweep, the loops that are the same for all its rows.
+    Hoisting "hoisting",
+    /// Works out once for each linked entity what depends on a row's link alone.
+    HoistingByLink "hoisting by link",
+    /// Sums additive messages before they are delivered.
+    MessageAggregation "message aggregation",
+    /// Moves out of a reduction what does not depend on its members.
+    LoopInvariantMotion "loop-invariant motion",
+
+    // On the bytecode; see `emit`.
+
+    /// Works out a repeated expression once.
+    CommonSubexpressions "common subexpressions",
+    /// Runs a stretch of arithmetic as one loop over a tile.
+    Fusion "fusion",
+    /// Packs the live lanes of a branch together where they are few.
+    LaneCompaction "lane compaction",
+    /// Runs code that is only reads, arithmetic and sums over many tiles in one go.
+    Pipelines "pipelines",
+    /// Works out consecutive sums over the same members in one pipeline.
+    AggregateFusion "aggregate fusion",
+
+    // While the code runs.
+
+    /// Runs consecutive rules on one table block by block, while each block is in cache.
+    SharedScans "shared scans",
+    /// Reduces over groups, or a fixed relation, as spans of one array, without listing each lane's members.
+    Spans "spans",
+    /// Sums a column in place, where that is all that a reduction does.
+    PlainSums "plain sums",
+}
+
+/// Which passes are on. Tests switch them off to show that none changes a result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Optimisations(u32);
 
 impl Optimisations {
     pub const ALL: Optimisations = Optimisations::from_bits(!0);
-    pub const COUNT: u32 = 12;
+    pub const NONE: Optimisations = Optimisations(0);
 
-    /// One bit for each field, in order from the lowest.
+    /// One bit for each of [`Pass::ALL`], from the lowest.
     pub const fn from_bits(bits: u32) -> Optimisations {
-        Optimisations {
-            fold: bits & 1 != 0,
-            hoist: bits & 1 << 1 != 0,
-            by_link: bits & 1 << 2 != 0,
-            lift: bits & 1 << 3 != 0,
-            index: bits & 1 << 4 != 0,
-            share: bits & 1 << 5 != 0,
-            narrow: bits & 1 << 6 != 0,
-            accumulate: bits & 1 << 7 != 0,
-            sieve: bits & 1 << 8 != 0,
-            fuse: bits & 1 << 9 != 0,
-            convoy: bits & 1 << 10 != 0,
-            flow: bits & 1 << 11 != 0,
-        }
+        Optimisations(bits & ((1 << Pass::ALL.len()) - 1))
+    }
+
+    #[inline]
+    pub fn has(self, pass: Pass) -> bool {
+        self.0 >> pass as u32 & 1 != 0
+    }
+
+    pub fn without(self, pass: Pass) -> Optimisations {
+        Optimisations(self.0 & !(1 << pass as u32))
+    }
+}
+
+impl std::fmt::Debug for Optimisations {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_list()
+            .entries(Pass::ALL.iter().filter(|&&pass| self.has(pass)).map(|pass| pass.name()))
+            .finish()
     }
 }

@@ -33,7 +33,9 @@ pub struct Var {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {
     Nothing,
+    /// Any 64 bits but a num's.
     Word,
+    Num,
     Flag,
 }
 
@@ -180,7 +182,11 @@ impl Node {
     }
 
     pub fn apply(op: Op, args: Vec<Node>) -> Node {
-        Node::act(Action::Apply(op), args, Class::Word)
+        Node::act(
+            Action::Apply(op),
+            args,
+            if op.result == fief_stdlib::Kind::Num { Class::Num } else { Class::Word },
+        )
     }
 
     pub fn compare(comparison: Comparison, left: Node, right: Node) -> Node {
@@ -202,7 +208,7 @@ impl Node {
     }
 
     pub fn choose(condition: Node, yes: Node, no: Node) -> Node {
-        let class = yes.class;
+        let class = if no.class == Class::Num { Class::Num } else { yes.class };
         Node::new(Kind::If, vec![condition, yes, no], class)
     }
 
@@ -245,6 +251,7 @@ impl Node {
     pub fn into_class(self, class: Class) -> Node {
         match class {
             Class::Flag => Node::compare(Comparison::Equal, self, Node::word(0)).not(),
+            Class::Num => Node { class, ..self },
             _ => self,
         }
     }

@@ -1,6 +1,7 @@
 //! The order of a day.
 
 use fief_lang::bytecode::RuleCode;
+use fief_lang::optimisations::Pass;
 use fief_lang::program::{Cadence, PackId, RuleId};
 use fief_stdlib::calendar::Date;
 use fief_stdlib::tile::TILE;
@@ -112,8 +113,10 @@ impl Game {
         };
         // To be timed or watched, each rule has a pass of its own. A small table stays in cache anyway.
         let rows = self.store.seats(leader.table).count();
-        let is_worth_it =
-            content.optimisations.convoy && !self.profiles && self.watches.is_empty() && rows as usize > TILE;
+        let is_worth_it = content.optimisations.has(Pass::SharedScans)
+            && !self.profiles
+            && self.watches.is_empty()
+            && rows as usize > TILE;
         let rules = &rules[..if is_worth_it { convoy::length(&content, stage, rules) } else { 1 }];
         let mut jobs: [Job; convoy::LONGEST] = std::array::from_fn(|place| {
             match rules.get(place).map(|&rule| (rule, &content.compiled[rule])) {

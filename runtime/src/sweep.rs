@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use fief_lang::bytecode::{Action, Effect, Kernel, Sweep};
+use fief_lang::bytecode::{Effect, Kernel, SentKind, Sweep};
 use fief_stdlib::FaultKind;
 use fief_stdlib::tile::{Mask, TILE};
 use fief_store::{Entity, Row, TableId};
@@ -41,11 +41,9 @@ pub fn with_outbox(scratch: &mut Scratch, outbox: &Mutex<Outbox>, run: impl FnOn
 
 /// Whether a block of so many rows could need more than its share of a limit.
 fn may_pass_share(kernel: &Kernel, block_rows: usize, message_share: u64) -> bool {
-    let actions = || kernel.code.iter().map(|instruction| &instruction.action);
-    let sends = actions().filter(|action| matches!(action, Action::Send(_) | Action::Add(_))).count();
     kernel.loops
-        || (sends * block_rows) as u64 > message_share
-        || sends > 0 && actions().any(|action| *action == Action::Send(Effect::Log))
+        || (kernel.sent.len() * block_rows) as u64 > message_share
+        || kernel.sent.iter().any(|sent| matches!(sent.kind, SentKind::Request(Effect::Log)))
 }
 
 /// A kernel's part in a pass over a table.
@@ -194,13 +192,8 @@ impl Game {
         let mut room = self.facts.limits.messages;
         for mut outbox in mail.iter() {
             if outbox.count() > room {
-                outbox.truncate(room as usize, |address, sender| {
-                    self.fault(
-                        kernel.code[address as usize].span,
-                        FaultKind::TooManyMessages,
-                        table.zip(sender),
-                        1,
-                    );
+                outbox.truncate(room as usize, |sent, sender| {
+                    self.fault(kernel[sent].span, FaultKind::TooManyMessages, table.zip(sender), 1);
                 });
             }
             room -= outbox.count();

@@ -205,7 +205,7 @@ impl Region {
         match strip.loan {
             // SAFETY: point 3.
             Loan::None => unsafe { slice::from_raw_parts(self.address(span.clone()), span.len()) },
-            Loan::Hidden => cast_slice::<u64, u8>(&[]),
+            Loan::Hidden => panic!("column {} is read while it is lent out without a shadow", column.0),
             Loan::Shadowed(shadow) => &cast_slice(&self.shadows[shadow as usize])[..span.len()],
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fief::{Content, Pack, Settings, World, internals};
-use fief_lang::optimisations::Optimisations;
+use fief_lang::optimisations::{Optimisations, Pass};
 use fief_stdlib::Vectors;
 use fief_stdlib::calendar::Date;
 use fief_stdlib::dice::fold;
@@ -26,7 +26,7 @@ pub struct Setup {
 impl Setup {
     /// As a host would run it; with no optimisation; with all but one; and with a random half.
     pub fn some(seed: u64) -> [Setup; 4] {
-        let (all_but_one, vectors) = (!(1 << (seed % u64::from(Optimisations::COUNT))), Vectors::all());
+        let (all_but_one, vectors) = (!(1 << (seed % Pass::ALL.len() as u64)), Vectors::all());
         [
             (2, !0, vectors.len() - 1),
             (1, 0, 0),

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use fief_stdlib::compare::Comparison;
-use fief_stdlib::{FaultKind, Op};
+use fief_stdlib::{FaultKind, Kind, Op};
 use fief_store::{ColumnId, End, EnumId, TableId, TopicId, ValueType, VariableId, id};
 use smol_str::SmolStr;
 
-use super::{Address, Effect, Flow, Fusion, Register, SymbolId, Target};
+use super::{Address, Effect, Flow, Fusion, Register, RegisterType, SymbolId, Target};
 use crate::program::{EventId, HostCall, HostKind, Step};
 
 id!(
@@ -321,6 +321,27 @@ impl Action {
             Action::Fuse(fusion) => fusion.end = end,
             _ => {}
         }
+    }
+
+    /// The type that an argument must have, where the operation depends on that. `result` is the result's.
+    pub fn param_type(&self, position: usize, result: Option<RegisterType>) -> Option<RegisterType> {
+        let word = |is_num: bool| if is_num { RegisterType::Num } else { RegisterType::Int };
+        match *self {
+            Action::Apply(op) => Some(word(op.params.get(position) == Some(&Kind::Num))),
+            Action::Compare(comparison) => Some(word(comparison.takes_nums())),
+            Action::Leave(Leave { when: Some((comparison, _)), .. }) if comparison.takes_nums() => {
+                Some(word(true))
+            }
+            Action::And | Action::Or | Action::Without => Some(RegisterType::Flag),
+            Action::Select if position == 0 => Some(RegisterType::Flag),
+            Action::Select | Action::Move => result,
+            _ => None,
+        }
+    }
+
+    /// Whether its result is the same in every lane if its arguments are.
+    pub fn keeps_uniform(&self) -> bool {
+        matches!(self, Action::Given(_) | Action::Apply(_) | Action::Compare(_) | Action::Query(_))
     }
 
     /// Whether it looks at which lanes are live.

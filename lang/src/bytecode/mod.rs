@@ -32,7 +32,22 @@ id!(
     Address
 );
 
-/// Words and flags are numbered apart.
+id!(
+/// A place in a kernel's table of what it sends.
+SentId
+);
+
+/// What a register holds, for all of a kernel. Only [`Action::Copy`] takes a value from one type to another, and
+/// keeps its bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegisterType {
+    /// An int, a date, a text, a member of an enum, an entity or a hash.
+    Int,
+    Num,
+    Flag,
+}
+
+/// Words, which are ints and nums, are numbered apart from flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Register {
     Word(u32),
@@ -72,6 +87,29 @@ pub struct Instruction {
     /// The lanes that count. Others may be worked on, but never fault or change the world.
     pub live: Register,
     pub span: Span,
+    /// Whether its result is known to be the same in every lane.
+    pub is_uniform: bool,
+    /// For [`Action::Send`] and [`Action::Add`].
+    pub sent: SentId,
+}
+
+/// What an instruction puts in an outbox.
+#[derive(Clone, Debug)]
+pub struct Sent {
+    pub kind: SentKind,
+    /// How many words each has.
+    pub args: usize,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum SentKind {
+    /// A message that may be summed with its like.
+    Amount(Addition),
+    /// It is delivered when the stage ends.
+    Message(Effect),
+    /// It is carried out after the day's last rule.
+    Request(Effect),
 }
 
 impl Instruction {
@@ -94,11 +132,30 @@ impl Instruction {
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
     pub code: Vec<Instruction>,
-    pub words: usize,
+    /// The type of each word register.
+    pub words: Vec<RegisterType>,
     pub flags: usize,
     /// Whether it has a loop or a reduction.
     pub loops: bool,
+    /// By `SentId`.
+    pub sent: Vec<Sent>,
     pub flow: Option<Box<Flow>>,
     /// A routine's code again, in the form that the machine runs for its one lane. A sweep has none.
     pub singles: Vec<Single>,
+}
+
+impl Kernel {
+    pub fn type_of(&self, register: Register) -> RegisterType {
+        match register {
+            Register::Word(index) => self.words[index as usize],
+            Register::Flag(_) => RegisterType::Flag,
+        }
+    }
+}
+
+impl std::ops::Index<SentId> for Kernel {
+    type Output = Sent;
+    fn index(&self, id: SentId) -> &Sent {
+        &self.sent[id.index()]
+    }
 }

@@ -44,12 +44,12 @@ pub enum Work {
 
 impl Kernel {
     pub fn cell_count(&self) -> usize {
-        1 + self.words + self.flags
+        1 + self.words.len() + self.flags
     }
 
     #[inline]
     pub fn cell(&self, register: Register) -> usize {
-        1 + register.index() + if matches!(register, Register::Flag(_)) { self.words } else { 0 }
+        1 + register.index() + if matches!(register, Register::Flag(_)) { self.words.len() } else { 0 }
     }
 
     /// Gives a routine its `singles`.

@@ -37,7 +37,7 @@ impl Listing<'_> {
         for (address, instruction) in kernel.code.iter().enumerate() {
             open.retain(|&end| end as usize > address);
             let indent = "  ".repeat(open.len().min(20));
-            let _ = writeln!(out, "{address:5}  {indent}{}", self.instruction(instruction));
+            let _ = writeln!(out, "{address:5}  {indent}{}", self.instruction(instruction, kernel));
             open.extend(instruction.action.end());
         }
         out
@@ -47,7 +47,15 @@ impl Listing<'_> {
         &self.compiled.schema
     }
 
-    fn instruction(&self, instruction: &Instruction) -> String {
+    fn instruction(&self, instruction: &Instruction, kernel: &Kernel) -> String {
+        let register = |register: Register| {
+            let letter = match kernel.type_of(register) {
+                RegisterType::Int => 'i',
+                RegisterType::Num => 'n',
+                RegisterType::Flag => 'f',
+            };
+            format!("{letter}{}", register.index())
+        };
         let Instruction { action, result, args, live, .. } = instruction;
         let mut line = result.map_or(String::new(), |result| format!("{} = ", register(result)));
         line += &self.action(action);
@@ -195,13 +203,6 @@ impl Listing<'_> {
 
 fn manner(flows: bool) -> &'static str {
     if flows { " in a flow" } else { "" }
-}
-
-fn register(register: Register) -> String {
-    match register {
-        Register::Word(index) => format!("w{index}"),
-        Register::Flag(index) => format!("f{index}"),
-    }
 }
 
 fn constant(word: Word, kind: Option<Kind>) -> String {

@@ -31,11 +31,19 @@ impl Kernel {
         let Instruction { action, result, args, live, .. } = instruction;
         let require = |holds: bool, flaw| if holds { Ok(()) } else { Err(flaw) };
         let exists = |register: Register| match register {
-            Register::Word(index) => (index as usize) < self.words,
+            Register::Word(index) => (index as usize) < self.words.len(),
             Register::Flag(index) => (index as usize) < self.flags,
         };
         require(instruction.mentions().all(exists), "names a register that is not there")?;
         require(matches!(live, Register::Flag(_)), "has no flag for its live lanes")?;
+        let typed = |(position, arg): (usize, &super::Operand)| {
+            let wanted = action.param_type(position, result.map(|result| self.type_of(result)));
+            arg.register().zip(wanted).is_none_or(|(register, wanted)| self.type_of(register) == wanted)
+        };
+        require(args.iter().enumerate().all(typed), "has an operand of the wrong type")?;
+        let is_listed =
+            !matches!(action, Action::Send(_) | Action::Add(_)) || instruction.sent.index() < self.sent.len();
+        require(is_listed, "sends what the kernel's table lacks")?;
         let overwrites =
             |arg: &super::Operand| arg.register() == *result && matches!(result, Some(Register::Word(_)));
         require(!args.iter().any(overwrites) || *action == Action::Move, "overwrites its own argument")?;
@@ -77,7 +85,7 @@ impl Kernel {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bytecode::{Address, Guard, Leave, Operand};
+    use crate::bytecode::{Address, Guard, Leave, Operand, RegisterType, SentId};
 
     #[test]
     fn flaws_are_found() {
@@ -88,17 +96,21 @@ mod tests {
                 args: args.into(),
                 live: Register::Flag(0),
                 span: Default::default(),
+                is_uniform: false,
+                sent: SentId(0),
             };
             let code = vec![
                 make(Action::Lanes, Some(Register::Flag(0)), &[]),
                 make(action, result, args),
                 make(Action::Yield, None, &[]),
             ];
-            Kernel { code, words: 1, flags: 1, ..Kernel::default() }.validate()
+            Kernel { code, words: vec![RegisterType::Int, RegisterType::Num], flags: 1, ..Kernel::default() }
+                .validate()
         };
         let (word, one) = (Register::Word(0), Operand::Constant(1));
         assert_eq!(kernel(Action::Copy, Some(word), &[one]), Ok(()));
-        assert!(kernel(Action::Copy, Some(Register::Word(1)), &[one]).is_err());
+        assert!(kernel(Action::Copy, Some(Register::Word(2)), &[one]).is_err());
+        assert!(kernel(Action::Move, Some(word), &[Operand::Register(Register::Word(1))]).is_err());
         assert!(kernel(Action::Copy, Some(word), &[Operand::Register(word)]).is_err());
         assert!(kernel(Action::Select, Some(word), &[one]).is_err());
         assert!(kernel(Action::Leave(Leave { inner_scopes: 0, when: None }), None, &[]).is_err());

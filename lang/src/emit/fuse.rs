@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::magnitude::Magnitudes;
 use super::nest::Item;
 use super::steps::fusion;
-use crate::bytecode::{Action, Flow, Instruction, Operand, Register, RowRead};
+use crate::bytecode::{Action, Flow, Instruction, Register, RowRead};
 use crate::tree::deeper;
 
 /// A longer branch is left to its guard, which can pack its lanes.
@@ -23,8 +23,6 @@ pub struct Registers<'a> {
     /// Those that an own column is read through, in place. A reduction's lanes have none.
     pub own: HashMap<Register, ColumnId>,
     pub magnitudes: Magnitudes,
-    /// Those that are the same in every lane, and cost one lane's work.
-    uniform: HashSet<Register>,
 }
 
 /// With `one_lane`, only the reductions have tiles to work on.
@@ -34,7 +32,6 @@ pub fn fuse(items: Vec<Item>, schema: &Schema, one_lane: bool) -> Vec<Item> {
         mentions: mentions(&items),
         own: HashMap::default(),
         magnitudes: Magnitudes::default(),
-        uniform: HashSet::default(),
     };
     items.iter().for_each(|item| item.walk(&mut |instruction| registers.note(instruction)));
     registers.fuse(items, one_lane)
@@ -73,17 +70,10 @@ impl Registers<'_> {
     fn note(&mut self, instruction: &Instruction) {
         let Some(result) = instruction.result else { return };
         self.magnitudes.note(instruction, self.schema);
-        let is_uniform = |arg: &Operand| arg.register().is_none_or(|arg| self.uniform.contains(&arg));
-        match instruction.action {
-            Action::Row(RowRead::Own(column)) if self.schema.holds_words(column) => {
-                self.own.insert(result, column);
-            }
-            Action::Given(_) | Action::Apply(_) | Action::Compare(_) | Action::Query(_)
-                if instruction.args.iter().all(is_uniform) =>
-            {
-                self.uniform.insert(result);
-            }
-            _ => {}
+        if let Action::Row(RowRead::Own(column)) = instruction.action
+            && self.schema.holds_words(column)
+        {
+            self.own.insert(result, column);
         }
     }
 
@@ -134,7 +124,7 @@ impl Registers<'_> {
         use Action::*;
         matches!(instruction.action, Lanes | Yield | Given(_) | Add(_) | Blame { .. })
             || matches!(instruction.action, Row(read) if !matches!(read, RowRead::Subject | RowRead::Variable(_)))
-            || self.is_uniform(instruction)
+            || instruction.is_uniform
             || self.is_step(instruction)
     }
 
@@ -154,9 +144,7 @@ impl Registers<'_> {
         match instruction.action {
             Action::Row(RowRead::Own(column)) => !self.schema.holds_words(column),
             Action::Given(_) | Action::Row(RowRead::Subject | RowRead::Column(_) | RowRead::Group(_)) => true,
-            Action::Apply(_) | Action::Compare(_)
-                if !self.is_uniform(instruction) && self.is_step(instruction) =>
-            {
+            Action::Apply(_) | Action::Compare(_) if !instruction.is_uniform && self.is_step(instruction) => {
                 false
             }
             // What a lane does before it ends must stand.
@@ -168,17 +156,13 @@ impl Registers<'_> {
             | Action::Blame { .. } => {
                 (!instruction.action.can_fault()
                     || matches!(instruction.action, Action::Blame { .. })
-                    || self.is_uniform(instruction))
+                    || instruction.is_uniform)
                     && stretch.is_some_and(|stretch| {
                         instruction.reads().all(|read| !stretch.written.contains(&read))
                     })
             }
             _ => false,
         }
-    }
-
-    fn is_uniform(&self, instruction: &Instruction) -> bool {
-        instruction.result.is_some_and(|result| self.uniform.contains(&result))
     }
 
     fn is_step(&self, instruction: &Instruction) -> bool {
@@ -221,8 +205,13 @@ impl Registers<'_> {
         match fusion(&items, self) {
             Some(fusion) => {
                 let action = Action::Fuse(Box::new(fusion));
-                let instruction =
-                    Instruction { action, result: None, args: [].into(), ..items[0].instruction };
+                let instruction = Instruction {
+                    action,
+                    result: None,
+                    args: [].into(),
+                    is_uniform: false,
+                    ..items[0].instruction
+                };
                 out.push(Item { instruction, covered: items });
             }
             None if items.len() == 1 => out.extend(items),

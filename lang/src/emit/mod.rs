@@ -12,8 +12,11 @@ mod steps;
 use fief_store::{ColumnId, Schema};
 use foldhash::{HashMap, HashSet};
 
-use crate::bytecode::{Action, Address, Instruction, Kernel, Operand, Reduction, Register, RowRead};
-use crate::optimisations::Optimisations;
+use crate::bytecode::{
+    Action, Address, Instruction, Kernel, Operand, Reduction, Register, RegisterType, RowRead, Sent, SentId,
+    SentKind,
+};
+use crate::optimisations::{Optimisations, Pass};
 use crate::source::Span;
 use crate::tree::{Class, Kind, Label, Level, Node, deeper};
 use shared::Shared;
@@ -39,13 +42,16 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
     });
     let mut emitter = Emitter {
         code: vec![],
-        registers: 0,
+        types: vec![RegisterType::Flag],
+        uniform: HashSet::default(),
+        sent: vec![],
+        schema,
         vars: HashMap::default(),
         changing: HashSet::default(),
         masks: vec![],
         jumps: matches!(width, Width::OneLane),
         scopes: vec![],
-        shared: Shared::new(optimisations.share),
+        shared: Shared::new(optimisations.has(Pass::CommonSubexpressions)),
         used_labels,
         written: if let Width::Tile(written) = width { written } else { &[] },
     };
@@ -53,20 +59,29 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
     emitter.value(root);
     let (mut items, mut code) = (nest::nest(emitter.code), vec![]);
     nest::prune(&mut items, &mut HashSet::default());
-    if optimisations.fuse {
+    if optimisations.has(Pass::Fusion) {
         items = fuse::fuse(items, schema, matches!(width, Width::OneLane));
     }
     nest::flatten(items, &mut code);
-    let mut kernel = registers::allocate(code, optimisations.narrow);
-    if optimisations.flow {
+    let mut kernel = registers::allocate(code, &emitter.types, optimisations.has(Pass::LaneCompaction));
+    kernel.sent = emitter.sent;
+    if optimisations.has(Pass::Pipelines) {
         flows::plan_flows(&mut kernel, matches!(width, Width::Tile(_)));
+    }
+    if optimisations.has(Pass::AggregateFusion) && matches!(width, Width::Tile(_)) {
+        flows::join_riders(&mut kernel.code);
     }
     kernel
 }
 
 struct Emitter<'a> {
     code: Vec<Instruction>,
-    registers: u32,
+    /// By register. Words and flags are numbered together until they are allocated.
+    types: Vec<RegisterType>,
+    /// The registers that are the same in every lane.
+    uniform: HashSet<Register>,
+    sent: Vec<Sent>,
+    schema: &'a Schema,
     vars: HashMap<u32, Operand>,
     /// Registers whose value may change, so that a `let` must copy them.
     changing: HashSet<Register>,
@@ -87,12 +102,53 @@ impl Emitter<'_> {
     }
 
     fn register(&mut self, class: Class) -> Register {
-        self.registers += 1;
-        if class == Class::Flag { Register::Flag(self.registers) } else { Register::Word(self.registers) }
+        self.typed_register(match class {
+            Class::Flag => RegisterType::Flag,
+            Class::Num => RegisterType::Num,
+            _ => RegisterType::Int,
+        })
+    }
+
+    fn typed_register(&mut self, ty: RegisterType) -> Register {
+        let index = self.types.len() as u32;
+        self.types.push(ty);
+        if ty == RegisterType::Flag { Register::Flag(index) } else { Register::Word(index) }
     }
 
     fn push(&mut self, action: Action, result: Option<Register>, args: &[Operand], span: Span) {
-        self.code.push(Instruction { action, result, args: args.into(), live: self.live(), span });
+        let result_type = result.map(|result| self.types[result.index()]);
+        let args = args
+            .iter()
+            .enumerate()
+            .map(|(position, &arg)| self.cast(arg, action.param_type(position, result_type)));
+        let args: Box<[Operand]> = args.collect();
+        let is_uniform = action.keeps_uniform()
+            && args.iter().all(|arg| arg.register().is_none_or(|arg| self.uniform.contains(&arg)));
+        self.uniform.extend(result.filter(|_| is_uniform));
+        let kind = match &action {
+            Action::Add(addition) => Some(SentKind::Amount(*addition)),
+            Action::Send(effect) if effect.is_request(self.schema) => Some(SentKind::Request(effect.clone())),
+            Action::Send(effect) => Some(SentKind::Message(effect.clone())),
+            _ => None,
+        };
+        let sent = SentId::new(self.sent.len());
+        self.sent.extend(kind.map(|kind| Sent { kind, args: args.len(), span }));
+        self.code.push(Instruction { action, result, args, live: self.live(), span, is_uniform, sent });
+    }
+
+    /// The same bits in a register of the type that is wanted, as where the dice count a num as a hash.
+    fn cast(&mut self, operand: Operand, wanted: Option<RegisterType>) -> Operand {
+        match (operand, wanted) {
+            (
+                Operand::Register(Register::Word(index)),
+                Some(wanted @ (RegisterType::Int | RegisterType::Num)),
+            ) if self.types[index as usize] != wanted => {
+                let copy = self.typed_register(wanted);
+                self.push(Action::Copy, Some(copy), &[operand], Span::default());
+                Operand::Register(copy)
+            }
+            _ => operand,
+        }
     }
 
     fn fresh(&mut self, action: Action, class: Class, args: &[Operand]) -> Register {
@@ -293,7 +349,9 @@ impl Emitter<'_> {
             std::mem::swap(&mut yes, &mut no);
         }
         match (node.class, yes, no) {
-            (Class::Word, ..) => Operand::Register(self.fresh(Action::Select, Class::Word, &[flag, yes, no])),
+            (Class::Word | Class::Num, ..) => {
+                Operand::Register(self.fresh(Action::Select, node.class, &[flag, yes, no]))
+            }
             (_, _, Operand::Constant(0)) => self.logic(Action::And, flag, yes),
             (_, Operand::Constant(1), _) => self.logic(Action::Or, flag, no),
             (_, Operand::Constant(0), _) => self.logic(Action::Without, no, flag),
@@ -336,7 +394,7 @@ impl Emitter<'_> {
             unreachable!("not a reduction")
         };
         let args: Vec<Operand> = node.args[..outer].iter().map(|arg| self.value(arg)).collect();
-        let result = self.register(Class::Word);
+        let result = self.register(node.class);
         let reduction = Reduction {
             source,
             fold: fold.clone(),

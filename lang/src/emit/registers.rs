@@ -5,7 +5,7 @@ use fief_stdlib::fused::Step;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use crate::bytecode::{Action, Binding, Instruction, Kernel, Operand, Register};
+use crate::bytecode::{Action, Binding, Instruction, Kernel, Operand, Register, RegisterType};
 
 /// A guard over more code than this never packs its lanes, which keeps this pass linear.
 const LONGEST_NARROWED: usize = 2000;
@@ -17,48 +17,40 @@ const TURNS: u32 = 4;
 /// The first and last instruction that need a register.
 type Lifetimes = HashMap<Register, (usize, usize)>;
 
-pub fn allocate(mut code: Vec<Instruction>, narrows: bool) -> Kernel {
+/// `types` are those of the emitter's registers.
+pub fn allocate(mut code: Vec<Instruction>, types: &[RegisterType], narrows: bool) -> Kernel {
     let lifetimes = lifetimes(&code);
     describe_ranges(&mut code, &lifetimes, narrows);
 
     let mut ending: Vec<Vec<Register>> = vec![vec![]; code.len()];
-    let mut free = [Pool::default(), Pool::default()];
+    // By type: the registers that are free again.
+    let mut free: [Vec<Register>; 3] = Default::default();
+    let (mut words, mut flags) = (vec![], 0);
     let mut placed: HashMap<Register, Register> = HashMap::default();
     for (address, instruction) in code.iter().enumerate() {
         if let Some(result) = instruction.result {
             placed.entry(result).or_insert_with(|| {
                 ending[lifetimes[&result].1].push(result);
-                match result {
-                    Register::Word(_) => Register::Word(free[0].take()),
-                    Register::Flag(_) => Register::Flag(free[1].take()),
-                }
+                let ty = types[result.index()];
+                free[ty as usize].pop().unwrap_or_else(|| {
+                    if ty == RegisterType::Flag {
+                        flags += 1;
+                        Register::Flag(flags - 1)
+                    } else {
+                        words.push(ty);
+                        Register::Word(words.len() as u32 - 1)
+                    }
+                })
             });
         }
         for register in ending[address].drain(..) {
-            free[usize::from(matches!(register, Register::Flag(_)))]
-                .spare
-                .push(placed[&register].index() as u32);
+            free[types[register.index()] as usize].push(placed[&register]);
         }
     }
     code.iter_mut().for_each(|instruction| rename(instruction, |register| *register = placed[register]));
     code.shrink_to_fit();
     let loops = code.iter().any(loops);
-    Kernel { code, words: free[0].size as usize, flags: free[1].size as usize, loops, ..Kernel::default() }
-}
-
-#[derive(Default)]
-struct Pool {
-    size: u32,
-    spare: Vec<u32>,
-}
-
-impl Pool {
-    fn take(&mut self) -> u32 {
-        self.spare.pop().unwrap_or_else(|| {
-            self.size += 1;
-            self.size - 1
-        })
-    }
+    Kernel { code, words, flags: flags as usize, loops, ..Kernel::default() }
 }
 
 fn loops(instruction: &Instruction) -> bool {

@@ -44,6 +44,17 @@ pub fn hoist(root: &mut Node, reach: Reach, schema: &Schema, names: &mut Names, 
     Hoister { reach, schema, names, out, lets: BTreeMap::new() }.visit(root);
 }
 
+/// The own columns that a tree stores to.
+pub fn written(root: &Node) -> Vec<ColumnId> {
+    let mut columns = indexmap::IndexSet::new();
+    root.walk(&mut |node| {
+        if let Kind::Act(Action::Store(column)) = node.kind {
+            columns.insert(column);
+        }
+    });
+    columns.into_iter().collect()
+}
+
 struct Hoister<'a> {
     reach: Reach,
     schema: &'a Schema,
@@ -65,7 +76,10 @@ impl Hoister<'_> {
                 }
             }
             Kind::Act(Action::Query(Query::Column(column))) if self.is_group(&node.args[0]) => {
-                *node = Node::row(Level::ROOT, RowRead::Group(ByGroup::Column(column)));
+                *node = Node {
+                    class: node.class,
+                    ..Node::row(Level::ROOT, RowRead::Group(ByGroup::Column(column)))
+                };
             }
             Kind::Constant(_) | Kind::Row(..) => {}
             _ => match self.within_reach(node).filter(|survey| self.is_worth_it(survey)) {
@@ -145,10 +159,10 @@ impl Hoister<'_> {
             let subject = Node::row(Level::ROOT, RowRead::Subject);
             match node.kind {
                 Kind::Row(Level::ROOT, RowRead::Group(ByGroup::Hoisted(id))) => {
-                    *node = Node::query(Query::Hoisted(id), vec![subject]);
+                    *node = Node { class: node.class, ..Node::query(Query::Hoisted(id), vec![subject]) };
                 }
                 Kind::Row(Level::ROOT, RowRead::Group(ByGroup::Column(column))) => {
-                    *node = Node::query(Query::Column(column), vec![subject]);
+                    *node = Node { class: node.class, ..Node::query(Query::Column(column), vec![subject]) };
                 }
                 Kind::Row(Level::ROOT, _) => *node = subject,
                 _ => {}

@@ -6,22 +6,23 @@ mod hoist;
 mod lift;
 mod lower;
 mod marks;
+mod passes;
 mod preview;
 mod survey;
 mod sweep;
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use fief_store::{ColumnId, Schema, TableId};
 
 use crate::tree::{Kind, Node};
-use lower::{Lowering, Mode, Tree};
+use lower::{Lowering, Mode};
+use passes::{Scan, Tables, Unit};
 
 use crate::bytecode::*;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emit::Width;
-use crate::optimisations::Optimisations;
+use crate::optimisations::{Optimisations, Pass};
 use crate::program::{Cadence, Event, EventId, Formula, LocalId, Program, Script, Stage, TemplateId, Timing};
 use crate::source::Span;
 
@@ -150,34 +151,40 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// A folded tree, or an empty one and an error if it is too large.
-    fn tree(&mut self, mode: Mode, span: Span, lower: impl FnOnce(&mut Lowering<'_, 'a>) -> Node) -> Tree {
+    /// A body's IR, which is empty if it is too large.
+    fn lower(&mut self, mode: Mode, span: Span, lower: impl FnOnce(&mut Lowering<'_, 'a>) -> Node) -> Unit {
         let mut lowering = Lowering::new(self, mode);
         let root = lower(&mut lowering);
-        let (mut tree, too_large) = lowering.finish(root);
-        if let Some(culprit) = too_large {
-            let span = if span == Span::default() { culprit } else { span };
+        let (tree, too_large) = lowering.finish(root);
+        if let Some(place) = too_large {
+            let span = if span == Span::default() { place } else { span };
             let error =
                 Diagnostic::error(TOO_LARGE, "this is too large once the functions it calls are written out");
             let error =
                 error.label(span, format!("more than {} expressions, or nested too deep", self.most_nodes));
             self.errors
                 .push(error.mend("call a function once and keep its result in a `let`, or in a column"));
-        } else if self.optimisations.fold {
-            fold::fold(&mut tree.root);
         }
-        tree
+        Unit { tree, scan: None, hoisted: vec![] }
+    }
+
+    fn optimise(&self, units: &mut [Unit]) {
+        passes::optimise(units, &Tables { schema: &self.schema, rows: self.rows }, self.optimisations);
+    }
+
+    fn optimised(&self, mut unit: Unit) -> Unit {
+        self.optimise(std::slice::from_mut(&mut unit));
+        unit
     }
 
     /// A kernel of one lane, whose writes take effect at once.
     fn routine(&mut self, span: Span, lower: impl FnOnce(&mut Lowering<'_, 'a>) -> Node) -> Kernel {
-        let tree = self.tree(Mode::Direct, span, lower);
-        self.kernel(tree, Width::OneLane)
+        let unit = self.lower(Mode::Direct, span, lower);
+        self.kernel(&self.optimised(unit).tree.root, Width::OneLane)
     }
 
-    fn kernel(&mut self, mut tree: Tree, width: Width) -> Kernel {
-        lift::lift(&mut tree.root, &mut tree.names, self.optimisations.lift);
-        let mut kernel = crate::emit::emit(&tree.root, width, &self.schema, self.optimisations);
+    fn kernel(&mut self, root: &Node, width: Width) -> Kernel {
+        let mut kernel = crate::emit::emit(root, width, &self.schema, self.optimisations);
         if let Err(flaw) = kernel.validate() {
             let error = Diagnostic::error(UNSOUND, format!("this compiles to unsound bytecode: {flaw}"));
             let span =
@@ -200,8 +207,8 @@ impl<'a> Planner<'a> {
             let default = program.defaults[column.index()].as_ref();
             if default.is_some() || self.schema[column].bounds.clamp(0) != 0 {
                 let span = program.outline.columns[column.index()].span;
-                let tree = self.tree(Mode::Rows, span, |lowering| lowering.default(column, default, None));
-                let mut sweep = self.sweep(self.schema[column].table, tree, vec![]);
+                let unit = self.lower(Mode::Rows, span, |lowering| lowering.default(column, default, None));
+                let mut sweep = self.sweep(self.schema[column].table, &self.optimised(unit));
                 // No index is built yet, and a default reads no other row.
                 sweep.claims.iter_mut().for_each(|claim| claim.shadow = false);
                 sweeps.push((column, sweep));
@@ -224,8 +231,9 @@ impl<'a> Planner<'a> {
 
     fn fill(&mut self, column: ColumnId, formula: &'a Formula, template: Option<TemplateId>) -> Fill {
         let span = formula.value.span;
-        let tree =
-            self.tree(Mode::Direct, span, |lowering| lowering.default(column, Some(formula), template));
+        let unit =
+            self.lower(Mode::Direct, span, |lowering| lowering.default(column, Some(formula), template));
+        let tree = self.optimised(unit).tree;
         let is_num = self.schema[column].ty == fief_store::ValueType::Num;
         let written = match &tree.root.args[..] {
             [write, _yield] => write.args.get(1).map(|value| &value.kind),
@@ -234,27 +242,24 @@ impl<'a> Planner<'a> {
         match written {
             Some(&Kind::Constant(word)) if !is_num || f64::from_bits(word).is_finite() => Fill::Value(word),
             Some(&Kind::Act(Action::Given(Given::Symbol(symbol)))) => Fill::Symbol(symbol),
-            _ => Fill::Routine(self.kernel(tree, Width::OneLane)),
+            _ => Fill::Routine(self.kernel(&tree.root, Width::OneLane)),
         }
     }
 
     fn stage(&mut self, stage: &Stage, code: &mut [RuleCode]) {
         let program = self.program;
-        let mut ordered = BTreeSet::new();
-        let mut trees = vec![];
-        for rule in stage.rules.iter().map(|&rule| &program[rule]) {
+        let rules = stage.rules.iter().map(|&rule| &program[rule]);
+        let units = rules.map(|rule| {
             let mode = if rule.table.is_some() { Mode::Rows } else { Mode::Once };
-            trees.push(self.tree(mode, rule.span, |lowering| lowering.rule(rule)));
-            accumulate::find_ordered(&trees[trees.len() - 1].root, &mut ordered);
-        }
-        for (&rule, mut tree) in stage.rules.iter().zip(trees) {
-            let hoisted = program[rule].table.map(|table| (table, self.hoist(table, &mut tree, true)));
-            if self.optimisations.accumulate {
-                accumulate::accumulate(&mut tree.root, &ordered);
-            }
-            code[rule.index()] = match hoisted {
-                Some((table, hoisted)) => RuleCode::Rows(self.sweep(table, tree, hoisted)),
-                None => RuleCode::Once(self.kernel(tree, Width::OneLane)),
+            let scan = rule.table.map(|table| Scan { table, most_rows_run: true });
+            Unit { scan, ..self.lower(mode, rule.span, |lowering| lowering.rule(rule)) }
+        });
+        let mut units: Vec<Unit> = units.collect();
+        self.optimise(&mut units);
+        for (&rule, unit) in stage.rules.iter().zip(units) {
+            code[rule.index()] = match program[rule].table {
+                Some(table) => RuleCode::Rows(self.sweep(table, &unit)),
+                None => RuleCode::Once(self.kernel(&unit.tree.root, Width::OneLane)),
             };
         }
     }
@@ -340,10 +345,11 @@ impl<'a> Planner<'a> {
         /// Above this chance, picking rows out costs more than it saves.
         const MOST_SIEVED: f64 = 0.1;
         let event = &self.program[id];
-        let sieve = chance.filter(|&chance| self.optimisations.sieve && chance <= MOST_SIEVED);
-        let mut tree = self.tree(Mode::Rows, event.span, |lowering| lowering.event_poll(id, chance));
-        let hoisted = self.hoist(table, &mut tree, sieve.is_none());
-        let sweep = self.sweep(table, tree, hoisted);
+        let sieve =
+            chance.filter(|&chance| self.optimisations.has(Pass::ChancePrefilter) && chance <= MOST_SIEVED);
+        let unit = self.lower(Mode::Rows, event.span, |lowering| lowering.event_poll(id, chance));
+        let scan = Some(Scan { table, most_rows_run: sieve.is_none() });
+        let sweep = self.sweep(table, &self.optimised(Unit { scan, ..unit }));
         Poll { sweep, sieve: sieve.map(|chance| (lower::chance_site(self.program, event), chance)) }
     }
 }

@@ -1,4 +1,4 @@
-//! Makes a sweep of a tree: what is hoisted out of it, and which columns it claims.
+//! Makes a sweep of a kernel's IR, and finds the columns that it reads and writes.
 
 use std::sync::Arc;
 
@@ -6,37 +6,13 @@ use fief_store::{Claim, ColumnId, TableId};
 use indexmap::IndexSet;
 
 use super::Planner;
-use super::hoist::{HoistedTree, Reach, hoist};
-use super::lower::Tree;
+use super::hoist::{HoistedTree, Reach, written};
+use super::passes::Unit;
 use crate::bytecode::{Action, Addition, ByGroup, Hoisted, Query, RowRead, Sweep};
 use crate::emit::Width;
 use crate::tree::{Kind, Node};
 
 impl Planner<'_> {
-    /// Hoisting by link pays only if most rows are going to run.
-    pub(super) fn hoist(&mut self, table: TableId, tree: &mut Tree, most_rows_run: bool) -> Vec<HoistedTree> {
-        let schema = &*self.schema;
-        let mut reaches = vec![];
-        reaches.extend(self.optimisations.hoist.then_some(Reach::Nothing));
-        if self.optimisations.by_link && most_rows_run {
-            let written = written(&tree.root);
-            let links = schema[table].columns.iter().copied();
-            for link in links.filter(|&link| Reach::can_go_by(schema, link) && !written.contains(&link)) {
-                let has_fewer_rows = |target: TableId| self.rows[target.index()] <= self.rows[table.index()];
-                if schema[table].grouped_by == Some(link) {
-                    reaches.push(Reach::Group(link));
-                } else if schema[link].target().is_some_and(has_fewer_rows) {
-                    reaches.push(Reach::Link(link));
-                }
-            }
-        }
-        let mut hoisted = vec![];
-        for reach in reaches {
-            hoist(&mut tree.root, reach, schema, &mut tree.names, &mut hoisted);
-        }
-        hoisted
-    }
-
     /// Whether an index can find the rows with this link. It is added if need be, and allowed.
     pub(super) fn index(&mut self, link: ColumnId) -> bool {
         let declared = &self.schema[link];
@@ -49,7 +25,7 @@ impl Planner<'_> {
         usable
     }
 
-    pub(super) fn sweep(&mut self, table: TableId, tree: Tree, hoisted: Vec<HoistedTree>) -> Sweep {
+    pub(super) fn sweep(&mut self, table: TableId, Unit { tree, hoisted, .. }: &Unit) -> Sweep {
         let written = written(&tree.root);
         let mut looks_at = IndexSet::new();
         find_looks(&tree.root, &mut looks_at);
@@ -57,27 +33,14 @@ impl Planner<'_> {
         let has_shadow = |column: ColumnId| self.schema[column].link.is_some() || looks_at.contains(&column);
         let claims = written.iter().map(|&column| Claim { column, shadow: has_shadow(column) }).collect();
         hoisted.iter().for_each(|hoisted| find_looks(&hoisted.tree, &mut looks_at));
-        let hoisted = hoisted.into_iter().map(|HoistedTree { over, tree: root }| Hoisted {
+        let hoisted = hoisted.iter().map(|&HoistedTree { over, ref tree }| Hoisted {
             over,
-            kernel: self.kernel(
-                Tree { root, names: tree.names.clone() },
-                over.map_or(Width::OneLane, |_| Width::Tile(&[])),
-            ),
+            kernel: self.kernel(tree, over.map_or(Width::OneLane, |_| Width::Tile(&[]))),
         });
         let hoisted = hoisted.collect();
-        let kernel = self.kernel(tree, Width::Tile(&written));
+        let kernel = self.kernel(&tree.root, Width::Tile(&written));
         Sweep { table, hoisted, kernel, claims, looks_at: looks_at.into_iter().collect() }
     }
-}
-
-fn written(root: &Node) -> Vec<ColumnId> {
-    let mut columns = IndexSet::new();
-    root.walk(&mut |node| {
-        if let Kind::Act(Action::Store(column)) = node.kind {
-            columns.insert(column);
-        }
-    });
-    columns.into_iter().collect()
 }
 
 /// Adds the columns that a tree reads of rows other than its own.

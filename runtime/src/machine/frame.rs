@@ -100,9 +100,9 @@ fn result(instruction: &Instruction) -> usize {
 impl Frame {
     #[inline]
     pub fn fit(&mut self, kernel: &Kernel) {
-        if self.slots.len() < kernel.words {
-            self.slots.resize(kernel.words, Slot::Single(0));
-            self.buffers.resize_with(self.buffers.len().max(kernel.words), || None);
+        if self.slots.len() < kernel.words.len() {
+            self.slots.resize(kernel.words.len(), Slot::Single(0));
+            self.buffers.resize_with(self.buffers.len().max(kernel.words.len()), || None);
         }
         if self.flags.len() < kernel.flags {
             self.flags.resize(kernel.flags, Mask::NONE);

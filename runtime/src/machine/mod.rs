@@ -207,8 +207,8 @@ impl<'a> Machine<'a> {
             Action::Held => self.ticket_held_faults(instruction),
             Action::Blame { .. } => self.blame(instruction),
             Action::Store(column) => self.store(*column, instruction),
-            Action::Add(addition) => self.add(addition, instruction, address - 1),
-            Action::Send(effect) => self.send(effect, instruction, address - 1),
+            Action::Add(addition) => self.add(addition, instruction),
+            Action::Send(effect) => self.send(effect, instruction),
             Action::Do(effect) => self.perform(effect, instruction),
             Action::Output(slot, ty) => self.output(*slot, *ty, instruction),
         }

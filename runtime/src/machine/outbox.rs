@@ -2,7 +2,7 @@
 
 use super::buffers::buffers;
 use super::{Frame, Scratch, Texts, View};
-use fief_lang::bytecode::{Addition, Number};
+use fief_lang::bytecode::{Addition, Number, SentId};
 use fief_lang::source::Span;
 use fief_stdlib::tile::TILE;
 use fief_stdlib::{FaultKind, prefetch};
@@ -26,8 +26,7 @@ pub struct Outbox {
 #[derive(Clone, Copy)]
 pub struct Letter {
     pub sender: Entity,
-    /// The instruction that sent it.
-    pub address: u32,
+    pub sent: SentId,
     pub first_arg: u32,
 }
 
@@ -36,16 +35,16 @@ pub struct Letter {
 pub struct Amounts {
     owners: Vec<Seat>,
     values: Vec<Word>,
-    /// The instruction that sent each stretch of them, and where that starts.
-    batches: Vec<(u32, usize)>,
+    /// What each stretch of them is, and where it starts.
+    batches: Vec<(SentId, usize)>,
 }
 
 impl Amounts {
-    /// Those that are pushed from now on come from this instruction.
-    pub(super) fn start_batch(&mut self, address: u32) {
-        if self.batches.last().is_none_or(|last| last.0 != address) {
+    /// Those that are pushed from now on are of this kind.
+    pub(super) fn start_batch(&mut self, sent: SentId) {
+        if self.batches.last().is_none_or(|last| last.0 != sent) {
             self.batches.pop_if(|last| last.1 == self.owners.len());
-            self.batches.push((address, self.owners.len()));
+            self.batches.push((sent, self.owners.len()));
         }
     }
 
@@ -73,23 +72,23 @@ impl Amounts {
             .for_each(|(&owner, &value)| self.push(Entity(owner).seat(), value));
     }
 
-    pub fn batches(&self) -> impl Iterator<Item = (u32, &[Seat], &[Word])> {
+    pub fn batches(&self) -> impl Iterator<Item = (SentId, &[Seat], &[Word])> {
         let ends = self.batches.iter().skip(1).map(|next| next.1).chain([self.owners.len()]);
         self.batches
             .iter()
             .zip(ends)
-            .map(|(&(address, start), end)| (address, &self.owners[start..end], &self.values[start..end]))
+            .map(|(&(sent, start), end)| (sent, &self.owners[start..end], &self.values[start..end]))
     }
 }
 
 /// A block's running sums for one instruction, by the owner's seat.
 #[derive(Default)]
 pub struct DenseSums {
-    address: Option<u32>,
+    sent: Option<SentId>,
     sums: Vec<Word>,
 }
 
-buffers!(DenseSums: sums; address);
+buffers!(DenseSums: sums; sent);
 
 impl Outbox {
     pub fn clear(&mut self) {
@@ -109,16 +108,14 @@ impl Outbox {
         (self.letters.len() + self.amounts.owners.len()) as u64
     }
 
-    /// Keeps only so many. `dropped` is given the address of each of the others, and its sender if it has one.
-    pub fn truncate(&mut self, count: usize, mut dropped: impl FnMut(u32, Option<Entity>)) {
+    /// Keeps only so many. `dropped` is given what each of the others is, and its sender if it has one.
+    pub fn truncate(&mut self, count: usize, mut dropped: impl FnMut(SentId, Option<Entity>)) {
         let kept_amounts = count.saturating_sub(self.letters.len());
         let letters = self.letters.drain(count.min(self.letters.len())..);
-        letters.for_each(|letter| dropped(letter.address, Some(letter.sender)));
-        let addresses = self
-            .amounts
-            .batches()
-            .flat_map(|(address, owners, _)| std::iter::repeat_n(address, owners.len()));
-        addresses.skip(kept_amounts).for_each(|address| dropped(address, None));
+        letters.for_each(|letter| dropped(letter.sent, Some(letter.sender)));
+        let kinds =
+            self.amounts.batches().flat_map(|(sent, owners, _)| std::iter::repeat_n(sent, owners.len()));
+        kinds.skip(kept_amounts).for_each(|sent| dropped(sent, None));
         self.amounts.owners.truncate(kept_amounts);
         self.amounts.values.truncate(kept_amounts);
         self.amounts.batches.retain(|batch| batch.1 < kept_amounts);
@@ -150,8 +147,8 @@ impl Scratch {
     /// Posts the running sums, when a block is done.
     pub fn post_sums(&mut self) {
         for dense in &mut self.sums {
-            let Some(address) = dense.address.take() else { break };
-            self.outbox.amounts.start_batch(address);
+            let Some(sent) = dense.sent.take() else { break };
+            self.outbox.amounts.start_batch(sent);
             for (seat, &sum) in (0..).zip(&dense.sums).filter(|(_, sum)| **sum != 0) {
                 self.outbox.amounts.push(Seat(seat), sum);
             }
@@ -197,7 +194,7 @@ pub(super) fn post_all(
 /// None if the owners have more than `most` seats.
 pub(super) fn dense_sums<'a>(
     all: &'a mut Vec<DenseSums>,
-    (addition, address): (&Addition, u32),
+    (addition, sent): (&Addition, SentId),
     most: u32,
     view: View,
 ) -> &'a mut [Word] {
@@ -206,13 +203,13 @@ pub(super) fn dense_sums<'a>(
     if seats > most {
         return &mut [];
     }
-    let position = all.iter().position(|dense| dense.address.is_none_or(|taken| taken == address));
+    let position = all.iter().position(|dense| dense.sent.is_none_or(|taken| taken == sent));
     let position = position.unwrap_or_else(|| {
         all.push(DenseSums::default());
         all.len() - 1
     });
     let dense = &mut all[position];
-    if dense.address.replace(address).is_none() {
+    if dense.sent.replace(sent).is_none() {
         dense.sums.clear();
         dense.sums.resize(seats as usize, 0);
     }

@@ -33,7 +33,7 @@ fn not_finite_lanes(vectors: Vectors, len: usize, nums: Lanes) -> Mask {
 }
 
 impl Machine<'_> {
-    pub(super) fn send(&mut self, effect: &Effect, instruction: &Instruction, address: usize) {
+    pub(super) fn send(&mut self, effect: &Effect, instruction: &Instruction) {
         let (Scratch { frame, outbox, texts, allowed, .. }, view) = (&mut *self.scratch, self.access.view());
         let (live, ledger) = (*frame.live(instruction), &view.facts.ledger);
         let text_arg = effect.built_text_arg(view.store.schema());
@@ -52,7 +52,7 @@ impl Machine<'_> {
                 continue;
             }
             let (sender, first_arg) = (Entity(frame.origin(lane) as Word), outbox.args.len());
-            outbox.letters.push(Letter { sender, address: address as u32, first_arg: first_arg as u32 });
+            outbox.letters.push(Letter { sender, sent: instruction.sent, first_arg: first_arg as u32 });
             outbox.args.extend(instruction.args.iter().map(arg));
             if let Some(text) = text_arg.map(|position| &mut outbox.args[first_arg + position]) {
                 *text = outbox.texts.adopt(*text, texts);
@@ -60,18 +60,18 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn add(&mut self, addition: &Addition, instruction: &Instruction, address: usize) {
+    pub(super) fn add(&mut self, addition: &Addition, instruction: &Instruction) {
         let mut live = *self.scratch.frame.live(instruction);
         let Scratch { outbox, allowed, .. } = &mut *self.scratch;
         if !live.is_empty() && !allowed.messages.has(outbox.count() + 1, &self.access.view().facts.ledger) {
             return self.scratch.frame.meet_in(live, instruction.span, FaultKind::TooManyMessages);
         }
-        self.scratch.outbox.amounts.start_batch(address as u32);
-        if live.is_empty() || self.add_in_runs(addition, instruction, address as u32) {
+        self.scratch.outbox.amounts.start_batch(instruction.sent);
+        if live.is_empty() || self.add_in_runs(addition, instruction) {
             return;
         }
         let Scratch { frame, outbox, sums, .. } = &mut *self.scratch;
-        let (view, address) = (self.access.view(), address as u32);
+        let view = self.access.view();
         if addition.number == Number::Num {
             let amounts = frame.lanes(instruction.args[instruction.args.len() - 1], view);
             let lost = live & not_finite_lanes(view.facts.vectors, frame.len, amounts);
@@ -87,7 +87,7 @@ impl Machine<'_> {
             by_group.map(|(group, table)| (table, GroupValues::new(group, table, self.first_hoisted, view)));
         let dense = dense_sums(
             sums,
-            (addition, address),
+            (addition, instruction.sent),
             if frame.table().is_some() { MOST_DENSE_SEATS } else { 0 },
             view,
         );
@@ -116,7 +116,7 @@ impl Machine<'_> {
 
     /// Posts one sum for each run of lanes with one owner. It does nothing, and says so, where there are no
     /// such runs or a sum may not fit.
-    fn add_in_runs(&mut self, addition: &Addition, instruction: &Instruction, address: u32) -> bool {
+    fn add_in_runs(&mut self, addition: &Addition, instruction: &Instruction) -> bool {
         let Scratch { frame, outbox, args: spare, run_sums: sums, sums: dense, subtotals, .. } =
             &mut *self.scratch;
         let (view, len) = (self.access.view(), frame.len);
@@ -149,7 +149,7 @@ impl Machine<'_> {
             let amounts = owners.iter().copied().zip(sums.iter().copied()).filter(|&(_, sum)| sum != 0);
             post_all(
                 outbox,
-                dense_sums(dense, (addition, address), most_dense, view),
+                dense_sums(dense, (addition, instruction.sent), most_dense, view),
                 addition.number,
                 amounts,
             );

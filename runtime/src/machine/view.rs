@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
+use fief_lang::optimisations::Optimisations;
 use fief_lang::source::Span;
 use fief_stdlib::calendar::Date;
 use fief_stdlib::{FaultKind, Vectors, dice, prefetch};
@@ -55,6 +56,7 @@ pub struct Facts {
     pub history: History,
     pub limits: Limits,
     pub vectors: Vectors,
+    pub optimisations: Optimisations,
     pub hoisted: Vec<HoistedColumn>,
     pub held: HeldFaults,
     pub ledger: Ledger,
@@ -80,6 +82,7 @@ impl Facts {
             history: History::new(content.compiled.events.len()),
             limits: settings.limits,
             vectors: content.vectors,
+            optimisations: content.optimisations,
             hoisted,
             held,
             ledger,

@@ -5,7 +5,7 @@
 
 mod pending;
 
-use fief_lang::bytecode::{Action, Effect, Instruction, Target, as_addition};
+use fief_lang::bytecode::{Effect, Kernel, Sent, SentKind, Target, as_addition};
 use fief_lang::program::RuleId;
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::not_finite;
@@ -51,8 +51,8 @@ impl Game {
     pub fn deliver(&mut self, rules: &[RuleId]) {
         let mut deliveries = std::mem::take(&mut self.deliveries);
         self.each_outbox(rules, |game, rule, code, outbox| {
-            for (address, owners, amounts) in outbox.amounts.batches().filter(|batch| !batch.1.is_empty()) {
-                let Instruction { action: Action::Add(addition), span, .. } = code[address as usize] else {
+            for (sent, owners, amounts) in outbox.amounts.batches().filter(|batch| !batch.1.is_empty()) {
+                let Sent { kind: SentKind::Amount(addition), span, .. } = code[sent] else {
                     continue;
                 };
                 let (target, how) = (addition.target, (addition.number, addition.subtracts));
@@ -115,16 +115,12 @@ impl Game {
         self.mail[rule.index()].used = 0;
     }
 
-    fn each_outbox(
-        &mut self,
-        rules: &[RuleId],
-        mut visit: impl FnMut(&mut Game, RuleId, &[Instruction], &Outbox),
-    ) {
+    fn each_outbox(&mut self, rules: &[RuleId], mut visit: impl FnMut(&mut Game, RuleId, &Kernel, &Outbox)) {
         let content = self.content.clone();
         for &rule in rules {
             let mail = std::mem::take(&mut self.mail[rule.index()]);
             self.doer = Doer::Rule(rule);
-            mail.iter().for_each(|outbox| visit(self, rule, &content.compiled[rule].kernel().code, &outbox));
+            mail.iter().for_each(|outbox| visit(self, rule, content.compiled[rule].kernel(), &outbox));
             self.mail[rule.index()] = mail;
         }
         self.doer = Doer::Outside;
@@ -133,22 +129,22 @@ impl Game {
     /// Gives an outbox's requests, or else its messages.
     fn each_letter(
         &mut self,
-        (rule, code, outbox): (RuleId, &[Instruction], &Outbox),
+        (rule, code, outbox): (RuleId, &Kernel, &Outbox),
         requests: bool,
         mut visit: impl FnMut(&mut Game, &Effect, &[Word], Origin),
     ) {
         let table = self.content.program()[rule].table;
-        for &Letter { sender, address, first_arg } in &outbox.letters {
-            let instruction = &code[address as usize];
-            if let Action::Send(effect) = &instruction.action
-                && effect.is_request(self.store.schema()) == requests
+        for &Letter { sender, sent, first_arg } in &outbox.letters {
+            let instruction = &code[sent];
+            if let (SentKind::Message(effect), false) | (SentKind::Request(effect), true) =
+                (&instruction.kind, requests)
             {
                 let origin = Origin {
                     span: instruction.span,
                     culprit: table.map(|table| (table, sender)),
                     texts: &outbox.texts,
                 };
-                visit(self, effect, &outbox.args[first_arg as usize..][..instruction.args.len()], origin);
+                visit(self, effect, &outbox.args[first_arg as usize..][..instruction.args], origin);
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Leases, shadows and their marks.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use fief_store::*;
 
 use crate::sketch::{Sketch, first};
@@ -46,11 +48,11 @@ fn a_claimed_column_is_reached_only_through_a_lease_given_once() {
     for column in [hidden, shadowed] {
         lease.cells_mut(column).unwrap().set(0, 7);
     }
-    let read = |store: &Store| [hidden, shadowed, unclaimed].map(|column| store.get(column, first(64)));
-    assert!(pass.store().cells(hidden).is_empty());
-    assert_eq!([read(pass.store()), read(&pass.store().clone())], [[0, 64, 64]; 2]);
+    let read = |store: &Store, column| store.get(column, first(64));
+    assert!(catch_unwind(AssertUnwindSafe(|| read(pass.store(), hidden))).is_err());
+    assert_eq!([shadowed, unclaimed].map(|column| read(pass.store(), column)), [64, 64]);
     drop(pass);
-    assert_eq!(read(&store), [7, 7, 64]);
+    assert_eq!([hidden, shadowed, unclaimed].map(|column| read(&store, column)), [7, 7, 64]);
 }
 
 #[test]

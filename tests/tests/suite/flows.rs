@@ -1,7 +1,7 @@
 //! Flows agree with the oracle, and give the bits that going tile by tile does.
 
 use fief::{Pack, Settings, World, internals};
-use fief_lang::optimisations::Optimisations;
+use fief_lang::optimisations::{Optimisations, Pass};
 use fief_stdlib::Vectors;
 use fief_tests::agreement::{Setup, compare};
 use rayon::prelude::*;
@@ -45,7 +45,7 @@ fn they_round_as_tiles_do_and_mark_what_they_change() {
         let play = |flow, vectors| {
             let content = internals::load(
                 std::slice::from_ref(&pack),
-                Optimisations { flow, ..Optimisations::ALL },
+                if flow { Optimisations::ALL } else { Optimisations::ALL.without(Pass::Pipelines) },
                 vectors,
             );
             let mut world = World::new(&content.unwrap(), &Settings::default()).unwrap();

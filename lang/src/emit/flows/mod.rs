@@ -10,6 +10,8 @@ use crate::bytecode::{
     Reduction, Register, RowRead, Sum, Supply, Ticket,
 };
 
+pub use riders::join_riders;
+
 /// With `has_tiles`, the kernel itself may be one.
 pub fn plan_flows(kernel: &mut Kernel, has_tiles: bool) {
     let flags = kernel.flags;
@@ -21,7 +23,6 @@ pub fn plan_flows(kernel: &mut Kernel, has_tiles: bool) {
         }
     }
     if has_tiles {
-        riders::join_riders(&mut kernel.code);
         kernel.flow = of_kernel(&kernel.code).map(|flow| Box::new(Flow { flags, ..flow }));
     }
 }
@@ -43,7 +44,7 @@ fn of_kernel(code: &[Instruction]) -> Option<Flow> {
         // Tiles would add nums in another order: lane by lane if a guard packs them, and turn about to one place.
         let is_ordered = addition.number == Number::Num
             && (guarded.contains(&address) || targets.contains(&addition.target));
-        if is_ordered || !owner.iter().all(|owner| planner.is_uniform(owner)) {
+        if is_ordered || !owner.iter().all(|owner| planner.is_worked_out(owner)) {
             return None;
         }
         targets.push(addition.target);
@@ -96,14 +97,14 @@ impl Planner {
     /// Takes the reads and the fusion that follow the lanes at `start`. Gives the address after them.
     fn take_up_to_sums(&mut self, code: &[Instruction], start: usize) -> Option<usize> {
         self.flow.entries.push(code[start].result?.index() as u32);
-        for (address, Instruction { action, result, args, .. }) in code.iter().enumerate().skip(start + 1) {
+        for (address, Instruction { action, result, args, is_uniform, .. }) in
+            code.iter().enumerate().skip(start + 1)
+        {
             let supply = match *action {
                 Action::Row(RowRead::Own(column)) => Supply::Own(column),
                 Action::Row(RowRead::Column(column)) => Supply::Column(column),
                 Action::Row(RowRead::Group(group)) => Supply::Group(group),
-                Action::Given(_) | Action::Query(_) | Action::Apply(_) | Action::Compare(_)
-                    if !action.can_fault() && args.iter().all(|arg| self.is_uniform(arg)) =>
-                {
+                _ if *is_uniform && !action.can_fault() && args.iter().all(|arg| self.is_worked_out(arg)) => {
                     self.flow.uniform.push(Address::new(address));
                     Supply::Uniform((*result)?)
                 }
@@ -167,10 +168,11 @@ impl Planner {
         }
     }
 
-    fn is_uniform(&self, operand: &Operand) -> bool {
-        let is_uniform =
+    /// Whether it is a constant, or the result of one of this flow's uniform instructions.
+    fn is_worked_out(&self, operand: &Operand) -> bool {
+        let is_own =
             |register| self.values.get(&register) == Some(&Value::Supplied(Supply::Uniform(register)));
-        operand.register().is_none_or(is_uniform)
+        operand.register().is_none_or(is_own)
     }
 
     fn sum(&mut self, code: &[Instruction], address: usize, summand: Summand) {

@@ -41,7 +41,7 @@ impl<'a> Lowering<'_, 'a> {
         let class = class_of(expr.ty.value);
         match &expr.kind {
             ExprKind::Constant(word) if class == Class::Flag => Node::flag(*word != 0),
-            ExprKind::Constant(word) => Node::word(*word),
+            ExprKind::Constant(word) => Node::word(*word).into_class(class),
             ExprKind::Text(text) => self.text(text),
             ExprKind::Format(parts) => self.format(parts, expr.span),
             ExprKind::Local(local) => self.body.bindings[local].clone(),

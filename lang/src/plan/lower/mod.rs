@@ -81,7 +81,11 @@ struct Body<'a> {
 }
 
 fn class_of(ty: ValueType) -> Class {
-    if ty == ValueType::Flag { Class::Flag } else { Class::Word }
+    match ty {
+        ValueType::Flag => Class::Flag,
+        ValueType::Num => Class::Num,
+        _ => Class::Word,
+    }
 }
 
 fn yielding(values: Vec<Node>, statements: Vec<Node>) -> Node {

@@ -69,9 +69,13 @@ impl Machine<'_> {
             owners.clear();
             owners.resize(channel.tile_ends.len(), uniform.single(instruction.args[0]).unwrap_or(0));
         }
-        outbox.amounts.start_batch(address.0);
-        let dense =
-            dense_sums(dense, (addition, address.0), by_group.map_or(0, |_| MOST_DENSE_FOR_RUNS), view);
+        outbox.amounts.start_batch(instruction.sent);
+        let dense = dense_sums(
+            dense,
+            (addition, instruction.sent),
+            by_group.map_or(0, |_| MOST_DENSE_FOR_RUNS),
+            view,
+        );
         let amounts = owners.iter().copied().zip(by_run.iter().copied());
         post_all(outbox, dense, addition.number, amounts.filter(|&(_, sum)| sum != 0));
         for &(lane, amount) in strays {

@@ -9,12 +9,17 @@ use fief_stdlib::tile::TILE;
 use fief_stdlib::{FaultKind, Vectors};
 use fief_store::{Cell, Cells, ColumnId, TableId, Word, with_slice};
 
+use fief_lang::optimisations::Pass;
+
 use super::spans::{Members, Spans};
 use super::{Job, Work};
 use crate::machine::{Machine, Met, Scratch, Subjects};
 
 impl<'a> Machine<'a> {
     fn summed_column(&self, reduction: &Reduction, start: usize) -> Option<(ColumnId, Number)> {
+        if !self.access.view().facts.optimisations.has(Pass::PlainSums) {
+            return None;
+        }
         let (Fold::Sum(number), [_, loads @ .., yielding]) =
             (&reduction.fold, &self.kernel.code[start..reduction.end as usize])
         else {

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use fief_lang::bytecode::{Fold, Instruction, Reduction, Source};
+use fief_lang::optimisations::Pass;
 use fief_stdlib::tile::{Lanes, Mask, TILE};
 use fief_store::{Entity, TableId, Word};
 
@@ -65,7 +66,9 @@ impl<'a> Machine<'a> {
     ) -> Option<Members<'a>> {
         let &Access::Shared { store, facts, .. } = &self.access else { return None };
         let (by_seat, members) = match reduction.source {
-            _ if matches!(reduction.fold, Fold::Collect(..)) => return None,
+            _ if matches!(reduction.fold, Fold::Collect(..)) || !facts.optimisations.has(Pass::Spans) => {
+                return None;
+            }
             Source::Linked(link) => (store.groups(link)?, Members::Rows(store.schema()[link].table)),
             Source::Related(table, end) => {
                 store.fixed_related(table, end).map(|(by_seat, far)| (by_seat, Members::Entities(far)))?

@@ -22,7 +22,7 @@ fn messages(world: &World) -> Vec<&str> {
 fn each_way(script: &str, limit: impl Fn(&mut Limits), check: impl Fn(&mut World)) {
     let mut settings = Settings::default();
     limit(&mut settings.limits);
-    for optimisations in [Optimisations::ALL, Optimisations::from_bits(0)] {
+    for optimisations in [Optimisations::ALL, Optimisations::NONE] {
         let packs = [Pack::from_script("a", script)];
         let content = fief::internals::load(&packs, optimisations, Vectors::widest()).unwrap();
         let outcomes = [1, 2, 5].map(|threads| {

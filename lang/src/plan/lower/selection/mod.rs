@@ -16,6 +16,7 @@ use fief_store::{ColumnId, TableId, ValueType};
 use super::dice::NO_SCORE;
 use super::{Class, Kind, Level, Lowering, Node, Var, class_of};
 use crate::bytecode::{self, Action, Fold, KeyKind, ListId, Number, Purpose, Query, RowRead};
+use crate::optimisations::Pass;
 use crate::plan::survey::Survey;
 use crate::program::{Aggregate, Expr, Form, LocalId, Order, RollPlace, Selection, Source, SourceKind};
 use crate::source::Span;
@@ -160,7 +161,7 @@ impl<'a> Lowering<'_, 'a> {
         table: TableId,
         level: Level,
     ) -> Option<(ColumnId, Node)> {
-        if !self.planner.optimisations.index || self.schema()[table].is_archive() {
+        if !self.planner.optimisations.has(Pass::IndexLookups) || self.schema()[table].is_archive() {
             return None;
         }
         if condition.kind == Kind::If && condition.args[2].constant() == Some(0) {
@@ -295,6 +296,8 @@ impl<'a> Lowering<'_, 'a> {
         let result = self.reduce(&stream, names, (fold, found), |lowering, token, condition| {
             lowering.turn(form, stream.member(token), condition)
         });
+        let gives_num = whole.ty.value == ValueType::Num;
+        let result = if gives_num { result.into_class(Class::Num) } else { result };
         let result = match (form, found) {
             (Form::Any(_), _) => result.into_class(Class::Flag),
             (Form::All(_), _) => result.into_class(Class::Flag).not(),
