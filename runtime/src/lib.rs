@@ -17,61 +17,35 @@
 
 #![warn(missing_docs)]
 
-mod blocks;
-mod budget;
-mod cell_text;
+// Each layer imports only those before it; `tests/layers.rs` holds them to that.
+mod types;
+
+mod exec;
+
 mod content;
-mod convoy;
-mod crew;
-mod data;
-mod day;
-mod diagnostics;
+
+mod sim;
+
+mod save;
+
+mod api;
+
 #[cfg(feature = "editor")]
 #[doc(hidden)]
-pub mod editor;
-mod effects;
-mod embed;
-mod events;
-mod explain;
-mod faults;
-mod game;
-mod history;
-mod hoisted;
-mod host;
+pub use api::editor;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
-pub mod internals;
-mod keys;
-mod loading;
-mod machine;
-mod messages;
-mod output;
-mod pack;
-mod records;
-mod roster;
-mod save;
-mod savepoint;
-mod session;
-mod settings;
-mod settle;
-mod sweep;
-mod trial;
-mod watch;
-mod world;
-mod world_id;
-
-pub use content::Content;
-pub use diagnostics::{Diagnostics, Location, Report};
-pub use embed::{
-    Cell, Choice, ChoiceOption, Decision, Entity, Error, ErrorKind, Event, Field, FieldType, Table, Value,
+pub use api::internals;
+pub use api::{
+    Cell, Choice, ChoiceOption, Day, Decision, Event, Field, Highlight, Session, Table, Test, TestOutcome,
+    World,
 };
-pub use faults::Fault;
-pub use host::{Call, Host, Number, Uses};
-pub use keys::{KeyUpdate, short_form};
-pub use pack::{Pack, PackError};
-pub use records::{Cost, Date, EventRecord, Line};
+pub use content::keys::{KeyUpdate, short_form};
+pub use content::pack::{Pack, PackError};
+pub use content::{Content, Host, Uses};
+pub use exec::{Call, Number};
 pub use save::{LoadReport, PackChange, Save, SaveError, SaveErrorKind, SavedPack};
-pub use session::{Day, Highlight, Session};
-pub use settings::{Limits, LoadLimits, Settings};
-pub use trial::{Test, TestOutcome};
-pub use world::World;
+pub use types::{
+    Cost, Date, Diagnostics, Entity, Error, ErrorKind, EventRecord, Fault, FieldType, Limits, Line,
+    LoadLimits, Location, Report, Settings, Value,
+};

@@ -77,7 +77,7 @@ impl Date {
         self.0.wrapping_sub(earlier.0)
     }
 
-    fn nearest(year: i64, month: i64, day: i64) -> Outcome<Date> {
+    pub(crate) fn nearest(year: i64, month: i64, day: i64) -> Outcome<Date> {
         let (y, m, d) = match (year, month) {
             (..1, _) => (1, 1, 1),
             (10_000.., _) => (9999, 12, 31),
@@ -92,7 +92,7 @@ impl Date {
     }
 
     #[inline(always)]
-    fn quick_plus(self, days: i64) -> (Date, u64) {
+    pub(crate) fn quick_plus(self, days: i64) -> (Date, u64) {
         let sum = self.0.wrapping_add(days);
         (Date(sum), u64::from(sum as u64 > Date::LAST.word()))
     }
@@ -113,29 +113,10 @@ fn days_in_month(year: i64, month: i64) -> i64 {
     }
 }
 
-fn years_between(a: Date, b: Date) -> i64 {
+pub(crate) fn years_between(a: Date, b: Date) -> i64 {
     if b < a {
         return -years_between(b, a);
     }
     let years = b.parts().0 - a.parts().0;
     years - i64::from(a.plus_months(i128::from(years) * 12).0 > b)
-}
-
-operations! {
-    ADD_DAYS "add.days" (date: Date, n: i64) -> Date = checked date.plus_days(n.into()), quick date.quick_plus(n);
-    SUB_DAYS "sub.days" (date: Date, n: i64) -> Date = checked date.plus_days(-i128::from(n)),
-        quick date.quick_plus(n.wrapping_neg());
-    ADD_MONTHS "add.months" (date: Date, n: i64) -> Date = checked date.plus_months(n.into());
-    SUB_MONTHS "sub.months" (date: Date, n: i64) -> Date = checked date.plus_months(-i128::from(n));
-    ADD_YEARS "add.years" (date: Date, n: i64) -> Date = checked date.plus_months(i128::from(n) * 12);
-    SUB_YEARS "sub.years" (date: Date, n: i64) -> Date = checked date.plus_months(i128::from(n) * -12);
-    /// `date - date`.
-    DAYS_SINCE "days_since" (later: Date, earlier: Date) -> i64 = vector later.days_since(earlier);
-    YEAR "year" (date: Date) -> i64 = scalar date.parts().0;
-    MONTH "month" (date: Date) -> i64 = scalar date.parts().1;
-    DAY "day" (date: Date) -> i64 = scalar date.parts().2;
-    DATE "date" (year: i64, month: i64, day: i64) -> Date = checked Date::nearest(year, month, day);
-    YEARS_BETWEEN "years_between" (a: Date, b: Date) -> i64 = scalar years_between(a, b);
-    /// The chance for each check that gives a mean wait, both in days. No wait is certain.
-    MEAN_TIME "mean_time" (between: f64, wait: f64) -> f64 = vector if wait > 0.0 { between / wait } else { 1.0 };
 }

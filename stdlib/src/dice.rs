@@ -53,13 +53,13 @@ fn join(first: u32, second: u32, multipliers: [u32; 2]) -> u32 {
 }
 
 #[inline(always)]
-fn halves(word: u64) -> [u32; 2] {
+pub(crate) fn halves(word: u64) -> [u32; 2] {
     [word as u32, (word >> 32) as u32]
 }
 
 const HIGH_MULTIPLIERS: [u32; 2] = [0x21f0_aaad, 0x735a_2d97];
 
-/// The high half of a roll. [`Rollers::sieve`] works out the same for many at once.
+/// The high half of a roll. [`Rollers::prefilter`] works out the same for many at once.
 #[inline(always)]
 fn high_roll(key: [u32; 2], roller: [u32; 2]) -> u32 {
     join(roller[0].wrapping_add(key[0]), roller[1] ^ key[1], HIGH_MULTIPLIERS)
@@ -118,7 +118,7 @@ impl Rollers {
     }
 
     /// Gives `found` the position of each roller for which `chance` may come up, and of next to no others.
-    pub fn sieve(&mut self, vectors: Vectors, key: u64, chance: f64, found: &mut dyn FnMut(usize)) {
+    pub fn prefilter(&mut self, vectors: Vectors, key: u64, chance: f64, found: &mut dyn FnMut(usize)) {
         let (key, bound, runs) = (halves(key), (chance * 4_294_967_296.0) as u32, self.len.div_ceil(64));
         // Hits are looked at afterwards, so that the rolling has no branch to mispredict.
         dispatch!(vectors, simd => {
@@ -157,30 +157,12 @@ impl Rollers {
     }
 }
 
-fn between(roll: u64, low: i64, high: i64) -> i64 {
+pub(crate) fn between(roll: u64, low: i64, high: i64) -> i64 {
     let faces = u128::from(high.max(low).abs_diff(low)) + 1;
     low.wrapping_add(((u128::from(roll) * faces) >> 64) as i64)
 }
 
 /// The Box-Muller transform.
-fn standard_normal(roll: u64) -> f64 {
+pub(crate) fn standard_normal(roll: u64) -> f64 {
     (-2.0 * libm::log(open_unit(roll))).sqrt() * libm::cos(std::f64::consts::TAU * unit(mix(roll)))
-}
-
-operations! {
-    FOLD "dice.fold" (hash: u64, part: u64) -> u64 = vector fold(hash, part);
-    ROLL "dice.roll" (key: u64, roller: u64) -> u64 = vector roll(key, roller);
-    RANDOM "random" (roll: u64) -> f64 = vector unit(roll);
-    RANDOM_BETWEEN "random.between" (roll: u64, a: f64, b: f64) -> f64 = vector a + (b - a) * unit(roll);
-    ROLL_BETWEEN "roll" (roll: u64, low: i64, high: i64) -> i64 = scalar between(roll, low, high), quick {
-        let span = high.wrapping_sub(low) as u64;
-        let ([below, above], faces) = (halves(roll).map(u64::from), u64::from((span as u32).wrapping_add(1)));
-        let face = (above * faces + ((below * faces) >> 32)) >> 32;
-        (low.wrapping_add(face as i64), span >> 31 | u64::from(high < low))
-    };
-    CHANCE "chance" (roll: u64, p: f64) -> bool = vector unit(roll) < p;
-    NORMAL "normal" (roll: u64, mean: f64, sd: f64) -> f64 = scalar mean + sd * standard_normal(roll);
-    SCORE "dice.score" (roll: u64, weight: f64) -> i64 = scalar score(roll, weight);
-    /// Orders candidates as [`SCORE`] does with equal weights, without the logarithm.
-    EVEN_SCORE "dice.even_score" (roll: u64) -> i64 = vector (roll >> 12) as i64;
 }

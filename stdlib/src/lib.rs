@@ -13,6 +13,7 @@ pub mod dice;
 mod fault;
 pub mod fused;
 pub mod maths;
+mod ops;
 pub mod prefetch;
 pub mod print;
 pub mod registry;
@@ -21,5 +22,6 @@ pub mod tile;
 mod vectors;
 
 pub use fault::FaultKind;
-pub use operation::{Kind, MOST_OPERANDS, Op, Operation, Outcome};
+pub use operation::{Kind, MOST_OPERANDS, Outcome};
+pub use ops::Op;
 pub use vectors::Vectors;

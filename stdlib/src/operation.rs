@@ -1,12 +1,10 @@
 //! The shape of an operation, and the macro that makes its scalar and vector forms from one definition.
 
-use std::fmt;
-
 use fief_store::Word;
 
 use crate::calendar::Date;
 use crate::tile::{Lanes, Mask, Runs};
-use crate::{FaultKind, Vectors};
+use crate::{FaultKind, Op, Vectors};
 
 pub const MOST_OPERANDS: usize = 4;
 
@@ -28,40 +26,47 @@ pub type Outcome<T = Word> = (T, Option<FaultKind>);
 /// Fills every lane, and gives those whose value must be worked out again exactly.
 type QuickForm = fn(Vectors, &mut [Word], &[Lanes]) -> Option<Mask>;
 
-pub struct Operation {
-    /// Its name in the text of bytecode, which no other operation has.
+/// What is known of an operation, but for how one lane is worked out.
+pub(crate) struct Definition {
     pub name: &'static str,
     pub params: &'static [Kind],
     pub result: Kind,
     pub can_fault: bool,
-    /// Its operands come apart, so that they travel in registers.
-    pub(crate) exact: fn(Word, Word, Word, Word) -> Outcome,
-    pub(crate) quick: Option<QuickForm>,
+    pub quick: Option<QuickForm>,
 }
 
-pub type Op = &'static Operation;
+impl Op {
+    /// Its name in the text of bytecode.
+    pub fn name(self) -> &'static str {
+        self.definition().name
+    }
 
-impl Operation {
-    /// The result for one lane. Operands past its own are ignored.
+    pub fn params(self) -> &'static [Kind] {
+        self.definition().params
+    }
+
     #[inline]
-    pub fn apply(&self, operands: [Word; MOST_OPERANDS]) -> Outcome {
-        let [a, b, c, d] = operands;
-        (self.exact)(a, b, c, d)
+    pub fn result(self) -> Kind {
+        self.definition().result
+    }
+
+    pub fn can_fault(self) -> bool {
+        self.definition().can_fault
     }
 
     /// The result for each live lane of a tile. Other lanes get some harmless value, and cannot fault.
     #[inline]
     pub fn apply_to_tile(
-        &self,
+        self,
         vectors: Vectors,
         out: &mut [Word],
         operands: &[Lanes],
         live: &Mask,
         mut fault: impl FnMut(usize, FaultKind),
     ) {
-        let left_to_do = match self.quick {
+        let left_to_do = match self.definition().quick {
             Some(quick) => match quick(vectors, out, operands) {
-                Some(doubtful) => doubtful & *live,
+                Some(slow_lanes) => slow_lanes & *live,
                 None => return,
             },
             None => {
@@ -70,38 +75,18 @@ impl Operation {
             }
         };
         for lane in left_to_do.lanes() {
-            let (value, met) =
+            let (value, raised) =
                 self.apply(std::array::from_fn(|n| operands.get(n).map_or(0, |x| x.get(lane))));
             out[lane] = value;
-            if let Some(kind) = met {
+            if let Some(kind) = raised {
                 fault(lane, kind);
             }
         }
     }
 
     /// Whether it works lane by lane, and so costs many times a vector operation.
-    pub fn is_slow(&self) -> bool {
-        self.quick.is_none()
-    }
-}
-
-impl PartialEq for Operation {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl Eq for Operation {}
-
-impl std::hash::Hash for Operation {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
-}
-
-impl fmt::Debug for Operation {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name)
+    pub fn is_slow(self) -> bool {
+        self.definition().quick.is_none()
     }
 }
 
@@ -134,7 +119,7 @@ value!(bool, Flag, |word| word != 0, Word::from);
 value!(Date, Date, Date::from_word, Date::word);
 value!(u64, Bits, std::convert::identity, std::convert::identity);
 
-/// Runs `lane` over a tile. It gives a value and a doubt, which is 0 where the value is right.
+/// Runs `lane` over a tile. It gives a value, and a word that is not 0 where the slow path must work it out.
 #[inline(always)]
 pub(crate) fn sweep<const N: usize>(
     vectors: Vectors,
@@ -148,15 +133,15 @@ pub(crate) fn sweep<const N: usize>(
         operands: impl Fn(usize) -> [Word; N],
         lane: impl Fn([Word; N]) -> (Word, Word),
     ) -> Word {
-        let mut doubts = 0;
+        let mut slow = 0;
         // An index that is bounded by the same length as the operands' lets the bounds checks go.
         #[expect(clippy::needless_range_loop)]
         for index in 0..out.len() {
-            let (value, doubt) = lane(operands(index));
+            let (value, is_slow) = lane(operands(index));
             out[index] = value;
-            doubts |= doubt;
+            slow |= is_slow;
         }
-        doubts
+        slow
     }
     #[inline(always)]
     fn pair<const N: usize>(a: Word, b: Word) -> [Word; N] {
@@ -164,7 +149,7 @@ pub(crate) fn sweep<const N: usize>(
     }
 
     let len = out.len();
-    let doubts = vectors.run(
+    let slow = vectors.run(
         #[inline(always)]
         || match *operands {
             [Lanes::Many(a)] if N == 1 => {
@@ -184,21 +169,21 @@ pub(crate) fn sweep<const N: usize>(
                 fill(out, |i| pair(a, b[i]), lane)
             }
             _ if N <= 2 => {
-                let (value, doubt) = lane(std::array::from_fn(|n| operands[n].get(0)));
+                let (value, is_slow) = lane(std::array::from_fn(|n| operands[n].get(0)));
                 out.fill(value);
-                doubt
+                is_slow
             }
             _ => {
-                let (runs, mut doubts): ([Runs; N], _) = (std::array::from_fn(|n| Runs::new(operands[n])), 0);
+                let (runs, mut slow): ([Runs; N], _) = (std::array::from_fn(|n| Runs::new(operands[n])), 0);
                 for (run, out) in out.chunks_mut(64).enumerate() {
                     let slices: [&[Word]; N] = std::array::from_fn(|n| &runs[n].get(run)[..out.len()]);
-                    doubts |= fill(out, |i| std::array::from_fn(|n| slices[n][i]), lane);
+                    slow |= fill(out, |i| std::array::from_fn(|n| slices[n][i]), lane);
                 }
-                doubts
+                slow
             }
         },
     );
-    (doubts != 0).then(|| Mask::from_fn(len, |i| lane(std::array::from_fn(|n| operands[n].get(i))).1 != 0))
+    (slow != 0).then(|| Mask::from_fn(len, |i| lane(std::array::from_fn(|n| operands[n].get(i))).1 != 0))
 }
 
 /// Defines operations. After the signature comes one of:
@@ -207,41 +192,60 @@ pub(crate) fn sweep<const N: usize>(
 /// - `scalar BODY`: it cannot fault, and runs lane by lane.
 /// - `checked BODY`: its body gives an [`Outcome`].
 ///
-/// The last two may be followed by `, quick BODY`, which vectorises and gives a value and a doubt.
-/// Lanes whose doubt is not 0 are worked out again by the first body.
+/// The last two may be followed by `, quick BODY`, which vectorises and gives a value and a slow-path flag.
+/// Lanes whose flag is not 0 are worked out again by the first body.
 macro_rules! operations {
     ($($(#[$doc:meta])* $id:ident $name:literal $params:tt -> $result:ty
         = $form:ident $body:expr $(, quick $quick:expr)?;)*) => {
-        $(
-            $(#[$doc])*
-            pub static $id: $crate::Operation = operations!(@$form $name $params $result, $body $(, $quick)?);
-        )*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op {
+            $($(#[$doc])* $id,)*
+        }
 
-        /// Every operation of this module.
-        pub static ALL: &[$crate::Op] = &[$(&$id),*];
+        impl Op {
+            pub const ALL: &[Op] = &[$(Op::$id),*];
+
+            /// The result for one lane. Operands past its own are ignored.
+            #[inline]
+            pub fn apply(self, operands: [fief_store::Word; $crate::MOST_OPERANDS]) -> $crate::Outcome {
+                match self {
+                    $(Op::$id => operations!(@exact $form operands $params $result, $body),)*
+                }
+            }
+
+            #[inline]
+            pub(crate) fn definition(self) -> &'static $crate::operation::Definition {
+                static ALL: &[$crate::operation::Definition] = &[$(operations!(@$form $name $params $result, $body $(, $quick)?)),*];
+                &ALL[self as usize]
+            }
+        }
+    };
+    (@exact checked $operands:ident ($($param:ident: $ty:ty),*) $result:ty, $body:expr) => {{
+        use $crate::operation::Value;
+        let [$($param,)* ..] = $operands;
+        $(let $param = <$ty>::from_word($param);)*
+        let (value, fault): $crate::Outcome<$result> = $body;
+        (value.to_word(), fault)
+    }};
+    (@exact $form:ident $operands:ident $params:tt $result:ty, $body:expr) => {
+        operations!(@exact checked $operands $params $result, ($body, None))
     };
     (@vector $name:literal $params:tt $result:ty, $body:expr) => {
-        operations!(@make $name $params $result, false, ($body, None), ($body, 0))
+        operations!(@make $name $params $result, false, ($body, 0))
     };
     (@scalar $name:literal $params:tt $result:ty, $body:expr $(, $quick:expr)?) => {
-        operations!(@make $name $params $result, false, ($body, None) $(, $quick)?)
+        operations!(@make $name $params $result, false $(, $quick)?)
     };
     (@checked $name:literal $params:tt $result:ty, $body:expr $(, $quick:expr)?) => {
-        operations!(@make $name $params $result, true, $body $(, $quick)?)
+        operations!(@make $name $params $result, true $(, $quick)?)
     };
-    (@make $name:literal ($($param:ident: $ty:ty),*) $result:ty, $can_fault:literal, $body:expr $(, $quick:expr)?) => {{
+    (@make $name:literal ($($param:ident: $ty:ty),*) $result:ty, $can_fault:literal $(, $quick:expr)?) => {{
         use $crate::operation::Value;
-        $crate::Operation {
+        $crate::operation::Definition {
             name: $name,
             params: &[$(<$ty>::KIND),*],
             result: <$result>::KIND,
             can_fault: $can_fault,
-            exact: |a, b, c, d| {
-                let [$($param,)* ..] = [a, b, c, d];
-                $(let $param = <$ty>::from_word($param);)*
-                let (value, fault): $crate::Outcome<$result> = $body;
-                (value.to_word(), fault)
-            },
             quick: operations!(@quick ($($param: $ty),*) $result $(, $quick)?),
         }
     }};
@@ -250,8 +254,8 @@ macro_rules! operations {
         Some(|vectors, out, operands| {
             $crate::operation::sweep(vectors, out, operands, #[inline(always)] |[$($param),*]| {
                 $(let $param = <$ty>::from_word($param);)*
-                let (value, doubt): ($result, u64) = $quick;
-                (value.to_word(), doubt)
+                let (value, is_slow): ($result, u64) = $quick;
+                (value.to_word(), is_slow)
             })
         })
     };

@@ -75,8 +75,8 @@ fn the_hash_never_changes() {
         Roll { member: Some(3), ..roll }.bits(),
         dice::unit(roll.bits()).to_bits(),
         dice::score(roll.bits(), 3.0) as u64,
-        dice::ROLL_BETWEEN.apply([roll.bits(), 1, 1000, 0]).0,
-        dice::NORMAL.apply([roll.bits(), 10_f64.to_bits(), 2_f64.to_bits(), 0]).0,
+        fief_stdlib::Op::RollBetween.apply([roll.bits(), 1, 1000, 0]).0,
+        fief_stdlib::Op::Normal.apply([roll.bits(), 10_f64.to_bits(), 2_f64.to_bits(), 0]).0,
     ];
     let pinned: [u64; 15] = [
         0xe220_a839_7b1d_cdaf,
@@ -159,7 +159,7 @@ fn the_sieve_finds_exactly_the_rolls_that_come_up() {
         let mut rollers = dice::Rollers::new(vectors, 5, &identities, len);
         for (key, chance) in [(11, 0.0), (12, 0.001), (13, 0.1), (14, -1.0), (15, 1.0)] {
             let (key, mut found) = (fold(0, key), vec![]);
-            rollers.sieve(vectors, key, chance, &mut |position| found.push(position));
+            rollers.prefilter(vectors, key, chance, &mut |position| found.push(position));
             let comes_up =
                 |&position: &usize| dice::unit(dice::roll(key, fold(5, identities[position]))) < chance;
             assert_eq!(found, (0..len).filter(comes_up).collect::<Vec<_>>());

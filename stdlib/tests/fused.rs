@@ -4,9 +4,9 @@ mod samples;
 
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::dice::fold;
-use fief_stdlib::fused::{self, Arm, Check, Code, Place, Shape, Step, Tile};
+use fief_stdlib::fused::{self, Arm, Check, Code, FusedStep, LaneBuffer, Shape, Tile};
 use fief_stdlib::tile::{Mask, TILE};
-use fief_stdlib::{FaultKind, Kind, Op, Vectors, arithmetic, maths};
+use fief_stdlib::{FaultKind, Kind, Op, Vectors};
 use samples::{LANES, all_operations, canonical, column};
 
 fn takes_arm(lane: usize) -> bool {
@@ -16,16 +16,16 @@ fn takes_arm(lane: usize) -> bool {
 /// Runs one step from `left` and `right`, and gives the value, the flag set and the faults.
 fn fused_step(
     vectors: Vectors,
-    step: Step,
+    step: FusedStep,
     [left, right]: [&[u64]; 2],
     live: Mask,
 ) -> (Vec<u64>, Mask, Vec<Option<FaultKind>>) {
     let [left, right, mut out] = [left, right, &[]].map(|words| [words, &[0; TILE]].concat());
     let (mut flags, mut faults) = ([live, Mask::NONE, Mask::from_fn(LANES, takes_arm)], vec![None; LANES]);
-    let places = [Place::read(&left), Place::read(&right), Place::write(&mut out)];
+    let places = [LaneBuffer::read(&left), LaneBuffer::read(&right), LaneBuffer::write(&mut out)];
     let tile =
-        Tile { len: LANES, places: &places, flags: &mut flags, stored: &mut [0; TILE / 64], flow: None };
-    let step = Step { to: 2, reads: [0, 2], sets: 1, ..step };
+        Tile { len: LANES, places: &places, flags: &mut flags, stored: &mut [0; TILE / 64], pipeline: None };
+    let step = FusedStep { to: 2, reads: [0, 2], sets: 1, ..step };
     fused::run(vectors, &[step], tile, &mut |site, lane, kind| {
         assert_eq!(Some(site), step.arm.filter(|_| takes_arm(lane)).map_or(Some(step.site), |arm| arm.site));
         faults[lane] = Some(kind)
@@ -34,13 +34,13 @@ fn fused_step(
 }
 
 /// With the terms that make a shape the operation itself.
-fn step_for(op: Op) -> Option<Step> {
-    let terms: [f64; 2] = match op.name {
+fn step_for(op: Op) -> Option<FusedStep> {
+    let terms: [f64; 2] = match op.name() {
         "neg.num" => [-1.0, -0.0],
         "sub.num" => [1.0, -1.0],
         _ => [1.0, 1.0],
     };
-    Some(Step { terms: terms.map(f64::to_bits), ..Step::new(Code::of_operation(op)?, [0, 1]) })
+    Some(FusedStep { terms: terms.map(f64::to_bits), ..FusedStep::new(Code::of_operation(op)?, [0, 1]) })
 }
 
 #[test]
@@ -50,11 +50,11 @@ fn a_fused_step_gives_what_its_operation_would() {
         for (round, vectors) in
             (0..16).flat_map(|round| Vectors::all().into_iter().map(move |vectors| (round, vectors)))
         {
-            let [mut a, mut b] = [0, 1].map(|side| column(op.params[0], 2 * round + side));
+            let [mut a, mut b] = [0, 1].map(|side| column(op.params()[0], 2 * round + side));
             if round % 2 == 1 {
-                // With no lane in doubt, the vector form alone is at work.
+                // With no lane in slow-path flag, the vector form alone is at work.
                 let tame = |word: &mut u64| {
-                    *word = if op.params[0] == Kind::Num {
+                    *word = if op.params()[0] == Kind::Num {
                         (1.5 + (*word % 99) as f64).to_bits()
                     } else {
                         (*word % 999).wrapping_sub(500)
@@ -66,7 +66,7 @@ fn a_fused_step_gives_what_its_operation_would() {
             for lane in 0..LANES {
                 let (word, fault) = op.apply([a[lane], b[lane], 0, 0]);
                 assert_eq!(faults[lane], fault.filter(|_| live.get(lane)), "{op:?}");
-                let agrees = canonical(op.result, out[lane]) == canonical(op.result, word);
+                let agrees = canonical(op.result(), out[lane]) == canonical(op.result(), word);
                 assert!(!live.get(lane) || agrees, "{op:?} of {:x}, {:x}", a[lane], b[lane]);
             }
         }
@@ -77,13 +77,13 @@ fn a_fused_step_gives_what_its_operation_would() {
 fn a_fused_store_clamps_then_refuses_what_is_not_finite_then_keeps_to_the_range() {
     let (live, nums) = (Mask::from_fn(LANES, |lane| lane < 64 || lane % 5 != 0), column(Kind::Num, 7));
     let (clamp, bounds) = ([-0.0, f64::INFINITY].map(f64::to_bits), [0.0, 1e6].map(f64::to_bits));
-    let step = Step {
+    let step = FusedStep {
         terms: [1.0, -0.0].map(f64::to_bits),
         clamp: clamp.map(Some),
         bounds: Some(bounds),
-        ..Step::new(Code::StoreNum(Shape::Line), [0, 1])
+        ..FusedStep::new(Code::StoreNum(Shape::Line), [0, 1])
     };
-    let within = |word, [low, high]: [u64; 2]| maths::CLAMP_NUM.apply([word, low, high, 0]).0;
+    let within = |word, [low, high]: [u64; 2]| Op::ClampNum.apply([word, low, high, 0]).0;
     for vectors in Vectors::all() {
         let (out, _, faults) = fused_step(vectors, step, [&nums, &[]], live);
         for lane in 0..LANES {
@@ -97,10 +97,10 @@ fn a_fused_store_clamps_then_refuses_what_is_not_finite_then_keeps_to_the_range(
 }
 
 /// With a place for the constant only if it needs one.
-fn with_constant(code: Code, side: usize, constant: u64) -> Step {
-    let Some((code, terms)) = code.with_constant(side, constant) else { return Step::new(code, [0, 1]) };
-    let mut step = Step { terms, ..Step::new(code, [0, 1]) };
-    step.from[side] = Step::NONE;
+fn with_constant(code: Code, side: usize, constant: u64) -> FusedStep {
+    let Some((code, terms)) = code.with_constant(side, constant) else { return FusedStep::new(code, [0, 1]) };
+    let mut step = FusedStep { terms, ..FusedStep::new(code, [0, 1]) };
+    step.from[side] = FusedStep::NONE;
     step
 }
 
@@ -109,24 +109,24 @@ fn each_lane_of_a_choice_takes_its_own_sides_num_and_fault() {
     let (live, [a, b]) =
         (Mask::from_fn(LANES, |lane| lane % 5 != 0), [1, 2].map(|seed| column(Kind::Num, seed)));
     let sides = [
-        (Step::NONE, 1.0, None),
-        (Step::NONE, 3.0, Some([-2.0, 1e9])),
+        (FusedStep::NONE, 1.0, None),
+        (FusedStep::NONE, 3.0, Some([-2.0, 1e9])),
         (1, 1.0, None),
         (1, 1.0, Some([0.0, 4.0])),
     ];
     let value = |(second, j, range): (u32, f64, Option<[f64; 2]>), lane: usize| {
         let [a, b] = [a[lane], b[lane]].map(f64::from_bits);
-        let num = if second == Step::NONE { a * j + 0.3 } else { a + b * 0.3 };
+        let num = if second == FusedStep::NONE { a * j + 0.3 } else { a + b * 0.3 };
         range.map_or(num, |[low, high]| maths::lesser(maths::greater(num, low), high))
     };
     for (yes, no) in sides.into_iter().flat_map(|yes| sides.map(|no| (yes, no))) {
         let [yes_terms, terms] = [yes.1, no.1].map(|j| [j, 0.3].map(f64::to_bits));
         let [yes_range, range] = [yes.2, no.2].map(|range| range.map(|range| range.map(f64::to_bits)));
-        let step = Step {
+        let step = FusedStep {
             terms,
             clamp: [0, 1].map(|end| range.map(|range| range[end])),
             arm: Some(Arm { from: [0, yes.0], terms: yes_terms, clamp: yes_range, site: Some(9) }),
-            ..Step::new(Code::StoreNum(if no.0 == 1 { Shape::Sum } else { Shape::Line }), [0, no.0])
+            ..FusedStep::new(Code::StoreNum(if no.0 == 1 { Shape::Sum } else { Shape::Line }), [0, no.0])
         };
         for vectors in Vectors::all() {
             let (out, _, faults) = fused_step(vectors, step, [&a, &b], live);
@@ -143,9 +143,9 @@ fn each_lane_of_a_choice_takes_its_own_sides_num_and_fault() {
 fn a_stored_sum_of_ints_is_checked_as_far_as_its_operands_need() {
     let (live, bounds) = (Mask::from_fn(LANES, |lane| lane % 5 != 0), [i64::MIN + 9, i64::MAX - 9]);
     let largest = [0, 7, 1 << 61, 5 << 60, 6 << 60, i64::MAX];
-    for (op, code) in [(&arithmetic::ADD_INT, Code::StoreAddInt), (&arithmetic::SUB_INT, Code::StoreSubInt)] {
+    for (op, code) in [(Op::AddInt, Code::StoreAddInt), (Op::SubInt, Code::StoreSubInt)] {
         for most in largest.into_iter().flat_map(|a| largest.map(|b| [a, b])) {
-            // The first turn has one pair to each hand, so that no lane's doubt hides another's.
+            // The first turn has one pair to each hand, so that no lane's slow-path flag hides another's.
             let [a, b] = [0, 1].map(|side| -> Vec<u64> {
                 let ints = column(Kind::Int, side as u64);
                 let edge = |lane: usize| [1, -1][(lane / 32) >> side & 1] * (most[side] >> (lane / 128));
@@ -155,8 +155,11 @@ fn a_stored_sum_of_ints_is_checked_as_far_as_its_operands_need() {
                 (0..LANES).map(|lane| int(lane) as u64).collect()
             });
             let check = Check::of_sum(most.map(|most| most as f64));
-            let step =
-                Step { check, bounds: Some(bounds.map(i64::cast_unsigned)), ..Step::new(code, [0, 1]) };
+            let step = FusedStep {
+                check,
+                bounds: Some(bounds.map(i64::cast_unsigned)),
+                ..FusedStep::new(code, [0, 1])
+            };
             for vectors in Vectors::all() {
                 let (out, _, faults) = fused_step(vectors, step, [&a, &b], live);
                 for lane in 0..LANES {
@@ -177,7 +180,7 @@ fn a_stored_sum_of_ints_is_checked_as_far_as_its_operands_need() {
 fn dividing_by_a_constant_is_exact_next_to_its_multiples() {
     let divisors =
         [1, 2, 3, 7, 49, 1000, 65_537, (1 << 29) - 1, 1 << 29, (1 << 29) + 1, (1 << 32) - 1, 1 << 32, -5_i64];
-    for (op, code) in [(&arithmetic::DIV_INT, Code::DivInt), (&arithmetic::MOD_INT, Code::ModInt)] {
+    for (op, code) in [(Op::DivInt, Code::DivInt), (Op::ModInt, Code::ModInt)] {
         for (divisor, vectors) in
             divisors.into_iter().flat_map(|d| Vectors::all().into_iter().map(move |v| (d, v)))
         {
@@ -203,7 +206,7 @@ fn a_fused_step_compares_as_its_comparison_would() {
         let Some(code) = Code::of_comparison(comparison) else { continue };
         let (left, right) = (vec![b[3]; LANES], vec![a[3]; LANES]);
         for (step, [a, b]) in [
-            (Step::new(code, [0, 1]), [&a, &b]),
+            (FusedStep::new(code, [0, 1]), [&a, &b]),
             (with_constant(code, 0, b[3]), [&left, &b]),
             (with_constant(code, 1, a[3]), [&a, &right]),
         ] {

@@ -6,7 +6,7 @@ use fief_stdlib::calendar::Date;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::runs::{Runs, Subtotals};
 use fief_stdlib::tile::{Lanes, Mask};
-use fief_stdlib::{FaultKind, Kind, Op, Vectors, arithmetic, maths};
+use fief_stdlib::{FaultKind, Kind, Op, Vectors};
 use samples::{LANES, all_operations, canonical, column};
 
 #[test]
@@ -15,7 +15,7 @@ fn a_tile_gives_what_each_of_its_lanes_would() {
     for op in all_operations() {
         for round in 0..64 {
             let columns: Vec<_> =
-                (0..).zip(op.params).map(|(n, &kind)| column(kind, 8 * round + n)).collect();
+                (0..).zip(op.params()).map(|(n, &kind)| column(kind, 8 * round + n)).collect();
             let lanes = (0..)
                 .zip(&columns)
                 .map(|(n, c)| if round >> n & 1 == 0 { Lanes::Many(c) } else { Lanes::One(c[0]) });
@@ -26,12 +26,12 @@ fn a_tile_gives_what_each_of_its_lanes_would() {
                 for lane in 0..LANES {
                     let words = std::array::from_fn(|n| operands.get(n).map_or(0, |lanes| lanes.get(lane)));
                     let (word, fault) = op.apply(words);
-                    assert!(op.can_fault || fault.is_none(), "{op:?} says that it cannot fault");
+                    assert!(op.can_fault() || fault.is_none(), "{op:?} says that it cannot fault");
                     assert_eq!(faults[lane], fault.filter(|_| live.get(lane)), "{op:?} of {words:x?}");
                     if live.get(lane) {
                         assert_eq!(
-                            canonical(op.result, out[lane]),
-                            canonical(op.result, word),
+                            canonical(op.result(), out[lane]),
+                            canonical(op.result(), word),
                             "{op:?} of {words:x?}"
                         );
                     }
@@ -61,7 +61,7 @@ fn a_tile_compares_as_each_of_its_lanes_would() {
 
 #[test]
 fn names_tell_operations_apart() {
-    let names: std::collections::BTreeSet<_> = all_operations().map(|op| op.name).collect();
+    let names: std::collections::BTreeSet<_> = all_operations().map(|op| op.name()).collect();
     assert_eq!(names.len(), all_operations().count());
 }
 
@@ -110,19 +110,16 @@ fn ints_at_the_edges_give_the_nearest_value_and_a_fault() {
         let (word, fault) = op.apply([a as u64, b as u64, 0, 0]);
         (word as i64, fault)
     };
-    assert_eq!(apply(&arithmetic::DIV_INT, i64::MIN, -1), (i64::MAX, Some(FaultKind::IntOverflow)));
-    assert_eq!(apply(&arithmetic::MOD_INT, i64::MIN, -1), (0, None));
-    assert_eq!(apply(&arithmetic::DIV_INT, i64::MIN + 1, 2), (i64::MIN / 2, None));
-    assert_eq!(apply(&maths::ABS_INT, i64::MIN, 0), (i64::MAX, Some(FaultKind::IntOverflow)));
-    assert_eq!(
-        apply(&arithmetic::ROUND, (-1e19_f64).to_bits() as i64, 0),
-        (i64::MIN, Some(FaultKind::IntOverflow))
-    );
+    assert_eq!(apply(Op::DivInt, i64::MIN, -1), (i64::MAX, Some(FaultKind::IntOverflow)));
+    assert_eq!(apply(Op::ModInt, i64::MIN, -1), (0, None));
+    assert_eq!(apply(Op::DivInt, i64::MIN + 1, 2), (i64::MIN / 2, None));
+    assert_eq!(apply(Op::AbsInt, i64::MIN, 0), (i64::MAX, Some(FaultKind::IntOverflow)));
+    assert_eq!(apply(Op::Round, (-1e19_f64).to_bits() as i64, 0), (i64::MIN, Some(FaultKind::IntOverflow)));
 }
 
 #[test]
 fn the_maths_functions_are_pinned_to_the_bit() {
-    let ops = [&maths::EXP, &maths::LN, &maths::SIN, &maths::COS, &maths::POW, &maths::ATAN2];
+    let ops = [Op::Exp, Op::Ln, Op::Sin, Op::Cos, Op::Pow, Op::Atan2];
     let actual = ops.map(|op| op.apply([12.345_f64.to_bits(), 0.678_f64.to_bits(), 0, 0]).0);
     let pinned: [u64; 6] = [
         0x410c_0d80_ffb7_40c4,

@@ -41,7 +41,8 @@ pub use links::Members;
 pub use pass::{Claim, Lease, Pass};
 pub use region::BlockColumns;
 pub use save::{
-    Baseline, Declaration, DeclarationKind, Exceptions, Moment, Opened, PackRecord, Records, Saved, StartingColumn, StartingTable, Unreadable, VERSION as SAVE_VERSION, hash_of_text,
+    Baseline, Declaration, DeclarationKind, Exceptions, Moment, Opened, PackRecord, Records, Saved,
+    StartingColumn, StartingTable, Unreadable, VERSION as SAVE_VERSION, hash_of_text,
 };
 pub use schema::*;
 pub use seats::{MAX_ROWS, Occupancy, Seats};

@@ -187,7 +187,7 @@ impl Store {
         let mut rows = std::mem::take(&mut self.scratch.rows);
         rows.clear();
         if let Some(index) = self.index(link) {
-            self.list(table, index, bucket..bucket + 1, (Leaving::Included, usize::MAX), &mut rows);
+            self.list(table, index, bucket..bucket + 1, Leaving::Included, usize::MAX, &mut rows);
         }
         for &row in &rows {
             if self.is_relation_end(link) {

@@ -28,7 +28,7 @@ impl Store {
         let seats = self.seats(table);
         match self.grouping(table) {
             Some((_, groups)) if groups.arrived(ALL_BUCKETS, seats).next().is_some() => {
-                self.list(table, groups, ALL_BUCKETS, (Leaving::LeftOut, usize::MAX), out);
+                self.list(table, groups, ALL_BUCKETS, Leaving::LeftOut, usize::MAX, out);
                 Members::Listed
             }
             _ => Members::Run(0..seats.rows()),
@@ -59,7 +59,7 @@ impl Store {
                     false => out.extend(packed.iter().map(|&seat| seats.row_at(seat))),
                 }
             }
-            Some(index) => self.list(table, index, buckets, (Leaving::LeftOut, most), out),
+            Some(index) => self.list(table, index, buckets, Leaving::LeftOut, most, out),
             None => {
                 let start = out.len();
                 out.extend(self.scan(column, target));
@@ -203,7 +203,8 @@ impl Store {
         table: TableId,
         index: &Index,
         buckets: Range<u32>,
-        (leaving, most): (Leaving, usize),
+        leaving: Leaving,
+        most: usize,
         out: &mut Vec<Row>,
     ) {
         let seats = self.seats(table);
@@ -304,7 +305,7 @@ impl Store {
         listed.clear();
         let run = match self.grouping(table) {
             Some((_, groups)) if groups.overlay_size() > 0 => {
-                self.list(table, groups, ALL_BUCKETS, (Leaving::Included, usize::MAX), &mut listed);
+                self.list(table, groups, ALL_BUCKETS, Leaving::Included, usize::MAX, &mut listed);
                 0..0
             }
             _ => 0..self.seats(table).rows(),

@@ -101,18 +101,12 @@ impl Store {
     /// leaving entities.
     #[inline]
     pub fn related(&self, table: TableId, end: End, entity: Entity, out: &mut Vec<Word>) {
-        self.first_related((table, end), entity, usize::MAX, out);
+        self.first_related(table, end, entity, usize::MAX, out);
     }
 
     /// The first `most` of those.
     #[inline]
-    pub fn first_related(
-        &self,
-        (table, end): (TableId, End),
-        entity: Entity,
-        most: usize,
-        out: &mut Vec<Word>,
-    ) {
+    pub fn first_related(&self, table: TableId, end: End, entity: Entity, most: usize, out: &mut Vec<Word>) {
         let Some((relation, pairs)) = self.pairs(table) else { return };
         let (side, near, far) = seen_from(relation, end);
         let (Some(near), Some(far_seats)) = (self.end_seat(near, entity), self.targets(far)) else { return };

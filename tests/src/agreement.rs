@@ -128,7 +128,8 @@ fn spell(ty: ValueType, word: Word, text: &dyn Fn(Word) -> String) -> String {
 
 fn row_line(
     schema: &Schema,
-    (table, entity): (TableId, Word),
+    table: TableId,
+    entity: Word,
     cells: &[Word],
     text: &dyn Fn(Word) -> String,
 ) -> String {
@@ -141,7 +142,8 @@ fn row_line(
 
 fn variable_line(
     schema: &Schema,
-    (variable, owner): (VariableId, Word),
+    variable: VariableId,
+    owner: Word,
     held: &oracle::Held,
     text: &dyn Fn(Word) -> String,
 ) -> String {
@@ -177,12 +179,12 @@ fn oracles_account(oracle: &mut Oracle, content: &Content, unstarted: &World) ->
             world
                 .rows(table)
                 .into_iter()
-                .map(|row| row_line(schema, (table, row), &world.row(table, row).unwrap().cells, &text)),
+                .map(|row| row_line(schema, table, row, &world.row(table, row).unwrap().cells, &text)),
         );
     }
     for (&(variable, owner), held) in &world.variables {
         let entries = held.entries.iter().map(|&(key, _)| (key, world.entry(variable, owner, key))).collect();
-        lines.push(variable_line(schema, (variable, owner), &oracle::Held { entries, ..*held }, &text));
+        lines.push(variable_line(schema, variable, owner, &oracle::Held { entries, ..*held }, &text));
     }
     lines.extend(
         program
@@ -208,7 +210,7 @@ fn machines_account(world: &mut World, schema: &Schema) -> Account {
         for entity in entities(store, table) {
             let cells: Vec<Word> =
                 schema[table].columns.iter().map(|&column| store.get(column, entity)).collect();
-            lines.push(row_line(schema, (table, entity.0), &cells, &text));
+            lines.push(row_line(schema, table, entity.0, &cells, &text));
         }
     }
     for variable in (0..schema.variables.len()).map(VariableId::new) {
@@ -225,7 +227,7 @@ fn machines_account(world: &mut World, schema: &Schema) -> Account {
             };
             lines.extend(
                 (held != oracle::Held::default())
-                    .then(|| variable_line(schema, (variable, owner.0), &held, &text)),
+                    .then(|| variable_line(schema, variable, owner.0, &held, &text)),
             );
         }
     }

@@ -95,7 +95,7 @@ pub struct Hoisted {
 }
 
 impl Hoisted {
-    /// It yields a value, a ticket for its faults, and whether a reduction found a member.
+    /// It yields a value, the id of its faults, and whether a reduction found a member.
     pub const COLUMNS: usize = 3;
 }
 
@@ -179,7 +179,7 @@ pub struct Poll {
     /// Yields a flag for the rows that pass.
     pub sweep: Sweep,
     /// The site and the chance of a roll that rules out most rows before the sweep looks at them.
-    pub sieve: Option<(u64, f64)>,
+    pub prefilter: Option<(u64, f64)>,
 }
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use fief_stdlib::Op;
-use fief_stdlib::arithmetic::{ADD_INT, ADD_NUM, SUB_INT, SUB_NUM};
 use fief_store::{ColumnId, Schema, Shape, TableId, ValueType, VariableId};
 use smol_str::SmolStr;
 
@@ -124,6 +123,18 @@ impl Target {
 }
 
 impl Effect {
+    /// The place that it writes, if it is a write.
+    pub fn target(&self) -> Option<Target> {
+        match *self {
+            Effect::Write { target, .. } => Some(target),
+            Effect::WriteEntry { map: id, .. }
+            | Effect::Insert(id)
+            | Effect::Delete(id)
+            | Effect::Clear(id) => Some(Target::Variable(id)),
+            _ => None,
+        }
+    }
+
     /// The argument of a rule's message or request that may be a built text. The checker refuses one in any other.
     pub fn built_text_arg(&self, schema: &Schema) -> Option<usize> {
         match *self {
@@ -149,10 +160,10 @@ impl Effect {
 /// What an operation adds, and whether it subtracts.
 pub fn as_addition(op: Op) -> Option<(Number, bool)> {
     let additions = [
-        (&ADD_INT, Number::Int, false),
-        (&SUB_INT, Number::Int, true),
-        (&ADD_NUM, Number::Num, false),
-        (&SUB_NUM, Number::Num, true),
+        (Op::AddInt, Number::Int, false),
+        (Op::SubInt, Number::Int, true),
+        (Op::AddNum, Number::Num, false),
+        (Op::SubNum, Number::Num, true),
     ];
     additions.into_iter().find(|(known, ..)| *known == op).map(|(_, number, subtracts)| (number, subtracts))
 }

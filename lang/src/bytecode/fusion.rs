@@ -1,6 +1,6 @@
 //! A range of instructions, written a second time as steps that take one pass over the tile.
 
-use fief_stdlib::fused::Step;
+use fief_stdlib::fused::FusedStep;
 use fief_store::{ColumnId, Word};
 
 use super::Register;
@@ -10,7 +10,7 @@ use crate::source::Span;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fusion {
     pub end: u32,
-    pub steps: Vec<Step>,
+    pub steps: Vec<FusedStep>,
     /// What the steps' places are. Own columns come first, in order.
     pub bindings: Vec<Binding>,
     /// By a step's site.

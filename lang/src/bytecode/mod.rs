@@ -4,11 +4,11 @@
 //! and these ranges nest. A register that is first written inside the range of a guard or a reduction is never
 //! read after it.
 
-mod action;
 mod compiled;
 mod effect;
-mod flow;
 mod fusion;
+mod opcode;
+mod pipeline;
 mod probe;
 mod single;
 mod text;
@@ -16,11 +16,11 @@ mod validate;
 
 use fief_store::{Word, id};
 
-pub use action::*;
 pub use compiled::*;
 pub use effect::*;
-pub use flow::*;
 pub use fusion::*;
+pub use opcode::*;
+pub use pipeline::*;
 pub use probe::*;
 pub use single::{Single, Work};
 pub use text::Listing;
@@ -37,7 +37,7 @@ id!(
 SentId
 );
 
-/// What a register holds, for all of a kernel. Only [`Action::Copy`] takes a value from one type to another, and
+/// What a register holds, for all of a kernel. Only [`Opcode::Copy`] takes a value from one type to another, and
 /// keeps its bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegisterType {
@@ -80,7 +80,7 @@ impl Operand {
 
 #[derive(Clone, Debug)]
 pub struct Instruction {
-    pub action: Action,
+    pub opcode: Opcode,
     /// A word register is never both this and an argument.
     pub result: Option<Register>,
     pub args: Box<[Operand]>,
@@ -89,7 +89,7 @@ pub struct Instruction {
     pub span: Span,
     /// Whether its result is known to be the same in every lane.
     pub is_uniform: bool,
-    /// For [`Action::Send`] and [`Action::Add`].
+    /// For [`Opcode::Send`] and [`Opcode::Add`].
     pub sent: SentId,
 }
 
@@ -115,11 +115,11 @@ pub enum SentKind {
 impl Instruction {
     /// The registers whose values it needs.
     pub fn reads(&self) -> impl Iterator<Item = Register> {
-        let kept = self.result.filter(|_| self.action == Action::Move);
+        let kept = self.result.filter(|_| self.opcode == Opcode::Move);
         self.args
             .iter()
             .filter_map(|arg| arg.register())
-            .chain(self.action.minds_live().then_some(self.live))
+            .chain(self.opcode.minds_live().then_some(self.live))
             .chain(kept)
     }
 
@@ -128,7 +128,7 @@ impl Instruction {
     }
 }
 
-/// It starts with [`Action::Lanes`] and ends with [`Action::Yield`], as the body of a reduction does.
+/// It starts with [`Opcode::Lanes`] and ends with [`Opcode::Yield`], as the body of a reduction does.
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
     pub code: Vec<Instruction>,
@@ -139,7 +139,7 @@ pub struct Kernel {
     pub loops: bool,
     /// By `SentId`.
     pub sent: Vec<Sent>,
-    pub flow: Option<Box<Flow>>,
+    pub pipeline: Option<Box<Pipeline>>,
     /// A routine's code again, in the form that the machine runs for its one lane. A sweep has none.
     pub singles: Vec<Single>,
 }

@@ -5,7 +5,7 @@ use fief_stdlib::Op;
 use fief_stdlib::compare::Comparison;
 use fief_store::{ColumnId, ValueType, Word};
 
-use super::{Action, Effect, Given, Instruction, Kernel, Operand, Query, Register, Target};
+use super::{Effect, Instruction, Kernel, Opcode, Operand, Query, Register, Target, Uniform};
 use crate::program::EventId;
 
 /// Works on a row of cells: one that is always 0, and then the kernel's words and flags.
@@ -26,12 +26,12 @@ pub enum Work {
     Copy,
     Input(u32),
     Output(u32),
-    Given(Given),
+    Uniform(Uniform),
     Column(ColumnId),
     Query(Query),
     Apply(Op),
     Compare(Comparison),
-    Without,
+    AndNot,
     Jump,
     /// If the comparison gives this.
     JumpIf(Comparison, bool),
@@ -59,19 +59,19 @@ impl Kernel {
         for (address, instruction) in (0..).zip(&self.code) {
             positions.push(singles.len() as u32);
             while scope_ends.pop_if(|end| *end <= address).is_some() {}
-            let to = match instruction.action {
+            let to = match instruction.opcode {
                 _ if address < reduction_end => continue,
-                Action::Lanes => continue,
-                Action::Yield if instruction.args.is_empty() => continue,
-                Action::Scope(end) => {
+                Opcode::Lanes => continue,
+                Opcode::Yield if instruction.args.is_empty() => continue,
+                Opcode::Scope(end) => {
                     scope_ends.push(end);
                     continue;
                 }
-                Action::Leave(leave) => scope_ends[scope_ends.len() - 1 - leave.inner_scopes as usize],
-                Action::Jump(top) => top.0,
+                Opcode::Leave(leave) => scope_ends[scope_ends.len() - 1 - leave.inner_scopes as usize],
+                Opcode::Jump(top) => top.0,
                 _ => instruction.result.map_or(0, |result| self.cell(result) as u32),
             };
-            reduction_end = instruction.action.end().unwrap_or(0);
+            reduction_end = instruction.opcode.end().unwrap_or(0);
             let [a, b] = [0, 1].map(|position| match instruction.args.get(position) {
                 Some(&Operand::Register(register)) => (self.cell(register) as u32, 0),
                 Some(&Operand::Constant(word)) => (0, word),
@@ -95,25 +95,25 @@ impl Kernel {
 }
 
 fn work(instruction: &Instruction) -> Work {
-    match instruction.action {
+    match instruction.opcode {
         _ if instruction.args.len() > 2 => Work::Other,
-        Action::Copy | Action::Move => Work::Copy,
-        Action::Given(Given::Input(slot)) => Work::Input(slot),
-        Action::Given(given) => Work::Given(given),
-        Action::Output(slot, ty) if ty != ValueType::Text => Work::Output(slot),
-        Action::Query(Query::Column(column)) => Work::Column(column),
-        Action::Query(query) => Work::Query(query),
-        Action::Apply(op) => Work::Apply(op),
-        Action::Compare(comparison) => Work::Compare(comparison),
-        Action::Without => Work::Without,
-        Action::Jump(_) => Work::Jump,
-        Action::Leave(leave) => {
+        Opcode::Copy | Opcode::Move => Work::Copy,
+        Opcode::Uniform(Uniform::Input(slot)) => Work::Input(slot),
+        Opcode::Uniform(uniform) => Work::Uniform(uniform),
+        Opcode::Output(slot, ty) if ty != ValueType::Text => Work::Output(slot),
+        Opcode::Query(Query::Column(column)) => Work::Column(column),
+        Opcode::Query(query) => Work::Query(query),
+        Opcode::Apply(op) => Work::Apply(op),
+        Opcode::Compare(comparison) => Work::Compare(comparison),
+        Opcode::AndNot => Work::AndNot,
+        Opcode::Jump(_) => Work::Jump,
+        Opcode::Leave(leave) => {
             leave.when.map_or(Work::Jump, |(comparison, gives)| Work::JumpIf(comparison, gives))
         }
-        Action::Do(Effect::Write { target: Target::Column(column), combine: Some(op) }) => {
+        Opcode::Do(Effect::Write { target: Target::Column(column), combine: Some(op) }) => {
             Work::Update(column, op)
         }
-        Action::Do(Effect::Begin(event)) => Work::Begin(event),
+        Opcode::Do(Effect::Begin(event)) => Work::Begin(event),
         _ => Work::Other,
     }
 }

@@ -7,7 +7,7 @@ use fief_stdlib::{Kind, Op};
 use fief_store::{Schema, ValueType, Word};
 
 use super::*;
-use crate::program::{Program, Step};
+use crate::program::{ChainLink, Program};
 
 /// Has the names that a listing needs.
 pub struct Listing<'a> {
@@ -26,7 +26,7 @@ impl Listing<'_> {
         let shadows = sweep.claims.iter().filter(|claim| claim.shadow);
         let shadows: String =
             shadows.map(|claim| format!(", shadowing {}", schema[claim.column].name)).collect();
-        let (table, how) = (&schema[sweep.table].name, manner(sweep.kernel.flow.is_some()));
+        let (table, how) = (&schema[sweep.table].name, manner(sweep.kernel.pipeline.is_some()));
         let _ = write!(out, "for each {table}{how}{shadows}:\n{}", self.kernel(&sweep.kernel));
         out
     }
@@ -38,7 +38,7 @@ impl Listing<'_> {
             open.retain(|&end| end as usize > address);
             let indent = "  ".repeat(open.len().min(20));
             let _ = writeln!(out, "{address:5}  {indent}{}", self.instruction(instruction, kernel));
-            open.extend(instruction.action.end());
+            open.extend(instruction.opcode.end());
         }
         out
     }
@@ -56,82 +56,82 @@ impl Listing<'_> {
             };
             format!("{letter}{}", register.index())
         };
-        let Instruction { action, result, args, live, .. } = instruction;
+        let Instruction { opcode, result, args, live, .. } = instruction;
         let mut line = result.map_or(String::new(), |result| format!("{} = ", register(result)));
-        line += &self.action(action);
+        line += &self.opcode(opcode);
         for (position, arg) in args.iter().enumerate() {
             line += if position == 0 { " " } else { ", " };
             line += &match *arg {
                 Operand::Register(name) => register(name),
-                Operand::Constant(word) => constant(word, self.kind_of(action, position)),
+                Operand::Constant(word) => constant(word, self.kind_of(opcode, position)),
             };
         }
-        if action.can_fault() || matches!(action, Action::Move | Action::Guard(_) | Action::Yield) {
+        if opcode.can_fault() || matches!(opcode, Opcode::Move | Opcode::Guard(_) | Opcode::Yield) {
             let _ = write!(line, " if {}", register(*live));
         }
         line
     }
 
-    fn kind_of(&self, action: &Action, position: usize) -> Option<Kind> {
-        match action {
-            Action::Apply(op) => Some(op.params[position]),
-            Action::Compare(comparison) | Action::Leave(Leave { when: Some((comparison, _)), .. })
+    fn kind_of(&self, opcode: &Opcode, position: usize) -> Option<Kind> {
+        match opcode {
+            Opcode::Apply(op) => Some(op.params()[position]),
+            Opcode::Compare(comparison) | Opcode::Leave(Leave { when: Some((comparison, _)), .. })
                 if comparison.takes_nums() =>
             {
                 Some(Kind::Num)
             }
-            Action::Store(column) if self.schema()[*column].ty == ValueType::Date => Some(Kind::Date),
+            Opcode::Store(column) if self.schema()[*column].ty == ValueType::Date => Some(Kind::Date),
             _ => None,
         }
     }
 
-    fn action(&self, action: &Action) -> String {
+    fn opcode(&self, opcode: &Opcode) -> String {
         let schema = self.schema();
-        match action {
-            Action::Given(Given::Symbol(id)) => match &self.compiled.symbols[id.index()] {
+        match opcode {
+            Opcode::Uniform(Uniform::Symbol(id)) => match &self.compiled.symbols[id.index()] {
                 Symbol::Text(text) => format!("{text:?}"),
                 Symbol::Key(table, key) => format!("{}.{key}", schema[*table].name),
             },
-            Action::Given(Given::Input(slot)) => format!("input {slot}"),
-            Action::Given(Given::Hoisted(id)) => format!("h{}", id.0),
-            Action::Given(given) => variant(given),
-            Action::Row(RowRead::Subject) => "subject".into(),
-            Action::Row(RowRead::Own(column)) => format!("own {}", schema[*column].name),
-            Action::Row(RowRead::Column(column)) => format!("load {}", schema.column_path(*column)),
-            Action::Row(RowRead::Variable(variable)) => format!("load {}", schema.variable_path(*variable)),
-            Action::Row(RowRead::Group(group)) => self.by_group(*group),
-            Action::Query(query) => self.query(*query),
-            Action::Apply(op) => op.name.into(),
-            Action::Compare(comparison) => comparison.name().into(),
-            Action::Format(pieces) => {
+            Opcode::Uniform(Uniform::Input(slot)) => format!("input {slot}"),
+            Opcode::Uniform(Uniform::Hoisted(id)) => format!("h{}", id.0),
+            Opcode::Uniform(uniform) => variant(uniform),
+            Opcode::Row(RowRead::Subject) => "subject".into(),
+            Opcode::Row(RowRead::Own(column)) => format!("own {}", schema[*column].name),
+            Opcode::Row(RowRead::Column(column)) => format!("load {}", schema.column_path(*column)),
+            Opcode::Row(RowRead::Variable(variable)) => format!("load {}", schema.variable_path(*variable)),
+            Opcode::Row(RowRead::Group(group)) => self.by_group(*group),
+            Opcode::Query(query) => self.query(*query),
+            Opcode::Apply(op) => op.name().into(),
+            Opcode::Compare(comparison) => comparison.name().into(),
+            Opcode::Format(pieces) => {
                 let piece = |piece: &Piece| match piece {
                     Piece::Plain(text) => text.to_string(),
                     Piece::Value { .. } => "{}".into(),
                 };
                 format!("format {:?}", pieces.iter().map(piece).collect::<String>())
             }
-            Action::Fuse(fusion) => format!("in one pass of {} steps:", fusion.steps.len()),
-            Action::Scope(_) => "scope".into(),
-            Action::Leave(Leave { inner_scopes, when }) => {
+            Opcode::Fuse(fusion) => format!("in one pass of {} steps:", fusion.steps.len()),
+            Opcode::Scope(_) => "scope".into(),
+            Opcode::Leave(Leave { inner_scopes, when }) => {
                 let test = |(comparison, gives): (fief_stdlib::compare::Comparison, bool)| {
                     format!(" {} {}", if gives { "if" } else { "unless" }, comparison.name())
                 };
                 format!("leave {}{}", inner_scopes + 1, when.map_or(String::new(), test))
             }
-            Action::Jump(address) => format!("jump {}", address.0),
-            Action::Reduce(reduction) => self.reduction(reduction),
-            Action::Fault(kind) => format!("fault {}", variant(kind)),
-            Action::Store(column) => format!("store {}", schema[*column].name),
-            Action::Add(addition) => {
+            Opcode::Jump(address) => format!("jump {}", address.0),
+            Opcode::Reduce(reduction) => self.reduction(reduction),
+            Opcode::Fault(kind) => format!("fault {}", variant(kind)),
+            Opcode::Store(column) => format!("store {}", schema[*column].name),
+            Opcode::Add(addition) => {
                 let verb = if addition.subtracts { "subtract from" } else { "add to" };
                 let owner =
                     addition.by_group.map_or(String::new(), |group| format!(" of {},", self.by_group(group)));
                 format!("{verb} {}{owner}", addition.target.path(schema))
             }
-            Action::Send(effect) => format!("send {}", self.effect(effect)),
-            Action::Do(effect) => format!("do {}", self.effect(effect)),
-            Action::Output(slot, _) => format!("output {slot},"),
-            Action::Host(call) => format!("host {} {}", variant(&call.kind), call.routine),
+            Opcode::Send(effect) => format!("send {}", self.effect(effect)),
+            Opcode::Do(effect) => format!("do {}", self.effect(effect)),
+            Opcode::Output(slot, _) => format!("output {slot},"),
+            Opcode::Host(call) => format!("host {} {}", variant(&call.kind), call.routine),
             other => variant(other),
         }
     }
@@ -163,15 +163,16 @@ impl Listing<'_> {
         let schema = self.schema();
         let of = match reduction.source {
             Source::Table(table) | Source::Related(table, _) => format!(" {}", schema[table].name),
-            Source::Linked(link) | Source::Chain(Step::Column(link), _) => {
+            Source::Linked(link) | Source::Chain(ChainLink::Column(link), _) => {
                 format!(" {}", schema.column_path(link))
             }
-            Source::Variable(variable) | Source::Chain(Step::Variable(variable), _) => {
+            Source::Variable(variable) | Source::Chain(ChainLink::Variable(variable), _) => {
                 format!(" {}", schema.variable_path(variable))
             }
             Source::Range | Source::List(_) => String::new(),
         };
-        let how = reduction.rides_at.map_or(manner(reduction.flow.is_some()), |_| " in the same flow");
+        let how =
+            reduction.fused_at.map_or(manner(reduction.pipeline.is_some()), |_| " in the same pipeline");
         format!("{}{how} over {}{of}", variant(&reduction.fold), variant(&reduction.source))
     }
 
@@ -185,7 +186,7 @@ impl Listing<'_> {
 
     fn effect(&self, effect: &Effect) -> String {
         let schema = self.schema();
-        let by = |combine: &Option<Op>| combine.map_or(String::new(), |op| format!(" by {}", op.name));
+        let by = |combine: &Option<Op>| combine.map_or(String::new(), |op| format!(" by {}", op.name()));
         let of = match effect {
             Effect::Write { target, combine } => target.path(schema) + &by(combine),
             Effect::WriteEntry { map, combine } => schema.variable_path(*map) + &by(combine),
@@ -201,8 +202,8 @@ impl Listing<'_> {
     }
 }
 
-fn manner(flows: bool) -> &'static str {
-    if flows { " in a flow" } else { "" }
+fn manner(pipelines: bool) -> &'static str {
+    if pipelines { " in a pipeline" } else { "" }
 }
 
 fn constant(word: Word, kind: Option<Kind>) -> String {

@@ -61,8 +61,8 @@ impl Body<'_> {
                 )
             }
             Term::Source(Source { kind: SourceKind::Linked(link, _), .. }) => {
-                let mend = format!("set `{}` of the row that is to join or leave", self.schema[link].name);
-                self.read_only(place.span, "it follows from the links of its rows", &mend)
+                let help = format!("set `{}` of the row that is to join or leave", self.schema[link].name);
+                self.read_only(place.span, "it follows from the links of its rows", &help)
             }
             _ => self.not_a_place(place.span),
         }
@@ -74,18 +74,18 @@ impl Body<'_> {
                 && self.scope.place_of(&name.text).is_none())
     }
 
-    fn read_only<T>(&mut self, span: Span, why: &str, mend: &str) -> Option<T> {
+    fn read_only<T>(&mut self, span: Span, why: &str, help: &str) -> Option<T> {
         let message = format!("`{}` cannot be assigned to: {why}", self.quote(span));
-        self.fail(Diagnostic::error(codes::READ_ONLY, message).label(span, "this is read-only").mend(mend))
+        self.fail(Diagnostic::error(codes::READ_ONLY, message).label(span, "this is read-only").help(help))
     }
 
     fn not_a_place<T>(&mut self, span: Span) -> Option<T> {
         self.read_only(span, "it is worked out, not stored", "assign to a `let`, a column or a variable")
     }
 
-    fn wrong_operator<T>(&mut self, what: &str, op: AssignOp, span: Span, mend: &str) -> Option<T> {
+    fn wrong_operator<T>(&mut self, what: &str, op: AssignOp, span: Span, help: &str) -> Option<T> {
         let message = format!("{what} cannot be changed with this `{}`", op.symbol());
-        self.fail(Diagnostic::error(codes::BAD_OPERANDS, message).label(span, "in this statement").mend(mend))
+        self.fail(Diagnostic::error(codes::BAD_OPERANDS, message).label(span, "in this statement").help(help))
     }
 
     /// `place op= value` as the value that it sets.
@@ -95,7 +95,7 @@ impl Body<'_> {
 
     fn timer(&mut self, target: &Term, op: AssignOp, value: Span, span: Span) -> Option<()> {
         let name = self.quote(target.span());
-        let (message, mend) = match target {
+        let (message, help) = match target {
             Term::Value(Expr { kind: ExprKind::Variable(..), .. }) if op == AssignOp::Set => return Some(()),
             Term::Value(Expr { kind: ExprKind::Variable(..), .. }) => (
                 format!("`{}` keeps the timer of `{name}`, and cannot set one", op.symbol()),
@@ -118,7 +118,7 @@ impl Body<'_> {
                 },
             ),
         };
-        self.fail(Diagnostic::error(codes::BAD_TIMER, message).label(span, "this timer").mend(mend))
+        self.fail(Diagnostic::error(codes::BAD_TIMER, message).label(span, "this timer").help(help))
     }
 
     fn assign(
@@ -253,16 +253,16 @@ impl Body<'_> {
             // Rounding would lose the same fraction every time.
             _ if self.is_fraction(value) => {
                 return error
-                    .mend(format!("write a whole number, or to keep fractions declare `{name}` as a `num`"));
+                    .help(format!("write a whole number, or to keep fractions declare `{name}` as a `num`"));
             }
             _ => format!("{name} {} round({})", op.symbol(), self.quote(value.span)),
         };
-        let error = error.mend(format!("write `{rounded}`, or use `floor` or `ceil`"));
+        let error = error.help(format!("write `{rounded}`, or use `floor` or `ceil`"));
         match value.ty == Type::INT {
             true => {
-                error.mend(format!("to round down, write `{name} = {name} div {}`", self.operand(value.span)))
+                error.help(format!("to round down, write `{name} = {name} div {}`", self.operand(value.span)))
             }
-            false => error.mend(format!("or, to keep fractions, declare `{name}` as a `num`")),
+            false => error.help(format!("or, to keep fractions, declare `{name}` as a `num`")),
         }
     }
 

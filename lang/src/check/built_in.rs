@@ -6,7 +6,7 @@ use super::codes;
 use super::operator::{fitted, overload, written_params};
 use super::term::{Term, apply, entity, node};
 use crate::diagnostic::{CURSOR, Diagnostic};
-use crate::program::{Expr, ExprKind, Property, Source, SourceKind, Step, Type};
+use crate::program::{ChainLink, Expr, ExprKind, Property, Source, SourceKind, Type};
 use crate::source::Span;
 use crate::syntax::{self, ExprKind as Syntax, Name, SELECTION_FORMS};
 use fief_stdlib::registry::{self, Builtin};
@@ -109,7 +109,7 @@ impl Body<'_> {
             return Some(apply(op, roll.into_iter().chain(fitted(op, terms)).collect(), span));
         }
         let mut counts: Vec<_> =
-            builtin.overloads.iter().map(|op| written_params(op).len().to_string()).collect();
+            builtin.overloads.iter().map(|op| written_params(*op).len().to_string()).collect();
         counts.dedup();
         if !counts.contains(&terms.len().to_string()) {
             return self.fail(wrong_count(name, &counts.join(" or "), terms.len(), builtin.usage));
@@ -119,7 +119,7 @@ impl Body<'_> {
         self.fail(
             Diagnostic::error(codes::BAD_ARGUMENTS, message)
                 .label(span, "in this call")
-                .mend(format!("`{}`: {}", builtin.usage, builtin.doc)),
+                .help(format!("`{}`: {}", builtin.usage, builtin.doc)),
         )
     }
 
@@ -159,7 +159,7 @@ impl Body<'_> {
                     format!("`{name}` keeps no archive, so `archived` finds nothing"),
                 )
                 .label(arg.span, "its removed rows are gone")
-                .mend(match &self.schema[table] {
+                .help(match &self.schema[table] {
                     copy if copy.is_archive() => "this is a copy already: take out `archived`",
                     pairs if pairs.relation().is_some() => "a relation has none: use a table with two links",
                     rows if rows.dynamic => "write `archived` after the table's `dynamic`",
@@ -184,10 +184,10 @@ impl Body<'_> {
     fn chain(&mut self, arg: &syntax::Expr, span: Span) -> Option<Source> {
         let link = match self.term(arg)? {
             Term::Value(Expr { kind: ExprKind::Column(column, start), ty, .. }) => {
-                Some((start, Step::Column(column), ty))
+                Some((start, ChainLink::Column(column), ty))
             }
             Term::Value(Expr { kind: ExprKind::Variable(variable, Some(start)), ty, .. }) => {
-                Some((start, Step::Variable(variable), ty))
+                Some((start, ChainLink::Variable(variable), ty))
             }
             _ => None,
         };
@@ -201,7 +201,7 @@ impl Body<'_> {
                     "`chain` needs a link from a table to that same table",
                 )
                 .label(arg.span, "this cannot be followed again and again")
-                .mend("write it as in `chain(x.liege)`"),
+                .help("write it as in `chain(x.liege)`"),
             ),
         }
     }

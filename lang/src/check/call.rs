@@ -30,12 +30,12 @@ pub fn wrong_count(name: &Name, wanted: &str, given: usize, usage: &str) -> Diag
     let message = format!("`{}` takes {wanted} argument{plural}, but is given {given}", name.text);
     Diagnostic::error(codes::BAD_ARGUMENTS, message)
         .label(name.span, "in this call")
-        .mend(format!("write `{usage}`"))
+        .help(format!("write `{usage}`"))
 }
 
 impl Body<'_> {
     /// Checks an expression that may be a call of an effect, or a `spawn`.
-    pub fn action(&mut self, expr: &syntax::Expr, standing: Standing) -> Option<Term> {
+    pub fn opcode(&mut self, expr: &syntax::Expr, standing: Standing) -> Option<Term> {
         let span = expr.span;
         let mut term = match &expr.kind {
             Syntax::Name(name) => self.bare_name(name, standing),
@@ -172,7 +172,7 @@ impl Body<'_> {
                 return self.fail(
                     Diagnostic::error(codes::BAD_RETURN, format!("`{}` gives no value", name.text))
                         .label(span, "a value is needed here")
-                        .mend("call it on a line of its own, or give it `-> TYPE` and a `return`"),
+                        .help("call it on a line of its own, or give it `-> TYPE` and a `return`"),
                 );
             }
             Returns::Unknown => return None,
@@ -197,5 +197,5 @@ impl Body<'_> {
 pub fn not_a_function(name: &Name) -> Diagnostic {
     Diagnostic::error(codes::BAD_ARGUMENTS, format!("`{}` is not a function", name.text))
         .label(name.span, "this cannot be called")
-        .mend("take out the `( )`; a table's seat or a map's key goes in `[ ]`")
+        .help("take out the `( )`; a table's seat or a map's key goes in `[ ]`")
 }

@@ -88,7 +88,7 @@ impl Body<'_> {
                     format!("{name} is too large to be written out at each use"),
                 )
                 .label(span, "with the constants that it uses")
-                .mend(KEEP_IT),
+                .help(KEEP_IT),
             ),
         }
     }
@@ -103,7 +103,7 @@ impl Body<'_> {
         self.fail(
             Diagnostic::error(codes::NOT_CONSTANT, format!("{what} cannot {problem}"))
                 .label(span, "this is known only in play")
-                .mend("use plain values here; what changes in play belongs in a `fn` or a `var`"),
+                .help("use plain values here; what changes in play belongs in a `fn` or a `var`"),
         )
     }
 
@@ -159,7 +159,7 @@ impl Body<'_> {
             return Some(());
         }
         let message = format!("`{}` is too large to be written out at so many uses", self.quote(span));
-        let error = Diagnostic::error(codes::TOO_LARGE, message).label(span, "one too many").mend(KEEP_IT);
+        let error = Diagnostic::error(codes::TOO_LARGE, message).label(span, "one too many").help(KEEP_IT);
         self.accept(Err((before <= MOST_WRITTEN_OUT).then_some(error)))
     }
 
@@ -175,7 +175,7 @@ impl Body<'_> {
                     format!("{what} must be known before the world is made"),
                 )
                 .label(expr.span, "this uses a function or a selection")
-                .mend("use only numbers, constants, operators and built-ins"),
+                .help("use only numbers, constants, operators and built-ins"),
             ),
         }
     }

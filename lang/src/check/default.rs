@@ -82,11 +82,11 @@ impl Body<'_> {
             self.diagnostics.retain(|diagnostic| diagnostic.code != codes::UNGUARDED);
             self.report(match (state, via) {
                 (State::Column(read), Via::This) if Some(read) == column => {
-                    error("that is the column itself").mend("start from a plain value")
+                    error("that is the column itself").help("start from a plain value")
                 }
                 (State::Column(_), Via::This) => error("it sees only earlier columns")
-                    .mend("declare the column that it needs above this one"),
-                _ => error("it sees no other row and no variable").mend(match self.this {
+                    .help("declare the column that it needs above this one"),
+                _ => error("it sees no other row and no variable").help(match self.this {
                     Some(table) if self.schema[table].dynamic => {
                         "set it in a rule `on start`, and for spawned rows in an event `on spawn`"
                     }

@@ -1,15 +1,15 @@
 //! Events, clause by clause.
 
+use fief_stdlib::Op;
 use std::collections::HashMap;
 
-use fief_stdlib::arithmetic::MUL_NUM;
-use fief_stdlib::calendar::{DAYS_IN_MEAN_MONTH, DAYS_IN_MEAN_YEAR, MEAN_TIME};
+use fief_stdlib::calendar::{DAYS_IN_MEAN_MONTH, DAYS_IN_MEAN_YEAR};
 use fief_store::{ValueType, Word};
 
 use super::body::{Body, Setting};
 use super::call::Standing;
 use super::fold::Folder;
-use super::guard::Facts;
+use super::guard::Assumptions;
 use super::help::Context;
 use super::operator::from_today;
 use super::term::{apply, constant, or_nobody, widen};
@@ -61,8 +61,8 @@ fn sole_name(clause: &ClauseKind) -> Option<&'static str> {
     })
 }
 
-fn bad_clause(span: Span, message: String, mend: &str) -> Diagnostic {
-    Diagnostic::error(codes::BAD_CLAUSE, message).label(span, "this clause").mend(mend)
+fn bad_clause(span: Span, message: String, help: &str) -> Diagnostic {
+    Diagnostic::error(codes::BAD_CLAUSE, message).label(span, "this clause").help(help)
 }
 
 impl Checker<'_> {
@@ -211,7 +211,7 @@ impl<'a> Draft<'a> {
             }
             Phase::Otherwise => {
                 self.options(id);
-                self.body.flow.facts = Facts::default();
+                self.body.flow.assumptions = Assumptions::default();
                 self.body.scope.truncate(self.body.params);
                 self.body.open_block();
                 for param in self.body.scope.iter_mut() {
@@ -286,13 +286,13 @@ impl<'a> Draft<'a> {
             Unit::Months => DAYS_IN_MEAN_MONTH,
             Unit::Years => DAYS_IN_MEAN_YEAR,
         };
-        let days = apply(&MUL_NUM, vec![widen(count, ValueType::Num), num(days_in_unit)], span);
+        let days = apply(Op::MulNum, vec![widen(count, ValueType::Num), num(days_in_unit)], span);
         // Twelve months are a year but for rounding.
         let is_too_short = |days: Word| f64::from_bits(days) < between * (1.0 - 1e-9);
         if Folder::new(self.body.schema).word(&days).is_ok_and(is_too_short) {
             return self.body.fail(self.too_short(wait, between, span));
         }
-        Some(apply(&MEAN_TIME, vec![num(between), days], span))
+        Some(apply(Op::MeanTime, vec![num(between), days], span))
     }
 
     fn too_short(&self, wait: &syntax::Expr, between: f64, span: Span) -> Diagnostic {
@@ -308,15 +308,15 @@ impl<'a> Draft<'a> {
         let error =
             Diagnostic::error(codes::BAD_TIMING, message).label(span, "it runs at most once for each check");
         let error =
-            if between > 1.0 { error.mend("check it more often, as with `every day`") } else { error };
-        error.mend("to run it at every check, take out `mean_time`")
+            if between > 1.0 { error.help("check it more often, as with `every day`") } else { error };
+        error.help("to run it at every check, take out `mean_time`")
     }
 
     fn options(&mut self, id: EventId) {
         let Draft { body, event, .. } = self;
-        let (own_pack, facts) = (body.pack, body.flow.facts.clone());
+        let (own_pack, assumptions) = (body.pack, body.flow.assumptions.clone());
         for option in &body.checker.declared.options[id.index()] {
-            (body.pack, body.rolls, body.flow.facts) = (option.written.pack, 0, facts.clone());
+            (body.pack, body.rolls, body.flow.assumptions) = (option.written.pack, 0, assumptions.clone());
             event.options.extend(body.option(option));
         }
         body.pack = own_pack;

@@ -122,7 +122,7 @@ impl Body<'_> {
             return self.fail(
                 Diagnostic::error(codes::TOO_LARGE, message)
                     .label(span, "too many here")
-                    .mend("put the values in a table or a map"),
+                    .help("put the values in a table or a map"),
             );
         }
         self.links += links;
@@ -216,7 +216,7 @@ impl Body<'_> {
                         self.a(member)
                     ))
                     .label(span, "this can only be tested with `in`")
-                    .mend("count with ints, and work the value out from the count"),
+                    .help("count with ints, and work the value out from the count"),
                 )
             }
             Term::Source(source) => Some(source),
@@ -227,7 +227,7 @@ impl Body<'_> {
             _ => self.fail(
                 error(format!("`{}` is {found}, which has no members", self.quote(span)))
                     .label(span, "a source is needed here")
-                    .mend(
+                    .help(
                         "name a table, a collection, a list, a map or an enum, or write `1..n` or `[a, b]`",
                     ),
             ),

@@ -161,7 +161,7 @@ impl Body<'_> {
             self.report(
                 Diagnostic::error(codes::BAD_RETURN, message)
                     .label(name.span, "not every way through this returns")
-                    .mend("end it with a `return`"),
+                    .help("end it with a `return`"),
             );
         }
         checked

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use smol_str::SmolStr;
 
 use super::body::Body;
-use crate::program::{Expr, ExprKind, LocalId, Step};
+use crate::program::{ChainLink, Expr, ExprKind, LocalId};
 use crate::source::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ enum Root {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Path {
     root: Root,
-    steps: Vec<Step>,
+    steps: Vec<ChainLink>,
 }
 
 /// A write that takes effect at once.
@@ -31,7 +31,7 @@ pub struct Path {
 pub enum Overwrite {
     Local(LocalId),
     /// On any entity, since two paths may lead to the same one.
-    Step(Step),
+    ChainLink(ChainLink),
     /// Days pass, or events run.
     Everything,
 }
@@ -47,9 +47,9 @@ impl Path {
                 _ => return None,
             },
             ExprKind::Require(inner) => return Path::of(inner),
-            ExprKind::Column(column, owner) => return Path::through(Some(owner), Step::Column(*column)),
+            ExprKind::Column(column, owner) => return Path::through(Some(owner), ChainLink::Column(*column)),
             ExprKind::Variable(variable, owner) => {
-                return Path::through(owner.as_deref(), Step::Variable(*variable));
+                return Path::through(owner.as_deref(), ChainLink::Variable(*variable));
             }
             _ => return None,
         };
@@ -57,7 +57,7 @@ impl Path {
     }
 
     /// The path to a part of `owner`, or of the world.
-    pub fn through(owner: Option<&Expr>, step: Step) -> Option<Path> {
+    pub fn through(owner: Option<&Expr>, step: ChainLink) -> Option<Path> {
         let mut path = owner.map_or(Some(Path { root: Root::World, steps: vec![] }), Path::of)?;
         path.steps.push(step);
         Some(path)
@@ -66,7 +66,7 @@ impl Path {
     fn is_touched_by(&self, write: Overwrite) -> bool {
         match write {
             Overwrite::Local(local) => self.root == Root::Local(local),
-            Overwrite::Step(step) => self.steps.contains(&step),
+            Overwrite::ChainLink(step) => self.steps.contains(&step),
             Overwrite::Everything => true,
         }
     }
@@ -94,16 +94,16 @@ pub fn proved_by(value: &Expr) -> Vec<Guard> {
 
 /// What differs from one branch to another.
 #[derive(Clone, Default)]
-pub struct Facts {
+pub struct Assumptions {
     guards: IndexSet<Guard>,
     /// Places that a rule has sent a message to, and where it did.
     sent: Vec<(Path, Span)>,
 }
 
-impl Facts {
+impl Assumptions {
     /// What is known where two branches meet.
-    pub fn join(mut self, other: Facts) -> Facts {
-        let unsure = [&self, &other].iter().any(|facts| facts.guards.contains(&Guard::Unsure));
+    pub fn join(mut self, other: Assumptions) -> Assumptions {
+        let unsure = [&self, &other].iter().any(|assumptions| assumptions.guards.contains(&Guard::Unsure));
         self.guards.retain(|guard| other.guards.contains(guard));
         self.guards.extend(unsure.then_some(Guard::Unsure));
         for message in other.sent {
@@ -117,7 +117,7 @@ impl Facts {
 
 #[derive(Default)]
 pub struct Flow {
-    pub facts: Facts,
+    pub assumptions: Assumptions,
     /// Every write so far, so that a loop can tell what it writes.
     writes: Vec<Overwrite>,
     /// What each loop that has been checked writes.
@@ -128,24 +128,24 @@ pub struct Flow {
 
 impl Flow {
     pub fn assume(&mut self, guards: &[Guard]) {
-        self.facts.guards.extend(guards.iter().cloned());
+        self.assumptions.guards.extend(guards.iter().cloned());
     }
 
     pub fn guard_local(&mut self, local: LocalId) {
-        self.facts.guards.insert(Guard::Exists(Path { root: Root::Local(local), steps: vec![] }));
+        self.assumptions.guards.insert(Guard::Exists(Path { root: Root::Local(local), steps: vec![] }));
     }
 
     pub fn is_unsure(&self) -> bool {
-        self.facts.guards.contains(&Guard::Unsure)
+        self.assumptions.guards.contains(&Guard::Unsure)
     }
 
     pub fn is_guarded(&self, value: &Expr) -> bool {
-        !self.facts.guards.is_empty()
-            && Path::of(value).is_some_and(|path| self.facts.guards.contains(&Guard::Exists(path)))
+        !self.assumptions.guards.is_empty()
+            && Path::of(value).is_some_and(|path| self.assumptions.guards.contains(&Guard::Exists(path)))
     }
 
     pub fn is_local_guarded(&self, local: LocalId) -> bool {
-        self.facts.guards.contains(&Guard::Exists(Path { root: Root::Local(local), steps: vec![] }))
+        self.assumptions.guards.contains(&Guard::Exists(Path { root: Root::Local(local), steps: vec![] }))
     }
 
     /// Where a guard on a path last ended, and why.
@@ -157,7 +157,7 @@ impl Flow {
         self.writes.push(write);
         self.end_guards(span, "this can change it, which ends the guard", |path| path.is_touched_by(write));
         if let Overwrite::Local(_) = write {
-            self.facts.sent.retain(|(path, _)| !path.is_touched_by(write));
+            self.assumptions.sent.retain(|(path, _)| !path.is_touched_by(write));
         }
     }
 
@@ -168,7 +168,7 @@ impl Flow {
     }
 
     fn end_guards(&mut self, span: Span, why: &'static str, ends: impl Fn(&Path) -> bool) {
-        self.facts.guards.retain(|guard| match guard {
+        self.assumptions.guards.retain(|guard| match guard {
             Guard::Exists(path) if ends(path) => {
                 self.ended.insert(path.clone(), (span, why));
                 false
@@ -178,35 +178,35 @@ impl Flow {
     }
 
     pub fn send(&mut self, place: Option<Path>, span: Span) {
-        self.facts.sent.extend(place.map(|place| (place, span)));
+        self.assumptions.sent.extend(place.map(|place| (place, span)));
     }
 
     /// Where a message was sent to a place, if one was. It is told only once.
-    pub fn take_sent(&mut self, owner: Option<&Expr>, step: Step) -> Option<Span> {
-        self.facts.sent.first()?;
+    pub fn take_sent(&mut self, owner: Option<&Expr>, step: ChainLink) -> Option<Span> {
+        self.assumptions.sent.first()?;
         let place = Path::through(owner, step)?;
-        let &(_, span) = self.facts.sent.iter().find(|(path, _)| *path == place)?;
-        self.facts.sent.retain(|(path, _)| *path != place);
+        let &(_, span) = self.assumptions.sent.iter().find(|(path, _)| *path == place)?;
+        self.assumptions.sent.retain(|(path, _)| *path != place);
         Some(span)
     }
 
     /// Whether the loop at `span` is known to end any guard that holds, which it then does.
     fn enter_loop(&mut self, span: Span) -> bool {
-        let (writes, before) = (self.loops.remove(&span).unwrap_or_default(), self.facts.guards.len());
+        let (writes, before) = (self.loops.remove(&span).unwrap_or_default(), self.assumptions.guards.len());
         let why = "this loop can change it, which ends the guard for every turn";
         self.end_guards(span, why, |path| writes.iter().any(|&write| path.is_touched_by(write)));
         self.loops.insert(span, writes);
-        self.facts.guards.len() < before
+        self.assumptions.guards.len() < before
     }
 }
 
 impl Body<'_> {
     /// Runs `check` with further guards, and forgets whatever it learns.
     pub fn assuming<T>(&mut self, guards: &[Guard], check: impl FnOnce(&mut Self) -> T) -> T {
-        let known = self.flow.facts.guards.len();
+        let known = self.flow.assumptions.guards.len();
         self.flow.assume(guards);
         let checked = check(self);
-        self.flow.facts.guards.truncate(known);
+        self.flow.assumptions.guards.truncate(known);
         checked
     }
 
@@ -217,16 +217,16 @@ impl Body<'_> {
     pub fn turns<T>(&mut self, span: Span, mut check: impl FnMut(&mut Self) -> T) -> T {
         self.flow.enter_loop(span);
         loop {
-            let (facts, rolls) = (self.flow.facts.clone(), self.rolls);
+            let (assumptions, rolls) = (self.flow.assumptions.clone(), self.rolls);
             let (locals, diagnostics, writes) =
                 (self.locals.len(), self.diagnostics.len(), self.flow.writes.len());
             self.loops += 1;
             let checked = check(self);
             self.loops -= 1;
-            let sent = std::mem::replace(&mut self.flow.facts, facts).sent;
+            let sent = std::mem::replace(&mut self.flow.assumptions, assumptions).sent;
             self.flow.loops.insert(span, self.flow.writes[writes..].iter().copied().collect());
             if !self.flow.enter_loop(span) {
-                self.flow.facts.sent = sent;
+                self.flow.assumptions.sent = sent;
                 return checked;
             }
             self.rolls = rolls;

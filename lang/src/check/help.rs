@@ -81,30 +81,30 @@ impl Body<'_> {
             .label(value.span, "this needs a guard or a fallback");
         let can_name = self.context != Context::Formula && self.inline_members().next().is_none();
         let error = match super::guard::Path::of(value) {
-            None if can_name => error.mend(format!(
+            None if can_name => error.help(format!(
                 "name it with `let x = {quoted}`, and guard the name: {}",
                 self.way_to_guard("x")
             )),
             None => error,
             Some(_) if root_of(value).is_some_and(|root| self.inline_members().any(|it| it == root)) => error
-                .mend(format!(
+                .help(format!(
                     "guard it in the selection, ahead of any other condition: `where exists({quoted})`"
                 )),
             Some(path) => match self.flow.end_of_guard(&path) {
                 Some((span, why)) => error
                     .label(span, why)
-                    .mend(format!("guard it again: {}", self.way_to_guard(&quoted)))
-                    .mend(format!("or name it while it is still guarded: `let x = {quoted}`")),
-                None => error.mend(format!("guard it: {}", self.way_to_guard(&quoted))),
+                    .help(format!("guard it again: {}", self.way_to_guard(&quoted)))
+                    .help(format!("or name it while it is still guarded: `let x = {quoted}`")),
+                None => error.help(format!("guard it: {}", self.way_to_guard(&quoted))),
             },
         };
-        let or = if error.mends.is_empty() { "" } else { "or " };
+        let or = if error.helps.is_empty() { "" } else { "or " };
         match used {
             Use::Read(whole) if self.written_place.is_none_or(|place| place.start != whole.start) => {
-                error.mend(format!("{or}give a fallback: `({} ?? value)`", self.quote(whole)))
+                error.help(format!("{or}give a fallback: `({} ?? value)`", self.quote(whole)))
             }
             _ => error
-                .mend(format!("{or}name who stands in for it: `({} ?? other)`", self.operand(value.span))),
+                .help(format!("{or}name who stands in for it: `({} ?? other)`", self.operand(value.span))),
         }
     }
 
@@ -117,7 +117,7 @@ impl Body<'_> {
         gives_value: bool,
     ) -> Diagnostic {
         let place = if standing == Standing::Head { "an event's head" } else { "an expression" };
-        let mend = match (self.context, self.setting) {
+        let help = match (self.context, self.setting) {
             (Context::Statement(_), _) if self.inline_members().next().is_some() => {
                 "go through the members with `for`, and give it a line of its own there".into()
             }
@@ -136,7 +136,7 @@ impl Body<'_> {
             format!("`{name}` changes the world, so it cannot stand in {place}"),
         )
         .label(span, "this is an effect")
-        .mend(mend)
+        .help(help)
     }
 
     /// In a rule, a `spawn` gives no row to hold.

@@ -74,7 +74,7 @@ impl Body<'_> {
         self.fail(
             Diagnostic::error(codes::BAD_ARGUMENTS, "a host's routine gives only ints, nums and flags")
                 .label(place.span, format!("this is {}", self.a(ty.value)))
-                .mend("give a number, and let a script turn it into this"),
+                .help("give a number, and let a script turn it into this"),
         )
     }
 
@@ -85,7 +85,7 @@ impl Body<'_> {
             self.report(
                 Diagnostic::error(codes::MISPLACED_EFFECT, "a rule cannot call an effect of the host's")
                     .label(span, "this leads to one")
-                    .mend("`fire` an event from here, and call it there"),
+                    .help("`fire` an event from here, and call it there"),
             );
         }
     }

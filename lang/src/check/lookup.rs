@@ -24,7 +24,7 @@ impl<'a> Body<'a> {
             None => self.fail(
                 Diagnostic::error(codes::UNKNOWN_NAME, "there is no `self` here")
                     .label(span, "this belongs to no table")
-                    .mend(match self.setting {
+                    .help(match self.setting {
                         Setting::Rule | Setting::Event => {
                             "write `for Table` after the rule's or event's name"
                         }
@@ -110,7 +110,7 @@ impl<'a> Body<'a> {
                     "the entity's",
                 )
                 .label(self.names.world.meanings(word, self.pack, |_| true).first()?.span, "the world's")
-                .mend(format!("write `self.{word}` for the entity's, or rename one of them")),
+                .help(format!("write `self.{word}` for the entity's, or rename one of them")),
         )
     }
 
@@ -139,7 +139,7 @@ impl<'a> Body<'a> {
             _ => names.unknown_in(&names.world, name, pack, message, candidates),
         };
         let owning_enum = names.enum_members.iter().position(|members| members.get(word, pack).is_some());
-        let mend = if let Some(position) = owning_enum {
+        let help = if let Some(position) = owning_enum {
             Some(format!("for the enum's member, write `{}.{word}`", self.schema.enums[position].name))
         } else if self.locals.iter().any(|local| local.name == *word) {
             Some(format!(
@@ -150,7 +150,7 @@ impl<'a> Body<'a> {
                 .any(|known| known == word)
                 .then(|| format!("to call the built-in, write `{word}(…)`"))
         };
-        self.accept(Err(error.map(|error| mend.into_iter().fold(error, Diagnostic::mend))))
+        self.accept(Err(error.map(|error| help.into_iter().fold(error, Diagnostic::help))))
     }
 
     fn global(&mut self, global: Global, name: &Name, standing: Standing) -> Option<Term> {
@@ -256,7 +256,7 @@ impl<'a> Body<'a> {
         let error = self.names.unknown_in(members, name, self.pack, message, self.member_names(table));
         self.accept(Err(error.map(|error| match self.is_archive(table) {
             true => {
-                error.mend("an archive's copy has only columns, and no collections, variables or functions")
+                error.help("an archive's copy has only columns, and no collections, variables or functions")
             }
             false => error,
         })))
@@ -352,9 +352,9 @@ impl<'a> Body<'a> {
             _ if self.declared_member(table, word).is_some() => error(format!(
                 "`{word}` belongs to one `{name}`, but `{name}` is the whole table"
             ))
-            .mend(format!("say which, as in `{name}[0].{word}`, or go through all with `x in {name}`")),
+            .help(format!("say which, as in `{name}[0].{word}`, or go through all with `x in {name}`")),
             None => {
-                error(format!("`{name}` is not keyed, so it has no row called `{word}`")).mend(match declared
+                error(format!("`{name}` is not keyed, so it has no row called `{word}`")).help(match declared
                     .relation()
                 {
                     Some(_) => format!("find a pair by its ends: `{name}(a, b)`"),
@@ -363,17 +363,17 @@ impl<'a> Body<'a> {
             }
             Some(rows) if rows.retired.contains(word) => {
                 error(format!("the key `{word}` of `{name}` was retired"))
-                    .mend("its row is gone for good: name another")
+                    .help("its row is gone for good: name another")
             }
             Some(rows) if rows.keys.contains_key(word) => {
                 error(format!("the key `{word}` of `{name}` comes from a pack that loads later"))
-                    .mend(self.names.way_to_see(rows.keys[word], pack))
+                    .help(self.names.way_to_see(rows.keys[word], pack))
             }
             Some(rows) => {
                 let visible = rows.keys.iter().filter(|&(_, &from)| from <= pack).map(|(key, _)| &**key);
                 error(format!("`{name}` has no row with the key `{word}`"))
                     .did_you_mean(word, visible)
-                    .mend(format!("the keys are in `data/{}.csv`", bare(name)))
+                    .help(format!("the keys are in `data/{}.csv`", bare(name)))
             }
         })
     }
@@ -409,7 +409,7 @@ impl<'a> Body<'a> {
                         format!("a key of `{name}` must be a constant text"),
                     )
                     .label(key.span, "this is known only in play")
-                    .mend(match self.schema[table].keyed {
+                    .help(match self.schema[table].keyed {
                         true => format!(
                             "search for it: `first(x in {name} where x.key == {})`",
                             self.operand(key.span)
@@ -430,7 +430,7 @@ impl<'a> Body<'a> {
                     format!("`{name}` has no rows, so it has no seat to name"),
                 )
                 .label(span, "nothing is there")
-                .mend(match self.schema[table].relation() {
+                .help(match self.schema[table].relation() {
                     Some(_) => format!("fill `data/{}.csv`", bare(name)),
                     None => {
                         format!("write `rows N` after the table's name, or fill `data/{}.csv`", bare(name))

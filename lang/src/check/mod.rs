@@ -20,6 +20,7 @@ mod guard;
 mod help;
 mod host;
 mod lookup;
+mod numbers;
 mod operator;
 mod request;
 mod rule;
@@ -28,9 +29,9 @@ mod selection;
 mod statement;
 mod summary;
 mod term;
+mod test;
 mod timing;
 mod traps;
-mod trial;
 
 #[cfg(test)]
 mod tests;
@@ -42,7 +43,7 @@ use std::sync::OnceLock;
 use fief_store::Schema;
 use indexmap::IndexSet;
 
-pub(crate) use constant::Calculator;
+pub use numbers::numbers;
 
 use crate::codes;
 use crate::declare::{ConstantId, Declarations, Found, Names};
@@ -215,7 +216,7 @@ impl<'a> Checker<'a> {
         if self.errors.get() >= expression::MOST_ERRORS {
             let message = format!("checking ended after {} errors", expression::MOST_ERRORS);
             diagnostics
-                .push(Diagnostic::error(codes::TOO_LARGE, message).mend("mend these, and check again"));
+                .push(Diagnostic::error(codes::TOO_LARGE, message).help("mend these, and check again"));
         }
         let mut seen = HashSet::new();
         diagnostics.retain(|diagnostic| seen.insert((diagnostic.span(), diagnostic.message.clone())));
@@ -238,7 +239,7 @@ impl<'a> Checker<'a> {
             let message = format!("more than {LONGEST_NEED} constants or functions each need the next");
             let error = Diagnostic::error(codes::TOO_LARGE, message).label(used_at, "one too many");
             if !self.has_long_chain.replace(true) {
-                self.report(error.mend("work the values out in a loop, or keep them in a table"));
+                self.report(error.help("work the values out in a loop, or keep them in a table"));
             }
             return None;
         }
@@ -263,10 +264,10 @@ impl<'a> Checker<'a> {
         let ring: Vec<_> = under_way.iter().skip(start).map(name).collect();
         self.report(match under_way[start] {
             Needed::Constant(_) => {
-                ring_error(&ring, "is worked out from", used_at).mend("give one a plain value")
+                ring_error(&ring, "is worked out from", used_at).help("give one a plain value")
             }
             Needed::Function(_) => ring_error(&ring, "calls", used_at)
-                .mend("there is no recursion: use `for`, or `chain(x.link)`"),
+                .help("there is no recursion: use `for`, or `chain(x.link)`"),
         });
     }
 

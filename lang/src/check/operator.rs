@@ -1,6 +1,5 @@
 //! Arithmetic, comparisons, ranges and durations.
 
-use fief_stdlib::calendar::{ADD_DAYS, ADD_MONTHS, ADD_YEARS, SUB_DAYS, SUB_MONTHS, SUB_YEARS};
 use fief_stdlib::registry::{self, Builtin};
 use fief_stdlib::{Kind, Op};
 use fief_store::{TableKind, ValueType, Word};
@@ -16,7 +15,7 @@ use crate::syntax::{self, BinaryOp, Unit};
 
 /// The parameters that a script fills, which leaves out a roll of the dice.
 pub fn written_params(op: Op) -> &'static [Kind] {
-    op.params.strip_prefix(&[Kind::Bits]).unwrap_or(op.params)
+    op.params().strip_prefix(&[Kind::Bits]).unwrap_or(op.params())
 }
 
 /// The first overload that takes these types, with `int` widened to `num`.
@@ -26,7 +25,7 @@ pub fn overload(builtin: &Builtin, types: &[Option<ValueType>]) -> Option<Op> {
         ty.and_then(|ty| common(ty, wanted)) == Some(wanted)
     };
     let takes = |params: &[Kind]| params.len() == types.len() && params.iter().zip(types).all(fits);
-    builtin.overloads.iter().copied().find(|op| takes(written_params(op)))
+    builtin.overloads.iter().copied().find(|op| takes(written_params(*op)))
 }
 
 pub fn operator(symbol: &str, types: &[Option<ValueType>]) -> Option<Op> {
@@ -45,9 +44,9 @@ pub fn fitted(op: Op, terms: Vec<Term>) -> Vec<Expr> {
 /// The operation that moves a date by a count of `unit`.
 pub fn date_shift(unit: Unit, forward: bool) -> Op {
     let (add, subtract) = match unit {
-        Unit::Days => (&ADD_DAYS, &SUB_DAYS),
-        Unit::Months => (&ADD_MONTHS, &SUB_MONTHS),
-        Unit::Years => (&ADD_YEARS, &SUB_YEARS),
+        Unit::Days => (Op::AddDays, Op::SubDays),
+        Unit::Months => (Op::AddMonths, Op::SubMonths),
+        Unit::Years => (Op::AddYears, Op::SubYears),
     };
     if forward { add } else { subtract }
 }
@@ -63,7 +62,7 @@ impl Body<'_> {
         match self.term(expr)? {
             Term::Duration(count, unit) => Some((count, unit)),
             other => self.fail(
-                self.mismatch(&other, what, "a duration").mend("write a count and a unit, as in `30 days`"),
+                self.mismatch(&other, what, "a duration").help("write a count and a unit, as in `30 days`"),
             ),
         }
     }
@@ -75,7 +74,7 @@ impl Body<'_> {
         self.fail(
             Diagnostic::error(codes::WRONG_TYPE, "the count of a duration needs an int, but this is a num")
                 .label(count.span, "the calendar has only whole days, months and years")
-                .mend("use `round`, `floor` or `ceil` on the count, or a smaller unit"),
+                .help("use `round`, `floor` or `ceil` on the count, or a smaller unit"),
         )
     }
 
@@ -168,23 +167,23 @@ impl Body<'_> {
                     ValueType::Int => self.operand(right.span()),
                     _ => format!("round({})", self.quote(right.span())),
                 };
-                error.mend(format!("give the number a unit, as in `{count} days`"))
+                error.help(format!("give the number a unit, as in `{count} days`"))
             }
             (Some(ValueType::Text), _) if symbol == "+=" => {
-                error.mend(format!("join texts with braces: `{0} = \"{{{0}}}…\"`", self.quote(left.span())))
+                error.help(format!("join texts with braces: `{0} = \"{{{0}}}…\"`", self.quote(left.span())))
             }
             (Some(ValueType::Text), _) | (_, Some(ValueType::Text)) if symbol == "+" => {
-                error.mend("join texts with braces: `\"{a}{b}\"`")
+                error.help("join texts with braces: `\"{a}{b}\"`")
             }
             (Some(ValueType::Enum(id)), Some(ValueType::Text | ValueType::Int)) if is_comparison => {
-                error.mend(self.way_to_name_member(id, right))
+                error.help(self.way_to_name_member(id, right))
             }
             (Some(ValueType::Text | ValueType::Int), Some(ValueType::Enum(id))) if is_comparison => {
-                error.mend(self.way_to_name_member(id, left))
+                error.help(self.way_to_name_member(id, left))
             }
             _ if !is_duration(left) && !is_duration(right) => error,
-            _ if is_comparison => error.mend("compare two dates, as in `today > born + 3 years`"),
-            _ => error.mend("a duration is only added to a date or taken from one; work out its count first: `(n * 2) days`"),
+            _ if is_comparison => error.help("compare two dates, as in `today > born + 3 years`"),
+            _ => error.help("a duration is only added to a date or taken from one; work out its count first: `(n * 2) days`"),
         }
     }
 

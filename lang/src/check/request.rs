@@ -13,7 +13,7 @@ use super::term::{entity, node};
 use crate::declare::{Global, Member, must_be_given, way_to_be_dynamic};
 use crate::diagnostic::Diagnostic;
 use crate::program::{
-    EventId, Expr, ExprKind, Occasion, PackId, Spawn, State, StmtKind, TemplateId, Trial, Type,
+    EventId, Expr, ExprKind, Occasion, PackId, Spawn, State, StmtKind, TemplateId, TestAction, Type,
 };
 use crate::source::Span;
 use crate::syntax::{self, EventCall, Field, Name};
@@ -23,7 +23,7 @@ impl Body<'_> {
     pub fn change_rows(&mut self, table: TableId, span: Span) -> Option<()> {
         self.write(State::Rows(table), None, Change::Request, span);
         let declared = &self.schema[table];
-        let (problem, mend) = match declared.relation() {
+        let (problem, help) = match declared.relation() {
             _ if declared.dynamic => return Some(()),
             _ if self.is_archive(table) => ("is read-only", "take this out: a copy stays for good".into()),
             Some(_) => ("is fixed, so it takes its pairs from data only", way_to_be_dynamic(declared)),
@@ -32,7 +32,7 @@ impl Body<'_> {
         self.fail(
             Diagnostic::error(codes::FIXED_ROWS, format!("`{}` {problem}", declared.name))
                 .label(span, "this would change its rows")
-                .mend(mend),
+                .help(help),
         )
     }
 
@@ -118,7 +118,7 @@ impl Body<'_> {
             let message = format!("`{}` has no column `{}`", declared.name, name.text);
             let error = self.names.unknown_in(members, name, self.pack, message, columns)?;
             Some(match members.get(&name.text, self.pack) {
-                Some(_) => error.mend("only columns are given here; set the rest once the row is made"),
+                Some(_) => error.help("only columns are given here; set the rest once the row is made"),
                 None => error,
             })
         }))
@@ -137,7 +137,7 @@ impl Body<'_> {
                 let message = format!("`{}` is given twice", name.text);
                 let error =
                     Diagnostic::error(codes::DECLARED_TWICE, message).label(name.span, "given again here");
-                self.report(error.label(first, "first given here").mend("take one out"));
+                self.report(error.label(first, "first given here").help("take one out"));
             }
         }
     }
@@ -161,7 +161,7 @@ impl Body<'_> {
                 Diagnostic::error(codes::LINK_NOT_GIVEN, message)
                     .label(outline.columns[column.index()].span, "this cannot be nobody")
                     .label(span, "spawned here")
-                    .mend("give it a default with `=`, or put `?` after its type"),
+                    .help("give it a default with `=`, or put `?` after its type"),
             );
         }
         if !own.is_empty() {
@@ -174,7 +174,7 @@ impl Body<'_> {
             self.report(
                 Diagnostic::error(codes::LINK_NOT_GIVEN, message)
                     .label(span, "not given here")
-                    .mend(format!("write `spawn {written} {} }}`{default}", fields.join(", "))),
+                    .help(format!("write `spawn {written} {} }}`{default}", fields.join(", "))),
             );
         }
     }
@@ -197,7 +197,7 @@ impl Body<'_> {
         self.checker.sightings.borrow_mut().fired.insert(occasion.event);
         if self.is_trial() && due.is_none() {
             let option = self.maybe(choose, |body, option| body.option_named(occasion.event, option))?;
-            return Some(StmtKind::Trial(Box::new(Trial::FireNow(occasion, option))));
+            return Some(StmtKind::Test(Box::new(TestAction::FireNow(occasion, option))));
         }
         if let Some(option) = choose {
             return self.fail(
@@ -206,7 +206,7 @@ impl Body<'_> {
                     "`choose` works only in a test, on a `fire` without `after`",
                 )
                 .label(option.span, "the event's `asks` and weights decide this")
-                .mend("take out `choose`"),
+                .help("take out `choose`"),
             );
         }
         Some(StmtKind::Fire { occasion, due })
@@ -223,7 +223,7 @@ impl Body<'_> {
             let message =
                 format!("`{name}` happens to {}, so it needs `on`", self.a(entity(table, false).value));
             return self.fail(
-                Diagnostic::error(codes::BAD_ARGUMENTS, message).label(call.span, "to whom?").mend(
+                Diagnostic::error(codes::BAD_ARGUMENTS, message).label(call.span, "to whom?").help(
                     match self.this == Some(table) {
                         true => format!("write `{} on self`, or name another entity", self.quote(call.span)),
                         false => format!("name the entity: `{} on …`", self.quote(call.span)),
@@ -245,7 +245,7 @@ impl Body<'_> {
                         format!("`{name}` belongs to the world, so it takes no `on`"),
                     )
                     .label(target.span, "it happens to no entity")
-                    .mend("take out `on`, or declare the event `for` a table"),
+                    .help("take out `on`, or declare the event `for` a table"),
                 ),
             }
         })
@@ -278,7 +278,7 @@ impl Body<'_> {
                     format!("`{name}` needs a value for {}", missing.join(" and ")),
                 )
                 .label(call.span, "not given here")
-                .mend(format!("give each by name, as in `{name}({first}: …)`")),
+                .help(format!("give each by name, as in `{name}({first}: …)`")),
             );
         }
         values.into_iter().collect()

@@ -110,7 +110,7 @@ impl Checker<'_> {
                     Diagnostic::error(codes::STAGE_CONFLICT, message)
                         .label(span, format!("`{second}` {verb} it here"))
                         .label(changed_at, format!("`{first}` changes it here"))
-                        .mend("move one of the rules out of the stage, so that one runs after the other"),
+                        .help("move one of the rules out of the stage, so that one runs after the other"),
                 );
             }
         }
@@ -125,7 +125,7 @@ impl Body<'_> {
             let error = Diagnostic::error(codes::SPAWN_HANDLE, message)
                 .label(span, "the row is made after the day's last rule");
             let error = if span == spawn { error } else { error.label(spawn, "a `let` holds it here") };
-            self.report(error.mend("give its columns in the `spawn`, or do this in an event"));
+            self.report(error.help("give its columns in the `spawn`, or do this in an event"));
         }
         let mut blamed = HashSet::new();
         let stored: Vec<_> = self.text.stored_built().filter(|&(_, built)| blamed.insert(built)).collect();
@@ -134,7 +134,7 @@ impl Body<'_> {
             let error =
                 Diagnostic::error(codes::BUILT_TEXT, message).label(span, "only an event can keep this");
             let error = if span == built { error } else { error.label(built, "the text is built here") };
-            self.report(error.mend("fire an event that builds the text, or store a plain one"));
+            self.report(error.help("fire an event that builds the text, or store a plain one"));
         }
     }
 
@@ -177,7 +177,7 @@ impl Body<'_> {
                 self.report(
                     Diagnostic::error(codes::BROKEN_PROMISE, message)
                         .label(span, format!("this {verb} `{}`", self.checker.state_name(state)))
-                        .mend(format!("add `{name}` after `{verb}`, or leave that table alone")),
+                        .help(format!("add `{name}` after `{verb}`, or leave that table alone")),
                 );
             }
         }

@@ -30,21 +30,23 @@ impl Body<'_> {
                 source.as_ref().map(|source| Type::of(source.member)),
             );
             source.iter().for_each(|source| body.hold_members(member, source));
-            let before_filter = written.limit.is_some().then(|| body.flow.facts.clone());
+            let before_filter = written.limit.is_some().then(|| body.flow.assumptions.clone());
             let filter = body.maybe(written.filter.as_ref(), |body, filter| {
                 let outcomes = body.condition(filter);
                 body.flow.assume(&outcomes.if_true);
                 outcomes.test
             });
             let order = body.order(written.order.as_ref());
-            let limit = body.maybe(written.limit.as_ref().zip(before_filter), |body, (limit, facts)| {
-                // The limit is worked out before any member is looked at.
-                let (facts, binding) = (std::mem::replace(&mut body.flow.facts, facts), body.scope.pop());
-                let limit = body.typed(limit, Type::INT, "`limit`");
-                body.flow.facts = facts;
-                binding.into_iter().for_each(|binding| body.scope.push(binding));
-                limit
-            });
+            let limit =
+                body.maybe(written.limit.as_ref().zip(before_filter), |body, (limit, assumptions)| {
+                    // The limit is worked out before any member is looked at.
+                    let (assumptions, binding) =
+                        (std::mem::replace(&mut body.flow.assumptions, assumptions), body.scope.pop());
+                    let limit = body.typed(limit, Type::INT, "`limit`");
+                    body.flow.assumptions = assumptions;
+                    binding.into_iter().for_each(|binding| body.scope.push(binding));
+                    limit
+                });
             let span = written.span;
             let selection = (|| {
                 Some(Selection {
@@ -67,12 +69,12 @@ impl Body<'_> {
                 let error = Diagnostic::error(codes::UNUSED_NAME, message)
                     .label(written.name.span, "nothing mentions this");
                 let error = match body.locals[member.index()].ty.table().and(body.this) {
-                    Some(_) => error.mend(format!(
+                    Some(_) => error.help(format!(
                         "a bare column is `self`'s: for the member's, write `{name}.` before it"
                     )),
-                    None => error.mend(format!("write `{name}` where the member is meant")),
+                    None => error.help(format!("write `{name}` where the member is meant")),
                 };
-                body.report(error.mend("if all are to be treated alike, name it `_`"));
+                body.report(error.help("if all are to be treated alike, name it `_`"));
             }
             if let Some(selection) = &selection {
                 body.warn_of_scan(&selection.source, body.outermost_used <= outside || body.rolls > rolls);
@@ -148,15 +150,15 @@ impl Body<'_> {
                 return self.fail(
                     error(format!("{what} takes no value after `:`"))
                         .label(value.span, "this has no use")
-                        .mend(format!("put a condition after `where`: `{word}(x in source where …)`"))
-                        .mend(other),
+                        .help(format!("put a condition after `where`: `{word}(x in source where …)`"))
+                        .help(other),
                 );
             }
             (_, None) => {
                 return self.fail(
                     error(format!("{what} needs something to work out for each member"))
                         .label(form.span, "there is no `:` in this")
-                        .mend(format!("write `{word}(x in source: …)`")),
+                        .help(format!("write `{word}(x in source: …)`")),
                 );
             }
         })
@@ -180,7 +182,7 @@ impl Body<'_> {
             self.report(
                 Diagnostic::error(codes::NEEDS_FALLBACK, message)
                     .label(span, "this may have no value")
-                    .mend(format!("say what to take then: `({}(…) ?? value)`", form.text)),
+                    .help(format!("say what to take then: `({}(…) ?? value)`", form.text)),
             );
         }
         node(ExprKind::Aggregate(Box::new(aggregate)), ty, span)

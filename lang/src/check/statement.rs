@@ -6,14 +6,14 @@ use super::body::{Body, Setting};
 use super::call::Standing;
 use super::condition::negated;
 use super::function::Returns;
-use super::guard::{Facts, Guard};
+use super::guard::{Assumptions, Guard};
 use super::help::Context;
 use super::scope::Binder;
 use super::term::{Term, common};
 use super::{codes, with_stack};
 use crate::declare::words;
 use crate::diagnostic::Diagnostic;
-use crate::program::{Block, Expr, ExprKind, LocalId, Stmt, StmtKind, Trial, Type};
+use crate::program::{Block, Expr, ExprKind, LocalId, Stmt, StmtKind, TestAction, Type};
 use crate::source::Span;
 use crate::syntax::{self, StmtKind as Syntax};
 
@@ -28,8 +28,8 @@ pub fn always_leaves(block: &syntax::Block) -> bool {
     })
 }
 
-pub fn misplaced(span: Span, message: &str, mend: &str) -> Diagnostic {
-    Diagnostic::error(codes::MISPLACED_STATEMENT, message).label(span, "this cannot stand here").mend(mend)
+pub fn misplaced(span: Span, message: &str, help: &str) -> Diagnostic {
+    Diagnostic::error(codes::MISPLACED_STATEMENT, message).label(span, "this cannot stand here").help(help)
 }
 
 impl Body<'_> {
@@ -78,7 +78,7 @@ impl Body<'_> {
             }
             Syntax::Expr(expr) => self.alone(expr)?,
             Syntax::When(when) => self.slice(when)?,
-            Syntax::Test(test) => StmtKind::Trial(Box::new(self.trial(test, span)?)),
+            Syntax::Test(test) => StmtKind::Test(Box::new(self.test_statement(test, span)?)),
             Syntax::Error => return self.unreadable(span),
         };
         Some(Stmt { kind, span })
@@ -94,7 +94,7 @@ impl Body<'_> {
     pub fn binding(&mut self, binding: &syntax::Let, standing: Standing) -> Option<(LocalId, Expr)> {
         let what = &format!("`{}`", binding.name.text);
         let written = binding.ty.as_ref().map(|ty| self.accept(self.names.value_type(ty, self.pack)));
-        let value = self.action(&binding.value, standing).and_then(|term| match written {
+        let value = self.opcode(&binding.value, standing).and_then(|term| match written {
             Some(ty) => self.coerce(term, ty?, what),
             None => self.single(term, what),
         });
@@ -109,13 +109,13 @@ impl Body<'_> {
     }
 
     /// Checks one branch, and adds what is known at its end to `after` unless it never gets there.
-    fn branch(&mut self, block: &syntax::Block, guards: &[Guard], after: &mut Option<Facts>) -> Block {
-        let before = self.flow.facts.clone();
+    fn branch(&mut self, block: &syntax::Block, guards: &[Guard], after: &mut Option<Assumptions>) -> Block {
+        let before = self.flow.assumptions.clone();
         self.flow.assume(guards);
         let checked = self.block(block);
-        let at_end = std::mem::replace(&mut self.flow.facts, before);
+        let at_end = std::mem::replace(&mut self.flow.assumptions, before);
         if !always_leaves(block) {
-            *after = after.take().into_iter().chain([at_end]).reduce(Facts::join);
+            *after = after.take().into_iter().chain([at_end]).reduce(Assumptions::join);
         }
         checked
     }
@@ -134,28 +134,28 @@ impl Body<'_> {
         });
         let otherwise = self.branch(otherwise.unwrap_or(&syntax::Block::default()), &[], &mut after);
         if let Some(after) = after {
-            self.flow.facts = after;
+            self.flow.assumptions = after;
         }
         Some(StmtKind::If(arms?, otherwise))
     }
 
     fn one_of(&mut self, arms: &[(syntax::Expr, syntax::Block)]) -> Option<StmtKind> {
         // With no weight above 0, no arm is taken.
-        let mut after = Some(self.flow.facts.clone());
+        let mut after = Some(self.flow.assumptions.clone());
         let arms = self.each(arms, |body, (weight, block)| {
             let (roll, weight) = (body.take_rolls(1), body.weight(weight));
             let block = body.branch(block, &[], &mut after);
             Some((roll, weight?, block))
         });
-        self.flow.facts = after?;
+        self.flow.assumptions = after?;
         Some(StmtKind::OneOf(arms?))
     }
 
     fn for_loop(&mut self, selection: &syntax::Selection, block: &syntax::Block) -> Option<StmtKind> {
-        let before = self.flow.facts.clone();
+        let before = self.flow.assumptions.clone();
         let checked =
             self.select(selection, |body, _| Some(body.turns(selection.span, |body| body.block(block))));
-        self.flow.facts = std::mem::take(&mut self.flow.facts).join(before);
+        self.flow.assumptions = std::mem::take(&mut self.flow.assumptions).join(before);
         checked.map(|(selection, block)| StmtKind::For(Box::new(selection), block))
     }
 
@@ -184,13 +184,13 @@ impl Body<'_> {
                 self.fail(
                     error("a function can `return` a value only if it names the type")
                         .label(value.span, "of which type?")
-                        .mend(format!("write the type before the `{{`: `-> {ty}`")),
+                        .help(format!("write the type before the `{{`: `-> {ty}`")),
                 )
             }
             (_, Some(value)) => self.fail(
                 error("only a function can `return` a value")
                     .label(value.span, "nothing takes this")
-                    .mend("write `return` alone"),
+                    .help("write `return` alone"),
             ),
             (_, None) => Some(None),
         }
@@ -198,7 +198,7 @@ impl Body<'_> {
 
     /// An expression as a statement.
     fn alone(&mut self, expr: &syntax::Expr) -> Option<StmtKind> {
-        let term = match self.action(expr, Standing::Alone)? {
+        let term = match self.opcode(expr, Standing::Alone)? {
             Term::Value(Expr { kind: ExprKind::Spawn(spawn), .. }) => return Some(StmtKind::Spawn(spawn)),
             Term::Value(Expr { kind: ExprKind::Call(call), .. })
                 if self
@@ -211,10 +211,10 @@ impl Body<'_> {
             other => other,
         };
         if self.setting == Setting::Line {
-            return Some(StmtKind::Trial(Box::new(Trial::Show(vec![self.printable(term)?]))));
+            return Some(StmtKind::Test(Box::new(TestAction::Show(vec![self.printable(term)?]))));
         }
         let quoted = self.quote(expr.span);
-        let mend = match (&expr.kind, self.setting) {
+        let help = match (&expr.kind, self.setting) {
             _ if self.continues_a_line(expr.span) => {
                 "to go on from the line above, put the `-` at the end of that line"
             }
@@ -236,7 +236,7 @@ impl Body<'_> {
                 format!("`{quoted}` is worked out, but nothing is done with it"),
             )
             .label(expr.span, "this changes nothing")
-            .mend(mend),
+            .help(help),
         )
     }
 
@@ -254,12 +254,12 @@ impl Body<'_> {
         let (span, condition) = (when.span, self.when(when)?);
         if self.setting != Setting::Rule {
             let message = "`when` belongs in a rule, or at the start of an event or an option";
-            let mend = format!(
+            let help = format!(
                 "write `if not {} {{ {} }}`",
                 self.operand(when.condition.span),
                 self.way_to_return()
             );
-            return self.fail(misplaced(span, message, &mend));
+            return self.fail(misplaced(span, message, &help));
         }
         if let Some(reason) = condition.reason {
             return self.fail(misplaced(

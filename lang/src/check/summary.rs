@@ -8,7 +8,7 @@ use super::guard::{Overwrite, Path};
 use super::term::Term;
 use super::{Checker, codes};
 use crate::diagnostic::Diagnostic;
-use crate::program::{Call, Expr, ExprKind, Property, Source, SourceKind, State, Step, Type};
+use crate::program::{Call, ChainLink, Expr, ExprKind, Property, Source, SourceKind, State, Type};
 use crate::source::Span;
 
 /// How a body reaches the entity that it touches, which tells a caller whether that is its own row.
@@ -44,10 +44,10 @@ pub struct Summary {
     pub spawn_handle: Option<(Span, Span)>,
 }
 
-fn step(state: State) -> Option<Step> {
+fn step(state: State) -> Option<ChainLink> {
     match state {
-        State::Column(column) => Some(Step::Column(column)),
-        State::Variable(variable) => Some(Step::Variable(variable)),
+        State::Column(column) => Some(ChainLink::Column(column)),
+        State::Variable(variable) => Some(ChainLink::Variable(variable)),
         State::Rows(_) => None,
     }
 }
@@ -90,7 +90,7 @@ impl Body<'_> {
                 )
                 .label(span, "this reads it as it was when the stage began")
                 .label(sent, "this write arrives only later")
-                .mend("keep the new value in a `let`, or read it in a later rule"),
+                .help("keep the new value in a `let`, or read it in a later rule"),
             );
         }
     }
@@ -104,7 +104,7 @@ impl Body<'_> {
         self.summary.writes.entry((state, via, change)).or_insert(span);
         let Some(step) = step(state) else { return };
         if self.setting != Setting::Rule || self.is_own(state, via, change) {
-            self.flow.overwrite(Overwrite::Step(step), span);
+            self.flow.overwrite(Overwrite::ChainLink(step), span);
         } else {
             self.flow.send(Path::through(owner, step), span);
         }
@@ -178,8 +178,8 @@ impl Body<'_> {
                 self.read(State::Variable(*list), owner.as_ref(), span);
                 self.read_rows(members, span);
             }
-            SourceKind::Chain(_, Step::Column(link)) => self.read(State::Column(*link), None, span),
-            SourceKind::Chain(_, Step::Variable(link)) => self.read(State::Variable(*link), None, span),
+            SourceKind::Chain(_, ChainLink::Column(link)) => self.read(State::Column(*link), None, span),
+            SourceKind::Chain(_, ChainLink::Variable(link)) => self.read(State::Variable(*link), None, span),
             SourceKind::Enum(_) | SourceKind::Range(..) | SourceKind::Items(_) => {}
         }
     }

@@ -1,6 +1,5 @@
 //! What an expression can turn out to be, and how it is made to fit a type.
 
-use fief_stdlib::arithmetic::WIDEN;
 use fief_stdlib::{Kind, Op};
 use fief_store::{Enum, EnumId, Shape, TableId, ValueType, Word};
 
@@ -82,14 +81,14 @@ pub fn type_of(kind: Kind) -> Type {
 }
 
 pub fn apply(op: Op, args: Vec<Expr>, span: Span) -> Expr {
-    node(ExprKind::Apply(op, args), type_of(op.result), span)
+    node(ExprKind::Apply(op, args), type_of(op.result()), span)
 }
 
 /// Makes an `int` a `num` where one is wanted, and leaves all else alone.
 pub fn widen(value: Expr, wanted: ValueType) -> Expr {
     let span = value.span;
     match (value.ty.value, wanted) {
-        (ValueType::Int, ValueType::Num) => apply(&WIDEN, vec![value], span),
+        (ValueType::Int, ValueType::Num) => apply(Op::Widen, vec![value], span),
         _ => value,
     }
 }
@@ -150,7 +149,7 @@ impl Body<'_> {
     pub fn mismatch(&self, term: &Term, what: &str, wanted: &str) -> Diagnostic {
         let error = self.wrong_type(term, what, wanted);
         match term {
-            Term::Source(source) => error.mend(self.way_to_one_value(source)),
+            Term::Source(source) => error.help(self.way_to_one_value(source)),
             _ => error,
         }
     }
@@ -187,7 +186,7 @@ impl Body<'_> {
             other => other,
         };
         let error = self.wrong_type(&term, what, &self.a(wanted.value));
-        self.fail(self.way_to_fit(&term, wanted.value).into_iter().fold(error, Diagnostic::mend))
+        self.fail(self.way_to_fit(&term, wanted.value).into_iter().fold(error, Diagnostic::help))
     }
 
     fn way_to_fit(&self, term: &Term, wanted: ValueType) -> Option<String> {
@@ -280,13 +279,13 @@ impl Body<'_> {
                     format!("{what} needs a type, and `nobody` alone has none"),
                 )
                 .label(span, "nobody of which table?")
-                .mend("name the type, as in `let heir: Person? = nobody` or `-> Person?`"),
+                .help("name the type, as in `let heir: Person? = nobody` or `-> Person?`"),
             ),
             Term::Duration(ref count, _) => {
-                let mend =
+                let help =
                     format!("for the date so far from now, write `today + {}`", self.operand(count.span));
-                let error = self.mismatch(&term, what, "a single value").mend(mend);
-                self.fail(error.mend("to name the duration itself, declare a `const`"))
+                let error = self.mismatch(&term, what, "a single value").help(help);
+                self.fail(error.help("to name the duration itself, declare a `const`"))
             }
             other => self.fail(self.mismatch(&other, what, "a single value")),
         }

@@ -21,9 +21,9 @@ pub fn days_between_checks(cadence: Cadence) -> Option<f64> {
 }
 
 impl Checker<'_> {
-    fn bad_timing<T>(&self, span: Span, message: String, mend: &str) -> Option<T> {
+    fn bad_timing<T>(&self, span: Span, message: String, help: &str) -> Option<T> {
         self.report(
-            Diagnostic::error(codes::BAD_TIMING, message).label(span, "this does not fit").mend(mend),
+            Diagnostic::error(codes::BAD_TIMING, message).label(span, "this does not fit").help(help),
         );
         None
     }
@@ -149,7 +149,7 @@ impl Checker<'_> {
                 let names: Vec<_> =
                     ring.map(|id| &self.declared.events[id.index()].current().syntax.name).collect();
                 let error = ring_error(&names, "listens to", names[names.len() - 1].span);
-                self.report(error.mend("it would never stop: to repeat an event, `fire` it `after` a while"));
+                self.report(error.help("it would never stop: to repeat an event, `fire` it `after` a while"));
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Warnings for what compiles, but is seldom meant. Tests and the REPL draw none.
 
+use fief_stdlib::Op;
 use std::collections::{HashMap, HashSet};
 
-use fief_stdlib::arithmetic::WIDEN;
 use fief_store::{TableId, ValueType, VariableId};
 use indexmap::IndexMap;
 
@@ -42,9 +42,9 @@ fn is_computed(value: &Expr) -> bool {
     value.ty.value == ValueType::Num
         && match &value.kind {
             ExprKind::Apply(op, args) => {
-                **op != WIDEN
+                *op != Op::Widen
                     && args.len() > 1
-                    && !["min", "max", "clamp"].iter().any(|exact| op.name.starts_with(exact))
+                    && !["min", "max", "clamp"].iter().any(|exact| op.name().starts_with(exact))
             }
             ExprKind::Aggregate(aggregate) => matches!(aggregate.form, Form::Sum(_) | Form::Avg(_)),
             ExprKind::Let(_, last) => is_computed(last),
@@ -62,7 +62,7 @@ impl Body<'_> {
             self.report(
                 Diagnostic::warning(codes::EXACT_COMPARISON, "computed nums are seldom exactly equal")
                     .label(test.span, "rounding can decide this: 0.1 + 0.2 is not 0.3")
-                    .mend(match relation {
+                    .help(match relation {
                         Relation::Equal => "write `~=` for nearly equal, or compare with `<` or `>`",
                         _ => "write `not a ~= b` for clearly different, or compare with `<` or `>`",
                     }),
@@ -82,7 +82,7 @@ impl Body<'_> {
             self.report(
                 Diagnostic::warning(codes::SEAT_FOR_KEY, message)
                     .label(seat.span, "a number here is a seat")
-                    .mend(format!("for the row whose `{column}` is {number}, write `{name}[\"{number}\"]`")),
+                    .help(format!("for the row whose `{column}` is {number}, write `{name}[\"{number}\"]`")),
             );
         }
     }
@@ -129,7 +129,7 @@ impl Body<'_> {
             self.report(
                 Diagnostic::warning(codes::SCAN_FOR_EACH_ROW, message)
                     .label(span, "no index serves this")
-                    .mend("give the link a collection with `as NAME`, and go through that; or work the result out once, and keep it in a column or a variable"),
+                    .help("give the link a collection with `as NAME`, and go through that; or work the result out once, and keep it in a column or a variable"),
             );
         }
     }
@@ -150,7 +150,7 @@ impl Checker<'_> {
                 self.report(
                     Diagnostic::warning(codes::NEVER_FIRED, format!("nothing fires `{}`, so it never runs", event.name))
                         .label(event.span, "it has no timing of its own")
-                        .mend("`fire` it, or give it a timing such as `every month`; if the game fires it, fire it in a test"),
+                        .help("`fire` it, or give it a timing such as `every month`; if the game fires it, fire it in a test"),
                 );
             }
         }
@@ -162,7 +162,7 @@ impl Checker<'_> {
             self.report(
                 Diagnostic::warning(codes::NEVER_SET, format!("`{name}` is read, but nothing ever sets it"))
                     .label(span, "this is always its zero value")
-                    .mend("set it somewhere, or take it out; if the game sets it, set it in a test"),
+                    .help("set it somewhere, or take it out; if the game sets it, set it in a test"),
             );
         }
         for (variable, span) in seen.updated {
@@ -172,7 +172,7 @@ impl Checker<'_> {
                     Diagnostic::warning(codes::UPDATE_OF_TIMED, format!("`{name}` is timed elsewhere, so this change may run out with it"))
                         .label(span, "this keeps any timer that is running")
                         .label(timer, "and here one is set")
-                        .mend("to end or renew the timer, spell the change out with `=`, as in `x = x + 1`; for bonuses that stack, give each a row of a table"),
+                        .help("to end or renew the timer, spell the change out with `=`, as in `x = x + 1`; for bonuses that stack, give each a row of a table"),
                 );
             }
         }

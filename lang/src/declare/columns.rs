@@ -68,7 +68,7 @@ impl Declarer {
             self.report(
                 Diagnostic::error(codes::DECLARED_TWICE, message)
                     .label(name.span, "declared again here")
-                    .mend("take this column out"),
+                    .help("take this column out"),
             );
             return None;
         }
@@ -90,7 +90,7 @@ impl Declarer {
             self.report(
                 Diagnostic::error(codes::BAD_LINK, format!("`{}` is not a link to an entity", name.text))
                     .label(span, "only a link takes this")
-                    .mend("take it out, or give the column a table as its type"),
+                    .help("take it out, or give the column a table as its type"),
             );
         }
         let was = self.origin(pack, Siblings::Columns(table), name, column.was.as_ref()).was;
@@ -117,7 +117,7 @@ impl Declarer {
             self.report(
                 Diagnostic::warning(codes::IGNORED_WORD, message)
                     .label(column.policy?.span, "this does nothing")
-                    .mend(format!("take it out, or {}", way_to_be_dynamic(&schema[target]))),
+                    .help(format!("take it out, or {}", way_to_be_dynamic(&schema[target]))),
             );
             return None;
         }
@@ -127,10 +127,10 @@ impl Declarer {
                 let error =
                     error(format!("the link `{name}` must say what happens when its `{other}` is removed"))
                         .label(column.ty.span, format!("`{other}` is dynamic"))
-                        .mend(format!("`{name}: {other}? clear` empties the link"))
-                        .mend(format!("`{name}: {other}? keep` remembers who it was"));
+                        .help(format!("`{name}: {other}? clear` empties the link"))
+                        .help(format!("`{name}: {other}? keep` remembers who it was"));
                 match schema[table].dynamic {
-                    true => error.mend(format!("`{name}: {other} cascade` removes this row too")),
+                    true => error.help(format!("`{name}: {other} cascade` removes this row too")),
                     false => error,
                 }
             }
@@ -140,12 +140,12 @@ impl Declarer {
                 Policy::Keep if optional => return Some(OnRemoval::Keep),
                 Policy::Cascade => error(format!("`{name}` cannot cascade, since `{owner}` is not dynamic"))
                     .label(policy.span, "this would remove a row of a fixed table")
-                    .mend(format!("{}, or write `{other}? clear`", way_to_be_dynamic(&schema[table]))),
+                    .help(format!("{}, or write `{other}? clear`", way_to_be_dynamic(&schema[table]))),
                 Policy::Clear | Policy::Keep => error(format!(
                     "`{name}` is nobody once its target is removed, so its type must be `{other}?`"
                 ))
                 .label(column.ty.span, "this cannot be nobody")
-                .mend(format!("write `{other}?`")),
+                .help(format!("write `{other}?`")),
             },
         };
         self.report(mistake);
@@ -204,17 +204,17 @@ fn variable_mistake(variable: &Variable, written: &syntax::Column) -> Option<Dia
                 table.text
             ))
             .label(written.ty.span, "this cannot be nobody")
-            .mend(format!("write `{}?`", table.text)),
+            .help(format!("write `{}?`", table.text)),
         );
     }
     if let Some(span) = link_words(written) {
         return Some(
             error(format!("`{name}` is a variable, so it takes no `cascade`, `clear`, `keep` or `as`"))
                 .label(span, "only a column takes this")
-                .mend("take it out, or declare a column in the table"),
+                .help("take it out, or declare a column in the table"),
         );
     }
-    let (problem, mend) = match variable.shape {
+    let (problem, help) = match variable.shape {
         Shape::Single(_) if variable.owner.is_none() => return None,
         Shape::Single(_) => {
             ("only the world's variables do", "make it a column, or set it in a rule `on start`")
@@ -225,6 +225,6 @@ fn variable_mistake(variable: &Variable, written: &syntax::Column) -> Option<Dia
     Some(
         error(format!("`{name}` takes no starting value: {problem}"))
             .label(value.span, "given here")
-            .mend(mend),
+            .help(help),
     )
 }

@@ -22,6 +22,8 @@ pub(crate) use columns::{must_be_given, way_to_be_dynamic};
 pub(crate) use definitions::{DeclaredStage, Definition};
 pub(crate) use names::{ConstantId, Found, Global, Member, Names, declared_twice, words};
 pub(crate) use namespace::{Namespace, refuse_qualifier};
+pub use numbers::Pending;
+pub(crate) use numbers::{Numbers, Ranged};
 pub(crate) use options::DeclaredOption;
 
 use crate::diagnostic::Diagnostic;
@@ -103,24 +105,20 @@ struct Declarer {
     added_options: options::Added,
     renames: renames::Renames,
     archived: Vec<TableId>,
-    numbers: numbers::Pending,
+    numbers: Numbers,
 }
 
-/// Takes the packs in the order of loading. The diagnostics are in the order of their places.
-pub fn declare(packs: Vec<PackSyntax>, sources: &Sources) -> (Declarations, Vec<Diagnostic>) {
+/// Takes the packs in the order of loading.
+pub fn declare(packs: Vec<PackSyntax>, sources: &Sources) -> Pending {
     declare_by(Recorder::default(), packs, sources)
 }
 
 /// The same, but it and the checker record what each name refers to.
-pub fn declare_for_editor(packs: Vec<PackSyntax>, sources: &Sources) -> (Declarations, Vec<Diagnostic>) {
+pub fn declare_for_editor(packs: Vec<PackSyntax>, sources: &Sources) -> Pending {
     declare_by(Recorder::switched_on(), packs, sources)
 }
 
-fn declare_by(
-    mentions: Recorder,
-    packs: Vec<PackSyntax>,
-    sources: &Sources,
-) -> (Declarations, Vec<Diagnostic>) {
+fn declare_by(mentions: Recorder, packs: Vec<PackSyntax>, sources: &Sources) -> Pending {
     let mut declarer = Declarer::default();
     let Declarations { names, outline, host, .. } = &mut declarer.declared;
     *names = Names { mentions, ..Names::new(namespace::Packs::of(&packs)) };
@@ -137,9 +135,7 @@ fn declare_by(
     declarer.check_renames();
     declarer.qualify_namesakes();
     declarer.archives();
-    declarer.work_out_numbers(sources);
-    declarer.diagnostics.sort_by_key(Diagnostic::span);
-    (declarer.declared, declarer.diagnostics)
+    Pending { declared: declarer.declared, numbers: declarer.numbers, diagnostics: declarer.diagnostics }
 }
 
 impl Declarer {

@@ -49,7 +49,7 @@ pub fn declared_twice(name: &str, first: Span, second: Span) -> Diagnostic {
     Diagnostic::error(codes::DECLARED_TWICE, format!("`{name}` is declared twice"))
         .label(second, "declared again here")
         .label(first, "first declared here")
-        .mend("rename one of them, or take one out")
+        .help("rename one of them, or take one out")
 }
 
 #[derive(Debug, Default)]
@@ -200,13 +200,13 @@ impl Names {
                 .label(name.span, "before `::` stands the name of a pack");
         let is_type = |global| matches!(global, Global::Table(_) | Global::Enum(_));
         if self.world.declarations(qualifier).any(|entry| is_type(entry.meaning)) {
-            return error.mend(format!("for a member or a key, write `{qualifier}.{bare}`"));
+            return error.help(format!("for a member or a key, write `{qualifier}.{bare}`"));
         }
         let near = crate::diagnostic::nearest(qualifier, known.iter().map(SmolStr::as_str));
         let listed: Vec<_> = known.iter().map(|pack| format!("`{pack}`")).collect();
         error
             .suggest(near.map(|pack| format!("{pack}::{bare}")))
-            .mend(format!("the packs are {}", listed.join(", ")))
+            .help(format!("the packs are {}", listed.join(", ")))
     }
 
     /// The error for a bare name that, to this pack, could be any of several packs'.
@@ -223,7 +223,7 @@ impl Names {
         let choices = format!("{} or `{}`", others.join(", "), last.qualified);
         let error = Diagnostic::error(codes::AMBIGUOUS_NAME, format!("`{}` could be {choices}", name.text))
             .label(name.span, "which is meant?")
-            .mend(format!("write {choices}"));
+            .help(format!("write {choices}"));
         Some(meanings.iter().fold(error, |error, entry| {
             error.label(entry.span, format!("`{}` declares it here", self.packs.names[entry.pack.index()]))
         }))
@@ -245,7 +245,7 @@ impl Names {
         Some(match space.declarations(&name.text).next() {
             Some(later) if space.get(&name.text, pack).is_none() => error
                 .label(later.span, "a pack that loads later declares it")
-                .mend(self.way_to_see(later.pack, pack)),
+                .help(self.way_to_see(later.pack, pack)),
             _ => error,
         })
     }

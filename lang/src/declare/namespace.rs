@@ -76,7 +76,7 @@ pub fn refuse_qualifier(name: &Name) -> Found<()> {
     Err(Some(
         Diagnostic::error(codes::BAD_QUALIFIER, format!("`{}` cannot have a pack's name here", name.text))
             .label(name.span, "`::` only picks among names that are declared elsewhere")
-            .mend(format!("write `{bare}`")),
+            .help(format!("write `{bare}`")),
     ))
 }
 
@@ -179,7 +179,7 @@ impl<T: Copy> Namespace<T> {
                 earlier.span.max(name.span),
             ));
         }
-        let mend = if self.packs.builds_on(new.pack, earlier.pack) || self.owner == Some(earlier.pack) {
+        let help = if self.packs.builds_on(new.pack, earlier.pack) || self.owner == Some(earlier.pack) {
             let is_pack = |entry: &Entry<T>| self.packs.kinds[entry.pack.index()] == PackKind::Plain;
             let way = new.meaning.way_to_change(earlier.meaning).filter(|_| is_pack(new));
             way.map(|way| {
@@ -193,6 +193,6 @@ impl<T: Copy> Namespace<T> {
         } else {
             return None;
         };
-        Some(mend.into_iter().fold(declared_twice(&name.text, earlier.span, name.span), Diagnostic::mend))
+        Some(help.into_iter().fold(declared_twice(&name.text, earlier.span, name.span), Diagnostic::help))
     }
 }

@@ -48,8 +48,8 @@ impl Declarer {
                         format!("`extend event {name}` can only add options"),
                     )
                     .label(clause.span, "this is not an option")
-                    .mend(format!("to run after it, write a listener: `event NAME{owner} on {name}`"))
-                    .mend(format!("to replace all of it, write `override event {name}{owner}`")),
+                    .help(format!("to run after it, write a listener: `event NAME{owner} on {name}`"))
+                    .help(format!("to replace all of it, write `override event {name}{owner}`")),
                 );
             }
         }
@@ -70,8 +70,8 @@ impl Declarer {
                     Diagnostic::warning(codes::OPTION_DROPPED, message)
                         .label(name.span, "this replaces the whole event")
                         .label(option.syntax.name.span, "this option is lost")
-                        .mend(format!("to keep the option, load `{other}` after `{own}`"))
-                        .mend(format!("if that is meant, let `{own}` depend on `{other}`")),
+                        .help(format!("to keep the option, load `{other}` after `{own}`"))
+                        .help(format!("if that is meant, let `{own}` depend on `{other}`")),
                 );
             }
         }

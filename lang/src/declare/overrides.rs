@@ -24,7 +24,7 @@ impl Declarer {
                 let message = format!("there is no {kind} `{}` to override", name.text);
                 let error =
                     Diagnostic::error(codes::NOTHING_TO_OVERRIDE, message).did_you_mean(&name.text, known);
-                self.report(error.label(name.span, "no pack so far declares this").mend(
+                self.report(error.label(name.span, "no pack so far declares this").help(
                     match qualified::split(&name.text).0 {
                         Some(pack) => format!("to declare a new {kind}, take out `override` and `{pack}::`"),
                         None => format!("to declare a new {kind}, take out `override`"),
@@ -53,7 +53,7 @@ impl Declarer {
                 Diagnostic::error(codes::CHANGED_SIGNATURE, message)
                     .label(name.span, "these differ")
                     .label(first.name.span, "from those declared here")
-                    .mend(format!("copy the original's first line, or declare a new {kind}")),
+                    .help(format!("copy the original's first line, or declare a new {kind}")),
             );
             return None;
         }
@@ -64,7 +64,7 @@ impl Declarer {
             self.diagnostics.push(
                 Diagnostic::warning(codes::IGNORED_WORD, message)
                     .label(priority.span, "this priority does nothing")
-                    .mend(format!("to move it, `disable` the {kind} and declare a new one")),
+                    .help(format!("to move it, `disable` the {kind} and declare a new one")),
             );
         }
         let own_name = &packs.names[pack.index()];
@@ -77,7 +77,7 @@ impl Declarer {
                 Diagnostic::warning(codes::RIVAL_OVERRIDES, message)
                     .label(name.span, "this one wins, since it loads later")
                     .label(rival.syntax.header().name.span, "this one is lost")
-                    .mend("if that is meant, let one pack depend on the other"),
+                    .help("if that is meant, let one pack depend on the other"),
             );
         }
         for disabling in old.disablings.drain(..).filter(|it| !packs.builds_on(pack, it.pack)) {
@@ -88,8 +88,8 @@ impl Declarer {
                 Diagnostic::warning(codes::DISABLE_UNDONE, message)
                     .label(name.span, "this switches it on again")
                     .label(disabling.syntax.span, "this is undone")
-                    .mend(format!("to keep it off, load `{other}` after `{own_name}`"))
-                    .mend(format!("if that is meant, let `{own_name}` depend on `{other}`")),
+                    .help(format!("to keep it off, load `{other}` after `{own_name}`"))
+                    .help(format!("if that is meant, let `{own_name}` depend on `{other}`")),
             );
         }
         old.replacement = Some(Written { pack, syntax });

@@ -54,7 +54,7 @@ impl Declarer {
         self.report(
             Diagnostic::warning(codes::IGNORED_WORD, format!("`was {}` does nothing: {why}", was.text))
                 .label(was.span, "no save is read by this")
-                .mend(format!("take out `was {}`", was.text)),
+                .help(format!("take out `was {}`", was.text)),
         );
     }
 
@@ -73,14 +73,14 @@ impl Declarer {
                     ))
                     .label(span, "this takes what was saved under that name")
                     .label(still, "and so does this")
-                    .mend(format!("give the new `{was}` another name, or take out `was {was}`")),
+                    .help(format!("give the new `{was}` another name, or take out `was {was}`")),
                 );
             } else if let Some((first, rival)) = claimed.insert(key, (span, name.clone())) {
                 self.report(
                     error(format!("both `{rival}` and `{name}` were `{was}`, so a save could mean either"))
                         .label(span, "this takes what was saved under that name")
                         .label(first, "and so does this")
-                        .mend(format!("take out one `was {was}`")),
+                        .help(format!("take out one `was {was}`")),
                 );
             }
         }

@@ -111,7 +111,7 @@ impl Declarer {
                 self.report(
                     Diagnostic::error(codes::BAD_TABLE, message)
                         .label(span, "nothing would ever be kept")
-                        .mend("write `dynamic archived`, or take out `archived`"),
+                        .help("write `dynamic archived`, or take out `archived`"),
                 );
             }
         }
@@ -161,7 +161,7 @@ impl Declarer {
                     format!("the enum `{}` has no members", declared.name.text),
                 )
                 .label(declared.name.span, "its first member would be its zero value")
-                .mend("give it at least one"),
+                .help("give it at least one"),
             );
         }
         self.enum_members(id, declared);
@@ -205,7 +205,7 @@ impl Declarer {
             self.report(
                 Diagnostic::error(codes::BAD_TABLE, message)
                     .label(span, "a pair goes when one of its ends does")
-                    .mend("take out `fixed`"),
+                    .help("take out `fixed`"),
             );
         }
         let ends = Relation {
@@ -256,7 +256,7 @@ impl Declarer {
             Some(_) => Some(
                 Diagnostic::error(codes::BAD_TABLE, format!("`{owner}` cannot be grouped by `{name}`"))
                     .label(link.span, "this is not a link")
-                    .mend("name a column that holds an entity"),
+                    .help("name a column that holds an entity"),
             ),
             None => {
                 names.unknown(link, format!("`{owner}` has no link `{name}`"), members.names(self.pack()))
@@ -281,16 +281,16 @@ impl Declarer {
             }
             Some(_) => Some(
                 error("this is no column of ints or texts")
-                    .mend("name a column that holds an `int` or a `text`"),
+                    .help("name a column that holds an `int` or a `text`"),
             ),
             None if name == "key" => Some(
                 error("this is no column")
-                    .mend("to take the keys from the heading `key`, write `keyed` alone"),
+                    .help("to take the keys from the heading `key`, write `keyed` alone"),
             ),
             None => names
                 .unknown(column, format!("`{owner}` has no column `{name}`"), members.names(pack))
                 .map(|error| match error.candidates.is_empty() {
-                    true => error.mend(format!("declare it in the table: `{name}: int` or `{name}: text`")),
+                    true => error.help(format!("declare it in the table: `{name}: int` or `{name}: text`")),
                     false => error,
                 }),
         };
@@ -318,7 +318,7 @@ impl Declarer {
                     self.report(
                         Diagnostic::error(codes::DECLARED_TWICE, message)
                             .label(written.span, "declared again here")
-                            .mend("rename this column"),
+                            .help("rename this column"),
                     );
                 }
                 let link = column.link.as_ref().map(|link| Link {

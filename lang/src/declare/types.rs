@@ -29,8 +29,8 @@ const FOREIGN: [(&str, &str); 9] = [
     ("str", "text"),
 ];
 
-fn bad_type<T>(ty: &syntax::Type, message: &str, mend: &str) -> Found<T> {
-    Err(Some(Diagnostic::error(codes::BAD_TYPE, message).label(ty.span, "this type").mend(mend)))
+fn bad_type<T>(ty: &syntax::Type, message: &str, help: &str) -> Found<T> {
+    Err(Some(Diagnostic::error(codes::BAD_TYPE, message).label(ty.span, "this type").help(help)))
 }
 
 impl Names {
@@ -46,7 +46,7 @@ impl Names {
         }
         self.global("type", name, pack, &PLAIN.map(|(word, _)| word), of_global).map_err(
             |error| match FOREIGN.iter().find(|(word, _)| name.text.eq_ignore_ascii_case(word)) {
-                Some((_, ours)) => Some(error?.mend(format!("write `{ours}`"))),
+                Some((_, ours)) => Some(error?.help(format!("write `{ours}`"))),
                 None => error,
             },
         )
@@ -85,13 +85,13 @@ impl Names {
                 ValueType::Entity(table) => Ok(Shape::List(table)),
                 held => {
                     let name = if let TypeKind::Named(name) = &member.kind { &*name.text } else { "" };
-                    let mend = match held {
+                    let help = match held {
                         ValueType::Num | ValueType::Flag | ValueType::Date => {
                             format!("to keep values by number, write `map<int, {name}>`")
                         }
                         _ => format!("for a set of values, write `map<{name}, flag>`"),
                     };
-                    bad_type(member, "a list holds only entities", &mend)
+                    bad_type(member, "a list holds only entities", &help)
                 }
             },
             TypeKind::Map(key, value) => match (inner(key)?, inner(value)?) {

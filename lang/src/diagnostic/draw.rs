@@ -40,8 +40,8 @@ impl Diagnostic {
                 out += &self.draw_file(sources, label, colour, tint);
             }
         }
-        for mend in &self.mends {
-            out += &format!("  {}: {}\n", paint("help", "1;36"), remark(mend).replace('\n', "\n        "));
+        for help in &self.helps {
+            out += &format!("  {}: {}\n", paint("help", "1;36"), remark(help).replace('\n', "\n        "));
         }
         out
     }
@@ -188,8 +188,8 @@ mod tests {
             .label(Span { file, start: 40, end: 43 }, "again here")
             .label(Span { file: base, start: 17, end: 20 }, "first here")
             .label(Span { file, start: 6, end: 22 }, "over several lines")
-            .mend("Rename one.")
-            .mend("Or write `override`.");
+            .help("Rename one.")
+            .help("Or write `override`.");
         assert_eq!(error.short(&sources), "mod.fief:4:20: error[N001]: `tax` is declared twice");
         insta::assert_snapshot!(error.draw(&sources, false));
         assert!(error.draw(&sources, true).contains('\x1b'));
@@ -197,7 +197,7 @@ mod tests {
 
     #[test]
     fn a_diagnostic_needs_no_label() {
-        let warning = Diagnostic::warning(Code("W001"), "no rules").mend("Add one.");
+        let warning = Diagnostic::warning(Code("W001"), "no rules").help("Add one.");
         assert_eq!(warning.short(&Sources::default()), "warning[W001]: no rules");
         assert_eq!(warning.draw(&Sources::default(), false), "warning[W001]: no rules\n  help: Add one.\n");
     }
@@ -216,7 +216,7 @@ mod tests {
         let file = sources.add("a\x1b.fief", "a\x1b[2J\u{9b}\r\u{202e}\x0cb");
         let error = Diagnostic::error(Code("S001"), "\x07")
             .label(Span { file, start: 0, end: 99 }, "\x1b")
-            .mend("\x08");
+            .help("\x08");
         for text in [error.draw(&sources, false), error.short(&sources)] {
             assert!(!text.contains(|c: char| c != '\n' && c.is_control() || c == '\u{202e}'), "{text:?}");
         }

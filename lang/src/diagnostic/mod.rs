@@ -30,7 +30,7 @@ pub struct Diagnostic {
     /// The first label is the place of the mistake.
     pub labels: Vec<Label>,
     /// What to write instead.
-    pub mends: Vec<String>,
+    pub helps: Vec<String>,
     /// For a wrong name, the one that was probably meant; or for the cursor of a completion, all that could be.
     pub candidates: Vec<String>,
 }
@@ -42,7 +42,7 @@ impl Diagnostic {
             code,
             message: message.into(),
             labels: vec![],
-            mends: vec![],
+            helps: vec![],
             candidates: vec![],
         }
     }
@@ -56,8 +56,8 @@ impl Diagnostic {
         self
     }
 
-    pub fn mend(mut self, text: impl Into<String>) -> Self {
-        self.mends.push(text.into());
+    pub fn help(mut self, text: impl Into<String>) -> Self {
+        self.helps.push(text.into());
         self
     }
 

@@ -3,9 +3,9 @@
 use fief_stdlib::compare::Comparison;
 
 use super::Emitter;
-use crate::bytecode::{Action, Address, Leave, Operand, Register};
+use crate::bytecode::{Address, Leave, Opcode, Operand, Register};
+use crate::ir::{Class, Kind, Label, Node, deeper};
 use crate::source::Span;
-use crate::tree::{Class, Kind, Label, Node, deeper};
 
 /// A place among the open scopes.
 #[derive(Clone, Copy)]
@@ -22,12 +22,12 @@ impl Emitter<'_> {
             (Kind::Scope(_), [body]) => _ = self.value(body),
             (Kind::Exit(label), _) => self.leave(self.scope_of(*label), None, &[]),
             _ => {
-                let (outer, top) = (self.shared.start_afresh(), Address::new(self.code.len()));
+                let (outer, top) = (self.subexpressions.start_afresh(), Address::new(self.code.len()));
                 self.scope(None, |emitter, _| {
                     emitter.value(&node.args[0]);
-                    emitter.push(Action::Jump(top), None, &[], Span::default());
+                    emitter.push(Opcode::Jump(top), None, &[], Span::default());
                 });
-                self.shared.resume(outer, false);
+                self.subexpressions.resume(outer, false);
             }
         }
         result.map_or(Operand::Constant(0), Operand::Register)
@@ -40,7 +40,7 @@ impl Emitter<'_> {
         let side = |emitter: &mut Self, side: &Node| {
             let value = emitter.value(side);
             if result.is_some() {
-                emitter.push(Action::Copy, result, &[value], Span::default());
+                emitter.push(Opcode::Copy, result, &[value], Span::default());
             }
         };
         self.scope(None, |emitter, both| {
@@ -59,12 +59,12 @@ impl Emitter<'_> {
 
     /// What it works out is not known after it, since it may have been left early.
     fn scope(&mut self, label: Option<Label>, emit: impl FnOnce(&mut Self, Open)) {
-        let (opener, mark) = (self.code.len(), self.shared.mark());
-        self.push(Action::Scope(0), None, &[], Span::default());
+        let (opener, mark) = (self.code.len(), self.subexpressions.mark());
+        self.push(Opcode::Scope(0), None, &[], Span::default());
         self.scopes.push(label);
         emit(self, Open(self.scopes.len() - 1));
         self.scopes.pop();
-        self.shared.forget_since(mark);
+        self.subexpressions.forget_since(mark);
         self.close(opener);
     }
 
@@ -74,7 +74,7 @@ impl Emitter<'_> {
 
     fn leave(&mut self, Open(scope): Open, when: Option<(Comparison, bool)>, args: &[Operand]) {
         let inner_scopes = (self.scopes.len() - 1 - scope) as u32;
-        self.push(Action::Leave(Leave { inner_scopes, when }), None, args, Span::default());
+        self.push(Opcode::Leave(Leave { inner_scopes, when }), None, args, Span::default());
     }
 
     /// Leaves if the condition gives this. No more of it is worked out than decides that.
@@ -91,7 +91,7 @@ impl Emitter<'_> {
                 statements.iter().for_each(|statement| _ = self.value(statement));
                 self.leave_if(scope, last, gives);
             }
-            (Kind::Act(Action::Compare(comparison)), [a, b]) => {
+            (Kind::Act(Opcode::Compare(comparison)), [a, b]) => {
                 let args = [self.value(a), self.value(b)];
                 self.leave(scope, Some((*comparison, gives)), &args);
             }

@@ -1,25 +1,25 @@
 //! Turns the planner's tree into bytecode. Branches become masks of live lanes, or jumps in a routine.
 
-mod flows;
 mod fuse;
 mod jumps;
-mod magnitude;
 mod nest;
+mod pipelines;
+mod ranges;
 mod registers;
-mod shared;
 mod steps;
+mod subexpressions;
 
 use fief_store::{ColumnId, Schema};
 use foldhash::{HashMap, HashSet};
 
 use crate::bytecode::{
-    Action, Address, Instruction, Kernel, Operand, Reduction, Register, RegisterType, RowRead, Sent, SentId,
+    Address, Instruction, Kernel, Opcode, Operand, Reduction, Register, RegisterType, RowRead, Sent, SentId,
     SentKind,
 };
+use crate::ir::{Class, Kind, Label, Level, Node, deeper};
 use crate::optimisations::{Optimisations, Pass};
 use crate::source::Span;
-use crate::tree::{Class, Kind, Label, Level, Node, deeper};
-use shared::Shared;
+use subexpressions::Subexpressions;
 
 /// Skipping less work than this saves less than the test costs.
 const WORTH_A_GUARD: u32 = 4;
@@ -51,7 +51,7 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
         masks: vec![],
         jumps: matches!(width, Width::OneLane),
         scopes: vec![],
-        shared: Shared::new(optimisations.has(Pass::CommonSubexpressions)),
+        subexpressions: Subexpressions::new(optimisations.has(Pass::CommonSubexpressions)),
         used_labels,
         written: if let Width::Tile(written) = width { written } else { &[] },
     };
@@ -66,10 +66,10 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
     let mut kernel = registers::allocate(code, &emitter.types, optimisations.has(Pass::LaneCompaction));
     kernel.sent = emitter.sent;
     if optimisations.has(Pass::Pipelines) {
-        flows::plan_flows(&mut kernel, matches!(width, Width::Tile(_)));
+        pipelines::plan_pipelines(&mut kernel, matches!(width, Width::Tile(_)));
     }
     if optimisations.has(Pass::AggregateFusion) && matches!(width, Width::Tile(_)) {
-        flows::join_riders(&mut kernel.code);
+        pipelines::fuse_aggregates(&mut kernel.code);
     }
     kernel
 }
@@ -91,7 +91,7 @@ struct Emitter<'a> {
     jumps: bool,
     /// The scopes that are open in such code, innermost last.
     scopes: Vec<Option<Label>>,
-    shared: Shared,
+    subexpressions: Subexpressions,
     used_labels: HashSet<Label>,
     written: &'a [ColumnId],
 }
@@ -115,25 +115,25 @@ impl Emitter<'_> {
         if ty == RegisterType::Flag { Register::Flag(index) } else { Register::Word(index) }
     }
 
-    fn push(&mut self, action: Action, result: Option<Register>, args: &[Operand], span: Span) {
+    fn push(&mut self, opcode: Opcode, result: Option<Register>, args: &[Operand], span: Span) {
         let result_type = result.map(|result| self.types[result.index()]);
         let args = args
             .iter()
             .enumerate()
-            .map(|(position, &arg)| self.cast(arg, action.param_type(position, result_type)));
+            .map(|(position, &arg)| self.cast(arg, opcode.param_type(position, result_type)));
         let args: Box<[Operand]> = args.collect();
-        let is_uniform = action.keeps_uniform()
+        let is_uniform = opcode.keeps_uniform()
             && args.iter().all(|arg| arg.register().is_none_or(|arg| self.uniform.contains(&arg)));
         self.uniform.extend(result.filter(|_| is_uniform));
-        let kind = match &action {
-            Action::Add(addition) => Some(SentKind::Amount(*addition)),
-            Action::Send(effect) if effect.is_request(self.schema) => Some(SentKind::Request(effect.clone())),
-            Action::Send(effect) => Some(SentKind::Message(effect.clone())),
+        let kind = match &opcode {
+            Opcode::Add(addition) => Some(SentKind::Amount(*addition)),
+            Opcode::Send(effect) if effect.is_request(self.schema) => Some(SentKind::Request(effect.clone())),
+            Opcode::Send(effect) => Some(SentKind::Message(effect.clone())),
             _ => None,
         };
         let sent = SentId::new(self.sent.len());
         self.sent.extend(kind.map(|kind| Sent { kind, args: args.len(), span }));
-        self.code.push(Instruction { action, result, args, live: self.live(), span, is_uniform, sent });
+        self.code.push(Instruction { opcode, result, args, live: self.live(), span, is_uniform, sent });
     }
 
     /// The same bits in a register of the type that is wanted, as where the dice count a num as a hash.
@@ -144,35 +144,35 @@ impl Emitter<'_> {
                 Some(wanted @ (RegisterType::Int | RegisterType::Num)),
             ) if self.types[index as usize] != wanted => {
                 let copy = self.typed_register(wanted);
-                self.push(Action::Copy, Some(copy), &[operand], Span::default());
+                self.push(Opcode::Copy, Some(copy), &[operand], Span::default());
                 Operand::Register(copy)
             }
             _ => operand,
         }
     }
 
-    fn fresh(&mut self, action: Action, class: Class, args: &[Operand]) -> Register {
+    fn fresh(&mut self, opcode: Opcode, class: Class, args: &[Operand]) -> Register {
         let result = self.register(class);
-        self.push(action, Some(result), args, Span::default());
+        self.push(opcode, Some(result), args, Span::default());
         result
     }
 
-    fn logic(&mut self, action: Action, left: Operand, right: Operand) -> Operand {
-        Operand::Register(self.fresh(action, Class::Flag, &[left, right]))
+    fn logic(&mut self, opcode: Opcode, left: Operand, right: Operand) -> Operand {
+        Operand::Register(self.fresh(opcode, Class::Flag, &[left, right]))
     }
 
     /// Starts the code of a kernel or a reduction. The subject is read first, before lanes can be packed.
     fn open_lanes(&mut self, body: &Node, level: Level) {
         let lanes = self.register(Class::Flag);
         self.masks.push((lanes, None));
-        self.push(Action::Lanes, Some(lanes), &[], Span::default());
+        self.push(Opcode::Lanes, Some(lanes), &[], Span::default());
         if matches!(body.kind, Kind::Reduce { source, .. } if source.is_rows()) {
             return;
         }
         let mut wants_subject = false;
         body.walk(&mut |node| wants_subject |= node.subject_of() == Some(level));
         if wants_subject {
-            let subject = self.fresh(Action::Row(RowRead::Subject), Class::Word, &[]);
+            let subject = self.fresh(Opcode::Row(RowRead::Subject), Class::Word, &[]);
             self.vars.insert(level.0, Operand::Register(subject));
         }
     }
@@ -183,8 +183,8 @@ impl Emitter<'_> {
             Kind::Constant(word) => Operand::Constant(*word),
             Kind::Var(var) => self.vars[&var.id],
             Kind::Row(level, RowRead::Subject) if self.vars.contains_key(&level.0) => self.vars[&level.0],
-            Kind::Row(_, read) => self.act(&Action::Row(*read), node),
-            Kind::Act(action) => self.act(action, node),
+            Kind::Row(_, read) => self.act(&Opcode::Row(*read), node),
+            Kind::Act(opcode) => self.act(opcode, node),
             Kind::Sequence if node.class != Class::Nothing => {
                 node.args.iter().fold(Operand::Constant(0), |_, arg| self.value(arg))
             }
@@ -203,7 +203,7 @@ impl Emitter<'_> {
             Kind::Let(var) => {
                 let mut value = self.value(&node.args[0]);
                 if var.mutable || self.may_change(value) {
-                    let copy = self.fresh(Action::Copy, var.class, &[value]);
+                    let copy = self.fresh(Opcode::Copy, var.class, &[value]);
                     self.changing.extend(var.mutable.then_some(copy));
                     value = Operand::Register(copy);
                 }
@@ -214,14 +214,14 @@ impl Emitter<'_> {
                 if let place @ Operand::Register(register) = self.vars[&var.id]
                     && place != value
                 {
-                    self.push(Action::Move, Some(register), &[value], node.span);
-                    self.shared.forget_uses_of(register);
+                    self.push(Opcode::Move, Some(register), &[value], node.span);
+                    self.subexpressions.forget_uses_of(register);
                 }
             }
             Kind::Sequence => self.block(&node.args),
             Kind::If => self.branch(&node.args[0], &node.args[1], &node.args[2]),
             Kind::Scope(label) if self.used_labels.contains(&label) => {
-                let mask = self.fresh(Action::Copy, Class::Flag, &[Operand::Register(self.live())]);
+                let mask = self.fresh(Opcode::Copy, Class::Flag, &[Operand::Register(self.live())]);
                 self.under(mask, Some(label), |emitter| emitter.value(&node.args[0]));
             }
             Kind::Scope(_) => _ = self.value(&node.args[0]),
@@ -234,25 +234,25 @@ impl Emitter<'_> {
         matches!(operand, Operand::Register(register) if self.changing.contains(&register))
     }
 
-    fn act(&mut self, action: &Action, node: &Node) -> Operand {
+    fn act(&mut self, opcode: &Opcode, node: &Node) -> Operand {
         let args: Vec<Operand> = node.args.iter().map(|arg| self.value(arg)).collect();
-        if let Some(known) = self.shared.find(action, &args) {
+        if let Some(known) = self.subexpressions.find(opcode, &args) {
             return Operand::Register(known);
         }
-        let gives = node.class != Class::Nothing && *action != Action::Yield;
+        let gives = node.class != Class::Nothing && *opcode != Opcode::Yield;
         let result = gives.then(|| self.register(node.class));
-        self.push(action.clone(), result, &args, node.span);
+        self.push(opcode.clone(), result, &args, node.span);
         // An own column is read in place, so its register follows later stores.
-        if matches!(action, Action::Row(RowRead::Own(column)) if self.written.contains(column)) {
+        if matches!(opcode, Opcode::Row(RowRead::Own(column)) if self.written.contains(column)) {
             self.changing.extend(result);
         }
-        self.shared.note(action, args, result);
+        self.subexpressions.note(opcode, args, result);
         result.map_or(Operand::Constant(0), Operand::Register)
     }
 
     /// After a statement that lanes may leave by, the rest is guarded.
     fn block(&mut self, statements: &[Node]) {
-        let (mut guards, mark) = (vec![], self.shared.mark());
+        let (mut guards, mark) = (vec![], self.subexpressions.mark());
         for (position, statement) in statements.iter().enumerate() {
             let (start, live) = (self.code.len(), Some(self.live()));
             self.value(statement);
@@ -263,28 +263,28 @@ impl Emitter<'_> {
             }
         }
         if !guards.is_empty() {
-            self.shared.forget_since(mark);
+            self.subexpressions.forget_since(mark);
         }
         guards.into_iter().for_each(|guard| self.close(guard));
     }
 
     fn open_guard(&mut self) -> usize {
-        self.push(Action::Guard(Box::default()), None, &[], Span::default());
+        self.push(Opcode::Guard(Box::default()), None, &[], Span::default());
         self.code.len() - 1
     }
 
     fn close(&mut self, opener: usize) {
         let here = self.code.len() as u32;
-        self.code[opener].action.cover_up_to(here);
+        self.code[opener].opcode.cover_up_to(here);
     }
 
     /// Emits code for some of the live lanes. What it works out is not known for the others.
     fn under<R>(&mut self, mask: Register, label: Option<Label>, emit: impl FnOnce(&mut Self) -> R) -> R {
-        let mark = self.shared.mark();
+        let mark = self.subexpressions.mark();
         self.masks.push((mask, label));
         let result = emit(self);
         self.masks.pop();
-        self.shared.forget_since(mark);
+        self.subexpressions.forget_since(mark);
         result
     }
 
@@ -294,7 +294,7 @@ impl Emitter<'_> {
             self.masks.iter().rposition(|&(_, name)| name == Some(label)).expect("an exit has a scope");
         for position in scope..self.masks.len() {
             let mask = self.masks[position].0;
-            self.push(Action::Without, Some(mask), &[mask, leaving].map(Operand::Register), Span::default());
+            self.push(Opcode::AndNot, Some(mask), &[mask, leaving].map(Operand::Register), Span::default());
         }
     }
 
@@ -306,8 +306,8 @@ impl Emitter<'_> {
 
     /// The live lanes in which a flag is set, or is not.
     fn lanes_where(&mut self, flag: Operand, set: bool) -> Register {
-        let action = if set { Action::And } else { Action::Without };
-        self.fresh(action, Class::Flag, &[Operand::Register(self.live()), flag])
+        let opcode = if set { Opcode::And } else { Opcode::AndNot };
+        self.fresh(opcode, Class::Flag, &[Operand::Register(self.live()), flag])
     }
 
     fn branch(&mut self, condition: &Node, yes: &Node, no: &Node) {
@@ -316,8 +316,8 @@ impl Emitter<'_> {
             if let Some(&(mask, Some(innermost))) = self.masks.last()
                 && innermost == label
             {
-                let action = if negated { Action::And } else { Action::Without };
-                self.push(action, Some(mask), &[Operand::Register(mask), flag], Span::default());
+                let opcode = if negated { Opcode::And } else { Opcode::AndNot };
+                self.push(opcode, Some(mask), &[Operand::Register(mask), flag], Span::default());
             } else {
                 let leaving = self.lanes_where(flag, !negated);
                 self.exit(label, leaving);
@@ -350,14 +350,14 @@ impl Emitter<'_> {
         }
         match (node.class, yes, no) {
             (Class::Word | Class::Num, ..) => {
-                Operand::Register(self.fresh(Action::Select, node.class, &[flag, yes, no]))
+                Operand::Register(self.fresh(Opcode::Select, node.class, &[flag, yes, no]))
             }
-            (_, _, Operand::Constant(0)) => self.logic(Action::And, flag, yes),
-            (_, Operand::Constant(1), _) => self.logic(Action::Or, flag, no),
-            (_, Operand::Constant(0), _) => self.logic(Action::Without, no, flag),
+            (_, _, Operand::Constant(0)) => self.logic(Opcode::And, flag, yes),
+            (_, Operand::Constant(1), _) => self.logic(Opcode::Or, flag, no),
+            (_, Operand::Constant(0), _) => self.logic(Opcode::AndNot, no, flag),
             _ => {
-                let (yes, no) = (self.logic(Action::And, yes, flag), self.logic(Action::Without, no, flag));
-                self.logic(Action::Or, yes, no)
+                let (yes, no) = (self.logic(Opcode::And, yes, flag), self.logic(Opcode::AndNot, no, flag));
+                self.logic(Opcode::Or, yes, no)
             }
         }
     }
@@ -369,24 +369,24 @@ impl Emitter<'_> {
         }
         let zero = [Operand::Constant(0)];
         let results: Vec<Register> =
-            nodes.iter().map(|node| self.fresh(Action::Copy, node.class, &zero)).collect();
-        let (guard, mark) = (self.open_guard(), self.shared.mark());
+            nodes.iter().map(|node| self.fresh(Opcode::Copy, node.class, &zero)).collect();
+        let (guard, mark) = (self.open_guard(), self.subexpressions.mark());
         for (node, &result) in nodes.iter().zip(&results) {
             let value = self.value(node);
-            self.push(Action::Copy, Some(result), &[value], Span::default());
+            self.push(Opcode::Copy, Some(result), &[value], Span::default());
         }
-        self.shared.forget_since(mark);
+        self.subexpressions.forget_since(mark);
         self.close(guard);
         results.into_iter().map(Operand::Register).collect()
     }
 
     fn repeat(&mut self, body: &Node) {
-        let outer = self.shared.start_afresh();
+        let outer = self.subexpressions.start_afresh();
         let guard = self.open_guard();
         self.value(body);
-        self.push(Action::Jump(Address::new(guard)), None, &[], Span::default());
+        self.push(Opcode::Jump(Address::new(guard)), None, &[], Span::default());
         self.close(guard);
-        self.shared.resume(outer, false);
+        self.subexpressions.resume(outer, false);
     }
 
     fn reduction(&mut self, node: &Node) -> Operand {
@@ -401,12 +401,12 @@ impl Emitter<'_> {
             end: 0,
             inputs: vec![],
             nested: false,
-            flow: None,
-            with_riders: None,
-            rides_at: None,
+            pipeline: None,
+            with_followers: None,
+            fused_at: None,
         };
-        self.push(Action::Reduce(Box::new(reduction)), Some(result), &args, node.span);
-        let (opener, shared) = (self.code.len() - 1, self.shared.start_afresh());
+        self.push(Opcode::Reduce(Box::new(reduction)), Some(result), &args, node.span);
+        let (opener, subexpressions) = (self.code.len() - 1, self.subexpressions.start_afresh());
 
         let jumps = std::mem::take(&mut self.jumps);
         self.open_lanes(node, level);
@@ -415,17 +415,17 @@ impl Emitter<'_> {
         let values = if flag == Operand::Constant(1) {
             yielded.iter().map(|value| self.value(value)).collect()
         } else {
-            self.push(Action::And, Some(live), &[Operand::Register(live), flag], Span::default());
+            self.push(Opcode::And, Some(live), &[Operand::Register(live), flag], Span::default());
             self.guarded_values(yielded)
         };
-        self.push(Action::Yield, None, &values, Span::default());
+        self.push(Opcode::Yield, None, &values, Span::default());
         self.masks.pop();
         self.jumps = jumps;
 
         self.close(opener);
-        self.shared.resume(shared, true);
+        self.subexpressions.resume(subexpressions, true);
         if let Some(found) = found {
-            let flag = self.fresh(Action::Found, Class::Flag, &[]);
+            let flag = self.fresh(Opcode::Found, Class::Flag, &[]);
             self.vars.insert(found.id, Operand::Register(flag));
         }
         Operand::Register(result)
@@ -440,7 +440,7 @@ fn is_costly(nodes: &[Node]) -> bool {
             continue;
         };
         cost += match &node.kind {
-            Kind::Act(action) => action.cost(),
+            Kind::Act(opcode) => opcode.cost(),
             Kind::Assign(_) | Kind::If => 1,
             Kind::Reduce { .. } | Kind::Repeat => WORTH_A_GUARD,
             _ => 0,

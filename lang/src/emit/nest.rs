@@ -1,7 +1,7 @@
 //! Flat code as a tree of ranges, in which passes can add, drop and move instructions without minding addresses.
 
-use crate::bytecode::{Action, Address, Instruction, Register};
-use crate::tree::deeper;
+use crate::bytecode::{Address, Instruction, Opcode, Register};
+use crate::ir::deeper;
 use foldhash::HashSet;
 
 /// An instruction, with the range that it covers.
@@ -24,7 +24,7 @@ pub fn nest(code: Vec<Instruction>) -> Vec<Item> {
         while total - code.len() < end
             && let Some(instruction) = code.next()
         {
-            let covered = instruction.action.end().map(|end| deeper(|| up_to(end as usize, code, total)));
+            let covered = instruction.opcode.end().map(|end| deeper(|| up_to(end as usize, code, total)));
             items.push(Item { instruction, covered: covered.unwrap_or_default() });
         }
         items
@@ -37,29 +37,29 @@ pub fn flatten(items: Vec<Item>, code: &mut Vec<Instruction>) {
     let opener = code.len().saturating_sub(1);
     for Item { mut instruction, covered } in items {
         // A loop is a range that ends by going back to its start.
-        if let Action::Jump(top) = &mut instruction.action {
+        if let Opcode::Jump(top) = &mut instruction.opcode {
             *top = Address::new(opener);
         }
         let address = code.len();
         code.push(instruction);
         deeper(|| flatten(covered, code));
         let end = code.len() as u32;
-        code[address].action.cover_up_to(end);
+        code[address].opcode.cover_up_to(end);
     }
 }
 
 /// Drops what only sets a register that nothing reads afterwards. `needed` are those read after these items.
 pub fn prune(items: &mut Vec<Item>, needed: &mut HashSet<Register>) {
-    if items.last().is_some_and(|item| matches!(item.instruction.action, Action::Jump(_))) {
+    if items.last().is_some_and(|item| matches!(item.instruction.opcode, Opcode::Jump(_))) {
         items.iter().for_each(|item| item.walk(&mut |instruction| needed.extend(instruction.reads())));
     }
     items.reverse();
     items.retain_mut(|Item { instruction, covered }| {
         deeper(|| prune(covered, needed));
-        let is_idle = match instruction.action {
-            Action::Guard(_) | Action::Scope(_) => covered.is_empty(),
-            Action::Lanes | Action::Held => false,
-            ref action => !action.can_fault() && instruction.result.is_some_and(|set| !needed.contains(&set)),
+        let is_idle = match instruction.opcode {
+            Opcode::Guard(_) | Opcode::Scope(_) => covered.is_empty(),
+            Opcode::Lanes | Opcode::Deferred => false,
+            ref opcode => !opcode.can_fault() && instruction.result.is_some_and(|set| !needed.contains(&set)),
         };
         if !is_idle {
             needed.extend(instruction.reads());

@@ -1,15 +1,15 @@
 //! Packs the emitter's registers into few, so that a tile's values stay in cache, and tells each guard and
 //! reduction which of them cross its border.
 
-use fief_stdlib::fused::Step;
+use fief_stdlib::fused::FusedStep;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use crate::bytecode::{Action, Binding, Instruction, Kernel, Operand, Register, RegisterType};
+use crate::bytecode::{Binding, Instruction, Kernel, Opcode, Operand, Register, RegisterType};
 
 /// A guard over more code than this never packs its lanes, which keeps this pass linear.
 const LONGEST_NARROWED: usize = 2000;
-/// Moving one lane's value by itself, in the units of [`Action::cost`].
+/// Moving one lane's value by itself, in the units of [`Opcode::cost`].
 const SCATTERED_COST: u32 = 6;
 /// A guess at how often a loop goes round.
 const TURNS: u32 = 4;
@@ -54,7 +54,7 @@ pub fn allocate(mut code: Vec<Instruction>, types: &[RegisterType], narrows: boo
 }
 
 fn loops(instruction: &Instruction) -> bool {
-    matches!(instruction.action, Action::Reduce(_) | Action::Jump(_))
+    matches!(instruction.opcode, Opcode::Reduce(_) | Opcode::Jump(_))
 }
 
 fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) {
@@ -64,14 +64,14 @@ fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) 
         }
     }
     instruction.result.iter_mut().for_each(&mut rename);
-    match instruction.action.minds_live() {
+    match instruction.opcode.minds_live() {
         true => rename(&mut instruction.live),
         false => instruction.live = Register::Flag(0),
     }
-    match &mut instruction.action {
-        Action::Guard(guard) => guard.inputs.iter_mut().chain(&mut guard.outputs).for_each(rename),
-        Action::Reduce(reduction) => reduction.inputs.iter_mut().for_each(rename),
-        Action::Fuse(fusion) => {
+    match &mut instruction.opcode {
+        Opcode::Guard(guard) => guard.inputs.iter_mut().chain(&mut guard.outputs).for_each(rename),
+        Opcode::Reduce(reduction) => reduction.inputs.iter_mut().for_each(rename),
+        Opcode::Fuse(fusion) => {
             for binding in &mut fusion.bindings {
                 if let Binding::Input(register) | Binding::Output(register) = binding {
                     rename(register);
@@ -83,7 +83,7 @@ fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) 
                 .map(|(register, _)| register)
                 .chain(&mut fusion.flags)
                 .for_each(&mut rename);
-            for flag in fusion.steps.iter_mut().flat_map(Step::flags) {
+            for flag in fusion.steps.iter_mut().flat_map(FusedStep::flags) {
                 let mut register = Register::Flag(*flag);
                 rename(&mut register);
                 *flag = register.index() as u32;
@@ -100,7 +100,7 @@ fn lifetimes(code: &[Instruction]) -> Lifetimes {
             lifetimes.entry(register).or_insert((address, address)).1 = address;
         }
         // What a loop takes from before it is needed again on the next turn.
-        if let Action::Jump(top) = instruction.action {
+        if let Opcode::Jump(top) = instruction.opcode {
             for register in code[top.index()..address].iter().flat_map(Instruction::mentions) {
                 lifetimes.entry(register).and_modify(|life| {
                     if life.0 < top.index() {
@@ -125,13 +125,13 @@ fn describe_ranges(code: &mut [Instruction], lifetimes: &Lifetimes, narrows: boo
                 .filter(|register| lifetimes[register].0 < address)
                 .collect()
         };
-        match &mut opener.action {
-            Action::Reduce(reduction) => {
+        match &mut opener.opcode {
+            Opcode::Reduce(reduction) => {
                 let range = range(reduction.end);
                 reduction.inputs = inputs(range).into_iter().collect();
                 reduction.nested = range.iter().any(loops);
             }
-            Action::Guard(guard) if narrows && range(guard.end).len() <= LONGEST_NARROWED => {
+            Opcode::Guard(guard) if narrows && range(guard.end).len() <= LONGEST_NARROWED => {
                 let range = range(guard.end);
                 let mut inputs = inputs(range);
                 inputs.insert(opener.live);
@@ -151,10 +151,10 @@ fn describe_ranges(code: &mut [Instruction], lifetimes: &Lifetimes, narrows: boo
 /// that packing within packing soon ends.
 fn narrow_below(range: &[Instruction], crossing: usize) -> u32 {
     let turns =
-        if range.iter().any(|instruction| matches!(instruction.action, Action::Jump(_))) { TURNS } else { 1 };
-    let work = turns * range.iter().map(|instruction| instruction.action.cost()).sum::<u32>();
+        if range.iter().any(|instruction| matches!(instruction.opcode, Opcode::Jump(_))) { TURNS } else { 1 };
+    let work = turns * range.iter().map(|instruction| instruction.opcode.cost()).sum::<u32>();
     let in_place =
-        range.iter().filter(|instruction| matches!(instruction.action, Action::Row(_) | Action::Store(_)));
+        range.iter().filter(|instruction| matches!(instruction.opcode, Opcode::Row(_) | Opcode::Store(_)));
     let packing = SCATTERED_COST * (crossing as u32 + turns * in_place.count() as u32);
     (256 * work / (work + packing)).min(128)
 }

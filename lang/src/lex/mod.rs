@@ -26,7 +26,7 @@ pub fn tokens(file: FileId, text: &str) -> Lexed<'_> {
         lexer
             .out
             .errors
-            .push(error.label(lexer.span(0, 0), "over 4 GB").mend("Split it into several files."));
+            .push(error.label(lexer.span(0, 0), "over 4 GB").help("Split it into several files."));
         return lexer.out;
     }
     while lexer.at < text.len() {
@@ -117,7 +117,7 @@ impl Lexer<'_> {
             Kind::OpenBrace if !self.open.is_empty() => {
                 let error = Diagnostic::error(codes::BAD_HOLE, "a `{` cannot stand inside a text's `{…}`")
                     .label(self.span(self.at, self.at + 1), "a value belongs here")
-                    .mend("To show a brace in a text, write `\\{`.");
+                    .help("To show a brace in a text, write `\\{`.");
                 self.out.errors.push(error);
                 self.push(Kind::Invalid, 1);
             }
@@ -168,10 +168,10 @@ impl Lexer<'_> {
         let error = match self.open.get(1).filter(|&&hole| hole + 1 < self.out.tokens.len()) {
             Some(&hole) => Diagnostic::error(codes::BAD_HOLE, "a `{` in this text is never closed")
                 .label(self.out.tokens[hole].span, "this starts a value to show")
-                .mend("End the value with `}`, or write `\\{` to show the brace itself."),
+                .help("End the value with `}`, or write `\\{` to show the brace itself."),
             None => Diagnostic::error(codes::UNCLOSED_TEXT, "this text has no closing `\"`")
                 .label(quote, "it starts here and runs to the end of the line")
-                .mend("End it with `\"` on the same line. For a line break inside it, write `\\n`."),
+                .help("End it with `\"` on the same line. For a line break inside it, write `\\n`."),
         };
         self.out.errors.truncate(self.errors_before_text);
         self.out.errors.push(error);
@@ -184,7 +184,7 @@ impl Lexer<'_> {
 
     /// Reports a habit from another language, and goes on with what it stands for.
     fn foreign(&mut self, sign: &str) {
-        let (meant, mend) = match sign {
+        let (meant, help) = match sign {
             "&&" | "&" => (Kind::And, "Write `and`."),
             "||" | "|" => (Kind::Or, "Write `or`."),
             "!" if self.take_back_assignment() => (Kind::NotEqual, "For \"is not\", write `!=`."),
@@ -205,7 +205,7 @@ impl Lexer<'_> {
             _ => format!("`{sign}` is not an operator in Fief"),
         };
         let place = self.span(self.at, self.at + sign.len());
-        self.out.errors.push(Diagnostic::error(codes::FOREIGN, message).label(place, "not Fief").mend(mend));
+        self.out.errors.push(Diagnostic::error(codes::FOREIGN, message).label(place, "not Fief").help(help));
         let after = &self.text[self.at + sign.len()..];
         match meant {
             Kind::Hash if sign == "//" => self.comment(self.line_end()),
@@ -255,7 +255,7 @@ impl Lexer<'_> {
                 visible if visible.is_ascii_graphic() => format!("`{visible}`"),
                 other => format!("U+{:04X}", other as u32),
             };
-            let mend = if character.is_whitespace() {
+            let help = if character.is_whitespace() {
                 "It only looks like a space. Type a plain space in its place."
             } else {
                 "Take it out, or put it inside a text or a comment."
@@ -264,7 +264,7 @@ impl Lexer<'_> {
                 codes::STRAY_CHARACTER,
                 format!("the character {shown} has no meaning here"),
             );
-            self.out.errors.push(error.label(self.span(self.at, self.at + length), "this one").mend(mend));
+            self.out.errors.push(error.label(self.span(self.at, self.at + length), "this one").help(help));
         }
         self.push(Kind::Invalid, length);
     }

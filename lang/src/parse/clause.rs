@@ -83,7 +83,7 @@ fn add_line(option: &mut EventOption, line: OptionLine) -> Option<Diagnostic> {
             if let Some(first) = option.weight.replace(weight) {
                 let error = Diagnostic::error(codes::REPEATED, "this option has two weights");
                 return Some(
-                    error.label(place, "the second").label(first.span, "the first").mend("Keep one of them."),
+                    error.label(place, "the second").label(first.span, "the first").help("Keep one of them."),
                 );
             }
             ("weight", place)
@@ -103,7 +103,7 @@ fn add_line(option: &mut EventOption, line: OptionLine) -> Option<Diagnostic> {
         Diagnostic::error(codes::MISPLACED, format!("an option's `{word}` must come before its statements"))
             .label(place, "this is worked out before the option is taken")
             .label(first.span, "the statements start here");
-    Some(error.mend(format!("Move the `{word}` to the top of the option.")))
+    Some(error.help(format!("Move the `{word}` to the top of the option.")))
 }
 
 /// The parameters of a function or event, which need no parentheses if there are none.

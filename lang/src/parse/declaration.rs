@@ -53,7 +53,7 @@ fn declaration<'a>(kind: Declaration<'a>) -> Part<'a, Decl> {
             {
                 let message = "only a rule, event, function, constant or template can be overridden";
                 let error = Diagnostic::error(codes::MISPLACED, message).label(place, "not allowed here");
-                matched.state().errors.push(error.mend(match kind {
+                matched.state().errors.push(error.help(match kind {
                     DeclKind::Table(_) | DeclKind::Relation(_) => {
                         "To add columns, write `extend table NAME { … }`."
                     }

@@ -70,13 +70,13 @@ impl Failure<'_> {
         Some(
             error
                 .label(word.span, "Fief keeps this word for itself")
-                .mend(format!("Choose another name, such as `{text}_`.")),
+                .help(format!("Choose another name, such as `{text}_`.")),
         )
     }
 
     fn foreign_word(&self) -> Option<Diagnostic> {
         let first = &self.item[0];
-        let mend = match (self.list, first.text) {
+        let help = match (self.list, first.text) {
             _ if self.read > 1 => return None,
             (List::Statements, "while" | "loop" | "repeat") => {
                 "Every loop has a known length. Write `for _ in 1..100 { … }`, and leave it early with `break`."
@@ -91,7 +91,7 @@ impl Failure<'_> {
             _ => return None,
         };
         let error = Diagnostic::error(codes::FOREIGN, format!("Fief has no `{}`", first.text));
-        Some(error.label(first.span, "not Fief").mend(mend))
+        Some(error.label(first.span, "not Fief").help(help))
     }
 
     /// The item does not start as any of its list can.
@@ -111,7 +111,7 @@ impl Failure<'_> {
         let is_statement = STATEMENTS.contains(&text)
             || kind_at(self.item, 1).is_assignment()
             || matches!(kind_at(self.item, 1), Kind::Dot | Kind::OpenRound | Kind::OpenSquare);
-        let (is_misplaced, mend) = match self.list {
+        let (is_misplaced, help) = match self.list {
             _ if first.kind == Kind::DotDot => (true, "Write both ends of a range on one line."),
             _ if first.kind.is_binary_operator() => {
                 (true, "To go on from the line above, put the operator at the end of that line.")
@@ -149,7 +149,7 @@ impl Failure<'_> {
         } else {
             Diagnostic::error(codes::UNKNOWN_WORD, message).did_you_mean(text, known.iter().copied())
         };
-        Some(error.label(first.span, format!("expected {what}")).mend(mend))
+        Some(error.label(first.span, format!("expected {what}")).help(help))
     }
 
     fn misused_operator(&self) -> Option<Diagnostic> {
@@ -159,7 +159,7 @@ impl Failure<'_> {
             (Kind::If, Want::Value) if after_operator => {
                 Diagnostic::error(codes::BARE_IF, "an `if` inside a larger expression needs parentheses")
                     .label(self.found.span, "it is unclear where this ends")
-                    .mend("Write `(if … then … else …)`.")
+                    .help("Write `(if … then … else …)`.")
             }
             (Kind::Assign, Want::ItemEnd | Want::Block | Want::Closer | Want::Other("`then`"))
                 if self.list != List::Declarations || self.want != Want::Block =>
@@ -169,16 +169,16 @@ impl Failure<'_> {
                     "`=` sets a value and cannot compare; did you mean `==`?",
                 );
                 let error =
-                    error.label(self.found.span, "nothing can be set here").mend("To compare, write `==`.");
+                    error.label(self.found.span, "nothing can be set here").help("To compare, write `==`.");
                 match (self.want, self.line) {
                     (Want::Closer, [.., before, name]) if name.kind == Kind::Name && self.starts_argument(before) => {
-                        error.mend(format!("A function takes its values in order: take out `{} =`.", name.text))
+                        error.help(format!("A function takes its values in order: take out `{} =`.", name.text))
                     }
                     _ if self.list == List::Members => return None,
                     (Want::ItemEnd, [first, rest @ ..])
                         if first.kind != Kind::Let && rest.iter().any(|token| token.kind == Kind::Assign) =>
                     {
-                        error.mend("To set two places, give each a statement of its own.")
+                        error.help("To set two places, give each a statement of its own.")
                     }
                     _ => error,
                 }
@@ -255,7 +255,7 @@ impl Failure<'_> {
             return is_stray.then(|| {
                 Diagnostic::error(codes::UNMATCHED, format!("a `{}` has nothing to close", self.found.text))
                     .label(self.found.span, "no bracket is open here")
-                    .mend("Take it out, or add the bracket that it closes.")
+                    .help("Take it out, or add the bracket that it closes.")
             });
         };
         if self.want != Want::Closer {
@@ -266,7 +266,7 @@ impl Failure<'_> {
         if found.kind.ends_statement() || found.kind.closes() || found.kind == Kind::OpenBrace {
             let error = Diagnostic::error(codes::UNMATCHED, format!("a `{}` is never closed", opener.text))
                 .label(opener.span, format!("this one has no `{closer}`"));
-            return Some(error.mend(format!("Add a `{closer}` before {}.", describe(found))));
+            return Some(error.help(format!("Add a `{closer}` before {}.", describe(found))));
         }
         let callee = before[..open].last().filter(|callee| callee.kind == Kind::Name);
         if let Some(callee) = callee.filter(|callee| !SELECTION_FORMS.contains(&callee.text))
@@ -276,15 +276,15 @@ impl Failure<'_> {
                 codes::UNKNOWN_WORD,
                 format!("{} does not take a selection", describe(callee)),
             );
-            let mend = format!("These do: {}.", SELECTION_FORMS.map(|form| format!("`{form}`")).join(", "));
+            let help = format!("These do: {}.", SELECTION_FORMS.map(|form| format!("`{form}`")).join(", "));
             return Some(
                 error
                     .did_you_mean(callee.text, SELECTION_FORMS)
                     .label(callee.span, "a selection follows this")
-                    .mend(mend),
+                    .help(help),
             );
         }
-        let mend = match found.kind {
+        let help = match found.kind {
             Kind::Colon => {
                 "A function takes its values in order, without names. A selection starts `name in`.".into()
             }
@@ -296,11 +296,11 @@ impl Failure<'_> {
             error
                 .label(found.span, "this does not fit here")
                 .label(opener.span, "the brackets start here")
-                .mend(mend),
+                .help(help),
         )
     }
 
-    fn expected_saying(&self, mend: impl Into<String>) -> Diagnostic {
+    fn expected_saying(&self, help: impl Into<String>) -> Diagnostic {
         let what = match self.want {
             Want::Item => match self.list {
                 List::Arms => "a weight",
@@ -316,7 +316,7 @@ impl Failure<'_> {
         };
         Diagnostic::error(codes::EXPECTED, format!("expected {what}, but found {}", describe(self.found)))
             .label(self.found.span, format!("expected {what}"))
-            .mend(mend)
+            .help(help)
     }
 
     fn expected(&self) -> Diagnostic {

@@ -111,7 +111,7 @@ fn comparison(earlier: Expr, operator: (BinaryOp, Span), last: Expr, matched: &m
             let error = Diagnostic::error(codes::CHAINED_COMPARISON, "comparisons cannot be chained")
                 .label(operator.1, "a second comparison")
                 .label(*op_span, "the first")
-                .mend(format!(
+                .help(format!(
                     "Join the two with `and`: `{} and {} {} {}`.",
                     quote(earlier.span),
                     quote(right.span),

@@ -138,7 +138,7 @@ impl<'a, 'e> Layout<'a, 'e> {
         if token.kind == Kind::OpenBrace && after_head {
             let error = Diagnostic::error(codes::MISPLACED, "a `{` cannot start a line")
                 .label(token.span, "the line above has ended without it")
-                .mend("Move the `{` to the end of the line above.");
+                .help("Move the `{` to the end of the line above.");
             self.errors.push(error);
         } else {
             self.end_line();
@@ -245,14 +245,14 @@ fn unmatched_brace(text: &str, piece: &[Token]) -> Option<Diagnostic> {
     Some(
         error
             .label(never_closed.unwrap_or(innermost), "this one has no `}`")
-            .mend("Add a `}` where its block ends."),
+            .help("Add a `}` where its block ends."),
     )
 }
 
 fn unopened_brace(text: &str, piece: &[Token], index: usize) -> Diagnostic {
     let error = Diagnostic::error(codes::UNMATCHED, "a `}` has no `{` to close")
         .label(piece[index].span, "this closes nothing")
-        .mend("Add the `{` that starts its block, or take the `}` out.");
+        .help("Add the `{` that starts its block, or take the `}` out.");
     if index == 0 || kind_at(piece, index - 1) != Kind::LineBreak {
         return error;
     }

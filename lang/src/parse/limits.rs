@@ -81,7 +81,7 @@ pub fn check_nesting(tokens: &mut [Token], Limits { nesting, depth, .. }: Limits
         if pending_outside.len().max(braces.into()) > nesting {
             let message = format!("brackets and blocks are nested more than {nesting} deep");
             let error = Diagnostic::error(codes::TOO_DEEP, message).label(token.span, "one too many");
-            return Some(error.mend("Move the inner part into a `let` or a function."));
+            return Some(error.help("Move the inner part into a `let` or a function."));
         }
         if pending.total() > MAX_PENDING {
             return Some(too_tall(token.span, depth));
@@ -94,19 +94,19 @@ pub fn check_nesting(tokens: &mut [Token], Limits { nesting, depth, .. }: Limits
 pub fn too_tall(place: Span, depth: usize) -> Diagnostic {
     Diagnostic::error(codes::TOO_DEEP, "this expression is too deeply nested")
         .label(place, format!("here it is over {depth} steps deep, with the blocks around it"))
-        .mend("Work it out in parts, each in a `let` of its own.")
+        .help("Work it out in parts, each in a `let` of its own.")
 }
 
 pub fn too_many_terms(place: Span) -> Diagnostic {
     Diagnostic::error(codes::TOO_DEEP, format!("this expression has more than {MOST_TERMS} terms in a row"))
         .label(place, "one too many")
-        .mend("Work it out in parts, each in a `let` of its own, or put the cases in a table.")
+        .help("Work it out in parts, each in a `let` of its own, or put the cases in a table.")
 }
 
 pub fn too_many_arms(place: Span, arms: usize) -> Diagnostic {
     Diagnostic::error(codes::TOO_DEEP, format!("this chain of `else if` has more than {arms} conditions"))
         .label(place, "one too many")
-        .mend("Put the cases in a table, and look them up.")
+        .help("Put the cases in a table, and look them up.")
 }
 
 /// The number of expressions on the longest way down from this one. It does not recurse, since it runs

@@ -13,7 +13,7 @@ pub fn int(token: &Token) -> Result<i64, Diagnostic> {
         .ok_or_else(|| {
             Diagnostic::error(codes::TOO_LARGE, "this number is too large for an `int`")
                 .label(token.span, "the largest is 9_223_372_036_854_775_807")
-                .mend("Write it as a `num`, with a decimal point or as in `1e20`.")
+                .help("Write it as a `num`, with a decimal point or as in `1e20`.")
         })
 }
 
@@ -30,7 +30,7 @@ pub fn num(token: &Token) -> Result<f64, Diagnostic> {
     written.parse().ok().filter(|value: &f64| value.is_finite()).ok_or_else(|| {
         Diagnostic::error(codes::TOO_LARGE, "this number is too large for a `num`")
             .label(token.span, "the largest is about 1.8e308")
-            .mend("Use a smaller number.")
+            .help("Use a smaller number.")
     })
 }
 
@@ -55,7 +55,7 @@ pub fn date(token: &Token) -> Result<Date, Diagnostic> {
     };
     Err(Diagnostic::error(codes::IMPOSSIBLE_DATE, format!("there is no such date as {text}"))
         .label(token.span, reason)
-        .mend("A date is year-month-day, as in `1444-11-30`. To subtract, put spaces around each `-`."))
+        .help("A date is year-month-day, as in `1444-11-30`. To subtract, put spaces around each `-`."))
 }
 
 pub fn characters(token: &Token) -> Result<SmolStr, Diagnostic> {
@@ -80,7 +80,7 @@ pub fn characters(token: &Token) -> Result<SmolStr, Diagnostic> {
                     format!("`\\{other}` has no meaning in a text"),
                 )
                 .label(place, "a backslash changes the character after it")
-                .mend(
+                .help(
                     r#"Write `\\` for a backslash, `\"` for a quote, `\{` for `{` or `\n` for a line break."#,
                 ));
             }
@@ -93,6 +93,6 @@ pub fn decimals(token: &Token) -> Result<u8, Diagnostic> {
     token.text.parse().ok().filter(|&count| count <= 9).ok_or_else(|| {
         Diagnostic::error(codes::BAD_HOLE, "a text can show at most 9 decimals")
             .label(token.span, "too many")
-            .mend("Write a number from 0 to 9, as in `{gold:2}`.")
+            .help("Write a number from 0 to 9, as in `{gold:2}`.")
     })
 }

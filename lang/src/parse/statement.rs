@@ -116,7 +116,7 @@ fn branch<'a>(expr: Part<'a, Expr>, block: Part<'a, Block>, in_test: bool) -> Pa
     // Unlike `map_with`, `validate` runs where the output is not used.
     let foreign = foreign.validate(|word, matched, _| {
         let error = Diagnostic::error(codes::FOREIGN, format!("Fief has no `{}`", word.text));
-        matched.state().errors.push(error.label(word.span, "not Fief").mend("Write `else if`."));
+        matched.state().errors.push(error.label(word.span, "not Fief").help("Write `else if`."));
         word
     });
     let else_if = token(Kind::Else).ignore_then(token(Kind::If)).or(foreign).boxed();

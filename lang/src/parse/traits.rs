@@ -80,7 +80,7 @@ fn repeated(first: Span, second: Span) -> Diagnostic {
     Diagnostic::error(codes::REPEATED, "this repeats or contradicts what stands before it")
         .label(second, "the second")
         .label(first, "the first")
-        .mend("Keep one of them.")
+        .help("Keep one of them.")
 }
 
 fn any_of<'a>(allowed: Vec<Part<'a, Trait>>) -> Part<'a, Box<Traits>> {

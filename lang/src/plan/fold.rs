@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use fief_store::Word;
 
-use crate::bytecode::Action;
-use crate::tree::{Kind, Node};
+use crate::bytecode::Opcode;
+use crate::ir::{Kind, Node};
 
 pub fn fold(root: &mut Node) {
     let mut known: HashMap<u32, Word> = HashMap::new();
@@ -26,8 +26,8 @@ pub fn fold(root: &mut Node) {
                 *node = node.args.swap_remove(0);
             }
         }
-        (Kind::Act(action), Some(_)) => {
-            if let Some(word) = value_of(action, &node.args) {
+        (Kind::Act(opcode), Some(_)) => {
+            if let Some(word) = value_of(opcode, &node.args) {
                 *node = Node::new(Kind::Constant(word), vec![], node.class);
             }
         }
@@ -35,15 +35,15 @@ pub fn fold(root: &mut Node) {
     });
 }
 
-fn value_of(action: &Action, args: &[Node]) -> Option<Word> {
+fn value_of(opcode: &Opcode, args: &[Node]) -> Option<Word> {
     let words: Vec<Word> = args.iter().map(Node::constant).collect::<Option<_>>()?;
-    match action {
-        Action::Apply(op) => match op.apply(std::array::from_fn(|n| words.get(n).copied().unwrap_or(0))) {
+    match opcode {
+        Opcode::Apply(op) => match op.apply(std::array::from_fn(|n| words.get(n).copied().unwrap_or(0))) {
             (word, None) => Some(word),
             _ => None,
         },
-        Action::Compare(comparison) => Some(comparison.holds(words[0], words[1]).into()),
-        Action::Without => Some(words[0] & !words[1]),
+        Opcode::Compare(comparison) => Some(comparison.holds(words[0], words[1]).into()),
+        Opcode::AndNot => Some(words[0] & !words[1]),
         _ => None,
     }
 }

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use fief_store::{ColumnId, OnRemoval, Schema, TableId};
 
-use super::survey::{Survey, ahead_of_need, blame, is_portable};
-use crate::bytecode::{Action, ByGroup, Given, Hoisted, HoistedId, Query, RowRead};
-use crate::tree::{Class, Kind, Level, Names, Node, Var, deeper};
+use super::dependencies::{Dependencies, ahead_of_need, is_portable, raise_deferred};
+use crate::bytecode::{ByGroup, Hoisted, HoistedId, Opcode, Query, RowRead, Uniform};
+use crate::ir::{Class, Kind, Level, Names, Node, Var, deeper};
 
 /// A tree that yields the columns of a [`Hoisted`], once or for each entity of a table.
 pub struct HoistedTree {
@@ -48,7 +48,7 @@ pub fn hoist(root: &mut Node, reach: Reach, schema: &Schema, names: &mut Names, 
 pub fn written(root: &Node) -> Vec<ColumnId> {
     let mut columns = indexmap::IndexSet::new();
     root.walk(&mut |node| {
-        if let Kind::Act(Action::Store(column)) = node.kind {
+        if let Kind::Act(Opcode::Store(column)) = node.kind {
             columns.insert(column);
         }
     });
@@ -75,21 +75,21 @@ impl Hoister<'_> {
                     *node = value.clone();
                 }
             }
-            Kind::Act(Action::Query(Query::Column(column))) if self.is_group(&node.args[0]) => {
+            Kind::Act(Opcode::Query(Query::Column(column))) if self.is_group(&node.args[0]) => {
                 *node = Node {
                     class: node.class,
                     ..Node::row(Level::ROOT, RowRead::Group(ByGroup::Column(column)))
                 };
             }
             Kind::Constant(_) | Kind::Row(..) => {}
-            _ => match self.within_reach(node).filter(|survey| self.is_worth_it(survey)) {
-                Some(survey) => *node = self.replace(node.take(), &survey),
+            _ => match self.within_reach(node).filter(|needs| self.is_worth_it(needs)) {
+                Some(needs) => *node = self.replace(node.take(), &needs),
                 None => deeper(|| node.args.iter_mut().for_each(|arg| self.visit(arg))),
             },
         }
         if let Kind::Let(var) = node.kind
             && !var.mutable
-            && self.within_reach(&node.args[0]).is_some_and(|survey| !survey.loops)
+            && self.within_reach(&node.args[0]).is_some_and(|needs| !needs.loops)
         {
             self.lets.insert(var.id, (self.lets.len(), var, node.args[0].clone()));
             if matches!(node.args[0].kind, Kind::Row(_, RowRead::Group(_))) {
@@ -102,59 +102,58 @@ impl Hoister<'_> {
         matches!((&node.kind, self.reach), (&Kind::Row(Level::ROOT, RowRead::Own(own)), Reach::Group(link)) if own == link)
     }
 
-    fn within_reach(&self, node: &Node) -> Option<Survey> {
+    fn within_reach(&self, node: &Node) -> Option<Dependencies> {
         if !is_portable(node) {
             return None;
         }
-        let survey = Survey::of(node);
+        let needs = Dependencies::of(node);
         let by_link = |&(level, read): &(Level, RowRead)| match read {
             RowRead::Own(own) => self.reach.link() == Some(own),
             RowRead::Group(_) => level == Level::ROOT && matches!(self.reach, Reach::Group(_)),
             _ => false,
         };
-        let is_closed = survey.vars.iter().all(|var| self.lets.contains_key(&var.id));
-        (is_closed && survey.rows.iter().all(by_link) && !survey.pinned && !survey.builds_text)
-            .then_some(survey)
+        let is_closed = needs.vars.iter().all(|var| self.lets.contains_key(&var.id));
+        (is_closed && needs.rows.iter().all(by_link) && !needs.pinned && !needs.builds_text).then_some(needs)
     }
 
     /// What is the same in every lane is worked out once for each tile anyway.
-    fn is_worth_it(&self, survey: &Survey) -> bool {
+    fn is_worth_it(&self, needs: &Dependencies) -> bool {
         let uses_link = || {
-            !survey.rows.is_empty()
-                || self.lets_for(survey).iter().any(|let_| !Survey::of(let_).rows.is_empty())
+            !needs.rows.is_empty()
+                || self.lets_for(needs).iter().any(|let_| !Dependencies::of(let_).rows.is_empty())
         };
         match self.reach {
-            Reach::Nothing | Reach::Link(_) => survey.loops,
+            Reach::Nothing | Reach::Link(_) => needs.loops,
             Reach::Group(_) => uses_link(),
         }
     }
 
     /// The `let`s that a subtree needs, in order. Their faults count where they were written.
-    fn lets_for(&self, survey: &Survey) -> Vec<Node> {
-        let (mut wanted, mut needed) = (survey.vars.clone(), BTreeMap::new());
+    fn lets_for(&self, needs: &Dependencies) -> Vec<Node> {
+        let (mut wanted, mut needed) = (needs.vars.clone(), BTreeMap::new());
         while let Some(var) = wanted.pop() {
             let (place, var, value) = &self.lets[&var.id];
             needed.entry(place).or_insert_with(|| {
-                wanted.extend(Survey::of(value).vars);
+                wanted.extend(Dependencies::of(value).vars);
                 var.define(value.clone())
             });
         }
         needed.into_values().collect()
     }
 
-    fn replace(&mut self, node: Node, survey: &Survey) -> Node {
+    fn replace(&mut self, node: Node, needs: &Dependencies) -> Node {
         let class = node.class;
         let found = if let Kind::Reduce { found, .. } = node.kind { found } else { None };
-        // The faults of its `let`s are held for good, so that none of them ends a lane here.
-        let mut statements = self.lets_for(survey);
-        if statements.iter().any(|statement| Survey::of(statement).may_end) {
-            statements.insert(0, Node::statement(Action::Hold, vec![]));
+        // The faults of its `let`s are deferred for good, so that none of them ends a lane here.
+        let mut statements = self.lets_for(needs);
+        if statements.iter().any(|statement| Dependencies::of(statement).may_end) {
+            statements.insert(0, Node::statement(Opcode::Defer, vec![]));
         }
-        let (ahead, value, ticket) = ahead_of_need(node.into_word(), survey.can_fault, self.names);
+        let (ahead, value, fault_id) = ahead_of_need(node.into_word(), needs.can_fault, self.names);
         statements.extend(ahead);
         let results =
-            [Some(value), ticket, found].map(|var| var.map_or(Node::word(0), |var| var.get().into_word()));
-        let mut tree = Node::act(Action::Yield, results.into(), Class::Word).after(statements);
+            [Some(value), fault_id, found].map(|var| var.map_or(Node::word(0), |var| var.get().into_word()));
+        let mut tree = Node::act(Opcode::Yield, results.into(), Class::Word).after(statements);
         tree.rewrite(&mut |node| {
             let subject = Node::row(Level::ROOT, RowRead::Subject);
             match node.kind {
@@ -171,15 +170,15 @@ impl Hoister<'_> {
         let first = Hoisted::COLUMNS * self.out.len();
         self.out
             .push(HoistedTree { over: self.reach.link().and_then(|link| self.schema[link].target()), tree });
-        let blamed = ticket.map(|_| blame(self.read(HoistedId::new(first + 1)), survey));
+        let raised = fault_id.map(|_| raise_deferred(self.read(HoistedId::new(first + 1)), needs));
         let found =
             found.map(|found| found.define(self.read(HoistedId::new(first + 2)).into_class(Class::Flag)));
-        self.read(HoistedId::new(first)).into_class(class).after(blamed.into_iter().chain(found).collect())
+        self.read(HoistedId::new(first)).into_class(class).after(raised.into_iter().chain(found).collect())
     }
 
     fn read(&self, id: HoistedId) -> Node {
         match self.reach {
-            Reach::Nothing => Node::given(Given::Hoisted(id)),
+            Reach::Nothing => Node::uniform(Uniform::Hoisted(id)),
             Reach::Group(_) => Node::row(Level::ROOT, RowRead::Group(ByGroup::Hoisted(id))),
             Reach::Link(link) => {
                 Node::query(Query::Hoisted(id), vec![Node::row(Level::ROOT, RowRead::Own(link))])

@@ -1,21 +1,21 @@
 //! From the checked program to bytecode: write out calls, fold, hoist, and emit.
 
-mod accumulate;
+mod aggregate;
+mod dependencies;
 mod fold;
 mod hoist;
-mod lift;
+mod invariants;
 mod lower;
 mod marks;
 mod passes;
 mod preview;
-mod survey;
 mod sweep;
 
 use std::sync::{Arc, OnceLock};
 
 use fief_store::{ColumnId, Schema, TableId};
 
-use crate::tree::{Kind, Node};
+use crate::ir::{Kind, Node};
 use lower::{Lowering, Mode};
 use passes::{Scan, Tables, Unit};
 
@@ -82,7 +82,8 @@ pub fn compile(
 /// Compiles a line of the REPL. Its routine takes the inherited `let`s as its values, and leaves the lasting
 /// ones after them. `symbols` gains those that `compiled` lacks.
 pub fn compile_line(
-    (program, compiled): (&Program, &Compiled),
+    program: &Program,
+    compiled: &Compiled,
     symbols: &mut Symbols,
     script: &Script,
     lasting: &[LocalId],
@@ -163,7 +164,7 @@ impl<'a> Planner<'a> {
             let error =
                 error.label(span, format!("more than {} expressions, or nested too deep", self.most_nodes));
             self.errors
-                .push(error.mend("call a function once and keep its result in a `let`, or in a column"));
+                .push(error.help("call a function once and keep its result in a `let`, or in a column"));
         }
         Unit { tree, scan: None, hoisted: vec![] }
     }
@@ -192,7 +193,7 @@ impl<'a> Planner<'a> {
             self.errors.push(
                 error
                     .label(span.unwrap_or_default(), "in this body")
-                    .mend("the fault is Fief's own: please report it"),
+                    .help("the fault is Fief's own: please report it"),
             );
         } else if matches!(width, Width::OneLane) {
             kernel.compact();
@@ -241,7 +242,7 @@ impl<'a> Planner<'a> {
         };
         match written {
             Some(&Kind::Constant(word)) if !is_num || f64::from_bits(word).is_finite() => Fill::Value(word),
-            Some(&Kind::Act(Action::Given(Given::Symbol(symbol)))) => Fill::Symbol(symbol),
+            Some(&Kind::Act(Opcode::Uniform(Uniform::Symbol(symbol)))) => Fill::Symbol(symbol),
             _ => Fill::Routine(self.kernel(&tree.root, Width::OneLane)),
         }
     }
@@ -343,13 +344,13 @@ impl<'a> Planner<'a> {
 
     fn poll(&mut self, id: EventId, table: TableId, chance: Option<f64>) -> Poll {
         /// Above this chance, picking rows out costs more than it saves.
-        const MOST_SIEVED: f64 = 0.1;
+        const MOST_PREFILTERED: f64 = 0.1;
         let event = &self.program[id];
-        let sieve =
-            chance.filter(|&chance| self.optimisations.has(Pass::ChancePrefilter) && chance <= MOST_SIEVED);
+        let prefilter = chance
+            .filter(|&chance| self.optimisations.has(Pass::ChancePrefilter) && chance <= MOST_PREFILTERED);
         let unit = self.lower(Mode::Rows, event.span, |lowering| lowering.event_poll(id, chance));
-        let scan = Some(Scan { table, most_rows_run: sieve.is_none() });
+        let scan = Some(Scan { table, most_rows_run: prefilter.is_none() });
         let sweep = self.sweep(table, &self.optimised(Unit { scan, ..unit }));
-        Poll { sweep, sieve: sieve.map(|chance| (lower::chance_site(self.program, event), chance)) }
+        Poll { sweep, prefilter: prefilter.map(|chance| (lower::chance_site(self.program, event), chance)) }
     }
 }

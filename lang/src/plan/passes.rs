@@ -6,7 +6,7 @@ use fief_store::{Schema, TableId};
 
 use super::hoist::{HoistedTree, Reach, hoist, written};
 use super::lower::Tree;
-use super::{accumulate, fold, lift};
+use super::{aggregate, fold, invariants};
 use crate::optimisations::{Optimisations, Pass};
 
 /// One kernel's IR, with what has been hoisted out of it.
@@ -78,13 +78,13 @@ fn hoist_by_link(units: &mut [Unit], &Tables { schema, rows }: &Tables) {
 
 fn aggregate_messages(units: &mut [Unit], _: &Tables) {
     let mut ordered = BTreeSet::new();
-    units.iter().for_each(|unit| accumulate::find_ordered(&unit.tree.root, &mut ordered));
-    units.iter_mut().for_each(|unit| accumulate::accumulate(&mut unit.tree.root, &ordered));
+    units.iter().for_each(|unit| aggregate::find_ordered(&unit.tree.root, &mut ordered));
+    units.iter_mut().for_each(|unit| aggregate::aggregate(&mut unit.tree.root, &ordered));
 }
 
 fn move_out_of_reductions(units: &mut [Unit], all_it_can: bool) {
     for Unit { tree, hoisted, .. } in units {
         let roots = hoisted.iter_mut().map(|hoisted| &mut hoisted.tree).chain([&mut tree.root]);
-        roots.for_each(|root| lift::lift(root, &mut tree.names, all_it_can));
+        roots.for_each(|root| invariants::move_out(root, &mut tree.names, all_it_can));
     }
 }

@@ -8,9 +8,9 @@ use indexmap::IndexSet;
 use super::Planner;
 use super::hoist::{HoistedTree, Reach, written};
 use super::passes::Unit;
-use crate::bytecode::{Action, Addition, ByGroup, Hoisted, Query, RowRead, Sweep};
+use crate::bytecode::{Addition, ByGroup, Hoisted, Opcode, Query, RowRead, Sweep};
 use crate::emit::Width;
-use crate::tree::{Kind, Node};
+use crate::ir::{Kind, Node};
 
 impl Planner<'_> {
     /// Whether an index can find the rows with this link. It is added if need be, and allowed.
@@ -48,8 +48,8 @@ fn find_looks(root: &Node, columns: &mut IndexSet<ColumnId>) {
     root.walk(&mut |node| {
         if let Kind::Row(_, RowRead::Column(column) | RowRead::Group(ByGroup::Column(column)))
         | Kind::Act(
-            Action::Query(Query::Column(column))
-            | Action::Add(Addition { by_group: Some(ByGroup::Column(column)), .. }),
+            Opcode::Query(Query::Column(column))
+            | Opcode::Add(Addition { by_group: Some(ByGroup::Column(column)), .. }),
         ) = node.kind
         {
             columns.insert(column);

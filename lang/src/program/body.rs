@@ -4,7 +4,7 @@ use fief_stdlib::Op;
 use fief_store::{ColumnId, End, EnumId, TableId, ValueType, VariableId, Word, id};
 use smol_str::SmolStr;
 
-use super::{EventId, FunctionId, TemplateId, Trial};
+use super::{EventId, FunctionId, TemplateId, TestAction};
 use crate::source::Span;
 
 /// A value's type, and whether it may be nobody.
@@ -240,11 +240,11 @@ pub enum SourceKind {
     /// `[a, b, c]`. Entities may be optional.
     Items(Vec<Expr>),
     /// `chain(x.link)`, with `x` and the link.
-    Chain(Expr, Step),
+    Chain(Expr, ChainLink),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum ChainLink {
     Column(ColumnId),
     Variable(VariableId),
 }
@@ -358,7 +358,7 @@ pub enum StmtKind {
     /// A text.
     Log(Expr),
     /// Only in a test or at the REPL.
-    Trial(Box<Trial>),
+    Test(Box<TestAction>),
 }
 
 /// What can be assigned to. An owner is never optional.

@@ -5,7 +5,7 @@
 mod body;
 mod event;
 mod outline;
-mod trial;
+mod test;
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ use smol_str::SmolStr;
 pub use body::*;
 pub use event::*;
 pub use outline::*;
-pub use trial::*;
+pub use test::*;
 
 use crate::source::Span;
 

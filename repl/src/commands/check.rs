@@ -24,7 +24,7 @@ pub struct Check {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// With the lines at fault and the mend, on standard error
+    /// With the lines at fault and the help, on standard error
     Drawn,
     /// One a line, as `file:line:column: error[CODE]: message`
     Short,

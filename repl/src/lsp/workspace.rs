@@ -187,9 +187,9 @@ impl Workspace {
             })
         });
         let message = diagnostic
-            .mends
+            .helps
             .iter()
-            .fold(diagnostic.message.clone(), |all, mend| format!("{all}\nhelp: {mend}"));
+            .fold(diagnostic.message.clone(), |all, help| format!("{all}\nhelp: {help}"));
         let shown = protocol::Diagnostic {
             range,
             severity: Some(if diagnostic.is_error() {

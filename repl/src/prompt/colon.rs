@@ -139,8 +139,11 @@ impl Prompt<'_> {
             sample(world)?;
             advance(world, duration, screen, sample).map(|()| (first, world.today()))
         })?;
-        let charts: Vec<String> =
-            codes.iter().zip(&series).map(|(code, series)| plot::chart(code.trim(), series, dates)).collect();
+        let charts: Vec<String> = codes
+            .iter()
+            .zip(&series)
+            .map(|(code, series)| plot::chart(code.trim(), series, dates.0, dates.1))
+            .collect();
         screen.console.result(charts.join("\n\n"));
         Ok(())
     }

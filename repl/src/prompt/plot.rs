@@ -34,7 +34,7 @@ fn rounded(value: f64) -> String {
 }
 
 /// Takes a value for each day, and at least one. Where days share a column, it shows their mean.
-pub fn chart(title: &str, values: &[f64], (first, last): (Date, Date)) -> String {
+pub fn chart(title: &str, values: &[f64], first: Date, last: Date) -> String {
     let finite = || values.iter().copied().filter(|value| value.is_finite());
     let (low, high) = (finite().reduce(f64::min).unwrap_or(0.0), finite().reduce(f64::max).unwrap_or(0.0));
     let heights = (0..WIDTH).map(|column| {

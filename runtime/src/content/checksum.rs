@@ -37,7 +37,7 @@ impl Loaded {
 
     /// Each is 0 where there is none. The host's script is the last pack.
     fn scripts_and_data(&self, pack: usize) -> [u64; 2] {
-        [self.script_checksums[pack].hash, 0]
+        [self.script_checksums[pack].hash, self.data.checksums.get(pack).copied().unwrap_or(0)]
     }
 
     /// The packs that bring anything, in order. So one that has only tests is left out.

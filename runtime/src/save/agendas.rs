@@ -7,7 +7,7 @@ use fief_store::{Entry, Lane, Moment, ValueType};
 use super::counted;
 use super::matching::event_of;
 use super::migration::Migration;
-use crate::game::Game;
+use crate::sim::Game;
 
 /// Why an entry cannot go on.
 type Misfit = String;
@@ -18,7 +18,7 @@ impl Migration<'_> {
         let mut misfits = BTreeMap::<_, usize>::new();
         for (_, entry) in self.of.store.agenda(lane).iter() {
             match self.carried(lane, entry, game) {
-                Ok(entry) => _ = game.store.agenda_mut(lane).add(entry),
+                Ok(entry) => _ = game.state.store.agenda_mut(lane).add(entry),
                 Err(why) => {
                     *misfits.entry((event_of(&self.of.matching.old[entry.topic].name), why)).or_default() += 1
                 }
@@ -47,18 +47,21 @@ impl Migration<'_> {
                     self.convert(value, field.1, *ty).or(matches!(ty, ValueType::Entity(_)).then_some(0))
                 });
             missing.extend(value.is_none().then_some(field));
-            carried.values.push(self.interned(&mut game.store, *ty, value.unwrap_or(0)));
+            carried.values.push(self.interned(&mut game.state.store, *ty, value.unwrap_or(0)));
         }
         if let (Lane::Scheduled, Some(((name, _), _))) = (lane, left.first()) {
             return Err(format!("which no longer has the parameter `{name}`"));
         }
         // One whose entity has gone is dropped in its turn, and its values are never read.
-        let has_owner = new.owner.is_none_or(|table| game.store.seats(table).row_of(owner).is_some());
+        let has_owner = new.owner.is_none_or(|table| game.state.store.seats(table).row_of(owner).is_some());
         let Some(&first) = missing.first().filter(|_| has_owner) else { return Ok(carried) };
-        let event = self.of.content.roster.by_topic.get(&topic).copied().ok_or("which has changed")?;
+        let event = self.of.content.event_index.by_topic.get(&topic).copied().ok_or("which has changed")?;
         let worked_out = match lane {
             Lane::Scheduled => Err(first),
-            Lane::Waiting => game.work_out_lets(event, &mut carried, &missing),
+            Lane::Waiting => {
+                let (events, mut play) = game.events_in(self.of.content);
+                events.work_out_lets(&mut play, event, &mut carried, &missing)
+            }
         };
         worked_out.map(|()| carried).map_err(|field| {
             let (event, name) = (&self.of.content.program()[event], &new.fields[field].0);

@@ -15,9 +15,9 @@ use super::names::Names;
 use super::records::{self, Provenance};
 use super::{Resumed, SaveError, SaveErrorKind, ranges};
 use crate::content::Loaded;
-use crate::data::{ColumnData, TableData};
-use crate::pack::Pack;
-use crate::settings::Settings;
+use crate::content::data::{ColumnData, TableData};
+use crate::content::pack::Pack;
+use crate::types::Settings;
 
 /// With no packs to compare them to, the save's records are neither used nor changed.
 pub fn load(Saved { store, moment, records }: Saved, settings: &Settings) -> Result<Resumed, SaveError> {
@@ -197,7 +197,7 @@ fn declarations(schema: &Schema) -> String {
     for (id, variable) in
         (0..).map(VariableId).zip(&schema.variables).filter(|(_, variable)| !variable.name.contains(' '))
     {
-        let ty = crate::explain::shape_name(schema, variable.shape);
+        let ty = crate::content::explain::shape_name(schema, variable.shape);
         script += &format!(
             "var {}: {ty}{}\n",
             schema.variable_path(id),

@@ -5,8 +5,8 @@ use fief_store::{
 };
 
 use super::migration::Migration;
-use super::seating::Place;
-use crate::data::ColumnData;
+use super::seating::Placement;
+use crate::content::data::ColumnData;
 
 #[derive(Clone, Copy)]
 pub enum Cell {
@@ -77,12 +77,12 @@ impl<'a> Sources<'a> {
         }
     }
 
-    pub fn cell(&self, place: &Place) -> Cell {
+    pub fn cell(&self, place: &Placement) -> Cell {
         self.patched(place).unwrap_or_else(|| self.unpatched(place))
     }
 
     /// The packs' new starting value, for a cell that play cannot write and that still held the old one.
-    pub fn patched(&self, place: &Place) -> Option<Cell> {
+    pub fn patched(&self, place: &Placement) -> Option<Cell> {
         if self.is_written || self.is_structure || self.held_starting_value(place) != Some(true) {
             return None;
         }
@@ -105,7 +105,7 @@ impl<'a> Sources<'a> {
     }
 
     /// The save comes first, then the data, then the default.
-    pub fn unpatched(&self, place: &Place) -> Cell {
+    pub fn unpatched(&self, place: &Placement) -> Cell {
         let saved = self.saved_value(place).filter(|_| !self.holds_keys || self.given(place).is_none());
         match (saved, self.declared.target()) {
             (Some(Some(0)), Some(_)) if self.is_required => {}
@@ -125,7 +125,7 @@ impl<'a> Sources<'a> {
     /// What the new world's records must say of a cell, given their seats, so that the next patch is right too.
     ///
     /// Rows that no data file gives can be millions, so of those only cells that play has changed are recorded.
-    pub fn exception(&self, place: &Place, store: &Store, records: &Records) -> Option<Option<Word>> {
+    pub fn exception(&self, place: &Placement, store: &Store, records: &Records) -> Option<Option<Word>> {
         let starting = &records.baseline.tables[self.declared.table.index()];
         let is_from_data =
             place.starting.is_some_and(|row| row >= starting.plain_rows || self.given(place).is_some());
@@ -143,7 +143,7 @@ impl<'a> Sources<'a> {
     }
 
     /// `None` if nothing was saved, and `Some(None)` for a member or a row that has been dropped.
-    fn saved_value(&self, place: &Place) -> Option<Option<Word>> {
+    fn saved_value(&self, place: &Placement) -> Option<Option<Word>> {
         let ((old, cells), row) = self.saved.as_ref().zip(place.saved)?;
         Some(self.migration.convert(
             cells.get(row),
@@ -152,11 +152,11 @@ impl<'a> Sources<'a> {
         ))
     }
 
-    fn given(&self, place: &Place) -> Option<Word> {
+    fn given(&self, place: &Placement) -> Option<Word> {
         self.data?.get(place.starting? as usize)
     }
 
-    fn was_given(&self, place: &Place) -> bool {
+    fn was_given(&self, place: &Placement) -> bool {
         let recorded = self.migration.of.saved.zip(self.saved.as_ref()).zip(place.earlier);
         recorded.is_some_and(|((records, (old, _)), row)| {
             records.baseline.columns[old.index()].get(row).is_some()
@@ -172,7 +172,7 @@ impl<'a> Sources<'a> {
     }
 
     /// `None` if the save does not have the cell, or has no records.
-    fn held_starting_value(&self, place: &Place) -> Option<bool> {
+    fn held_starting_value(&self, place: &Placement) -> Option<bool> {
         let (of, ((old, cells), row)) = (self.migration.of, self.saved.as_ref().zip(place.saved)?);
         let (records, column) = (of.saved?, &of.matching.old[*old]);
         let entity = of.store.seats(column.table).entity_at(row);

@@ -8,7 +8,7 @@ use fief_store::{
 };
 use indexmap::{IndexMap, IndexSet};
 
-use crate::machine::printed;
+use crate::exec::printed;
 
 struct Report {
     lines: Vec<String>,
@@ -34,7 +34,10 @@ impl Report {
 
     fn compare_facts(&mut self, [first, second]: [IndexMap<String, String>; 2]) {
         for what in first.keys().chain(second.keys().filter(|what| !first.contains_key(*what))) {
-            self.compare(|| what.clone(), [&first, &second].map(|facts| facts.get(what).map(String::as_str)));
+            self.compare(
+                || what.clone(),
+                [&first, &second].map(|context| context.get(what).map(String::as_str)),
+            );
         }
     }
 }
@@ -86,19 +89,19 @@ fn exactly(store: &Store, value: Word, ty: ValueType) -> String {
 
 fn outline(store: &Store, moment: &Moment) -> IndexMap<String, String> {
     let (schema, date) = (store.schema(), |word| Date::from_word(word).to_string());
-    let mut facts: IndexMap<String, String> = [
+    let mut context: IndexMap<String, String> = [
         ("today", date(moment.today)),
         ("start_date", date(moment.start)),
         ("the seed", moment.seed.to_string()),
     ]
     .map(|(what, value)| (what.into(), value))
     .into();
-    facts.extend(schema.tables.iter().map(|table| (format!("the table {}", table.name), String::new())));
-    facts.extend(
+    context.extend(schema.tables.iter().map(|table| (format!("the table {}", table.name), String::new())));
+    context.extend(
         (0..schema.columns.len())
             .map(|id| (format!("the column {}", schema.column_path(ColumnId::new(id))), String::new())),
     );
-    facts
+    context
 }
 
 /// An archive's in order of removal, and any other's in seat order.
@@ -180,7 +183,7 @@ fn compare_rows(report: &mut Report, stores @ [first, second]: [&Store; 2], tabl
 }
 
 fn variables(store: &Store) -> IndexMap<String, String> {
-    let mut facts: IndexMap<String, String> = IndexMap::new();
+    let mut context: IndexMap<String, String> = IndexMap::new();
     for (id, variable) in (0..).map(VariableId).zip(&store.schema().variables) {
         for Holding { owner, key, value, until } in store.holdings(id) {
             let owner = variable.owner.map_or(String::new(), |table| name(store, table, owner) + ".");
@@ -191,16 +194,16 @@ fn variables(store: &Store) -> IndexMap<String, String> {
             );
             match variable.shape {
                 Shape::Single(_) => {
-                    _ = facts.insert(
+                    _ = context.insert(
                         what,
                         value
                             + &until
                                 .map_or(String::new(), |date| format!(" until {}", Date::from_word(date))),
                     )
                 }
-                Shape::Map { .. } => _ = facts.insert(format!("{what}[{key}]"), value),
+                Shape::Map { .. } => _ = context.insert(format!("{what}[{key}]"), value),
                 Shape::List(_) => {
-                    let list = facts.entry(what).or_default();
+                    let list = context.entry(what).or_default();
                     *list = if list.pop().is_some() { std::mem::take(list) + ", " } else { "[".into() }
                         + &key
                         + "]";
@@ -208,12 +211,12 @@ fn variables(store: &Store) -> IndexMap<String, String> {
             }
         }
     }
-    facts
+    context
 }
 
 /// Scheduled events, waiting choices and the day's tries.
 fn outstanding(store: &Store, moment: &Moment) -> IndexMap<String, String> {
-    let (schema, mut facts) = (store.schema(), IndexMap::new());
+    let (schema, mut context) = (store.schema(), IndexMap::new());
     let on = |table: Option<TableId>, owner: Entity| {
         table.map_or(String::new(), |table| {
             format!(" on {}", exactly(store, owner.0, ValueType::Entity(table)))
@@ -235,33 +238,34 @@ fn outstanding(store: &Store, moment: &Moment) -> IndexMap<String, String> {
                 on(topic.owner, entry.owner),
                 Date::from_word(entry.due)
             );
-            facts.insert(format!("{} event {number}", lane.name()), entry);
+            context.insert(format!("{} event {number}", lane.name()), entry);
         }
     }
     for &(topic, owner, tries) in &moment.tries {
         let event = schema[topic].name.split_once(' ').map_or("", |(_, event)| event);
-        facts
+        context
             .insert(format!("today's tries of {event}{}", on(schema[topic].owner, owner)), tries.to_string());
     }
-    facts
+    context
 }
 
 /// What only the next spawn, or the next load, would show.
 fn seats(store: &Store) -> IndexMap<String, String> {
-    let mut facts = IndexMap::new();
+    let mut context = IndexMap::new();
     for table in store.schema().table_ids().filter(|&table| store.schema()[table].dynamic) {
         let (seats, name) = (store.seats(table), &store.schema()[table].name);
         let free = (0..)
             .zip(seats.occupancy().generations)
             .filter(|&(seat, _)| seats.occupant(Seat(seat)).is_empty());
-        facts.extend(free.map(|(seat, generation)| {
+        context.extend(free.map(|(seat, generation)| {
             (format!("the last generation in the free seat {name}[{seat}]"), generation.to_string())
         }));
         let fallen: IndexSet<&str> = store
             .keys_by_seat(table)
             .filter(|key| store.keyed(table, key).is_some_and(|row| !seats.is_present(row)))
             .collect();
-        facts.extend(fallen.into_iter().map(|key| (format!("the removed key {name}.{key}"), String::new())));
+        context
+            .extend(fallen.into_iter().map(|key| (format!("the removed key {name}.{key}"), String::new())));
     }
-    facts
+    context
 }

@@ -13,14 +13,14 @@ use super::ranges::Misfits;
 use super::records::Provenance;
 use super::report::{LoadReport, PackChange};
 use super::rows::Comparison;
-use super::seating::{Place, Seating};
+use super::seating::{Placement, Seating};
 use super::writes::Writes;
 use super::{Resumed, SaveError, SaveErrorKind, counted};
 use crate::content::Loaded;
-use crate::data::ColumnData;
-use crate::game::Game;
-use crate::machine::printed;
-use crate::settings::Settings;
+use crate::content::data::ColumnData;
+use crate::exec::printed;
+use crate::sim::Game;
+use crate::types::Settings;
 
 /// A world as it was saved.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ pub fn migrate(
 ) -> Result<Resumed, SaveError> {
     let (old, new) = (&**past.store.schema(), &*content.compiled.schema);
     let Succession { successors, joining, changes } =
-        past.records.map(|saved| Succession::new((old, saved), (new, present))).unwrap_or_default();
+        past.records.map(|saved| Succession::new(old, saved, new, present)).unwrap_or_default();
     let saved_names = Names::new(past.records.map_or(&[], |saved| &saved.packs), |pack| successors[pack]);
     let matching = &Matching::new(old, new, [&saved_names, &Names::new(&present.packs, Some)]);
     let (writes, successors) = (&Writes::of(content), &successors[..]);
@@ -73,14 +73,19 @@ pub fn migrate(
     }
     let (mut game, records) = migrated?;
     if !joining.is_empty() {
-        game.start_packs(&joining);
+        game.start(content, |pack| joining.contains(&pack));
     }
     let report = LoadReport {
         dropped: outcome.unknown,
         followed_cells: outcome.followed_cells,
         pack_changes: changes,
     };
-    Ok(Resumed { game, provenance: Provenance::UnderPacks(Arc::new(records.exceptions)), report })
+    Ok(Resumed {
+        content: content.clone(),
+        game,
+        provenance: Provenance::UnderPacks(Arc::new(records.exceptions)),
+        report,
+    })
 }
 
 impl<'a> Migration<'a> {
@@ -100,17 +105,17 @@ impl<'a> Migration<'a> {
         outcome: &mut Outcome,
     ) -> Result<(Game, Records), SaveError> {
         let (store, given) = self.store(outcome)?;
-        let mut game = Game::resume(content, store, &self.moment(moment), settings);
-        game.finish_loading(|column| Some(&given[column.index()]));
+        let mut game = super::resume(content, store, &self.moment(moment), settings);
+        game.play(content).finish_loading(|column| Some(&given[column.index()]));
         self.forget_faults_of_saved_variables(&mut game);
-        if let Some((span, needer)) = game.missing_rows().next() {
-            let place = game.sources.place(span);
+        if let Some((span, needer)) = game.state.missing_rows().next() {
+            let place = game.state.sources.place(span);
             return Err(SaveError::unfit(format!(
                 "the default at {place} names a row that is not there, for {needer}"
             )));
         }
-        let mut records = self.records(&game.store);
-        self.carry_variables(&mut game.store, &mut records, outcome);
+        let mut records = self.records(&game.state.store);
+        self.carry_variables(&mut game.state.store, &mut records, outcome);
         for lane in [Lane::Scheduled, Lane::Waiting] {
             self.carry_agenda(lane, &mut game, &mut outcome.unknown);
         }
@@ -122,7 +127,10 @@ impl<'a> Migration<'a> {
         for (variable, formula) in &self.of.content.program().starting_values {
             if self.of.matching.variables[variable.index()].is_some() {
                 let whole = formula.value.span;
-                game.faults.retain(|(span, _), _| span.file != whole.file || whole.to(*span) != whole);
+                game.state
+                    .faults
+                    .records
+                    .retain(|(span, _), _| span.file != whole.file || whole.to(*span) != whole);
             }
         }
     }
@@ -213,7 +221,7 @@ impl<'a> Migration<'a> {
         format!("`{}`", printed(self.of.store, entity.0, ValueType::Entity(old)))
     }
 
-    fn name(&self, table: TableId, place: &Place) -> String {
+    fn name(&self, table: TableId, place: &Placement) -> String {
         match self.of.matching.tables[table.index()].zip(place.saved) {
             Some((old, row)) => self.printed(old, self.of.store.seats(old).entity_at(row)),
             None => format!("a new row of `{}`", self.of.matching.new[table].name),

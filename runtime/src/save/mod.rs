@@ -17,7 +17,6 @@ mod rows;
 mod seating;
 mod unchanged;
 mod variables;
-mod world;
 mod writes;
 
 use std::path::Path;
@@ -28,8 +27,8 @@ use fief_stdlib::calendar::Date;
 use fief_store::{Moment, Opened, Saved, Store, Unreadable};
 
 use crate::content::Loaded;
-use crate::game::Game;
-use crate::settings::Settings;
+use crate::sim::{Game, State};
+use crate::types::Settings;
 use migration::Past;
 pub use records::Provenance;
 pub use report::{LoadReport, PackChange, SavedPack};
@@ -43,10 +42,11 @@ pub struct Save {
 }
 
 /// A world that has been loaded.
-struct Resumed {
-    game: Game,
-    provenance: Provenance,
-    report: LoadReport,
+pub struct Resumed {
+    pub content: Arc<Loaded>,
+    pub game: Game,
+    pub provenance: Provenance,
+    pub report: LoadReport,
 }
 
 /// Why a save cannot be loaded.
@@ -143,11 +143,16 @@ impl Save {
         SaveError::new(kind, error.to_string()).about(&self.name)
     }
 
-    fn load(&self, content: &Arc<Loaded>, settings: &Settings) -> Result<Resumed, SaveError> {
+    pub(crate) fn load_alone(&self, settings: &Settings) -> Result<Resumed, SaveError> {
+        alone::load(self.read(None)?, settings).map_err(|error| error.about(&self.name))
+    }
+
+    pub(crate) fn load(&self, content: &Arc<Loaded>, settings: &Settings) -> Result<Resumed, SaveError> {
         let (saved, present) = (self.read(Some(content))?, records::of_packs(content));
         match unchanged::pack_changes(content, &present, &saved) {
             Some(pack_changes) => Ok(Resumed {
-                game: Game::resume(content, saved.store, &saved.moment, settings),
+                content: content.clone(),
+                game: resume(content, saved.store, &saved.moment, settings),
                 provenance: Provenance::UnderPacks(Arc::new(saved.records.unwrap_or_default().exceptions)),
                 report: LoadReport { pack_changes, ..LoadReport::default() },
             }),
@@ -160,38 +165,50 @@ impl Save {
     }
 }
 
-impl Game {
-    pub fn moment(&self) -> Moment {
-        let (facts, compiled) = (&self.facts, &self.content.compiled);
-        let tries =
-            facts.history.tries().map(|(event, entity, tries)| (compiled[event].scheduled, entity, tries));
-        let mut tries: Vec<_> = tries.collect();
-        tries.sort_unstable_by_key(|&(topic, entity, _)| (topic, entity.0));
-        Moment {
-            start: facts.start.word(),
-            today: facts.today.word(),
-            seed: facts.seed,
-            statements: facts.statements,
-            tries,
-        }
+impl Provenance {
+    /// A world under other content, as if it had been saved and loaded.
+    pub fn carry_over(
+        &self,
+        old: &Loaded,
+        state: &State,
+        new: &Arc<Loaded>,
+        settings: &Settings,
+    ) -> Result<Resumed, SaveError> {
+        let (moment, records) = (self.moment(old, state), self.records(old));
+        let past = Past { store: &state.store, moment: &moment, records: records.as_deref() };
+        migration::migrate(new, &records::of_packs(new), past, settings)
     }
+}
 
-    /// A world at a moment of its past, over a store that has the content's schema.
-    fn resume(content: &Arc<Loaded>, store: Store, moment: &Moment, settings: &Settings) -> Game {
-        let mut game = Game::over(content, store, settings);
-        let facts = &mut game.facts;
-        (facts.start, facts.today) = (Date::from_word(moment.start), Date::from_word(moment.today));
-        (facts.seed, facts.statements) = (settings.seed.unwrap_or(moment.seed), moment.statements);
-        for (topic, entity, tries) in &moment.tries {
-            content
-                .roster
-                .by_topic
-                .get(topic)
-                .into_iter()
-                .for_each(|&event| facts.history.set_tries(event, *entity, *tries));
-        }
-        game
+fn moment_of(content: &Loaded, state: &State) -> Moment {
+    let context = &state.context;
+    let tries = context
+        .history
+        .tries()
+        .map(|(event, entity, tries)| (content.compiled[event].scheduled, entity, tries));
+    let mut tries: Vec<_> = tries.collect();
+    tries.sort_unstable_by_key(|&(topic, entity, _)| (topic, entity.0));
+    Moment {
+        start: context.start.word(),
+        today: context.today.word(),
+        seed: context.seed,
+        statements: context.statements,
+        tries,
     }
+}
+
+/// A world at a moment of its past, over a store that has the content's schema.
+fn resume(content: &Loaded, store: Store, moment: &Moment, settings: &Settings) -> Game {
+    let mut game = Game::over(content, store, settings);
+    let context = &mut game.state.context;
+    (context.start, context.today) = (Date::from_word(moment.start), Date::from_word(moment.today));
+    (context.seed, context.statements) = (settings.seed.unwrap_or(moment.seed), moment.statements);
+    for &(topic, entity, tries) in &moment.tries {
+        if let Some(&event) = content.event_index.by_topic.get(&topic) {
+            context.history.set_tries(event, entity, tries);
+        }
+    }
+    game
 }
 
 impl SaveError {
@@ -199,11 +216,11 @@ impl SaveError {
         SaveError { kind, message }
     }
 
-    fn unfit(message: String) -> SaveError {
+    pub(crate) fn unfit(message: String) -> SaveError {
         SaveError::new(SaveErrorKind::Unfit, message)
     }
 
-    fn about(self, name: &str) -> SaveError {
+    pub(crate) fn about(self, name: &str) -> SaveError {
         SaveError { message: format!("cannot load {name}: {}", self.message), ..self }
     }
 

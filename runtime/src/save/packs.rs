@@ -77,7 +77,7 @@ fn rows(schema: &Schema, records: &Records, pack: usize) -> HashSet<u64> {
 }
 
 impl Succession {
-    pub fn new((old_schema, old): (&Schema, &Records), (new_schema, new): (&Schema, &Records)) -> Succession {
+    pub fn new(old_schema: &Schema, old: &Records, new_schema: &Schema, new: &Records) -> Succession {
         if old.packs == new.packs {
             return Succession {
                 successors: (0..old.packs.len()).map(Some).collect(),

@@ -3,7 +3,7 @@
 use fief_stdlib::calendar::Date;
 use fief_store::{Bounds, Store, ValueType, Word};
 
-use crate::machine::printed;
+use crate::exec::printed;
 
 /// Those of one column or variable.
 pub struct Misfits {

@@ -13,7 +13,7 @@ use smol_str::SmolStr;
 
 use super::writes::Writes;
 use crate::content::Loaded;
-use crate::game::Game;
+use crate::sim::State;
 
 /// What a world's next save records besides its packs.
 #[derive(Clone)]
@@ -28,8 +28,7 @@ pub enum Provenance {
 
 impl Provenance {
     /// Remembers the computed starting values that a later data file or constant could replace.
-    pub fn of_new(game: &Game) -> Provenance {
-        let (content, store) = (&*game.content, &game.store);
+    pub fn of_new(content: &Loaded, store: &fief_store::Store) -> Provenance {
         let (program, writes, mut exceptions) =
             (content.program(), Writes::of(content), Exceptions::default());
         let is_computed = |formula: &Formula| constant(content, formula).is_none();
@@ -55,8 +54,8 @@ impl Provenance {
         Provenance::UnderPacks(Arc::new(exceptions))
     }
 
-    pub(super) fn moment(&self, game: &Game) -> Moment {
-        match (self, game.moment()) {
+    pub fn moment(&self, content: &Loaded, state: &State) -> Moment {
+        match (self, super::moment_of(content, state)) {
             (Provenance::Alone { moment: saved, .. }, now) if saved.today == now.today => {
                 Moment { tries: saved.tries.clone(), ..now }
             }
@@ -64,7 +63,7 @@ impl Provenance {
         }
     }
 
-    pub(super) fn records(&self, content: &Loaded) -> Option<Cow<'_, Records>> {
+    pub fn records(&self, content: &Loaded) -> Option<Cow<'_, Records>> {
         match self {
             Provenance::UnderPacks(exceptions) => {
                 Some(Cow::Owned(Records { exceptions: Exceptions::clone(exceptions), ..of_packs(content) }))

@@ -5,7 +5,7 @@ use std::fmt;
 /// What loading did to fit a save to the packs.
 #[derive(Clone, Debug, Default)]
 pub struct LoadReport {
-    pub(super) dropped: Vec<String>,
+    pub(crate) dropped: Vec<String>,
     pub(super) followed_cells: usize,
     pub(super) pack_changes: Vec<PackChange>,
 }

@@ -8,11 +8,11 @@ use smol_str::SmolStr;
 
 use super::SaveError;
 use super::rows::{Comparison, Found, TableRows};
-use crate::data::TableData;
+use crate::content::data::TableData;
 
 /// A seat of the new world, or a row of an archive.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Placement {
     /// Who sits there, or last did.
     pub entity: Entity,
     pub is_live: bool,
@@ -25,7 +25,7 @@ pub struct Place {
 
 #[derive(Default)]
 pub struct Seating {
-    pub places: Vec<Place>,
+    pub places: Vec<Placement>,
     pub keys: Vec<SmolStr>,
     /// By seat in the save.
     of_saved: Vec<Option<Seat>>,
@@ -33,9 +33,9 @@ pub struct Seating {
     pub of_starting: Vec<Option<Seat>>,
 }
 
-impl Place {
-    fn of(entity: Entity, saved: Option<Row>) -> Place {
-        Place { entity, is_live: saved.is_some(), saved, starting: None, earlier: None }
+impl Placement {
+    fn of(entity: Entity, saved: Option<Row>) -> Placement {
+        Placement { entity, is_live: saved.is_some(), saved, starting: None, earlier: None }
     }
 }
 
@@ -46,9 +46,9 @@ impl Seating {
         match of.matching.tables[table.index()] {
             Some(old) if declared.is_archive() => {
                 let seats = of.store.seats(old);
-                seating
-                    .places
-                    .extend((0..seats.rows()).map(Row).map(|row| Place::of(seats.entity_at(row), Some(row))));
+                seating.places.extend(
+                    (0..seats.rows()).map(Row).map(|row| Placement::of(seats.entity_at(row), Some(row))),
+                );
             }
             Some(old) if declared.dynamic => seating.seat_as_saved(of.store, old, data, rows),
             old => {
@@ -71,10 +71,10 @@ impl Seating {
             self.keys.resize(seat.index(), SmolStr::default());
             self.keys.push(key.clone());
         }
-        self.places.push(Place {
+        self.places.push(Placement {
             is_live: true,
             starting: Some(row),
-            ..Place::of(Entity::new(seat, 0), None)
+            ..Placement::of(Entity::new(seat, 0), None)
         });
     }
 
@@ -85,7 +85,7 @@ impl Seating {
         for seat in (0..seats.seat_count()).map(Seat) {
             let entity = Entity::new(seat, generations.get(seat.index()).copied().unwrap_or(0));
             self.of_saved.push(Some(seat));
-            self.places.push(Place::of(entity, seats.row_of(entity)));
+            self.places.push(Placement::of(entity, seats.row_of(entity)));
         }
         for entity in &rows.lost {
             self.drop_row(entity.seat());
@@ -150,13 +150,13 @@ impl Seating {
         (place.starting == Some(row)).then_some(place.entity)
     }
 
-    fn live(&self, seat: Seat) -> Option<&Place> {
+    fn live(&self, seat: Seat) -> Option<&Placement> {
         Some(&self.places[seat.index()]).filter(|place| place.is_live)
     }
 
     pub fn occupancy(&self, kind: TableKind, is_dynamic: bool) -> Occupancy {
         let (rows, entities) = (self.places.len() as u32, self.places.iter().map(|place| place.entity));
-        let word = |places: &[Place]| {
+        let word = |places: &[Placement]| {
             places.iter().rev().fold(0, |bits, place| bits << 1 | u64::from(place.is_live))
         };
         let live = self.places.chunks(64).map(word).collect();

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use super::packs::Succession;
 use super::report::PackChange;
 use crate::content::Loaded;
-use crate::data::TableData;
+use crate::content::data::TableData;
 
 /// `None` unless the packs have changed in no more than their versions and the bodies of their rules and events.
 pub fn pack_changes(content: &Loaded, present: &Records, saved: &Saved) -> Option<Vec<PackChange>> {
@@ -29,7 +29,7 @@ pub fn pack_changes(content: &Loaded, present: &Records, saved: &Saved) -> Optio
             schema[table].is_archive()
                 || (has_keys(store, records, table, data) && has_fixed_rows(store, table, data))
         });
-    fits.then(|| Succession::new((schema, records), (schema, present)).changes)
+    fits.then(|| Succession::new(schema, records, schema, present).changes)
 }
 
 fn has_keys(store: &Store, records: &Records, table: TableId, data: &TableData) -> bool {

@@ -6,9 +6,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, i64x8, u64x8};
 
 use super::division::{COUNTS, Divisor, cannot_divide, count_to_num, divide, is_large_num, to_int};
-use super::lanes::{BOTH, Eight, ONLY_A, ONLY_B, Turn};
+use super::lanes::{BOTH, Eight, InnerLoop, ONLY_A, ONLY_B};
 use super::nums::{ARM, BASE, NOTHING, greater_nums, lesser_nums};
-use super::{Bits, Check, Code, Shape, Step, TURNS};
+use super::{Bits, Check, Code, FusedStep, Shape, TURNS};
 
 #[inline(always)]
 fn widened<S: Simd>(ints: i64x8<S>) -> f64x8<S> {
@@ -26,9 +26,9 @@ fn magnitude<S: Simd>(ints: u64x8<S>) -> u64x8<S> {
     ints.bitcast::<i64x8<S>>().simd_lt(0).select(u64x8::splat(ints.simd, 0) - ints, ints)
 }
 
-/// Says whether it has left lanes in doubt.
+/// Says whether it has left lanes in slow-path flag.
 #[inline(always)]
-pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], stored: &mut Bits) -> bool {
+pub fn take_step<S: Simd>(turn: &mut InnerLoop<S>, flags: &mut [[Bits; TURNS]], stored: &mut Bits) -> bool {
     let step = turn.step;
     macro_rules! mind_live {
         () => {
@@ -50,11 +50,11 @@ pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], store
             false
         }};
     }
-    // `$body` is right wherever `$doubt` does not hold. That often holds in lanes that are not live.
+    // `$body` is right wherever `$slow-path flag` does not hold. That often holds in lanes that are not live.
     macro_rules! tested {
-        ($places:tt, $ty:ident, |$a:ident, $b:ident| $body:expr, $doubt:expr) => {{
+        ($places:tt, $ty:ident, |$a:ident, $b:ident| $body:expr, $is_slow:expr) => {{
             mind_live!();
-            lanes!(work_and_test::<$places, _, _>(; $ty, |$a, $b| ($body, $doubt)))
+            lanes!(work_and_test::<$places, _, _>(; $ty, |$a, $b| ($body, $is_slow)))
         }};
     }
     // `$body` is right where `$bits` is below `$limit`, as it is in next to all lanes.
@@ -62,7 +62,7 @@ pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], store
         (save, $places:tt, $limit:expr, |$a:ident, $b:ident| $body:expr, $bits:expr) => {
             !lanes!(work_within::<$places>($limit,; u64x8, |$a, $b| ($body, $bits))) && {
                 mind_live!();
-                turn.doubts = turn.live;
+                turn.slow = turn.live;
                 true
             }
         };
@@ -76,11 +76,11 @@ pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], store
         ($how:ident, $sign:tt) => {{
             const REACH: u64 = 1 << 61;
             match (step.check, step.from[1]) {
-                (Check::None, Step::NONE) => if_small!($how, ONLY_A, 1, |a, b| a $sign b, u64x8::splat(a.simd, 0)),
+                (Check::None, FusedStep::NONE) => if_small!($how, ONLY_A, 1, |a, b| a $sign b, u64x8::splat(a.simd, 0)),
                 (Check::None, _) => if_small!($how, BOTH, 1, |a, b| a $sign b, u64x8::splat(a.simd, 0)),
-                (Check::Result, Step::NONE) => if_small!($how, ONLY_A, 2 * REACH, |a, b| a $sign b, (a $sign b) + REACH),
+                (Check::Result, FusedStep::NONE) => if_small!($how, ONLY_A, 2 * REACH, |a, b| a $sign b, (a $sign b) + REACH),
                 (Check::Result, _) => if_small!($how, BOTH, 2 * REACH, |a, b| a $sign b, (a $sign b) + REACH),
-                (Check::Full, Step::NONE) => if_small!($how, ONLY_A, 2 * REACH, |a, b| a $sign b, (a + REACH) | (b + REACH)),
+                (Check::Full, FusedStep::NONE) => if_small!($how, ONLY_A, 2 * REACH, |a, b| a $sign b, (a + REACH) | (b + REACH)),
                 (Check::Full, _) => if_small!($how, BOTH, 2 * REACH, |a, b| a $sign b, (a + REACH) | (b + REACH)),
             }
         }};
@@ -95,8 +95,8 @@ pub fn take_step<S: Simd>(turn: &mut Turn<S>, flags: &mut [[Bits; TURNS]], store
     macro_rules! compare {
         ($flip:expr, $($body:tt)*) => {{
             match step.from {
-                [_, Step::NONE] => lanes!(compare::<ONLY_A, _>(; $($body)*)),
-                [Step::NONE, _] => lanes!(compare::<ONLY_B, _>(; $($body)*)),
+                [_, FusedStep::NONE] => lanes!(compare::<ONLY_A, _>(; $($body)*)),
+                [FusedStep::NONE, _] => lanes!(compare::<ONLY_B, _>(; $($body)*)),
                 _ => lanes!(compare::<BOTH, _>(; $($body)*)),
             }
             flags[step.sets as usize][turn.number % TURNS] = turn.holds.map(|bits| bits ^ $flip);

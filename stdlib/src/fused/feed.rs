@@ -1,11 +1,11 @@
-//! Fills a temporary place before each turn of a flow.
+//! Fills a temporary place before each turn of a pipeline.
 
 use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 use fief_store::{Cell, Cells, Word, with_slice};
 
-use super::lanes::{Turn, apart, first_lanes};
-use super::{Place, STRIDE};
+use super::lanes::{InnerLoop, apart, first_lanes};
+use super::{LaneBuffer, STRIDE};
 
 pub struct Feed<'a> {
     place: u32,
@@ -36,7 +36,7 @@ impl<'a> Feed<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn fill<S: Simd>(&mut self, turn: &Turn<S>, places: &[Place]) {
+    pub(super) fn fill<S: Simd>(&mut self, turn: &InnerLoop<S>, places: &[LaneBuffer]) {
         let (simd, room, first) = (turn.simd, places[self.place as usize].room(), turn.number * STRIDE);
         match &mut self.source {
             Source::Runs { ends, next, is_full: true, .. }

@@ -1,6 +1,6 @@
 //! The loops that take one step over the lanes of one turn, a hand of four vectors at a time.
 //!
-//! A loop that gives a `bool` says whether it has left lanes in doubt.
+//! A loop that gives a `bool` says whether it has left lanes in slow-path flag.
 
 use std::cell::Cell;
 
@@ -10,7 +10,7 @@ use fief_store::Word;
 
 use super::pack::pack;
 use super::place::{Cells, Stride};
-use super::{Bits, HAND, HANDS, MOST_PLACES, STRIDE, Step};
+use super::{Bits, FusedStep, HAND, HANDS, MOST_PLACES, STRIDE};
 use crate::prefetch::Stream;
 use crate::tile::Chooser;
 
@@ -50,10 +50,10 @@ pub trait Eight<S: Simd>: Bytes<Bytes = <u64x8<S> as Bytes>::Bytes> + Copy {}
 
 impl<S: Simd, V: Bytes<Bytes = <u64x8<S> as Bytes>::Bytes> + Copy> Eight<S> for V {}
 
-pub struct Turn<'a, 'b, S: Simd> {
+pub struct InnerLoop<'a, 'b, S: Simd> {
     pub simd: S,
     pub chooser: Chooser<S>,
-    pub step: &'a Step,
+    pub step: &'a FusedStep,
     /// By place.
     pub strides: [Stride<'b>; MOST_PLACES],
     pub number: usize,
@@ -66,7 +66,7 @@ pub struct Turn<'a, 'b, S: Simd> {
     pub chosen: Bits,
     /// What a comparison gives.
     pub holds: Bits,
-    pub doubts: Bits,
+    pub slow: Bits,
     /// Whether it has had to widen an int that is negative or very large.
     pub has_large_ints: bool,
     pub subtotals: &'a Subtotals,
@@ -100,7 +100,7 @@ impl<S: Simd, const PLACES: u8> Operands<'_, S, PLACES> {
     }
 }
 
-impl<'b, S: Simd> Turn<'_, 'b, S> {
+impl<'b, S: Simd> InnerLoop<'_, 'b, S> {
     #[inline(always)]
     pub fn stride(&self, place: u32) -> Stride<'b> {
         self.strides[place as usize % MOST_PLACES]
@@ -152,7 +152,7 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         })
     }
 
-    /// The live lanes in which the mask is set are in doubt.
+    /// The live lanes in which the mask is set are in slow-path flag.
     #[inline(always)]
     pub fn work_and_test<const PLACES: u8, V: Eight<S>, R: Eight<S>>(
         &mut self,
@@ -166,8 +166,8 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
                     to[4 * hand + n].set(value.bitcast::<u64x8<S>>().to_array());
                     mask
                 });
-                self.doubts[hand] = pack(self.simd, masks) & self.live[hand];
-                any |= self.doubts[hand];
+                self.slow[hand] = pack(self.simd, masks) & self.live[hand];
+                any |= self.slow[hand];
             }
             any != 0
         })
@@ -196,7 +196,7 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         })
     }
 
-    /// A hand whose second results are not all below `limit` is left as it was, and in doubt.
+    /// A hand whose second results are not all below `limit` is left as it was, and in slow-path flag.
     #[inline(always)]
     pub fn store_ints<const PLACES: u8>(
         &mut self,
@@ -204,13 +204,13 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         body: impl Fn(u64x8<S>, u64x8<S>) -> (u64x8<S>, u64x8<S>),
     ) -> bool {
         apart!(self, {
-            let (from, to, bounds, mut doubts) =
+            let (from, to, bounds, mut slow) =
                 (self.operands::<PLACES>(), self.column(), self.step.bounds, false);
             for hand in self.hands() {
                 let both = from.apply(hand, &body);
                 if !are_below(both[0].1 | both[1].1 | both[2].1 | both[3].1, limit) {
                     std::hint::cold_path();
-                    (self.doubts[hand], doubts) = (self.live[hand], true);
+                    (self.slow[hand], slow) = (self.live[hand], true);
                     continue;
                 }
                 let mut ints: [i64x8<S>; 4] = four!(|n| both[n].0.bitcast());
@@ -219,7 +219,7 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
                 }
                 to.store(self.simd, (hand, self.live[hand]), ints);
             }
-            doubts
+            slow
         })
     }
 

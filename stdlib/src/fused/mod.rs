@@ -6,27 +6,25 @@
 
 mod codes;
 mod division;
-mod doubts;
 mod feed;
-mod flow;
 mod lanes;
 mod nums;
 mod pack;
+mod pipeline;
 mod place;
 mod run;
 mod sink;
+mod slow_path;
 
 use fief_store::Word;
 
 pub use feed::Feed;
-pub use flow::Flow;
-pub use place::Place;
+pub use pipeline::Pipeline;
+pub use place::LaneBuffer;
 pub use run::run;
 pub use sink::{Sink, Summand};
 
-use crate::arithmetic::*;
 use crate::compare::Comparison;
-use crate::maths::*;
 use crate::tile::{Mask, TILE};
 use crate::{FaultKind, Op};
 
@@ -44,19 +42,19 @@ pub const MOST_PLACES: usize = 32;
 
 /// All that steps work on.
 pub struct Tile<'a, 'b> {
-    /// Only a flow has more lanes than a tile.
+    /// Only a pipeline has more lanes than a tile.
     pub len: usize,
-    pub places: &'a [Place<'b>],
+    pub places: &'a [LaneBuffer<'b>],
     pub flags: &'a mut [Mask],
     /// Takes a bit for each lane that is live at a store. It has room for whole turns.
     pub stored: &'a mut [u64],
-    pub flow: Option<Flow<'a, 'b>>,
+    pub pipeline: Option<Pipeline<'a, 'b>>,
 }
 
 /// Works out a value from the places `a` and `b`, and puts it in a third. A step that can fault reads them
 /// again, so unless it is a store its third place is neither.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Step {
+pub struct FusedStep {
     pub code: Code,
     /// `a` and `b`. A comparison or a sum of ints may have the constant `k` for one, which is then `NONE`.
     pub from: [u32; 2],
@@ -80,17 +78,17 @@ pub struct Step {
     pub site: u32,
 }
 
-impl Step {
+impl FusedStep {
     /// In place of a flag or a place that the step does not use.
     pub const NONE: u32 = u32::MAX;
 
-    pub const fn new(code: Code, from: [u32; 2]) -> Step {
-        Step {
+    pub const fn new(code: Code, from: [u32; 2]) -> FusedStep {
+        FusedStep {
             code,
             from,
-            to: Step::NONE,
-            reads: [Step::NONE; 2],
-            sets: Step::NONE,
+            to: FusedStep::NONE,
+            reads: [FusedStep::NONE; 2],
+            sets: FusedStep::NONE,
             terms: [0; 2],
             base: None,
             clamp: [None; 2],
@@ -111,7 +109,7 @@ impl Step {
     }
 
     pub fn flags(&mut self) -> impl Iterator<Item = &mut u32> {
-        self.reads.iter_mut().chain([&mut self.sets]).filter(|flag| **flag != Step::NONE)
+        self.reads.iter_mut().chain([&mut self.sets]).filter(|flag| **flag != FusedStep::NONE)
     }
 }
 
@@ -151,7 +149,7 @@ impl Check {
 }
 
 /// Is told of a fault: the step's site, the lane and the kind.
-pub type Meet<'a> = &'a mut dyn FnMut(u32, usize, FaultKind);
+pub type Raise<'a> = &'a mut dyn FnMut(u32, usize, FaultKind);
 
 /// Multiplying by 1 and adding -0 change no num, so these few cover most arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -219,37 +217,37 @@ impl Code {
     pub fn of_operation(op: Op) -> Option<Code> {
         use Code::*;
         let known: [(Op, Code); 23] = [
-            (&WIDEN, Num(Shape::Widened)),
-            (&NEG_NUM, Num(Shape::Line)),
-            (&ADD_NUM, Num(Shape::Sum)),
-            (&SUB_NUM, Num(Shape::Sum)),
-            (&MUL_NUM, Num(Shape::Product)),
-            (&ABS_NUM, AbsNum),
-            (&SQRT, Sqrt),
-            (&QUOTIENT, Quotient),
-            (&MIN_NUM, MinNum),
-            (&MAX_NUM, MaxNum),
-            (&ABS_INT, AbsInt),
-            (&ADD_INT, AddInt),
-            (&SUB_INT, SubInt),
-            (&MUL_INT, MulInt),
-            (&MIN_INT, MinInt),
-            (&MAX_INT, MaxInt),
-            (&DIV_INT, DivInt),
-            (&MOD_INT, ModInt),
-            (&ROUND, Round),
-            (&FLOOR, Floor),
-            (&CEIL, Ceil),
-            (&MIN_DATE, MinInt),
-            (&MAX_DATE, MaxInt),
+            (Op::Widen, Num(Shape::Widened)),
+            (Op::NegNum, Num(Shape::Line)),
+            (Op::AddNum, Num(Shape::Sum)),
+            (Op::SubNum, Num(Shape::Sum)),
+            (Op::MulNum, Num(Shape::Product)),
+            (Op::AbsNum, AbsNum),
+            (Op::Sqrt, Sqrt),
+            (Op::Quotient, Quotient),
+            (Op::MinNum, MinNum),
+            (Op::MaxNum, MaxNum),
+            (Op::AbsInt, AbsInt),
+            (Op::AddInt, AddInt),
+            (Op::SubInt, SubInt),
+            (Op::MulInt, MulInt),
+            (Op::MinInt, MinInt),
+            (Op::MaxInt, MaxInt),
+            (Op::DivInt, DivInt),
+            (Op::ModInt, ModInt),
+            (Op::Round, Round),
+            (Op::Floor, Floor),
+            (Op::Ceil, Ceil),
+            (Op::MinDate, MinInt),
+            (Op::MaxDate, MaxInt),
         ];
         known.into_iter().find(|(known, _)| *known == op).map(|(_, code)| code)
     }
 
     /// The steps that raise a value to its second operand, and then lower it to its third.
     pub fn of_clamp(op: Op) -> Option<[Code; 2]> {
-        let is_whole = op == &CLAMP_INT || op == &CLAMP_DATE;
-        (op == &CLAMP_NUM)
+        let is_whole = op == Op::ClampInt || op == Op::ClampDate;
+        (op == Op::ClampNum)
             .then_some([Code::MaxNum, Code::MinNum])
             .or(is_whole.then_some([Code::MaxInt, Code::MinInt]))
     }

@@ -4,10 +4,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 use fief_store::Word;
 
-use super::lanes::{Eight, Operands, Turn, apart, four, save};
+use super::lanes::{Eight, InnerLoop, Operands, apart, four, save};
 use super::pack::pack;
 use super::place::Stride;
-use super::{Arm, Check, HANDS, Step};
+use super::{Arm, Check, FusedStep, HANDS};
 
 type Hand<S> = [f64x8<S>; 4];
 
@@ -24,7 +24,7 @@ struct Sources<'b, S: Simd, const PLACES: u8> {
     arm: Option<(Arm, [Stride<'b>; 2])>,
 }
 
-impl<'b, S: Simd> Turn<'_, 'b, S> {
+impl<'b, S: Simd> InnerLoop<'_, 'b, S> {
     #[inline(always)]
     pub fn save_nums<const PLACES: u8, const WITH: u8, V: Eight<S>>(
         &mut self,
@@ -39,7 +39,7 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         false
     }
 
-    /// The live lanes whose num is not finite are left as they were, and in doubt.
+    /// The live lanes whose num is not finite are left as they were, and in slow-path flag.
     #[inline(always)]
     pub fn store_nums<const PLACES: u8, const WITH: u8, V: Eight<S>>(
         &mut self,
@@ -51,14 +51,14 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         }
         apart!(self, {
             let (sources, mut to, mut refused) = (self.sources::<PLACES, WITH>(), self.column(), 0);
-            let Step { bounds, check, .. } = *self.step;
+            let FusedStep { bounds, check, .. } = *self.step;
             for hand in self.hands() {
                 let (mut nums, mut live) = (self.nums(&sources, hand, &body), self.live[hand]);
                 if check != Check::None && !are_finite(nums) {
                     std::hint::cold_path();
-                    self.doubts[hand] = live & !pack(self.simd, four!(|n| nums[n].is_finite()));
+                    self.slow[hand] = live & !pack(self.simd, four!(|n| nums[n].is_finite()));
                     (refused, live, to.is_whole) =
-                        (refused | self.doubts[hand], live & !self.doubts[hand], false);
+                        (refused | self.slow[hand], live & !self.slow[hand], false);
                 }
                 if let Some([low, high]) = bounds {
                     nums = four!(|n| within(nums[n], [low, high]));
@@ -69,7 +69,7 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
         })
     }
 
-    /// The commonest store, to all lanes and with no range. If it stops at a doubt, the lanes that it has
+    /// The commonest store, to all lanes and with no range. If it stops at a slow-path flag, the lanes that it has
     /// stored are no longer live.
     #[inline(always)]
     fn store_plain_nums<const PLACES: u8, const WITH: u8, V: Eight<S>>(
@@ -143,7 +143,7 @@ impl<'b, S: Simd> Turn<'_, 'b, S> {
                 })
             };
         }
-        if arm.from[1] != Step::NONE {
+        if arm.from[1] != FusedStep::NONE {
             each!(|a, b| a + b * k)
         } else if arm.terms[0] == 1.0_f64.to_bits() {
             each!(|a, _b| a + k)

@@ -17,7 +17,7 @@ enum Strides<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct LaneBuffer<'a> {
     strides: Strides<'a>,
     /// All ones if it has a word for each lane of the tile, and 0 if only for those of a turn.
     reach: u32,
@@ -25,39 +25,39 @@ pub struct Place<'a> {
     pub(super) is_column: bool,
 }
 
-impl<'a> Place<'a> {
+impl<'a> LaneBuffer<'a> {
     #[inline]
-    pub fn read(words: &'a [Word]) -> Place<'a> {
-        Place { strides: Strides::Read(words.as_chunks().0.as_chunks().0), reach: !0, is_column: false }
+    pub fn read(words: &'a [Word]) -> LaneBuffer<'a> {
+        LaneBuffer { strides: Strides::Read(words.as_chunks().0.as_chunks().0), reach: !0, is_column: false }
     }
 
     #[inline]
-    pub fn write(words: &'a mut [Word]) -> Place<'a> {
+    pub fn write(words: &'a mut [Word]) -> LaneBuffer<'a> {
         let cells = Cell::from_mut(words.as_chunks_mut().0).as_slice_of_cells();
-        Place { strides: Strides::Write(cells.as_chunks().0), reach: !0, is_column: false }
+        LaneBuffer { strides: Strides::Write(cells.as_chunks().0), reach: !0, is_column: false }
     }
 
     /// Keeps a value for the later steps of a turn.
     #[inline]
-    pub fn temporary(room: &'a mut [Word]) -> Place<'a> {
-        Place { reach: 0, ..Place::write(room) }
+    pub fn temporary(room: &'a mut [Word]) -> LaneBuffer<'a> {
+        LaneBuffer { reach: 0, ..LaneBuffer::write(room) }
     }
 
     /// Holds a value that is the same in each of `len` lanes.
     #[inline]
-    pub fn uniform(room: &'a mut [Word], len: usize, value: Word) -> Place<'a> {
+    pub fn uniform(room: &'a mut [Word], len: usize, value: Word) -> LaneBuffer<'a> {
         room[..len.min(STRIDE)].fill(value);
-        Place { reach: 0, ..Place::read(room) }
+        LaneBuffer { reach: 0, ..LaneBuffer::read(room) }
     }
 
     /// `None` if the column ends before the last turn of `len` lanes does.
     #[inline]
-    pub fn in_column(self, len: usize) -> Option<Place<'a>> {
+    pub fn in_column(self, len: usize) -> Option<LaneBuffer<'a>> {
         let turns = match self.strides {
             Strides::Read(words) => words.len(),
             Strides::Write(cells) => cells.len(),
         };
-        (len <= turns * STRIDE).then_some(Place { is_column: true, ..self })
+        (len <= turns * STRIDE).then_some(LaneBuffer { is_column: true, ..self })
     }
 
     /// Whether each turn has lanes of its own.

@@ -6,32 +6,32 @@ use std::cell::Cell;
 use fearless_simd::prelude::*;
 
 use super::codes::take_step;
-use super::doubts::settle;
-use super::lanes::{Subtotals, Turn, ask};
+use super::lanes::{InnerLoop, Subtotals, ask};
 use super::place::Stride;
-use super::{Bits, Code, HAND, HANDS, MOST_PLACES, Meet, STRIDE, Step, Summand, TURNS, Tile};
+use super::slow_path::settle;
+use super::{Bits, Code, FusedStep, HAND, HANDS, MOST_PLACES, Raise, STRIDE, Summand, TURNS, Tile};
 use crate::Vectors;
 use crate::prefetch::Stream;
 use crate::tile::Chooser;
 use crate::vectors::dispatch;
 
 /// Runs the steps over the tile.
-pub fn run(vectors: Vectors, steps: &[Step], tile: Tile, meet: Meet) {
-    dispatch!(vectors, simd => run_with(simd, steps, tile, meet))
+pub fn run(vectors: Vectors, steps: &[FusedStep], tile: Tile, raise: Raise) {
+    dispatch!(vectors, simd => run_with(simd, steps, tile, raise))
 }
 
 #[inline(always)]
 fn run_with<S: Simd>(
     simd: S,
-    steps: &[Step],
-    Tile { len, places, flags, stored, mut flow }: Tile,
-    meet: Meet,
+    steps: &[FusedStep],
+    Tile { len, places, flags, stored, mut pipeline }: Tile,
+    raise: Raise,
 ) {
-    static IDLE: Step = Step::new(Code::Skip(0), [Step::NONE; 2]);
+    static IDLE: FusedStep = FusedStep::new(Code::Skip(0), [FusedStep::NONE; 2]);
     let (flags, stored) =
         (bytemuck::cast_slice_mut::<_, [Bits; TURNS]>(flags), bytemuck::cast_slice_mut::<_, Bits>(stored));
-    let ([live, chosen, holds, doubts], strides) = ([[0; HANDS]; 4], [Stride::UNUSED; _]);
-    let mut turn = Turn {
+    let ([live, chosen, holds, slow], strides) = ([[0; HANDS]; 4], [Stride::UNUSED; _]);
+    let mut turn = InnerLoop {
         simd,
         chooser: Chooser::new(simd),
         step: &IDLE,
@@ -42,7 +42,7 @@ fn run_with<S: Simd>(
         live,
         chosen,
         holds,
-        doubts,
+        slow,
         has_large_ints: false,
         subtotals: &Subtotals([const { Cell::new([0; 4]) }; _]),
     };
@@ -62,8 +62,8 @@ fn run_with<S: Simd>(
             unmoved &= unmoved - 1;
         }
         *stored = [0; HANDS];
-        if let Some(flow) = &mut flow {
-            flow.start_turn(&turn, places, flags);
+        if let Some(pipeline) = &mut pipeline {
+            pipeline.start_turn(&turn, places, flags);
         }
         let mut steps = steps.iter();
         while let Some(step) = steps.next() {
@@ -78,12 +78,12 @@ fn run_with<S: Simd>(
                         turn.ahead = next_half(&turn.strides, &mut unasked);
                     }
                     if take_step(&mut turn, flags, stored) {
-                        settle(&mut turn, meet);
+                        settle(&mut turn, raise);
                     }
                 }
             }
         }
-        for sink in flow.iter_mut().flat_map(|flow| &mut *flow.sinks) {
+        for sink in pipeline.iter_mut().flat_map(|pipeline| &mut *pipeline.sinks) {
             if unasked != 0 && matches!(sink.summand, Summand::Ints(_)) {
                 turn.ahead = next_half(&turn.strides, &mut unasked);
             }

@@ -1,10 +1,10 @@
-//! Sums a place run by run, after each turn of a flow. Each sum has the bits that [`crate::runs::Runs`] gives.
+//! Sums a place run by run, after each turn of a pipeline. Each sum has the bits that [`crate::runs::Runs`] gives.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x4, u64x8};
 use fief_store::Word;
 
-use super::lanes::{Turn, apart, ask, first_lanes, four};
+use super::lanes::{InnerLoop, apart, ask, first_lanes, four};
 use super::place::Stride;
 use super::{HAND, HANDS, STRIDE};
 use crate::runs::{FEWEST_IN_VECTORS, SMALL_INT, add_across};
@@ -50,7 +50,7 @@ impl<'a> Sink<'a> {
 
     /// The turn's `live` are this sink's.
     #[inline(always)]
-    pub(super) fn take<S: Simd>(&mut self, turn: &mut Turn<S>) {
+    pub(super) fn take<S: Simd>(&mut self, turn: &mut InnerLoop<S>) {
         let (Summand::Ints(place) | Summand::Nums(place)) = self.summand else { return self.count(turn) };
         let values = turn.stride(place);
         while !self.sum(turn, values) {
@@ -64,7 +64,7 @@ impl<'a> Sink<'a> {
 
     /// `false`, and the runs stay where they were, if a sum may not fit.
     #[inline(always)]
-    fn sum<S: Simd>(&mut self, turn: &Turn<S>, values: Stride) -> bool {
+    fn sum<S: Simd>(&mut self, turn: &InnerLoop<S>, values: Stride) -> bool {
         match (self.summand, turn.live == [!0; HANDS]) {
             (Summand::Ints(_), true) => self.sum_ints::<S, false>(turn, values),
             (Summand::Ints(_), false) => self.sum_ints::<S, true>(turn, values),
@@ -86,7 +86,7 @@ impl<'a> Sink<'a> {
     }
 
     #[inline(always)]
-    fn count<S: Simd>(&mut self, turn: &Turn<S>) {
+    fn count<S: Simd>(&mut self, turn: &InnerLoop<S>) {
         let (mut totals, words) = ([0; STRIDE / 64 + 1], bytemuck::cast::<_, [u64; STRIDE / 64]>(turn.live));
         (0..words.len()).for_each(|word| totals[word + 1] = totals[word] + words[word].count_ones());
         self.close_runs(
@@ -101,9 +101,9 @@ impl<'a> Sink<'a> {
 
     /// Ints add in any order, so no loop here depends on a run's length.
     #[inline(always)]
-    fn sum_ints<S: Simd, const MASKS: bool>(&mut self, turn: &Turn<S>, values: Stride) -> bool {
+    fn sum_ints<S: Simd, const MASKS: bool>(&mut self, turn: &InnerLoop<S>, values: Stride) -> bool {
         apart!(turn, {
-            let Turn { simd, chooser, ahead, subtotals, ref live, .. } = *turn;
+            let InnerLoop { simd, chooser, ahead, subtotals, ref live, .. } = *turn;
             // If the compiler saw that it is 0, it would take two instructions for a blend.
             let zero = u64x8::splat(simd, if MASKS { std::hint::black_box(0) } else { 0 });
             let (mut total, mut bits) = (u64x4::splat(simd, 0), u64x4::splat(simd, 0));
@@ -153,7 +153,7 @@ impl<'a> Sink<'a> {
     }
 
     #[inline(always)]
-    fn sum_live_nums<S: Simd>(&mut self, turn: &Turn<S>, values: Stride) -> bool {
+    fn sum_live_nums<S: Simd>(&mut self, turn: &InnerLoop<S>, values: Stride) -> bool {
         apart!(turn, {
             let (mut kept, zero) = ([[0; 8]; STRIDE / 8], u64x8::splat(turn.simd, 0));
             for hand in 0..HANDS {
@@ -168,7 +168,7 @@ impl<'a> Sink<'a> {
 
     /// Turning the eight partial sums round changes no bit of their total, so a run need not start an eight.
     #[inline(always)]
-    fn sum_nums<S: Simd>(&mut self, turn: &Turn<S>, values: Stride) -> bool {
+    fn sum_nums<S: Simd>(&mut self, turn: &InnerLoop<S>, values: Stride) -> bool {
         apart!(turn, {
             let (simd, first, Open { mut run, mut start, partial }) =
                 (turn.simd, turn.number * STRIDE, self.open);

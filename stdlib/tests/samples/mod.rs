@@ -2,12 +2,12 @@
 
 use fief_stdlib::calendar::Date;
 use fief_stdlib::dice::fold;
-use fief_stdlib::{Kind, Op, arithmetic, calendar, dice, maths};
+use fief_stdlib::{Kind, Op};
 
 pub const LANES: usize = 509;
 
 pub fn all_operations() -> impl Iterator<Item = Op> {
-    [arithmetic::ALL, maths::ALL, calendar::ALL, dice::ALL].into_iter().flatten().copied()
+    Op::ALL.iter().copied()
 }
 
 /// Half are near an edge at which a quick form gives up.

@@ -2,7 +2,7 @@
 
 use fief_store::*;
 
-use crate::sketch::{Sketch, first, settle};
+use crate::sketch::{Sketch, first};
 
 /// The bytes of one cell, and where the first one is.
 fn layout(cells: Cells) -> (usize, usize) {

@@ -128,7 +128,10 @@ impl Play {
                 self.store.set(column, entity, value);
                 self.model.set(column, entity, value);
             }
-            Action::RawWrites => self.write_raw(self.plain_column(what), picks),
+            Action::RawWrites => {
+                let (table, column) = self.plain_column(what);
+                self.write_raw(table, column, picks)
+            }
             Action::Hold | Action::Clear => {
                 let variable = VariableId::new(what.index(self.model.schema.variables.len()));
                 let owner = self.entity(self.model.schema[variable].owner.unwrap(), who);
@@ -198,7 +201,7 @@ impl Play {
         assert_eq!(self.store.spawn(table, &given), Ok(self.model.spawn(table, &oriented)));
     }
 
-    fn write_raw(&mut self, (table, column): (TableId, ColumnId), picks: [Index; 4]) {
+    fn write_raw(&mut self, table: TableId, column: ColumnId, picks: [Index; 4]) {
         let Some(target) = self.model.schema[column].target() else { return };
         let known = self.model.known[target.index()].clone();
         for (entity, pick) in self.model.rows(table, |_| true).into_iter().zip(picks.iter().cycle()) {

@@ -2,7 +2,7 @@
 
 use fief_lang::program::{TemplateId, Timing};
 use fief_lang::source::Span;
-use fief_stdlib::arithmetic::{ADD_INT, ADD_NUM, SUB_INT, SUB_NUM, fit};
+use fief_stdlib::arithmetic::fit;
 use fief_stdlib::{FaultKind, Op};
 use fief_store::{ColumnId, Entity, Shape, TableId, ValueType, VariableId, Word};
 use indexmap::IndexMap;
@@ -163,13 +163,13 @@ impl Oracle<'_> {
                 places.entry(place).or_insert(Pending { value: (stored as i64).into(), until, last: span });
             let amount = i128::from(change.value as i64);
             match change.combine {
-                Some(op) if op == &ADD_INT => pending.value += amount,
-                Some(op) if op == &SUB_INT => pending.value -= amount,
+                Some(Op::AddInt) => pending.value += amount,
+                Some(Op::SubInt) => pending.value -= amount,
                 _ => {
                     let old = if change.combine.is_some() { self.fitted(pending) } else { 0 };
                     let Some(new) = self.changed(ty, old, change, span) else { continue };
                     pending.value = (new as i64).into();
-                    if change.combine.is_none_or(|op| new == 0 && op != &ADD_NUM && op != &SUB_NUM) {
+                    if change.combine.is_none_or(|op| new == 0 && op != Op::AddNum && op != Op::SubNum) {
                         pending.until = change.until;
                     }
                 }

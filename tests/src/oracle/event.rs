@@ -1,7 +1,7 @@
 //! Events.
 
 use fief_lang::program::{Event, EventId, Expr, ExprKind, HeadClause, LocalId, Timing};
-use fief_stdlib::arithmetic::FINITE;
+use fief_stdlib::Op;
 use fief_stdlib::dice;
 use fief_store::{Entity, TableId, Word};
 
@@ -151,7 +151,7 @@ impl Oracle<'_> {
     fn weighed_score(&mut self, weight: Option<&Expr>, scope: &mut Scope) -> Outcome<Option<i64>> {
         let Some(weight) = weight else { return Ok(self.score(scope, DRAW, 1_f64.to_bits())) };
         let value = self.value(weight, scope)?;
-        let value = self.apply(&FINITE, &[value], weight.span);
+        let value = self.apply(Op::Finite, &[value], weight.span);
         Ok(self.score(scope, DRAW, value))
     }
 

@@ -72,7 +72,7 @@ impl Oracle<'_> {
             }
             ExprKind::Apply(op, args) => {
                 let args = self.values(args, scope)?;
-                self.apply(op, &args, expr.span)
+                self.apply(*op, &args, expr.span)
             }
             ExprKind::Roll(place) => self.roll(scope, (scope.first_roll + place.0).into()),
             ExprKind::Compare(relation, sides) => {

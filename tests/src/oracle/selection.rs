@@ -1,11 +1,12 @@
 //! Sources, selections and the forms that take one.
 
+use fief_stdlib::Op;
 use std::cmp::Ordering;
 
 use fief_lang::program::{
-    Aggregate, Expr, Form, Order, Relation, RollPlace, Selection, Source, SourceKind, Step,
+    Aggregate, ChainLink, Expr, Form, Order, Relation, RollPlace, Selection, Source, SourceKind,
 };
-use fief_stdlib::arithmetic::{FINITE, fit};
+use fief_stdlib::arithmetic::fit;
 use fief_stdlib::dice;
 use fief_store::{Entity, Shape, ValueType, Word};
 
@@ -25,7 +26,7 @@ impl Oracle<'_> {
             }
             (SourceKind::Related(table, end, owner), ValueType::Entity(far)) => {
                 let owner = self.value(owner, scope)?;
-                self.seen().related((*table, *end), owner, far)
+                self.seen().related(*table, *end, owner, far)
             }
             (SourceKind::Variable(variable, owner) | SourceKind::ArchivedMembers(variable, owner), _) => {
                 let entity = self.owner(owner.as_ref(), scope)?;
@@ -50,8 +51,8 @@ impl Oracle<'_> {
                 let (mut entity, mut chain) = (self.value(start, scope)?, vec![]);
                 loop {
                     entity = match *step {
-                        Step::Column(link) => self.seen().get(link, entity),
-                        Step::Variable(link) => self.seen().held(link, entity).value,
+                        ChainLink::Column(link) => self.seen().get(link, entity),
+                        ChainLink::Variable(link) => self.seen().held(link, entity).value,
                     };
                     if !self.seen().exists(table, entity) || chain.contains(&entity) {
                         break chain;
@@ -111,7 +112,7 @@ impl Oracle<'_> {
     fn sort_key(&mut self, key: &Expr, scope: &mut Scope) -> Outcome<(ValueType, Word)> {
         let word = self.value(key, scope)?;
         Ok(match key.ty.value {
-            ValueType::Num => (ValueType::Num, self.apply(&FINITE, &[word], key.span)),
+            ValueType::Num => (ValueType::Num, self.apply(Op::Finite, &[word], key.span)),
             ValueType::Entity(table) => (ValueType::Int, self.seen().seat_or_first(table, word) as Word),
             ty => (ty, word),
         })

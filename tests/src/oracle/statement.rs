@@ -24,7 +24,7 @@ impl Oracle<'_> {
                 return Ok(());
             }
             StmtKind::Assign { place, combine, value, until } => {
-                return self.assign(place, *combine, (value, until.as_ref()), span, scope);
+                return self.assign(place, *combine, value, until.as_ref(), span, scope);
             }
             StmtKind::Insert { list, owner, member } => (
                 Effect::Insert(*list, self.owner(owner.as_ref(), scope)?, self.value(member, scope)?),
@@ -80,7 +80,7 @@ impl Oracle<'_> {
                 return best.map_or(Ok(()), |(_, body)| self.block(body, scope));
             }
             StmtKind::Log(text) => (Effect::Log(self.value(text, scope)?), false),
-            StmtKind::Trial(_) => unreachable!("the oracle runs no tests"),
+            StmtKind::Test(_) => unreachable!("the oracle runs no tests"),
         };
         self.cause(effect, is_own, span);
         Ok(())
@@ -90,7 +90,8 @@ impl Oracle<'_> {
         &mut self,
         place: &Place,
         combine: Option<Op>,
-        (value, until): (&Expr, Option<&Expr>),
+        value: &Expr,
+        until: Option<&Expr>,
         span: Span,
         scope: &mut Scope,
     ) -> Outcome<()> {

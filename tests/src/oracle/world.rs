@@ -153,7 +153,7 @@ impl<'a> World<'a> {
         })
     }
 
-    pub fn related(&self, (table, near): (TableId, End), entity: Word, far_table: TableId) -> Vec<Word> {
+    pub fn related(&self, table: TableId, near: End, entity: Word, far_table: TableId) -> Vec<Word> {
         let others = self.pairs(table, near).filter(|pair| pair[1] == entity).map(|pair| pair[2]);
         let mut others: Vec<Word> = others.filter(|&other| self.is_present(far_table, other)).collect();
         others.sort_by_key(|&other| Entity(other).seat());

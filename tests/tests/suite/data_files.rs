@@ -61,8 +61,8 @@ fn an_export_reads_back_exactly_and_holds_no_formula() {
     let original =
         folder.fief(&["run", "a.fief", "--days", "0", "--eval", &code, "--save", "a.save", "--fingerprint"]);
     folder.fief(&["export", "--load", "a.save", "--to", "b/data"]).succeeds();
-    // The fingerprint counts the statements that have written something.
-    let idle = "Note[0].f = true\n".repeat(texts.len());
+    // The fingerprint counts the statements that have changed something.
+    let idle = "Note[0].f = not Note[0].f\n".repeat(texts.len());
     let copy = folder.fief(&["run", "b", "--days", "0", "--eval", &idle, "--fingerprint"]);
     assert_eq!(copy.succeeds(), original.succeeds());
     let file = fs::read_to_string(folder.path("b/data/Note.csv")).unwrap();

@@ -40,13 +40,13 @@ fn load(script: &str) -> Result<Content, Diagnostics> {
     Content::load(&script.split(NEXT_PACK).enumerate().map(pack).collect::<Vec<_>>())
 }
 
-struct Trial<'a> {
+struct TestAction<'a> {
     help: &'a str,
     edit: Option<&'a str>,
     holds: Option<&'a str>,
 }
 
-impl Trial<'_> {
+impl TestAction<'_> {
     fn run(&self, script: &str) -> Result<(), String> {
         let found =
             load(&script.replace(['«', '»'], "")).map_or_else(|errors| errors, |it| it.warnings().clone());
@@ -76,18 +76,18 @@ impl Trial<'_> {
 fn try_all(cases: &str) {
     let (cases, mut failures) = (cases.replace('\r', ""), vec![]);
     for case in cases.split("\n\n") {
-        let (mut script, mut trials) = (String::new(), Vec::<Trial>::new());
+        let (mut script, mut trials) = (String::new(), Vec::<TestAction>::new());
         for line in case.lines() {
             match (line.split_once(':').map(|(word, rest)| (word, rest.trim())), trials.last_mut()) {
-                (Some(("help", help)), _) => trials.push(Trial { help, edit: None, holds: None }),
-                (Some(("edit", edit)), Some(trial)) => trial.edit = Some(edit),
-                (Some(("holds", holds)), Some(trial)) => trial.holds = Some(holds),
+                (Some(("help", help)), _) => trials.push(TestAction { help, edit: None, holds: None }),
+                (Some(("edit", edit)), Some(test)) => test.edit = Some(edit),
+                (Some(("holds", holds)), Some(test)) => test.holds = Some(holds),
                 _ => script += &format!("{line}\n"),
             }
         }
         assert!(!trials.is_empty(), "{case}");
-        let failure = |trial: &Trial| {
-            trial.run(&script).err().map(|why| format!("{script}help: {}\n{why}\n", trial.help))
+        let failure = |test: &TestAction| {
+            test.run(&script).err().map(|why| format!("{script}help: {}\n{why}\n", test.help))
         };
         failures.extend(trials.iter().filter_map(failure));
     }

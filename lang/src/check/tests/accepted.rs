@@ -6,7 +6,7 @@ use super::{accept, compile};
 use crate::check;
 use crate::parse;
 use crate::program::{
-    Expr, ExprKind, HeadClause, Local, LocalId, Program, State, Stmt, StmtKind, Trial, Type,
+    Expr, ExprKind, HeadClause, Local, LocalId, Program, State, Stmt, StmtKind, TestAction, Type,
 };
 
 fn paths(program: &Program, states: &BTreeSet<State>) -> Vec<String> {
@@ -22,7 +22,7 @@ fn paths(program: &Program, states: &BTreeSet<State>) -> Vec<String> {
 fn shape(value: &Expr) -> String {
     let all = |values: &[Expr]| values.iter().map(shape).collect::<Vec<_>>().join(", ");
     match &value.kind {
-        ExprKind::Apply(op, args) => format!("{}({})", op.name, all(args)),
+        ExprKind::Apply(op, args) => format!("{}({})", op.name(), all(args)),
         ExprKind::Roll(place) => format!("#{}", place.0),
         ExprKind::Call(call) => format!("call#{}", call.first_roll.0),
         ExprKind::Require(inner) => format!("{}!", shape(inner)),
@@ -197,7 +197,7 @@ fn overrides_keep_their_places_and_drop_added_options() {
     let (test, only) = (&program.tests[0], program.tests[0].only.as_ref().unwrap());
     assert_eq!((only.rules.len(), only.events.len()), (2, 1));
     assert!(
-        matches!(&test.script.body[0].kind, StmtKind::Trial(it) if matches!(**it, Trial::FireNow(_, Some(1))))
+        matches!(&test.script.body[0].kind, StmtKind::Test(it) if matches!(**it, TestAction::FireNow(_, Some(1))))
     );
 }
 
@@ -218,7 +218,7 @@ fn a_line_shows_bare_values_and_hands_on_its_lets() {
     assert_eq!([errors, diagnostics].concat(), []);
     assert_eq!((line.script.inherited, line.lasting), (2, [0, 2, 3].map(LocalId).to_vec()));
     assert!(matches!(line.script.body[2].kind, StmtKind::Call(_)));
-    assert!(matches!(&line.script.body[3].kind, StmtKind::Trial(it) if matches!(**it, Trial::Show(_))));
+    assert!(matches!(&line.script.body[3].kind, StmtKind::Test(it) if matches!(**it, TestAction::Show(_))));
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn compile(script: &str) -> Compiled {
             kind: PackKind::Plain,
         });
     }
-    let (declarations, errors) = declare(packs, &sources);
+    let (declarations, errors) = super::numbers(declare(packs, &sources), &sources);
     diagnostics.extend(errors);
     let outline = declarations.outline();
     let rows = outline.schema.tables.iter().zip(&outline.tables).map(|(table, written)| {

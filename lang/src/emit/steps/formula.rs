@@ -1,6 +1,6 @@
 //! Arithmetic on nums that one fused step can do. A formula grows only in ways that change no bit.
 
-use fief_stdlib::fused::{Arm, Code, Shape, Step};
+use fief_stdlib::fused::{Arm, Code, FusedStep, Shape};
 
 #[derive(Clone, Copy)]
 pub struct Formula {
@@ -20,7 +20,7 @@ impl Formula {
     pub fn of(place: u32) -> Formula {
         Formula {
             shape: Shape::Line,
-            from: [place, Step::NONE],
+            from: [place, FusedStep::NONE],
             j: 1.0,
             k: -0.0,
             base: None,
@@ -124,14 +124,14 @@ impl Formula {
         }
     }
 
-    pub fn step(self, code: fn(Shape) -> Code) -> Step {
-        Step {
+    pub fn step(self, code: fn(Shape) -> Code) -> FusedStep {
+        FusedStep {
             terms: [self.j, self.k].map(f64::to_bits),
             clamp: [self.low, self.high].map(|end| end.map(f64::to_bits)),
             base: self.base,
             arm: self.arm.map(|(_, arm)| arm),
-            reads: [Step::NONE, self.arm.map_or(Step::NONE, |(flag, _)| flag)],
-            ..Step::new(code(self.shape), self.from)
+            reads: [FusedStep::NONE, self.arm.map_or(FusedStep::NONE, |(flag, _)| flag)],
+            ..FusedStep::new(code(self.shape), self.from)
         }
     }
 }

@@ -1,23 +1,23 @@
 //! Writes a stretch of instructions as fused steps.
 
 mod formula;
+mod if_conversion;
 mod nums;
 mod stores;
 mod tidy;
-mod twins;
 
-use fief_stdlib::fused::{Check, Code, MOST_PLACES, Step};
+use fief_stdlib::fused::{Check, Code, FusedStep, MOST_PLACES};
 use fief_stdlib::{Kind, Op};
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::fuse::{Registers, mentions};
 use super::nest::Item;
-use crate::bytecode::{Action, Binding, Fusion, Instruction, Operand, Register, RowRead};
+use crate::bytecode::{Binding, Fusion, Instruction, Opcode, Operand, Register, RowRead};
 use crate::source::Span;
 use formula::Formula;
+use if_conversion::arms;
 use tidy::{FIRST_TEMP, drop_idle_logic, pack_temps};
-use twins::twins;
 
 /// Truth tables of a step's two flags.
 const FIRST: u8 = 0b1100;
@@ -44,14 +44,14 @@ pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
         item.walk(&mut |instruction| {
             own.extend(instruction.mentions().filter_map(|register| registers.own.get(&register).copied()));
             read.extend(instruction.reads());
-            match (&instruction.action, instruction.result) {
-                (Action::Store(column), _) => own.push(*column),
-                (Action::Row(RowRead::Own(column)), Some(result)) => {
+            match (&instruction.opcode, instruction.result) {
+                (Opcode::Store(column), _) => own.push(*column),
+                (Opcode::Row(RowRead::Own(column)), Some(result)) => {
                     reloads.extend(is_known_outside(result).then_some((result, *column)));
                 }
                 (_, Some(result @ Register::Word(_))) if !written.iter().any(|known| known.0 == result) => {
                     // A copy within a branch leaves the lanes that skip it as they were.
-                    let is_copy = instruction.action == Action::Copy && !item.covered.is_empty();
+                    let is_copy = instruction.opcode == Opcode::Copy && !item.covered.is_empty();
                     written.push((result, read.contains(&result) || is_copy && is_known_outside(result)));
                 }
                 _ => {}
@@ -65,7 +65,7 @@ pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
         let place = if is_output { writer.bind(Binding::Output(register)) } else { writer.temp() };
         if has_earlier_value {
             let earlier = writer.bind(Binding::Input(register));
-            writer.push(Step::new(Code::Copy, [earlier, Step::NONE])).to = place;
+            writer.push(FusedStep::new(Code::Copy, [earlier, FusedStep::NONE])).to = place;
         } else if !is_output && inside[&register] == 2 {
             writer.read_once.insert(register);
         }
@@ -80,8 +80,8 @@ pub fn fusion(items: &[Item], registers: &Registers) -> Option<Fusion> {
     let mut stores = IndexSet::new();
     let mut flags = IndexSet::new();
     for item in items {
-        item.walk(&mut |instruction| match (&instruction.action, instruction.result) {
-            (Action::Store(column), _) => _ = stores.insert(*column),
+        item.walk(&mut |instruction| match (&instruction.opcode, instruction.result) {
+            (Opcode::Store(column), _) => _ = stores.insert(*column),
             (_, Some(flag @ Register::Flag(_))) => _ = flags.insert(flag),
             _ => {}
         });
@@ -107,7 +107,7 @@ struct Writer<'a> {
     /// Nums that are not worked out yet, since their one reader may do so on its way.
     waiting: IndexMap<Register, Formula>,
     temps: u32,
-    steps: Vec<Step>,
+    steps: Vec<FusedStep>,
     /// The steps before this one may be counted by a `Skip`.
     first_unskipped: usize,
     spans: Vec<Span>,
@@ -138,21 +138,21 @@ impl Writer<'_> {
         }
     }
 
-    fn push(&mut self, step: Step) -> &mut Step {
-        self.steps.push_mut(Step { site: self.spans.len().saturating_sub(1) as u32, ..step })
+    fn push(&mut self, step: FusedStep) -> &mut FusedStep {
+        self.steps.push_mut(FusedStep { site: self.spans.len().saturating_sub(1) as u32, ..step })
     }
 
-    fn finish(&mut self, step: Step, result: Register) {
-        self.push(Step { to: self.places[&result], ..step });
+    fn finish(&mut self, step: FusedStep, result: Register) {
+        self.push(FusedStep { to: self.places[&result], ..step });
     }
 
-    fn step(&mut self, code: Code, args: &[Operand], flag: Register) -> Step {
-        let from = [0, 1].map(|position| args.get(position).map_or(Step::NONE, |&arg| self.place(arg)));
-        Step { reads: [flag.index() as u32, Step::NONE], ..Step::new(code, from) }
+    fn step(&mut self, code: Code, args: &[Operand], flag: Register) -> FusedStep {
+        let from = [0, 1].map(|position| args.get(position).map_or(FusedStep::NONE, |&arg| self.place(arg)));
+        FusedStep { reads: [flag.index() as u32, FusedStep::NONE], ..FusedStep::new(code, from) }
     }
 
     /// The same, but a constant gets no place if the step can do without.
-    fn arithmetic(&mut self, code: Code, args: &[Operand], flag: Register) -> Step {
+    fn arithmetic(&mut self, code: Code, args: &[Operand], flag: Register) -> FusedStep {
         use Operand::Constant;
         let (side, constant, other) = match *args {
             [Constant(k), x] if code == Code::AddInt => (1, k, x),
@@ -163,21 +163,21 @@ impl Writer<'_> {
         let Some((code, terms)) = code.with_constant(side, constant) else {
             return self.step(code, args, flag);
         };
-        let mut step = Step { terms, ..self.step(code, &[other], flag) };
+        let mut step = FusedStep { terms, ..self.step(code, &[other], flag) };
         step.from.rotate_left(1 - side);
         step
     }
 
     fn items(&mut self, mut items: &[Item]) {
         while let Some(item) = items.first() {
-            let Some(twins) = twins(items, self.registers.schema) else {
+            let Some(arms) = arms(items, self.registers.schema) else {
                 self.item(item);
                 items = &items[1..];
                 continue;
             };
             items[..2].iter().for_each(|mask| self.item(mask));
-            items = &items[twins.length..];
-            self.twin_stores(twins);
+            items = &items[arms.length..];
+            self.twin_stores(arms);
         }
     }
 
@@ -190,39 +190,39 @@ impl Writer<'_> {
         {
             self.finish_waiting();
         }
-        match (&instruction.action, instruction.result) {
-            (Action::Row(_), _) => {}
-            (Action::Store(column), _) => {
+        match (&instruction.opcode, instruction.result) {
+            (Opcode::Row(_), _) => {}
+            (Opcode::Store(column), _) => {
                 let step = self.storing(args[0], self.registers.schema[*column].ty, live);
                 self.store(step, *column, live);
             }
             (_, None) => self.branch(live, covered),
-            (Action::Compare(comparison), Some(flag)) => {
+            (Opcode::Compare(comparison), Some(flag)) => {
                 let code = Code::of_comparison(*comparison).expect("only steps are fused");
                 let step = self.arithmetic(code, args, flag);
-                self.push(Step { reads: [Step::NONE; 2], sets: flag.index() as u32, ..step });
+                self.push(FusedStep { reads: [FusedStep::NONE; 2], sets: flag.index() as u32, ..step });
             }
             (_, Some(flag @ Register::Flag(_))) => self.logic(instruction, flag),
-            (Action::Apply(op), Some(result)) => self.apply(op, args, live, result),
-            (Action::Select, Some(result))
+            (Opcode::Apply(op), Some(result)) => self.apply(*op, args, live, result),
+            (Opcode::Select, Some(result))
                 if let [Operand::Register(flag), yes, no] = *args
                     && self.waiting(yes).or(self.waiting(no)).is_some() =>
             {
                 let [yes, no] = [yes, no].map(|side| self.formula(side, Formula::as_side));
                 self.keep(Formula::choice(flag.index() as u32, (yes, None), no), result);
             }
-            (action, Some(result)) => {
-                let step = match (action, args) {
-                    (Action::Select, &[Operand::Register(flag), ..]) => {
+            (opcode, Some(result)) => {
+                let step = match (opcode, args) {
+                    (Opcode::Select, &[Operand::Register(flag), ..]) => {
                         self.step(Code::Choose, &args[1..], flag)
                     }
-                    (Action::Select, &[Operand::Constant(0), _, chosen] | &[_, chosen, _]) => {
+                    (Opcode::Select, &[Operand::Constant(0), _, chosen] | &[_, chosen, _]) => {
                         self.copy(chosen)
                     }
-                    (Action::Move, _) => self.step(Code::Choose, &[args[0], Operand::Register(result)], live),
+                    (Opcode::Move, _) => self.step(Code::Choose, &[args[0], Operand::Register(result)], live),
                     _ => self.copy(args[0]),
                 };
-                if *action != Action::Select {
+                if *opcode != Opcode::Select {
                     self.finish_waiting();
                 }
                 self.finish(step, result);
@@ -230,8 +230,8 @@ impl Writer<'_> {
         }
     }
 
-    fn copy(&mut self, from: Operand) -> Step {
-        Step::new(Code::Copy, [self.place(from), Step::NONE])
+    fn copy(&mut self, from: Operand) -> FusedStep {
+        FusedStep::new(Code::Copy, [self.place(from), FusedStep::NONE])
     }
 
     fn apply(&mut self, op: Op, args: &[Operand], live: Register, result: Register) {
@@ -240,12 +240,12 @@ impl Writer<'_> {
         } else if let Some([raise, lower]) = Code::of_clamp(op) {
             let (step, raised) = (self.step(raise, &args[..2], live), self.temp());
             self.push(step).to = raised;
-            let step = Step::new(lower, [raised, self.place(args[2])]);
+            let step = FusedStep::new(lower, [raised, self.place(args[2])]);
             self.finish(step, result);
         } else {
             let mut step = self.arithmetic(Code::of_operation(op).expect("only steps are fused"), args, live);
             if let (Code::AddInt | Code::SubInt, &[a, b]) = (step.code, args) {
-                step.check = Check::of_sum([a, b].map(|arg| self.registers.magnitudes.of(arg, Kind::Int)));
+                step.check = Check::of_sum([a, b].map(|arg| self.registers.ranges.of(arg, Kind::Int)));
             }
             self.finish(step, result);
         }
@@ -268,13 +268,13 @@ impl Writer<'_> {
             _ => (result.index() as u32, 0),
         };
         let ((first, a), (second, b)) = (side(0, FIRST), side(1, SECOND));
-        let table = match instruction.action {
-            Action::And => a & b,
-            Action::Or => a | b,
-            Action::Without => a & !b,
+        let table = match instruction.opcode {
+            Opcode::And => a & b,
+            Opcode::Or => a | b,
+            Opcode::AndNot => a & !b,
             _ => a,
         };
-        let step = self.push(Step::new(Code::Logic(table & 0b1111), [Step::NONE; 2]));
+        let step = self.push(FusedStep::new(Code::Logic(table & 0b1111), [FusedStep::NONE; 2]));
         (step.reads, step.sets) = ([first, second], result.index() as u32);
     }
 }

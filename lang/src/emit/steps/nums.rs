@@ -1,9 +1,7 @@
 //! Lets arithmetic on nums wait as a formula, so that its one reader can do it on its way.
 
 use fief_stdlib::Op;
-use fief_stdlib::arithmetic::{ADD_NUM, MUL_NUM, NEG_NUM, SUB_NUM, WIDEN};
 use fief_stdlib::fused::Code;
-use fief_stdlib::maths::{CLAMP_NUM, LERP, MAX_NUM, MIN_NUM};
 
 use super::Writer;
 use super::formula::Formula;
@@ -39,13 +37,13 @@ impl Writer<'_> {
 
     pub(super) fn formula_for(&mut self, op: Op, args: &[Operand]) -> Option<Formula> {
         use Operand::Constant;
-        let (num, sign) = (f64::from_bits, if op == &SUB_NUM { -1.0 } else { 1.0 });
-        let adds = op == &ADD_NUM || op == &SUB_NUM;
+        let (num, sign) = (f64::from_bits, if op == Op::SubNum { -1.0 } else { 1.0 });
+        let adds = op == Op::AddNum || op == Op::SubNum;
         Some(match *args {
-            [x] if op == &WIDEN => Formula::widened(self.place(x)),
-            [x] if op == &NEG_NUM => self.formula(x, |x| x.times(-1.0)),
-            [x, Constant(k)] | [Constant(k), x] if op == &MUL_NUM => self.formula(x, |x| x.times(num(k))),
-            [x, y] if op == &MUL_NUM => {
+            [x] if op == Op::Widen => Formula::widened(self.place(x)),
+            [x] if op == Op::NegNum => self.formula(x, |x| x.times(-1.0)),
+            [x, Constant(k)] | [Constant(k), x] if op == Op::MulNum => self.formula(x, |x| x.times(num(k))),
+            [x, y] if op == Op::MulNum => {
                 let (x, y) = if self.waiting(y).is_some_and(Formula::is_widened) { (y, x) } else { (x, y) };
                 let y = self.place(y);
                 self.formula(x, |x| x.times_place(y))
@@ -55,7 +53,7 @@ impl Writer<'_> {
             [base, x] | [x, base]
                 if adds
                     && self.waiting(x).is_some_and(|x| x.takes_base(sign))
-                    && (op == &ADD_NUM || x == args[1])
+                    && (op == Op::AddNum || x == args[1])
                     && self.waiting(base).is_none() =>
             {
                 self.formula(x, Some).with_base(self.place(base), sign)
@@ -63,12 +61,12 @@ impl Writer<'_> {
             [x, y] if adds => {
                 Formula::sum([(x, 1.0), (y, sign)].map(|(x, sign)| self.formula(x, |x| x.signed(sign))))
             }
-            [x, Constant(low)] if op == &MAX_NUM => self.formula(x, |x| x.at_least(num(low))),
-            [x, Constant(high)] if op == &MIN_NUM => self.formula(x, |x| x.at_most(num(high))),
-            [x, Constant(low), Constant(high)] if op == &CLAMP_NUM => {
+            [x, Constant(low)] if op == Op::MaxNum => self.formula(x, |x| x.at_least(num(low))),
+            [x, Constant(high)] if op == Op::MinNum => self.formula(x, |x| x.at_most(num(high))),
+            [x, Constant(low), Constant(high)] if op == Op::ClampNum => {
                 self.formula(x, |x| x.at_least(num(low))?.at_most(num(high)))
             }
-            [from, to, share] if op == &LERP => self.lerp(from, to, share),
+            [from, to, share] if op == Op::Lerp => self.lerp(from, to, share),
             _ => return None,
         })
     }

@@ -1,12 +1,12 @@
 //! What goes into each roll. Like the hash itself, this never changes.
 
-use fief_stdlib::arithmetic::{FINITE, STEP};
+use fief_stdlib::Op;
 use fief_stdlib::compare::Comparison;
-use fief_stdlib::dice::{FOLD, ROLL, SCORE, fold, of_body};
+use fief_stdlib::dice::{fold, of_body};
 use fief_store::ValueType;
 
 use super::{Lowering, Node};
-use crate::bytecode::{Given, Query};
+use crate::bytecode::{Query, Uniform};
 use crate::program::{Event, EventOption, Expr, Program, RollPlace};
 use crate::qualified::bare;
 
@@ -46,10 +46,10 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub(super) fn roll_at(&self, site: u64) -> Node {
-        let key = Node::apply(&FOLD, vec![Node::given(Given::DiceOfDay), Node::word(site)]);
+        let key = Node::apply(Op::Fold, vec![Node::uniform(Uniform::DiceOfDay), Node::word(site)]);
         let parts = self.dice.rollers.iter().cloned();
-        let roller = parts.fold(Node::word(0), |hash, part| Node::apply(&FOLD, vec![hash, part]));
-        Node::apply(&ROLL, vec![key, roller])
+        let roller = parts.fold(Node::word(0), |hash, part| Node::apply(Op::Fold, vec![hash, part]));
+        Node::apply(Op::Roll, vec![key, roller])
     }
 
     /// What the dice count a value as.
@@ -68,7 +68,7 @@ impl<'a> Lowering<'_, 'a> {
 
     /// A weight, which counts as 0 if it is not finite.
     pub(super) fn finite(&mut self, weight: &'a Expr) -> Node {
-        Node::apply(&FINITE, vec![self.value(weight)]).at(weight.span)
+        Node::apply(Op::Finite, vec![self.value(weight)]).at(weight.span)
     }
 
     /// A candidate's score in a weighted draw. One whose weight is not above 0 gets [`NO_SCORE`].
@@ -77,7 +77,7 @@ impl<'a> Lowering<'_, 'a> {
         let finite = self.finite(weight);
         let weight = self.bind(finite, &mut out);
         let is_candidate = Node::compare(Comparison::LessNum, Node::word(0), weight.clone());
-        let score = Node::apply(&SCORE, vec![self.roll(place), weight]);
+        let score = Node::apply(Op::Score, vec![self.roll(place), weight]);
         Node::choose(is_candidate, score, Node::word(NO_SCORE)).after(out)
     }
 }
@@ -86,5 +86,5 @@ impl<'a> Lowering<'_, 'a> {
 pub const NO_SCORE: u64 = i64::MIN as u64;
 
 pub fn step(from: Node, by: Node) -> Node {
-    Node::apply(&STEP, vec![from, by])
+    Node::apply(Op::Step, vec![from, by])
 }

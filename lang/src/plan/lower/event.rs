@@ -1,13 +1,13 @@
 //! The routines of an event, and its head as a sweep.
 
+use fief_stdlib::Op;
 use fief_stdlib::compare::Comparison;
-use fief_stdlib::dice::RANDOM;
 use fief_store::{ValueType, VariableId, Word};
 
 use super::dice::{chance_site, event_names};
 use super::{Body, Class, Label, Level, Lowering, Node, class_of, yielding};
-use crate::bytecode::{Action, Effect, Given, Query, RowRead, Target, Verdict, slot};
-use crate::plan::survey::Survey;
+use crate::bytecode::{Effect, Opcode, Query, RowRead, Target, Uniform, Verdict, slot};
+use crate::plan::dependencies::Dependencies;
 use crate::program::{
     Block, Condition, Event, EventId, EventOption, Expr, HeadClause, LocalId, StmtKind, Timing,
 };
@@ -27,11 +27,11 @@ pub fn kept_locals(event: &Event) -> Vec<LocalId> {
 }
 
 fn input(slot: u32) -> Node {
-    Node::given(Given::Input(slot))
+    Node::uniform(Uniform::Input(slot))
 }
 
 fn output(slot: u32, value: Node) -> Node {
-    Node::statement(Action::Output(slot, ValueType::Int), vec![value.into_word()])
+    Node::statement(Opcode::Output(slot, ValueType::Int), vec![value.into_word()])
 }
 
 fn verdict(verdict: Verdict) -> Node {
@@ -46,8 +46,10 @@ impl<'a> Lowering<'_, 'a> {
     /// Makes an event the body, for this entity and try, with these values for its first kept locals.
     pub(super) fn enter_event(
         &mut self,
-        (id, option): (EventId, Option<&'a EventOption>),
-        (this, attempt): (Node, Node),
+        id: EventId,
+        option: Option<&'a EventOption>,
+        this: Node,
+        attempt: Node,
         values: impl IntoIterator<Item = Node>,
         out: &mut Vec<Node>,
     ) -> &'a Event {
@@ -69,7 +71,8 @@ impl<'a> Lowering<'_, 'a> {
     /// A routine that takes the event's parameters from its values, or all its kept locals.
     fn event_routine(
         &mut self,
-        (id, option): (EventId, Option<&'a EventOption>),
+        id: EventId,
+        option: Option<&'a EventOption>,
         takes_all: bool,
         lower: impl FnOnce(&mut Self, &'a Event, Label) -> Vec<Node>,
     ) -> Node {
@@ -77,8 +80,10 @@ impl<'a> Lowering<'_, 'a> {
         let this = self.bind(input(slot::SUBJECT), &mut out);
         let taken = if takes_all { usize::MAX } else { self.planner.program[id].params };
         let event = self.enter_event(
-            (id, option),
-            (this, input(slot::TRY)),
+            id,
+            option,
+            this,
+            input(slot::TRY),
             (slot::KEPT..).map(input).take(taken),
             &mut out,
         );
@@ -140,7 +145,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         if let Some(chance) = &event.chance {
             let is_unlucky =
-                input(slot::ROLLS_CHANCE).into_class(Class::Flag).and(self.is_lucky(event, chance).not());
+                input(slot::ROLLS_CHANCE).into_class(Class::Flag).and(self.comes_up(event, chance).not());
             out.push(Node::when(is_unlucky, vec![verdict(Verdict::Unlucky), stop.exit()]));
         }
         out
@@ -159,13 +164,13 @@ impl<'a> Lowering<'_, 'a> {
         Node::when(test.not(), refusal)
     }
 
-    fn is_lucky(&mut self, event: &Event, chance: &'a Expr) -> Node {
+    fn comes_up(&mut self, event: &Event, chance: &'a Expr) -> Node {
         let chance = self.value(chance);
         self.rolls_below(event, chance)
     }
 
     fn rolls_below(&self, event: &Event, chance: Node) -> Node {
-        let roll = Node::apply(&RANDOM, vec![self.roll_at(chance_site(self.planner.program, event))]);
+        let roll = Node::apply(Op::Random, vec![self.roll_at(chance_site(self.planner.program, event))]);
         Node::compare(Comparison::LessNum, roll, chance)
     }
 
@@ -175,22 +180,22 @@ impl<'a> Lowering<'_, 'a> {
 
     fn enter_poll(&mut self, id: EventId) -> (&'a Event, Label) {
         let subject = Node::row(Level::ROOT, RowRead::Subject);
-        (self.enter_event((id, None), (subject, Node::word(0)), [], &mut vec![]), self.label())
+        (self.enter_event(id, None, subject, Node::word(0), [], &mut vec![]), self.label())
     }
 
     /// `chance` is the event's, if that is a constant.
     pub fn event_poll(&mut self, id: EventId, chance: Option<f64>) -> Node {
         let ((event, stop), passes) = (self.enter_poll(id), self.names.mutable(Class::Flag));
         let mut head = self.silent_head(id, stop);
-        let is_lucky = match (chance, &event.chance) {
-            (Some(chance), _) if head.iter().any(|clause| Survey::of(clause).can_fault) => {
+        let comes_up = match (chance, &event.chance) {
+            (Some(chance), _) if head.iter().any(|clause| Dependencies::of(clause).can_fault) => {
                 head.insert(0, stop.exit_unless(self.rolls_below(event, Node::word(chance.to_bits()))));
                 Node::flag(true)
             }
-            (_, Some(chance)) => self.is_lucky(event, chance),
+            (_, Some(chance)) => self.comes_up(event, chance),
             (_, None) => Node::flag(true),
         };
-        head.push(passes.assign(is_lucky));
+        head.push(passes.assign(comes_up));
         yielding(vec![passes.get()], vec![passes.define_as_zero(), stop.scope(head)])
     }
 
@@ -204,10 +209,10 @@ impl<'a> Lowering<'_, 'a> {
 
     /// `chance` is a polled event's, if that is a constant.
     pub fn event_check(&mut self, id: EventId, chance: Option<f64>) -> Node {
-        self.event_routine((id, None), false, |lowering, event, end| {
-            let is_lucky = chance.map(|chance| lowering.rolls_below(event, Node::word(chance.to_bits())));
-            let unlucky = is_lucky
-                .map(|is_lucky| Node::when(is_lucky.not(), vec![verdict(Verdict::Unlucky), end.exit()]));
+        self.event_routine(id, None, false, |lowering, event, end| {
+            let comes_up = chance.map(|chance| lowering.rolls_below(event, Node::word(chance.to_bits())));
+            let unlucky = comes_up
+                .map(|comes_up| Node::when(comes_up.not(), vec![verdict(Verdict::Unlucky), end.exit()]));
             let mut out: Vec<Node> = unlucky.into_iter().chain(lowering.head(id, end)).collect();
             out.push(lowering.weight(event.weight.as_ref()));
             out
@@ -215,7 +220,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn event_run(&mut self, id: EventId) -> Node {
-        self.event_routine((id, None), false, |lowering, event, end| {
+        self.event_routine(id, None, false, |lowering, event, end| {
             let mut out = lowering.head(id, end);
             lowering.begin(id, &mut out);
             let (mut effects, mut may_return) = (vec![], false);
@@ -232,7 +237,7 @@ impl<'a> Lowering<'_, 'a> {
                     .get(&local)
                     .map_or(Node::word(0), |value| value.clone().into_word());
                 out.push(Node::statement(
-                    Action::Output(slot, event.locals[local.index()].ty.value),
+                    Opcode::Output(slot, event.locals[local.index()].ty.value),
                     vec![value],
                 ));
             }
@@ -265,7 +270,7 @@ impl<'a> Lowering<'_, 'a> {
         if let Some((cooldown, until)) = marks.cooldown[id.index()].zip(event.cooldown.as_ref()) {
             let until = self.value(until);
             let until = self.bind(until, out);
-            let is_ahead = Node::compare(Comparison::Less, Node::given(Given::Today), until.clone());
+            let is_ahead = Node::compare(Comparison::Less, Node::uniform(Uniform::Today), until.clone());
             out.push(Node::when(is_ahead, vec![mark(cooldown, Some(until))]));
         }
     }
@@ -273,7 +278,7 @@ impl<'a> Lowering<'_, 'a> {
     /// The options use the `let`s that were kept, so the conditions must hold with those. They must also hold with
     /// the `let`s as they would be now, but for any that rolls.
     pub fn event_recheck(&mut self, id: EventId) -> Node {
-        self.event_routine((id, None), true, |lowering, event, end| {
+        self.event_routine(id, None, true, |lowering, event, end| {
             let mut out = vec![];
             let has_lets = event.head.iter().any(|clause| matches!(clause, HeadClause::Let(..)));
             for is_afresh in std::iter::once(false).chain(has_lets.then_some(true)) {
@@ -282,7 +287,7 @@ impl<'a> Lowering<'_, 'a> {
                         HeadClause::When(condition) => out.push(lowering.condition(condition, position, end)),
                         HeadClause::Let(local, value) if is_afresh => {
                             let value = lowering.value(value);
-                            if !value.has_action(&Action::Given(Given::DiceOfDay)) {
+                            if !value.has_opcode(&Opcode::Uniform(Uniform::DiceOfDay)) {
                                 lowering.define(*local, value, &mut out);
                             }
                         }
@@ -297,7 +302,7 @@ impl<'a> Lowering<'_, 'a> {
     /// The conditions are passed over, since `do` may have made them false.
     pub fn event_missing_lets(&mut self, id: EventId) -> Node {
         self.has_guards = false;
-        self.event_routine((id, None), true, |lowering, event, _| {
+        self.event_routine(id, None, true, |lowering, event, _| {
             let (mut out, kept) = (vec![], kept_locals(event).len() as u32);
             let lets = event.head.iter().filter_map(|clause| match clause {
                 HeadClause::Let(local, value) => Some((*local, value)),
@@ -308,7 +313,7 @@ impl<'a> Lowering<'_, 'a> {
                 let anew = lowering.value(value);
                 let saved = lowering.body.bindings[&local].clone();
                 lowering.define(local, Node::choose(is_missing, anew, saved), &mut out);
-                let result = Action::Output(slot::KEPT + position, event.locals[local.index()].ty.value);
+                let result = Opcode::Output(slot::KEPT + position, event.locals[local.index()].ty.value);
                 out.push(Node::statement(result, vec![lowering.body.bindings[&local].clone().into_word()]));
             }
             out
@@ -316,7 +321,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn event_story(&mut self, id: EventId) -> Node {
-        self.event_routine((id, None), true, |lowering, event, _| {
+        self.event_routine(id, None, true, |lowering, event, _| {
             let mut out =
                 vec![say(event.title.as_ref().map_or(Node::word(0), |title| lowering.value(title)))];
             for (text, condition) in &event.text {
@@ -329,11 +334,11 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn event_otherwise(&mut self, id: EventId, block: &'a Block) -> Node {
-        self.event_routine((id, None), false, |lowering, _, _| lowering.block(block))
+        self.event_routine(id, None, false, |lowering, _, _| lowering.block(block))
     }
 
     pub fn option_gate(&mut self, id: EventId, option: &'a EventOption) -> Node {
-        self.event_routine((id, Some(option)), true, |lowering, _, end| {
+        self.event_routine(id, Some(option), true, |lowering, _, end| {
             let conditions = option.conditions.iter().enumerate();
             let mut out: Vec<Node> =
                 conditions.map(|(n, condition)| lowering.condition(condition, n, end)).collect();
@@ -343,12 +348,10 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     pub fn option_label(&mut self, id: EventId, option: &'a EventOption) -> Node {
-        self.event_routine((id, Some(option)), true, |lowering, _, _| {
-            vec![say(lowering.value(&option.label))]
-        })
+        self.event_routine(id, Some(option), true, |lowering, _, _| vec![say(lowering.value(&option.label))])
     }
 
     pub fn option_body(&mut self, id: EventId, option: &'a EventOption) -> Node {
-        self.event_routine((id, Some(option)), true, |lowering, _, _| lowering.block(&option.body))
+        self.event_routine(id, Some(option), true, |lowering, _, _| lowering.block(&option.body))
     }
 }

@@ -1,12 +1,12 @@
 //! Expressions.
 
 use fief_stdlib::FaultKind;
-use fief_stdlib::arithmetic::{SEAT, WHOLE};
+use fief_stdlib::Op;
 use fief_stdlib::compare::Comparison;
 use fief_store::{ColumnId, Entity, TableId, ValueType, VariableId};
 
 use super::{Class, Level, Lowering, Node, class_of};
-use crate::bytecode::{Action, Given, Query, RowRead, Symbol};
+use crate::bytecode::{Opcode, Query, RowRead, Symbol, Uniform};
 use crate::program::{Expr, ExprKind, Property, Relation};
 use crate::source::Span;
 
@@ -48,8 +48,8 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::This => {
                 self.body.this.clone().expect("the checker allows `self` only where there is one")
             }
-            ExprKind::Today => Node::given(Given::Today),
-            ExprKind::StartDate => Node::given(Given::StartDate),
+            ExprKind::Today => Node::uniform(Uniform::Today),
+            ExprKind::StartDate => Node::uniform(Uniform::StartDate),
             ExprKind::Key(table, key) => self.symbol(Symbol::Key(*table, key.clone())),
             ExprKind::AtSeat(table, seat) => self.at_seat(*table, seat, expr.span),
             ExprKind::Column(column, owner) => {
@@ -66,8 +66,8 @@ impl<'a> Lowering<'_, 'a> {
             }
             ExprKind::Pair(table, ends) => Node::query(Query::Pair(*table), self.words(&**ends)),
             ExprKind::Property(property, entity) => self.property(*property, entity, expr),
-            ExprKind::Apply(op, args) if **op == WHOLE => self.value(&args[0]),
-            ExprKind::Apply(op, args) => Node::apply(op, self.words(args)).at(expr.span).into_class(class),
+            ExprKind::Apply(op, args) if *op == Op::Whole => self.value(&args[0]),
+            ExprKind::Apply(op, args) => Node::apply(*op, self.words(args)).at(expr.span).into_class(class),
             ExprKind::Roll(place) => self.roll(*place),
             ExprKind::Compare(relation, sides) => {
                 let sides_ty = sides[0].ty.value;
@@ -107,12 +107,12 @@ impl<'a> Lowering<'_, 'a> {
             ExprKind::Aggregate(aggregate) => self.aggregate(aggregate, expr),
             ExprKind::Spawn(spawn) => self.spawn_with_handle(spawn, expr),
             ExprKind::Host(call, args) => {
-                Node::act(Action::Host(call.clone()), self.words(args), Class::Word)
+                Node::act(Opcode::Host(call.clone()), self.words(args), Class::Word)
                     .at(expr.span)
                     .into_class(class)
             }
-            ExprKind::HostOutput(ticket) => {
-                Node::act(Action::HostOutput, vec![self.value(ticket)], Class::Word).into_class(class)
+            ExprKind::HostOutput(fault_id) => {
+                Node::act(Opcode::HostOutput, vec![self.value(fault_id)], Class::Word).into_class(class)
             }
             ExprKind::Can(occasion) => self.can(occasion),
             ExprKind::Fired(event, entity) => {
@@ -182,7 +182,7 @@ impl<'a> Lowering<'_, 'a> {
         // The word `nobody` alone has no table.
         let Some(table) = entity.ty.table() else { return Node::zero(class_of(whole.ty.value)) };
         match property {
-            Property::Seat => Node::apply(&SEAT, vec![value]),
+            Property::Seat => Node::apply(Op::Seat, vec![value]),
             Property::Key => Node::query(Query::Key(table), vec![value]),
             Property::Exists => self.exists(table, value),
             Property::Leaving => Node::query(Query::Leaving(table), vec![value]),
@@ -249,7 +249,7 @@ impl<'a> Lowering<'_, 'a> {
             Some(label) => label.exit_unless(present),
             None => Node::when(
                 present.not(),
-                vec![Node::statement(Action::Fault(self.missing_fault), vec![]).at(span)],
+                vec![Node::statement(Opcode::Fault(self.missing_fault), vec![]).at(span)],
             ),
         }
     }

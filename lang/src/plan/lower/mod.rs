@@ -6,8 +6,8 @@ mod event;
 mod expression;
 mod selection;
 mod statement;
+mod test;
 mod text;
-mod trial;
 
 use std::collections::HashMap;
 
@@ -19,11 +19,11 @@ pub use dice::{chance_site, draw_site};
 pub use event::kept_locals;
 
 use super::Planner;
-use crate::bytecode::{Action, Effect, Given, RowRead, Symbol, SymbolId, Target};
+use crate::bytecode::{Effect, Opcode, RowRead, Symbol, SymbolId, Target, Uniform};
+use crate::ir::{Class, Kind, Label, Level, Names, Node, Var, deeper};
 use crate::program::{Call, Formula, Local, LocalId, Rule, StmtKind, TemplateId};
 use crate::qualified::bare;
 use crate::source::Span;
-use crate::tree::{Class, Kind, Label, Level, Names, Node, Var, deeper};
 use dice::Dice;
 
 /// The deepest nesting of a body, counted through calls.
@@ -89,7 +89,7 @@ fn class_of(ty: ValueType) -> Class {
 }
 
 fn yielding(values: Vec<Node>, statements: Vec<Node>) -> Node {
-    Node::act(Action::Yield, values, Class::Word).after(statements)
+    Node::act(Opcode::Yield, values, Class::Word).after(statements)
 }
 
 impl<'l, 'a> Lowering<'l, 'a> {
@@ -146,7 +146,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let declared = &program.schema()[column];
         let this = match self.mode {
             Mode::Rows => Node::row(Level::ROOT, RowRead::Subject),
-            _ => Node::given(Given::Input(0)),
+            _ => Node::uniform(Uniform::Input(0)),
         };
         let table = self.table_name(Some(declared.table));
         let names = match template {
@@ -156,7 +156,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         self.start_dice(&names, Node::word(0), Some((declared.table, this.clone())));
         let value = formula.map_or(Node::word(0), |formula| self.formula(formula, Some(this.clone())));
         let write = match self.mode {
-            Mode::Rows => Node::statement(Action::Store(column), vec![value]),
+            Mode::Rows => Node::statement(Opcode::Store(column), vec![value]),
             _ => Node::effect(
                 Effect::Write { target: Target::Column(column), combine: None },
                 vec![this, value],
@@ -196,7 +196,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
     fn symbol(&mut self, symbol: Symbol) -> Node {
         let Planner { known_symbols: known, symbols: added, .. } = self.planner;
         let index = known.get_index_of(&symbol).unwrap_or_else(|| known.len() + added.insert_full(symbol).0);
-        Node::given(Given::Symbol(SymbolId::new(index)))
+        Node::uniform(Uniform::Symbol(SymbolId::new(index)))
     }
 
     /// Counts one more node, and lowers it unless the body has grown too large.

@@ -6,7 +6,7 @@ use fief_store::{ColumnId, OnRemoval};
 
 use super::dice::NO_SCORE;
 use super::{Class, Kind, Level, Lowering, Mode, Node};
-use crate::bytecode::{Action, Effect, Given, Target};
+use crate::bytecode::{Effect, Opcode, Target, Uniform};
 use crate::plan::preview;
 use crate::program::{Block, Expr, Occasion, Place, RollPlace, Spawn, Stmt, StmtKind};
 use crate::source::Span;
@@ -60,12 +60,12 @@ impl<'a> Lowering<'_, 'a> {
             },
             StmtKind::Fire { occasion, due } => {
                 let mut args = self.occasion(occasion);
-                args.insert(1, due.as_ref().map_or(Node::given(Given::Today), |due| self.value(due)));
+                args.insert(1, due.as_ref().map_or(Node::uniform(Uniform::Today), |due| self.value(due)));
                 self.effect(Effect::Fire(occasion.event), args, false)
             }
             StmtKind::OneOf(arms) => self.one_of(arms),
             StmtKind::Log(text) => self.request(Effect::Log, [text]),
-            StmtKind::Trial(trial) => self.trial(trial, span),
+            StmtKind::Test(test) => self.test_statement(test, span),
         };
         out.push(node.at(span));
     }
@@ -84,7 +84,7 @@ impl<'a> Lowering<'_, 'a> {
     /// `is_the_worlds` is for a write to one of the world's variables.
     fn effect(&self, effect: Effect, args: Vec<Node>, is_the_worlds: bool) -> Node {
         let at_once = self.mode == Mode::Direct || self.mode == Mode::Once && is_the_worlds;
-        Node::statement(if at_once { Action::Do(effect) } else { Action::Send(effect) }, args)
+        Node::statement(if at_once { Opcode::Do(effect) } else { Opcode::Send(effect) }, args)
     }
 
     fn request(&mut self, effect: Effect, args: impl IntoIterator<Item = &'a Expr>) -> Node {
@@ -127,7 +127,7 @@ impl<'a> Lowering<'_, 'a> {
                 let is_grouping = self.schema()[self.schema()[*column].table].grouped_by == Some(*column);
                 if owner.subject_of() == Some(Level::ROOT) && !is_grouping {
                     let new = combined(self.column(*column, owner), new);
-                    Node::statement(Action::Store(*column), vec![self.storable(*column, new)])
+                    Node::statement(Opcode::Store(*column), vec![self.storable(*column, new)])
                 } else {
                     self.effect(
                         Effect::Write { target: Target::Column(*column), combine },

@@ -3,7 +3,7 @@
 use fief_store::{Shape, ValueType};
 
 use super::{Class, Lowering, Node};
-use crate::bytecode::{Action, Piece, Query};
+use crate::bytecode::{Opcode, Piece, Query};
 use crate::program::{Printed, Source, SourceKind, TextPart};
 use crate::qualified::bare;
 use crate::source::Span;
@@ -41,7 +41,7 @@ impl Pieces {
     }
 
     fn finish(self, span: Span) -> Node {
-        Node::act(Action::Format(self.pieces.into()), self.values, Class::Word).at(span)
+        Node::act(Opcode::Format(self.pieces.into()), self.values, Class::Word).at(span)
     }
 }
 
@@ -63,7 +63,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             TextPart::Value { value: Printed::Value(value), decimals } => {
                 let (node, ty) = (self.value(value), value.ty.value);
-                self.add_value(pieces, (node, ty), *decimals, Naming::Name, span)
+                self.add_value(pieces, node, ty, *decimals, Naming::Name, span)
             }
         });
         pieces.finish(span)
@@ -72,7 +72,8 @@ impl<'a> Lowering<'_, 'a> {
     fn add_value(
         &mut self,
         pieces: Pieces,
-        (value, ty): (Node, ValueType),
+        value: Node,
+        ty: ValueType,
         decimals: Option<u8>,
         naming: Naming,
         span: Span,
@@ -117,7 +118,7 @@ impl<'a> Lowering<'_, 'a> {
         let (so_far, separator) = (self.names.mutable(Class::Word), self.names.mutable(Class::Word));
         let each = self.for_each_of(source, |lowering, member, owner| {
             let pieces = Pieces::default().text(so_far.get()).text(separator.get());
-            let mut pieces = lowering.add_value(pieces, (member.clone(), source.member), None, naming, span);
+            let mut pieces = lowering.add_value(pieces, member.clone(), source.member, None, naming, span);
             if let (SourceKind::Variable(map, _), Some(owner)) = (&source.kind, owner)
                 && let Shape::Map { value, .. } = lowering.schema()[*map].shape
             {

@@ -3,14 +3,14 @@
 
 mod taint;
 
+use fief_stdlib::Op;
 use std::collections::HashMap;
 
-use fief_stdlib::arithmetic::SUB_NUM;
 use fief_stdlib::compare::Comparison;
 use fief_store::Word;
 
-use crate::bytecode::{Action, Effect, Probe, Resume, UNKNOWN_ODDS};
-use crate::tree::{Class, Kind, Label, Names, Node, Var, deeper};
+use crate::bytecode::{Effect, Opcode, Probe, Resume, UNKNOWN_ODDS};
+use crate::ir::{Class, Kind, Label, Names, Node, Var, deeper};
 
 const CERTAIN: Word = 1_f64.to_bits();
 
@@ -52,7 +52,7 @@ fn equals(value: Var, word: Word) -> Node {
 /// Whether a value is worked out by statements that change the world.
 fn has_effects(value: &Node) -> bool {
     let mut found = false;
-    value.walk(&mut |node| found |= matches!(&node.kind, Kind::Act(action) if action.changes_world()));
+    value.walk(&mut |node| found |= matches!(&node.kind, Kind::Act(opcode) if opcode.changes_world()));
     found
 }
 
@@ -85,10 +85,10 @@ impl Rewriter<'_> {
             Kind::If if node.class == Class::Nothing => {
                 let odds = self.odds(node.args.remove(0));
                 let yes = self.bind(odds, out);
-                let no = self.bind(Node::apply(&SUB_NUM, vec![Node::word(CERTAIN), yes.get()]), out);
+                let no = self.bind(Node::apply(Op::SubNum, vec![Node::word(CERTAIN), yes.get()]), out);
                 self.fork(&[yes, no], node.args, out);
             }
-            Kind::Act(Action::Do(Effect::Probe(Probe::Fork))) => {
+            Kind::Act(Opcode::Do(Effect::Probe(Probe::Fork))) => {
                 let arms = node.args.split_off(node.args.len() / 2);
                 let weights = node.args.into_iter().map(|weight| {
                     let weight = Node::choose(self.is_random(&weight), Node::word(UNKNOWN_ODDS), weight);
@@ -100,12 +100,12 @@ impl Rewriter<'_> {
             Kind::Scope(label) => self.scope(label, node.args.remove(0), out),
             Kind::Exit(label) => self.exit(label, out),
             Kind::Repeat => out.push(Node::repeat(vec![self.statement(node.args.remove(0))])),
-            Kind::Act(Action::Output(slot, _)) => {
+            Kind::Act(Opcode::Output(slot, _)) => {
                 let is_random = self.is_random(&node.args[0]).into_word();
-                let taint = Action::Output(self.slots + slot, fief_store::ValueType::Int);
+                let taint = Opcode::Output(self.slots + slot, fief_store::ValueType::Int);
                 out.extend([node, Node::statement(taint, vec![is_random])]);
             }
-            Kind::Act(Action::Do(_)) => {
+            Kind::Act(Opcode::Do(_)) => {
                 let effect = self.effect(node, out);
                 out.push(effect);
             }
@@ -120,7 +120,7 @@ impl Rewriter<'_> {
             node.args.into_iter().for_each(|statement| self.push_statement(statement, out));
             return self.value(last, out);
         }
-        if let Kind::Act(Action::Do(_)) = node.kind {
+        if let Kind::Act(Opcode::Do(_)) = node.kind {
             let spawn = self.effect(node, out);
             return (self.bind(spawn, out).get(), Node::word(0));
         }
@@ -136,7 +136,7 @@ impl Rewriter<'_> {
 
     /// Gives the effect, after statements that tell which of its arguments depend on dice.
     fn effect(&mut self, mut node: Node, out: &mut Vec<Node>) -> Node {
-        if matches!(node.kind, Kind::Act(Action::Do(Effect::Log | Effect::Say))) {
+        if matches!(node.kind, Kind::Act(Opcode::Do(Effect::Log | Effect::Say))) {
             let text = self.masked(node.args.remove(0));
             return Node { args: vec![text], ..node };
         }
@@ -219,8 +219,8 @@ impl Rewriter<'_> {
     fn in_place_of_loop(&mut self, turns: &Node, assigned: &[(Var, Var)]) -> Node {
         let (mut out, mut outermost): (Vec<Node>, _) = (tainting(assigned).collect(), None);
         turns.walk(&mut |node| match &node.kind {
-            Kind::Act(Action::Do(Effect::Probe(_))) => {}
-            Kind::Act(Action::Do(effect)) => {
+            Kind::Act(Opcode::Do(Effect::Probe(_))) => {}
+            Kind::Act(Opcode::Do(effect)) => {
                 let owner = node.args.first().and_then(|owner| self.known_outside(owner));
                 let owner = owner.map(|owner| Node::choose(self.is_random(&owner), Node::word(0), owner));
                 out.push(tell(Probe::Perhaps(effect.clone().into()), vec![owner.unwrap_or(Node::word(0))]));

@@ -1,21 +1,19 @@
 //! Whether an expression depends on dice, and the odds of a condition that does.
 
-use fief_stdlib::arithmetic::SUB_NUM;
-use fief_stdlib::dice::CHANCE;
-use fief_stdlib::maths::CLAMP_NUM;
+use fief_stdlib::Op;
 use fief_store::ValueType;
 
 use super::{CERTAIN, Rewriter, ask, equals};
-use crate::bytecode::{Action, Given, Piece, Probe, Query, RowRead, Source, UNKNOWN_ODDS};
-use crate::program::{State, Step};
-use crate::tree::{Class, Kind, Node, deeper};
+use crate::bytecode::{Opcode, Piece, Probe, Query, RowRead, Source, UNKNOWN_ODDS, Uniform};
+use crate::ir::{Class, Kind, Node, deeper};
+use crate::program::{ChainLink, State};
 
 /// The state that a node itself reads, and whether only that of its first argument.
 fn state_read(node: &Node) -> Option<(State, bool)> {
     Some(match node.kind {
         Kind::Row(_, RowRead::Column(column)) => (State::Column(column), false),
         Kind::Row(_, RowRead::Variable(variable)) => (State::Variable(variable), false),
-        Kind::Act(Action::Query(query)) => match query {
+        Kind::Act(Opcode::Query(query)) => match query {
             Query::Column(column) => (State::Column(column), true),
             Query::Variable(id) | Query::Entry(id) | Query::Contains(id) => (State::Variable(id), true),
             Query::Present(table) | Query::Leaving(table) => (State::Rows(table), true),
@@ -25,9 +23,9 @@ fn state_read(node: &Node) -> Option<(State, bool)> {
         },
         Kind::Reduce { source, .. } => match source {
             Source::Table(table) | Source::Related(table, _) => (State::Rows(table), false),
-            Source::Linked(link) | Source::Chain(Step::Column(link), _) => (State::Column(link), false),
+            Source::Linked(link) | Source::Chain(ChainLink::Column(link), _) => (State::Column(link), false),
             Source::Variable(variable) => (State::Variable(variable), true),
-            Source::Chain(Step::Variable(link), _) => (State::Variable(link), false),
+            Source::Chain(ChainLink::Variable(link), _) => (State::Variable(link), false),
             Source::Range | Source::List(_) => return None,
         },
         _ => return None,
@@ -53,8 +51,10 @@ impl Rewriter<'_> {
         let (mut rolls, mut taints) = (false, Vec::<Node>::new());
         value.walk(&mut |node| {
             let taint = match node.kind {
-                Kind::Act(Action::Given(Given::DiceOfDay)) => return rolls = true,
-                Kind::Act(Action::Given(Given::Input(slot))) => Node::given(Given::Input(self.slots + slot)),
+                Kind::Act(Opcode::Uniform(Uniform::DiceOfDay)) => return rolls = true,
+                Kind::Act(Opcode::Uniform(Uniform::Input(slot))) => {
+                    Node::uniform(Uniform::Input(self.slots + slot))
+                }
                 Kind::Var(var) if let Some(taint) = self.taints.get(&var.id) => taint.get(),
                 _ if let Some((state, is_of_one)) = state_read(node) => {
                     let owner =
@@ -74,22 +74,24 @@ impl Rewriter<'_> {
             .into_iter()
             .map(|taint| Node::when(taint.into_class(Class::Flag), vec![found.assign(Node::flag(true))]));
         let statements = std::iter::once(found.assign(Node::flag(false))).chain(tests).collect();
-        Node::act(Action::Copy, vec![found.get()], Class::Flag).after(statements)
+        Node::act(Opcode::Copy, vec![found.get()], Class::Flag).after(statements)
     }
 
     /// The odds that a condition holds. They are 0 or 1 if dice have no part in it.
     pub(super) fn odds(&mut self, mut condition: Node) -> Node {
         let is_let = |node: &Node| matches!(node.kind, Kind::Let(_));
         deeper(|| match (&condition.kind, &mut condition.args[..]) {
-            (Kind::Act(Action::Without), [all, negated]) if all.constant() == Some(1) => {
-                Node::apply(&SUB_NUM, vec![Node::word(CERTAIN), self.odds(negated.take())])
+            (Kind::Act(Opcode::AndNot), [all, negated]) if all.constant() == Some(1) => {
+                Node::apply(Op::SubNum, vec![Node::word(CERTAIN), self.odds(negated.take())])
             }
             // A flag that is made of a word is the negation of this test.
-            (Kind::Act(Action::Compare(_)), [roll, _]) if roll.kind == Kind::Act(Action::Apply(&CHANCE)) => {
+            (Kind::Act(Opcode::Compare(_)), [roll, _])
+                if roll.kind == Kind::Act(Opcode::Apply(Op::Chance)) =>
+            {
                 let chance = roll.args.swap_remove(1);
                 let is_random = self.is_random(&chance);
-                let odds = Node::apply(&CLAMP_NUM, vec![chance, Node::word(0), Node::word(CERTAIN)]);
-                unless_random(is_random, Node::apply(&SUB_NUM, vec![Node::word(CERTAIN), odds]))
+                let odds = Node::apply(Op::ClampNum, vec![chance, Node::word(0), Node::word(CERTAIN)]);
+                unless_random(is_random, Node::apply(Op::SubNum, vec![Node::word(CERTAIN), odds]))
             }
             (Kind::If, [first, yes, no]) => {
                 let (first, mut out) = (self.odds(first.take()), vec![]);
@@ -122,9 +124,9 @@ impl Rewriter<'_> {
     /// A text with `?` for each part that depends on dice.
     pub(super) fn masked(&mut self, mut text: Node) -> Node {
         let span = text.span;
-        let format = |piece, args| Node::act(Action::Format([piece].into()), args, Class::Word).at(span);
+        let format = |piece, args| Node::act(Opcode::Format([piece].into()), args, Class::Word).at(span);
         let unknown = || format(Piece::Plain("?".into()), vec![]);
-        let Kind::Act(Action::Format(pieces)) = &mut text.kind else {
+        let Kind::Act(Opcode::Format(pieces)) = &mut text.kind else {
             return Node::choose(self.is_random(&text), unknown(), text);
         };
         let mut values = text.args.iter_mut();

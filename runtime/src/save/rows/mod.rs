@@ -12,8 +12,8 @@ use super::counted;
 use super::matching::Matching;
 use super::writes::Writes;
 use crate::content::Loaded;
-use crate::data::TableData;
-use crate::machine::printed;
+use crate::content::data::TableData;
+use crate::exec::printed;
 
 /// How many of one table's dropped keys are listed.
 const MOST_LISTED: usize = 20;

@@ -198,6 +198,12 @@ fn the_repl_takes_paths_as_tab_completes_them() {
 fn ctrl_c_ends_a_piped_repl() {
     use std::io::{BufRead, BufReader};
     use std::os::unix::process::ExitStatusExt;
+    // A background job ignores the signal, and so would its child. With a handler here, the child gets the default.
+    signal_hook::flag::register_conditional_default(
+        signal_hook::consts::SIGINT,
+        std::sync::Arc::new(true.into()),
+    )
+    .unwrap();
     let folder = pack();
     let mut child =
         folder.command(&["repl", "p"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

@@ -14,7 +14,7 @@ fn a_panic_in_a_routine_is_a_fault_that_names_it() {
     let host = Host::new().system("grow for Pop", Uses::new().reads(["seat"]).writes(["size"]), |call| {
         call.write::<i64>("size")?.fill(1);
         let unlucky = call.read::<i64>("seat")?.iter().find(|&&seat| seat % 20_000 == 7);
-        unlucky.into_iter().for_each(|seat| panic!("no room at {seat}"));
+        assert!(unlucky.is_none(), "no room at {}", unlucky.unwrap_or(&0));
         Ok(())
     });
     let outcomes = [1, 4].map(|threads| {

@@ -19,8 +19,7 @@ fn tables_enums_and_members_keep_their_state() {
         relation Bond was Tie from Cargo to Cargo
         var Cargo.votes: map<Faith, int>",
     )]);
-    let code =
-        "Cargo[1].faith; Cargo[1].votes[Faith.reformed]; count(Bond); first(archived(Cargo)).faith";
+    let code = "Cargo[1].faith; Cargo[1].votes[Faith.reformed]; count(Bond); first(archived(Cargo)).faith";
     game.load()
         .shows(code, "reformed 4 1 reformed")
         .write(&[("mod/a.fief", "var x: int")])

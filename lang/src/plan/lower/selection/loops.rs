@@ -1,10 +1,11 @@
 //! Loops over a selection.
 
-use super::{NO_LIMIT, Stream, Turn};
-use crate::bytecode::{self, Action, Fold, ListId, Purpose};
+use super::{NO_LIMIT, Stream, Visit};
+use crate::bytecode::{self, Fold, ListId, Opcode, Purpose};
 use crate::plan::lower::dice::step;
 use crate::plan::lower::{Class, Lowering, Node};
 use crate::program::{LocalId, Order, Selection, Source};
+use fief_stdlib::Op;
 use fief_stdlib::compare::Comparison;
 use fief_store::ValueType;
 
@@ -16,7 +17,7 @@ impl<'a> Lowering<'_, 'a> {
             && selection.limit.is_none()
             && matches!(selection.order, Order::Natural);
         if !is_plain || !stream.is_bare_range() {
-            stream = self.collect(selection, stream, (NO_LIMIT, Purpose::Loop), &mut out);
+            stream = self.collect(selection, stream, NO_LIMIT, Purpose::Loop, &mut out);
         }
         self.turn_by_turn(stream, Some(selection.member), out, |lowering, _| body(lowering))
     }
@@ -34,8 +35,8 @@ impl<'a> Lowering<'_, 'a> {
         stream.args.push(Node::word(NO_LIMIT));
         let id = ListId(self.lists);
         self.lists += 1;
-        let fold = (Fold::Collect(id, [].into(), Purpose::Answer), None);
-        let list = self.reduce(&stream, (None, None), fold, |_, token, condition| Turn {
+        let fold = Fold::Collect(id, [].into(), Purpose::Answer);
+        let list = self.reduce(&stream, None, None, fold, None, |_, token, condition| Visit {
             condition,
             yielded: vec![token],
         });
@@ -55,8 +56,8 @@ impl<'a> Lowering<'_, 'a> {
         let args: Vec<Node> = stream.args.iter().map(|arg| self.bind(arg.clone(), &mut out)).collect();
         let (position, token) = (self.names.mutable(Class::Word), self.names.var(Class::Word));
         let (count, item) = match stream.source {
-            bytecode::Source::List(id) => (Action::Length, Action::Item(id)),
-            _ => (Action::Turns, Action::Apply(&fief_stdlib::arithmetic::STEP)),
+            bytecode::Source::List(id) => (Opcode::Length, Opcode::Item(id)),
+            _ => (Opcode::Turns, Opcode::Apply(Op::Step)),
         };
         let item = Node::act(item, vec![args[0].clone(), position.get()], Class::Word);
         let count = self.bind(Node::act(count, args, Class::Word).at(stream.span), &mut out);

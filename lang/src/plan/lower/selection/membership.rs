@@ -1,7 +1,7 @@
 //! `in`, which needs no loop for most sources.
 
-use super::Turn;
-use crate::bytecode::{Action, Fold, Query};
+use super::Visit;
+use crate::bytecode::{Fold, Opcode, Query};
 use crate::plan::lower::{Class, Lowering, Node};
 use crate::program::{Relation, Source, SourceKind};
 use fief_stdlib::compare::Comparison;
@@ -42,7 +42,7 @@ impl<'a> Lowering<'_, 'a> {
                 });
                 let above = self.compare(Relation::AtMost, ty, [low, value.clone()]);
                 Node::act(
-                    Action::And,
+                    Opcode::And,
                     vec![above, self.compare(Relation::AtMost, ty, [value, high])],
                     Class::Flag,
                 )
@@ -53,13 +53,13 @@ impl<'a> Lowering<'_, 'a> {
                 for item in items {
                     let sides = [value.clone(), self.value(item)];
                     let either = vec![any.get(), self.compare(Relation::Equal, ty, sides)];
-                    out.push(any.assign(Node::act(Action::Or, either, Class::Flag)));
+                    out.push(any.assign(Node::act(Opcode::Or, either, Class::Flag)));
                 }
                 any.get()
             }
             SourceKind::Chain(..) => {
                 let stream = self.stream(source, &mut out);
-                let found = self.reduce(&stream, (None, None), (Fold::First, None), |_, token, _| Turn {
+                let found = self.reduce(&stream, None, None, Fold::First, None, |_, token, _| Visit {
                     condition: Node::compare(Comparison::SameEntity, token, value),
                     yielded: vec![Node::word(1)],
                 });

@@ -6,18 +6,17 @@
 mod loops;
 mod membership;
 
+use fief_stdlib::Op;
 use std::sync::Arc;
 
-use fief_stdlib::arithmetic::{FINITE, RANK, REVERSE, SEAT};
 use fief_stdlib::compare::Comparison;
-use fief_stdlib::dice::EVEN_SCORE;
 use fief_store::{ColumnId, TableId, ValueType};
 
 use super::dice::NO_SCORE;
 use super::{Class, Kind, Level, Lowering, Node, Var, class_of};
-use crate::bytecode::{self, Action, Fold, KeyKind, ListId, Number, Purpose, Query, RowRead};
+use crate::bytecode::{self, Fold, KeyKind, ListId, Number, Opcode, Purpose, Query, RowRead};
 use crate::optimisations::Pass;
-use crate::plan::survey::Survey;
+use crate::plan::dependencies::Dependencies;
 use crate::program::{Aggregate, Expr, Form, LocalId, Order, RollPlace, Selection, Source, SourceKind};
 use crate::source::Span;
 
@@ -35,7 +34,7 @@ struct Stream {
 }
 
 /// What a reduction does with each member.
-struct Turn {
+struct Visit {
     condition: Node,
     yielded: Vec<Node>,
 }
@@ -46,7 +45,7 @@ impl Stream {
     fn member(&self, token: Node) -> Node {
         let word = match &self.items {
             Some(items) => Node::act(
-                Action::Nth,
+                Opcode::Nth,
                 [token].into_iter().chain(items.iter().cloned()).collect(),
                 Class::Word,
             ),
@@ -106,13 +105,15 @@ impl<'a> Lowering<'_, 'a> {
         lowered
     }
 
-    /// `turn` is given the token, and the condition so far.
+    /// `visit` is given the token, and the condition so far.
     fn reduce(
         &mut self,
         stream: &Stream,
-        (name, filter): (Option<LocalId>, Option<&'a Expr>),
-        (fold, found): (Fold, Option<Var>),
-        turn: impl FnOnce(&mut Self, Node, Node) -> Turn,
+        name: Option<LocalId>,
+        filter: Option<&'a Expr>,
+        fold: Fold,
+        found: Option<Var>,
+        visit: impl FnOnce(&mut Self, Node, Node) -> Visit,
     ) -> Node {
         let level = Level(self.names.next());
         let mut setup = vec![];
@@ -125,12 +126,12 @@ impl<'a> Lowering<'_, 'a> {
             setup.push(var.define(subject));
             var.get()
         };
-        let Turn { mut condition, yielded } = self.with_member(stream, name, &token, |lowering| {
+        let Visit { mut condition, yielded } = self.with_member(stream, name, &token, |lowering| {
             let mut condition = lowering.presence(stream, &token);
             if let Some(filter) = filter {
                 condition = condition.and(lowering.value(filter));
             }
-            turn(lowering, token.clone(), condition)
+            visit(lowering, token.clone(), condition)
         });
         let (mut source, mut args) = (stream.source, stream.args.clone());
         if let bytecode::Source::Table(table) = source
@@ -168,18 +169,18 @@ impl<'a> Lowering<'_, 'a> {
             let [first, second, _] = &mut condition.args[..] else { return None };
             let found = self.take_indexed_test(first, table, level);
             return found.or_else(|| {
-                (!Survey::of(first).can_fault).then(|| self.take_indexed_test(second, table, level))?
+                (!Dependencies::of(first).can_fault).then(|| self.take_indexed_test(second, table, level))?
             });
         }
-        if condition.kind != Kind::Act(Action::Compare(Comparison::SameEntity)) {
+        if condition.kind != Kind::Act(Opcode::Compare(Comparison::SameEntity)) {
             return None;
         }
         let (link, other) = (0..2).find_map(|side| match condition.args[side].kind {
             Kind::Row(of, RowRead::Column(link)) if of == level => Some((link, 1 - side)),
             _ => None,
         })?;
-        let survey = Survey::of(&condition.args[other]);
-        let is_fixed = !survey.can_fault && !survey.pinned && survey.rows.iter().all(|(of, _)| *of != level);
+        let needs = Dependencies::of(&condition.args[other]);
+        let is_fixed = !needs.can_fault && !needs.pinned && needs.rows.iter().all(|(of, _)| *of != level);
         (is_fixed && self.planner.index(link)).then(|| {
             let target = condition.args[other].take();
             *condition = Node::flag(true);
@@ -192,14 +193,13 @@ impl<'a> Lowering<'_, 'a> {
         &mut self,
         selection: &'a Selection,
         mut stream: Stream,
-        (most, purpose): (u64, Purpose),
+        most: u64,
+        purpose: Purpose,
         out: &mut Vec<Node>,
     ) -> Stream {
         let limit = selection.limit.as_ref().map(|limit| self.value(limit));
         stream.args.push(match limit {
-            Some(limit) if most != NO_LIMIT => {
-                Node::apply(&fief_stdlib::maths::MIN_INT, vec![limit, Node::word(most)])
-            }
+            Some(limit) if most != NO_LIMIT => Node::apply(Op::MinInt, vec![limit, Node::word(most)]),
             limit => limit.unwrap_or(Node::word(most)),
         });
         let kinds: Arc<[KeyKind]> = match &selection.order {
@@ -214,26 +214,28 @@ impl<'a> Lowering<'_, 'a> {
         };
         let id = ListId(self.lists);
         self.lists += 1;
-        let names = (Some(selection.member), selection.filter.as_ref());
+
         let list = self.reduce(
             &stream,
-            names,
-            (Fold::Collect(id, kinds, purpose), None),
+            Some(selection.member),
+            selection.filter.as_ref(),
+            Fold::Collect(id, kinds, purpose),
+            None,
             |lowering, token, condition| {
-                let mut turn = Turn { condition, yielded: vec![token] };
+                let mut visit = Visit { condition, yielded: vec![token] };
                 match &selection.order {
                     Order::Natural => {}
                     Order::Randomly(place, weight) => {
-                        let score = lowering.draw(*place, weight.as_ref(), &mut turn.condition);
-                        turn.yielded.push(Node::apply(&REVERSE, vec![score]));
+                        let score = lowering.draw(*place, weight.as_ref(), &mut visit.condition);
+                        visit.yielded.push(Node::apply(Op::Reverse, vec![score]));
                     }
-                    Order::By(keys) => turn.yielded.extend(keys.iter().map(|key| {
+                    Order::By(keys) => visit.yielded.extend(keys.iter().map(|key| {
                         let rank = lowering.rank(&key.value);
                         let reverses = key.descending && key.value.ty.value != ValueType::Text;
-                        if reverses { Node::apply(&REVERSE, vec![rank]) } else { rank }
+                        if reverses { Node::apply(Op::Reverse, vec![rank]) } else { rank }
                     })),
                 }
-                turn
+                visit
             },
         );
         Stream {
@@ -248,15 +250,15 @@ impl<'a> Lowering<'_, 'a> {
     fn rank(&mut self, key: &'a Expr) -> Node {
         let value = self.word(key);
         match key.ty.value {
-            ValueType::Num => Node::apply(&RANK, vec![Node::apply(&FINITE, vec![value]).at(key.span)]),
-            ValueType::Entity(table) => Node::apply(&SEAT, vec![self.or_empty(table, value)]),
+            ValueType::Num => Node::apply(Op::Rank, vec![Node::apply(Op::Finite, vec![value]).at(key.span)]),
+            ValueType::Entity(table) => Node::apply(Op::Seat, vec![self.or_empty(table, value)]),
             _ => value,
         }
     }
 
     /// A member's score in a draw. With a weight, the condition then also asks that it is a candidate.
     fn draw(&mut self, place: RollPlace, weight: Option<&'a Expr>, condition: &mut Node) -> Node {
-        let Some(weight) = weight else { return Node::apply(&EVEN_SCORE, vec![self.roll(place)]) };
+        let Some(weight) = weight else { return Node::apply(Op::EvenScore, vec![self.roll(place)]) };
         let score = Var { escapes: true, ..self.names.var(Class::Word) };
         let scored = Node::choose(condition.take(), self.score(place, weight), Node::word(NO_SCORE));
         *condition = Node::compare(Comparison::Less, Node::word(NO_SCORE), score.get())
@@ -271,7 +273,7 @@ impl<'a> Lowering<'_, 'a> {
         stream.span = whole.span;
         if selection.limit.is_some() || !matches!(selection.order, Order::Natural) {
             let most = if matches!(form, Form::First) { 1 } else { NO_LIMIT };
-            (stream, filter) = (self.collect(selection, stream, (most, Purpose::Answer), &mut out), None);
+            (stream, filter) = (self.collect(selection, stream, most, Purpose::Answer, &mut out), None);
         }
         if let (Form::Count, None, Some(count)) = (form, filter, known_count(&stream)) {
             return count.after(out);
@@ -292,10 +294,15 @@ impl<'a> Lowering<'_, 'a> {
         let may_be_missing =
             gives_member && !gives_entity || matches!(fold, Fold::Avg(_) | Fold::Min(_) | Fold::Max(_));
         let found = may_be_missing.then(|| self.names.var(Class::Flag));
-        let names = (Some(selection.member), filter);
-        let result = self.reduce(&stream, names, (fold, found), |lowering, token, condition| {
-            lowering.turn(form, stream.member(token), condition)
-        });
+
+        let result = self.reduce(
+            &stream,
+            Some(selection.member),
+            filter,
+            fold,
+            found,
+            |lowering, token, condition| lowering.visit(form, stream.member(token), condition),
+        );
         let gives_num = whole.ty.value == ValueType::Num;
         let result = if gives_num { result.into_class(Class::Num) } else { result };
         let result = match (form, found) {
@@ -311,7 +318,7 @@ impl<'a> Lowering<'_, 'a> {
         result.after(out)
     }
 
-    fn turn(&mut self, form: &'a Form, member: Node, mut condition: Node) -> Turn {
+    fn visit(&mut self, form: &'a Form, member: Node, mut condition: Node) -> Visit {
         let yielded = match form {
             Form::Count => vec![],
             Form::Any(None) => vec![Node::word(1)],
@@ -327,7 +334,7 @@ impl<'a> Lowering<'_, 'a> {
             Form::Best(score) => vec![member, self.rank(score)],
             Form::Pick(place, weight) => vec![member, self.draw(*place, weight.as_ref(), &mut condition)],
         };
-        Turn { condition, yielded }
+        Visit { condition, yielded }
     }
 }
 
@@ -336,7 +343,7 @@ fn known_count(stream: &Stream) -> Option<Node> {
     match stream.source {
         bytecode::Source::Table(table) => Some(Node::query(Query::Count(table), vec![])),
         bytecode::Source::Linked(link) => Some(Node::query(Query::LinkedCount(link), stream.args.clone())),
-        bytecode::Source::List(_) => Some(Node::act(Action::Length, stream.args.clone(), Class::Word)),
+        bytecode::Source::List(_) => Some(Node::act(Opcode::Length, stream.args.clone(), Class::Word)),
         _ => None,
     }
 }

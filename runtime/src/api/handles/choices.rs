@@ -1,0 +1,129 @@
+//! Choices that wait for a player.
+
+use fief_lang::program::EventId;
+use fief_store::{Entry, Lane, Ticket, ValueType};
+
+use crate::api::World;
+use crate::api::preview::Preview;
+use crate::types::Date;
+use crate::types::{Entity, WorldId};
+use crate::types::{Error, ErrorKind, find};
+
+/// An event whose options wait for an answer.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The event's name.
+    pub event: String,
+    /// The entity that it ran for, unless it is the world's.
+    pub subject: Option<Entity>,
+    /// Who is to choose.
+    pub asked: Option<Entity>,
+    /// Empty if the event has none.
+    pub title: String,
+    /// Its `text` lines, joined by line breaks.
+    pub text: String,
+    /// The day on which the weights decide.
+    pub timeout: Date,
+    /// In the order declared.
+    pub options: Vec<ChoiceOption>,
+    world: WorldId,
+    /// The clone of that world in which it began to wait.
+    maker: WorldId,
+    ticket: Ticket,
+}
+
+/// One of the answers to a [`Choice`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ChoiceOption {
+    /// To be given to [`World::answer`].
+    pub name: String,
+    /// What a player reads.
+    pub label: String,
+    /// Why it cannot be taken now: the script's own reason, if it gives one.
+    pub closed: Option<String>,
+}
+
+impl World {
+    /// The choices that wait, oldest first, with their words and options as they stand now. Nothing changes.
+    pub fn choices(&mut self) -> Vec<Choice> {
+        let waiting = self.game.state.store.agenda(Lane::Waiting).iter();
+        let waiting: Vec<_> = waiting.map(|(ticket, entry)| (ticket, entry.clone())).collect();
+        waiting.iter().filter_map(|(ticket, entry)| self.choice(*ticket, entry)).collect()
+    }
+
+    /// `None` if it will be dropped, since one of its entities has gone; or if a save is open without its event.
+    fn choice(&mut self, ticket: Ticket, entry: &Entry) -> Option<Choice> {
+        let content = self.content.clone();
+        let id = *content.event_index.by_topic.get(&entry.topic)?;
+        let event = &content.program()[id];
+        let (mut story, options) = {
+            let (events, mut play) = self.game.events_in(&content);
+            events.look_at_choice(&mut play, id, entry)?
+        };
+        let title = if event.title.is_some() && !story.is_empty() { story.remove(0) } else { String::new() };
+        let options = event.options.iter().zip(options).map(|(option, (label, refusal))| ChoiceOption {
+            name: option.name.to_string(),
+            label,
+            closed: refusal.map(|refusal| self.reason(id, refusal)),
+        });
+        let view = self.game.state.view();
+        let asked = match event.asks.as_ref()?.ty.value {
+            ValueType::Entity(table) => view.handle(table, crate::sim::events::asked(entry)),
+            _ => None,
+        };
+        Some(Choice {
+            event: event.name.to_string(),
+            subject: event.table.and_then(|table| view.handle(table, entry.owner)),
+            asked,
+            title,
+            text: story.join("\n"),
+            timeout: Date(fief_stdlib::calendar::Date::from_word(entry.due)),
+            options: options.collect(),
+            world: view.context.world,
+            maker: view.context.makers.of_choice(ticket),
+            ticket,
+        })
+    }
+
+    fn waiting(&self, choice: &Choice) -> Result<(EventId, Entry), Error> {
+        self.owns(choice.world, "choice")?;
+        let entry = self.game.state.store.agenda(Lane::Waiting).get(choice.ticket);
+        if entry.is_some() && self.game.state.context.makers.of_choice(choice.ticket) != choice.maker {
+            return Err(Error::of_other_clone("choice"));
+        }
+        let entry = entry
+            .and_then(|entry| Some((*self.content.event_index.by_topic.get(&entry.topic)?, entry.clone())));
+        entry.ok_or_else(|| {
+            Error::new(ErrorKind::Stale, format!("this choice of `{}` waits no more", choice.event))
+        })
+    }
+
+    /// Each option's odds, and what it would change. Nothing changes.
+    ///
+    /// # Errors
+    ///
+    /// The choice waits no more, or is of another world.
+    pub fn preview_choice(&mut self, choice: &Choice) -> Result<Vec<String>, Error> {
+        let (id, entry) = self.waiting(choice)?;
+        Ok(self.play(|game, content| Preview::new(game, content).of_choice(id, &entry))?)
+    }
+
+    /// Takes an option, with all that follows from it. The choice of a decision without `do` is dropped instead, if
+    /// its head no longer holds.
+    ///
+    /// # Errors
+    ///
+    /// The choice waits no more or is of another world; or the option is unknown or closed, and it still waits.
+    pub fn answer(&mut self, choice: &Choice, option: &str) -> Result<(), Error> {
+        let id = self.waiting(choice)?.0;
+        let program = self.content.program();
+        let options = program[id].options.iter().map(|option| (&*option.name, option.origin.pack));
+        let option = find(&program.outline, "option", option, options)?;
+        let outcome = self.play(|game, content| {
+            game.attempt(content, |events, play| events.answer(play, id, choice.ticket, option))
+        })?;
+        outcome.map_err(|refusal| Error::refused(self.reason(id, refusal)))
+    }
+}

@@ -1,0 +1,44 @@
+//! A way in for Fief's own tests and benchmarks. Nothing here is promised to stay.
+
+use std::sync::Arc;
+
+use fief_lang::optimisations::Optimisations;
+use fief_lang::program::Program;
+use fief_stdlib::Vectors;
+use fief_store::Store;
+
+use super::World;
+use crate::content::Loaded;
+use crate::content::pack::Pack;
+use crate::content::{Content, Host};
+use crate::sim::Game;
+use crate::types::{Diagnostics, Settings};
+
+pub fn load(packs: &[Pack], optimisations: Optimisations, vectors: Vectors) -> Result<Content, Diagnostics> {
+    let mut loaded = Loaded::with_rows(packs, &Host::new(), optimisations, &|_, _| None)?;
+    loaded.vectors = vectors;
+    Ok(Content(Arc::new(loaded)))
+}
+
+pub fn program(content: &Content) -> &Program {
+    content.0.program()
+}
+
+pub fn sources(content: &Content) -> &fief_lang::source::Sources {
+    &content.0.sources
+}
+
+pub fn store(world: &World) -> &Store {
+    &world.game.state.store
+}
+
+/// A world with its data and defaults, in which nothing `on start` has run.
+pub fn unstarted(content: &Content, settings: &Settings) -> Result<World, Diagnostics> {
+    Game::load(&content.0, settings).map(|game| World::of(content.0.clone(), game))
+}
+
+/// The fingerprint, worked out from nothing.
+pub fn full_fingerprint(world: &mut World) -> u64 {
+    world.game.state.store.forget_hashes();
+    world.fingerprint()
+}

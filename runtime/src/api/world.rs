@@ -1,0 +1,223 @@
+//! A world, as a host sees it.
+
+use std::sync::Arc;
+
+use fief_lang::diagnostic::{Code, Diagnostic};
+use fief_lang::program::{EventId, RuleId, Type};
+use fief_stdlib::FaultKind;
+use fief_store::ValueType;
+
+use super::eval::{EvalState, Evaluation};
+use crate::content::{Content, Loaded};
+use crate::save::{LoadReport, Provenance};
+use crate::sim::Game;
+use crate::types::{
+    Cost, Date, Diagnostics, Entity, Error, EventRecord, Fault, HalfPlayed, Line, Settings, Spent, Value,
+};
+
+const HALF_PLAYED: Code = Code("X108");
+
+/// One playing of some [`Content`].
+///
+/// A clone plays on by itself, and takes the handles that this one has given out. One for an entity or a choice
+/// that either makes afterwards is refused by the other. A world that is loaded, or
+/// made by [`World::with_content`], is another world, in which they must be looked up again.
+pub struct World {
+    pub(super) content: Arc<Loaded>,
+    pub(super) game: Game,
+    pub(super) eval_state: EvalState,
+    pub(super) report: LoadReport,
+    pub(super) provenance: Provenance,
+    /// Set during each call that runs scripts, and so for good if a panic ends one.
+    pub(super) is_playing: bool,
+}
+
+impl Clone for World {
+    fn clone(&self) -> World {
+        World {
+            content: self.content.clone(),
+            game: self.game.copy(&self.content),
+            eval_state: self.eval_state.clone(),
+            report: self.report.clone(),
+            provenance: self.provenance.clone(),
+            is_playing: self.is_playing,
+        }
+    }
+}
+
+impl World {
+    /// Makes the world on its start date: data and defaults, and then all that runs `on start`.
+    ///
+    /// # Errors
+    ///
+    /// A default names a row that is not there, or the rows do not fit in memory.
+    pub fn new(content: &Content, settings: &Settings) -> Result<World, Diagnostics> {
+        let mut game = Game::load(&content.0, settings)?;
+        game.start(&content.0, |_| true);
+        Ok(World::of(content.0.clone(), game))
+    }
+
+    /// For a game that has just been made.
+    pub(super) fn of(content: Arc<Loaded>, game: Game) -> World {
+        let provenance = Provenance::of_new(&content, &game.state.store);
+        World {
+            content,
+            game,
+            eval_state: EvalState::default(),
+            report: LoadReport::default(),
+            provenance,
+            is_playing: false,
+        }
+    }
+
+    /// The last day that was played, or the start date.
+    pub fn today(&self) -> Date {
+        Date(self.game.state.context.today)
+    }
+
+    /// The seed of the dice.
+    pub fn seed(&self) -> u64 {
+        self.game.state.context.seed
+    }
+
+    /// Plays the next day. On 9999-12-31, where the calendar ends, it does nothing.
+    ///
+    /// Nor does it if a panic has left the world half-played, which it records as a fault. Such a world also refuses
+    /// to be saved or changed. A panic in a host's routine is only a fault, and leaves the world whole.
+    pub fn step(&mut self) {
+        if self.play(|game, content| game.play_day(content)).is_err() {
+            self.game.state.raise(self.game.state.host_span, FaultKind::HalfPlayed, None, 1);
+        }
+    }
+
+    pub(super) fn check_whole(&self) -> Result<(), HalfPlayed> {
+        if self.is_playing { Err(HalfPlayed) } else { Ok(()) }
+    }
+
+    /// Runs scripts, unless the world is half-played.
+    pub(super) fn play<R>(&mut self, work: impl FnOnce(&mut Game, &Loaded) -> R) -> Result<R, HalfPlayed> {
+        self.guarded(|world| work(&mut world.game, &world.content))
+    }
+
+    /// The same for evaluated code.
+    pub(super) fn evaluate<T>(
+        &mut self,
+        work: impl FnOnce(&mut Evaluation) -> Result<T, Diagnostics>,
+    ) -> Result<T, Diagnostics> {
+        self.guarded(|world| work(&mut world.evaluation())).unwrap_or_else(|refusal| {
+            Err(Diagnostics::new(
+                vec![Diagnostic::error(HALF_PLAYED, refusal.to_string())],
+                &self.game.state.sources,
+            ))
+        })
+    }
+
+    pub(super) fn evaluation(&mut self) -> Evaluation<'_> {
+        Evaluation { content: &self.content, game: &mut self.game, lasting: &mut self.eval_state }
+    }
+
+    fn guarded<R>(&mut self, work: impl FnOnce(&mut World) -> R) -> Result<R, HalfPlayed> {
+        self.check_whole()?;
+        self.is_playing = true;
+        let result = work(self);
+        self.is_playing = false;
+        self.game.state.free_unused_texts(self.eval_state.values());
+        Ok(result)
+    }
+
+    /// Runs statements as a test would. A bare expression prints its value, and a `let`, `fn` or `const` lasts.
+    ///
+    /// # Errors
+    ///
+    /// The code has a mistake, and nothing is run; or a statement fails, which leaves no trace, and those before
+    /// it stand.
+    pub fn eval(&mut self, code: &str) -> Result<(), Diagnostics> {
+        self.evaluate(|evaluation| evaluation.eval(code))
+    }
+
+    /// The value of one expression, which may use what [`World::eval`] has left.
+    ///
+    /// # Errors
+    ///
+    /// The code has a mistake, is not one expression with one value, or reads from nobody.
+    pub fn value(&mut self, code: &str) -> Result<Value, Diagnostics> {
+        self.evaluate(|evaluation| {
+            evaluation.value(code).map(|(word, ty)| evaluation.game.state.view().value(word, ty))
+        })
+    }
+
+    /// Gives an entity a name in evaluated code, as a `let` would.
+    ///
+    /// # Errors
+    ///
+    /// The handle is stale or of another world.
+    pub fn bind(&mut self, name: &str, entity: Entity) -> Result<(), Error> {
+        let bits = self.alive(entity)?;
+        self.eval_state.bind(name, Type::of(ValueType::Entity(entity.table)), bits.0);
+        Ok(())
+    }
+
+    /// An entity as a script would name it: `Country.egypt`, `Army[7]`, or `nobody` for a stale handle.
+    pub fn name(&self, entity: Entity) -> String {
+        self.alive(entity)
+            .map_or("nobody".into(), |bits| self.game.state.print(bits.0, ValueType::Entity(entity.table)))
+    }
+
+    /// What scripts have logged or shown since this was last called.
+    pub fn take_output(&mut self) -> Vec<Line> {
+        self.game.state.output.take()
+    }
+
+    /// Every fault so far, in the order first fault.
+    pub fn faults(&self) -> impl ExactSizeIterator<Item = &Fault> {
+        self.game.state.faults.records.values()
+    }
+
+    /// Hands over the faults so far, and starts counting anew.
+    pub fn take_faults(&mut self) -> Vec<Fault> {
+        self.game.state.faults.records.drain(..).map(|(_, fault)| fault).collect()
+    }
+
+    /// Starts or stops timing rules and events, and forgets the times so far.
+    pub fn set_profile(&mut self, is_on: bool) {
+        self.game.state.profiles = is_on;
+        self.game.rules.costs.fill(Spent::default());
+        self.game.events.tallies.all.iter_mut().for_each(|tally| tally.spent = Spent::default());
+    }
+
+    /// Each table's name, with how many rows it has.
+    pub fn tables(&self) -> impl Iterator<Item = (&str, usize)> {
+        let (store, schema) = (&self.game.state.store, self.game.state.store.schema());
+        schema.table_ids().map(|table| (&*schema[table].name, store.seats(table).count() as usize))
+    }
+
+    /// What has become of each event, in event order.
+    pub fn events(&self) -> Vec<EventRecord> {
+        self.game.events.records(&self.content, &self.game.state)
+    }
+
+    /// The rules and events that have run, costliest first. Empty without [`Settings::profile`].
+    pub fn costs(&self) -> Vec<Cost> {
+        let (game, program) = (&self.game, self.content.program());
+        let rules = game.rules.costs.iter().enumerate().map(|(n, spent)| {
+            let rule = &program[RuleId::new(n)];
+            ("rule", &rule.name, rule.span, *spent)
+        });
+        let events = game.events.tallies.all.iter().enumerate().map(|(n, tally)| {
+            let event = &program[EventId::new(n)];
+            ("event", &event.name, event.span, tally.spent)
+        });
+        let ran = rules.chain(events).filter(|(.., spent)| spent.runs + spent.rows > 0);
+        let mut costs: Vec<Cost> = ran
+            .map(|(kind, name, span, Spent { time, runs, rows })| Cost {
+                name: format!("{kind} {name}"),
+                place: game.state.sources.place(span),
+                time,
+                runs,
+                rows,
+            })
+            .collect();
+        costs.sort_by_key(|cost| std::cmp::Reverse(cost.time));
+        costs
+    }
+}

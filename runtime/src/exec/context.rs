@@ -1,0 +1,152 @@
+//! What a running kernel can see of the world.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use fief_lang::optimisations::Optimisations;
+use fief_lang::source::Span;
+use fief_stdlib::calendar::Date;
+use fief_stdlib::{Vectors, dice};
+use fief_store::{ColumnId, Entity, Lease, Store, TableId, ValueType, Word};
+
+use super::budget::Ledger;
+use super::deferred::DeferredFaults;
+use super::history::History;
+use super::makers::Makers;
+use super::{HoistedColumn, HostRoutine, printed};
+use crate::types::{self, Limits, Value, WorldId};
+
+/// A running kernel reads the whole world, and may write only the rows that it has leased.
+pub struct Access<'a> {
+    pub store: &'a Store,
+    pub context: &'a Context,
+    pub lease: Option<Lease<'a>>,
+}
+
+/// The same, only to read.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub store: &'a Store,
+    pub context: &'a Context,
+    pub lease: Option<&'a Lease<'a>>,
+}
+
+impl<'a> Access<'a> {
+    #[inline(always)]
+    pub fn read_only(store: &'a Store, context: &'a Context) -> Self {
+        Access { store, context, lease: None }
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> View<'_> {
+        View { store: self.store, context: self.context, lease: self.lease.as_ref() }
+    }
+}
+
+impl View<'_> {
+    /// `None` for nobody.
+    pub fn handle(self, table: TableId, bits: Entity) -> Option<types::Entity> {
+        let maker = self.context.makers.of_entity(self.store, table, bits)?;
+        Some(types::Entity { world: self.context.world, maker, table, bits })
+    }
+
+    pub fn value(self, word: Word, ty: ValueType) -> Value {
+        match ty {
+            ValueType::Int => Value::Int(word as i64),
+            ValueType::Num => Value::Num(f64::from_bits(word)),
+            ValueType::Flag => Value::Flag(word != 0),
+            ValueType::Date => Value::Date(types::Date(Date::from_word(word))),
+            ValueType::Text => Value::Text(printed(self.store, word, ty)),
+            // With its qualifier, so that it can be written back.
+            ValueType::Enum(id) => {
+                Value::Text(self.store.schema()[id].members.get(word as usize).map_or("", |name| name).into())
+            }
+            ValueType::Entity(table) => Value::Entity(self.handle(table, Entity(word))),
+        }
+    }
+}
+
+/// A watched cell, and what a rule's threads have stored in it.
+pub struct Trap {
+    pub column: ColumnId,
+    pub owner: Entity,
+    pub caught: Mutex<Vec<(Span, Word)>>,
+}
+
+/// All that kernels read besides the store.
+pub struct Context {
+    pub start: Date,
+    pub today: Date,
+    pub seed: u64,
+    /// By `SymbolId`.
+    pub symbols: Vec<Word>,
+    /// How many statements have run in a test, or elsewhere have changed the world or rolled.
+    pub statements: u64,
+    pub history: History,
+    pub limits: Limits,
+    pub vectors: Vectors,
+    pub optimisations: Optimisations,
+    pub hoisted: Vec<HoistedColumn>,
+    pub deferred: DeferredFaults,
+    pub ledger: Ledger,
+    pub world: WorldId,
+    pub makers: Makers,
+    pub is_preview: bool,
+    pub host_routines: Vec<Arc<HostRoutine>>,
+    /// What the host's routines have said when they failed, by their places.
+    pub host_errors: Mutex<HashMap<Span, String>>,
+    pub traps: Vec<Trap>,
+}
+
+impl Context {
+    /// That of a new world with so many events, on its start date.
+    pub fn new(start: Date, seed: u64, events: usize) -> Context {
+        let world = WorldId::fresh();
+        Context {
+            start,
+            today: start,
+            seed,
+            symbols: vec![],
+            statements: 0,
+            history: History::new(events),
+            limits: Limits::default(),
+            vectors: Vectors::widest(),
+            optimisations: Optimisations::ALL,
+            hoisted: vec![],
+            deferred: DeferredFaults::default(),
+            ledger: Ledger::default(),
+            world,
+            makers: Makers::new(world),
+            is_preview: false,
+            host_routines: vec![],
+            host_errors: Mutex::default(),
+            traps: vec![],
+        }
+    }
+
+    pub fn dice_of_day(&self) -> u64 {
+        dice::of_day(self.seed, self.today.word())
+    }
+
+    /// Whether a watch must see each store to one of these columns.
+    #[inline]
+    pub fn traps_any(&self, columns: &[ColumnId]) -> bool {
+        self.traps.iter().any(|trap| columns.contains(&trap.column))
+    }
+
+    /// That of a clone, without what only a running sweep needs.
+    pub fn copy(&self, store: &Store) -> Context {
+        Context {
+            symbols: self.symbols.clone(),
+            history: self.history.clone(),
+            hoisted: vec![],
+            deferred: DeferredFaults::default(),
+            ledger: Ledger::default(),
+            makers: self.makers.for_clone(store),
+            host_routines: self.host_routines.clone(),
+            host_errors: Mutex::default(),
+            traps: vec![],
+            ..*self
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Runs bytecode: over a table's rows on many threads, or as a routine for one entity.
+//!
+//! It knows nothing of packs, days or events. A routine changes a world only through [`Effects`], and a sweep only
+//! through the columns that it has claimed and its outboxes.
+
+pub mod blocks;
+pub mod budget;
+mod context;
+mod deferred;
+mod effects;
+pub mod history;
+mod hoisted;
+mod host;
+mod machine;
+mod makers;
+pub mod pool;
+mod print;
+mod sweep;
+
+pub use context::{Access, Context, Trap, View};
+pub use effects::{Effects, Engine, Executor, Origin, Subject, read};
+pub use hoisted::HoistedColumn;
+pub use host::{Call, HostRoutine, HostWork, Number, RESULT};
+pub use machine::{Buffers, Ending, Invocation, Letter, Machine, Outbox, Scratch, Texts, identity, map_key};
+pub use print::{printed, printed_variable};
+pub use sweep::{Job, Mail, with_outbox};
+
+/// What a logged line counts as beside its text, against the limit.
+pub const LINE_BYTES: usize = 32;

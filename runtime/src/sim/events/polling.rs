@@ -1,0 +1,277 @@
+//! Events that come round by themselves. All heads are checked before any of them runs.
+
+use std::ops::Range;
+
+use fief_lang::bytecode::{Poll, Sweep, Work, slot};
+use fief_lang::program::{EventId, Only, PackId, Timing};
+use fief_stdlib::tile::TILE;
+use fief_stdlib::{dice, prefetch};
+use fief_store::{Cells, Entity, Lane, Members, Row, TableId, with_slice};
+
+use super::prefilter::{self, Candidates};
+use super::{Cause, Events};
+use crate::content::Loaded;
+use crate::exec::blocks::{WORTH_THREADS, block_rows};
+use crate::exec::budget::{Account, Allowances};
+use crate::exec::pool::Batch;
+use crate::exec::{Access, Engine, Machine, Mail, Scratch, with_outbox};
+use crate::sim::Play;
+
+#[derive(Default)]
+pub struct Polling {
+    /// Today's events, each with its place among all that are polled.
+    due: Vec<Head>,
+    found: Found,
+}
+
+#[derive(Default)]
+struct Found {
+    /// Who passed: the event's place, the order of finding, and the entity.
+    passed: Vec<(u32, u32, Entity)>,
+    mail: Mail,
+    candidates: Candidates,
+    /// A prefiltered head's position, how many parts it has, and this one's blocks.
+    parts: Vec<(usize, usize, Range<usize>)>,
+}
+
+#[derive(Clone, Copy)]
+struct Head {
+    table: Option<TableId>,
+    place: u32,
+    event: EventId,
+    first_hoisted: usize,
+}
+
+impl Events {
+    pub fn run_start_events(&mut self, play: &mut Play, is_starting: impl Fn(PackId) -> bool) {
+        let content = play.content;
+        for &event in content
+            .event_index
+            .on_start
+            .iter()
+            .filter(|&&event| is_starting(content.program()[event].origin.pack))
+        {
+            let owners = content.program()[event].table.map_or(vec![Entity::WORLD], |table| {
+                let mut rows = vec![];
+                if let Members::Run(run) = play.state.store.table_rows(table, &mut rows) {
+                    rows.extend(run.map(Row));
+                }
+                rows.iter().map(|&row| play.state.store.seats(table).entity_at(row)).collect()
+            });
+            owners.into_iter().for_each(|owner| self.run_and_follow(play, event, owner, Cause::Started));
+        }
+    }
+
+    pub fn poll(&mut self, play: &mut Play, only: Option<&Only>) {
+        let (content, mut polling) = (play.content, std::mem::take(&mut self.polling));
+        let Polling { due, found } = &mut polling;
+        let (today, start) = (play.state.context.today, play.state.context.start);
+        due.clear();
+        for (place, &event) in (0..).zip(&content.event_index.polled) {
+            let declared = &content.program()[event];
+            if matches!(declared.timing, Timing::Every(cadence) if cadence.is_due(today, start))
+                && only.is_none_or(|only| only.events.contains(&event))
+            {
+                due.push(Head { table: declared.table, place, event, first_hoisted: 0 });
+            }
+        }
+        if !due.is_empty() {
+            play.state.store.tidy();
+        }
+        due.sort_unstable_by_key(|head| (head.table, head.place));
+        // To be timed, each head has a pass of its own.
+        let shares_passes = !play.state.profiles;
+        for heads in due.chunk_by_mut(|a, b| a.table == b.table && a.table.is_some() && shares_passes) {
+            let start = play.state.clock();
+            match heads[0].table {
+                Some(table) => check_heads(play, table, heads, found),
+                None => found.passed.extend(self.world_passes(play, heads[0].event).then_some((
+                    heads[0].place,
+                    0,
+                    Entity::WORLD,
+                ))),
+            }
+            let rows = heads[0].table.map_or(1, |table| play.state.store.seats(table).count());
+            self.tallies.all[heads[0].event.index()].spent.add(start, 0, rows);
+        }
+        found.passed.sort_unstable_by_key(|&(place, order, _)| (place, order));
+        let mut by_event = found.passed.chunk_by(|a, b| a.0 == b.0).peekable();
+        by_event.peek().inspect(|first| expect_rows(play, first));
+        while let Some(passed) = by_event.next() {
+            by_event.peek().inspect(|later| expect_rows(play, later));
+            let (event, owners) =
+                (content.event_index.polled[passed[0].0 as usize], passed.iter().map(|passed| passed.2));
+            let code = &content.compiled[event];
+            for owner in owners {
+                if !code
+                    .waiting
+                    .is_some_and(|topic| play.state.store.agenda(Lane::Waiting).holds(topic, owner))
+                {
+                    self.run_and_follow(play, event, owner, Cause::Polled);
+                }
+            }
+        }
+        found.passed.clear();
+        self.polling = polling;
+    }
+
+    fn world_passes(&mut self, play: &mut Play, event: EventId) -> bool {
+        let (content, mut occasion) = (play.content, self.occasion(play, event, Entity::WORLD, &[]));
+        occasion.set(slot::ROLLS_CHANCE, 1);
+        occasion.set(slot::EXPLAINS, 0);
+        let check = content.compiled[event].check.as_ref();
+        let passes = check.is_some_and(|check| self.call_routine(play, check, &mut occasion, None).is_ok());
+        self.recycle(occasion.values);
+        passes
+    }
+}
+
+/// Asks for the cells that an event will use of the few scattered rows that passed its head.
+fn expect_rows(play: &Play, passed: &[(u32, u32, Entity)]) {
+    const MOST_ROWS: usize = 128;
+    const MOST_COLUMNS: usize = 8;
+    let code = &play.content.compiled[play.content.event_index.polled[passed[0].0 as usize]];
+    let Some(Poll { prefilter: Some(_), sweep: Sweep { table, .. } }) = code.poll else { return };
+    let columns = code.run.singles.iter().filter_map(|single| match single.work {
+        Work::Column(column) | Work::Update(column, _) => Some(column),
+        _ => None,
+    });
+    let rows =
+        passed.iter().take(MOST_ROWS).filter_map(|passed| play.state.store.seats(table).row_of(passed.2));
+    for column in
+        columns.filter(|&column| play.state.store.schema()[column].table == table).take(MOST_COLUMNS)
+    {
+        with_slice!(Cells, play.state.store.cells(column), cells => {
+            rows.clone().for_each(|row| prefetch::expect(cells, row.index()))
+        });
+    }
+}
+
+fn check_heads(play: &mut Play, table: TableId, heads: &mut [Head], found: &mut Found) {
+    let content = play.content;
+    if play.state.store.seats(table).count() == 0 {
+        return;
+    }
+    heads.iter_mut().fold(0, |first, head| {
+        head.first_hoisted = first;
+        play.state.engine().hoist(&head.poll(content).sweep, first)
+    });
+    heads.sort_unstable_by_key(|head| (head.poll(content).prefilter.is_some(), head.place));
+    let (plain, prefiltered) =
+        heads.split_at(heads.partition_point(|head| head.poll(content).prefilter.is_none()));
+    if !plain.is_empty() {
+        check_all_rows(play, table, plain, &mut found.mail);
+        note_passes(play, table, found);
+    }
+    if !prefiltered.is_empty() {
+        check_candidates(play, table, prefiltered, found);
+        note_passes(play, table, found);
+    }
+}
+
+fn note_passes(play: &mut Play, table: TableId, Found { mail, passed, .. }: &mut Found) {
+    play.state.raise_mailed(mail, Some(table));
+    for outbox in mail.iter() {
+        let in_order = outbox.passed.iter().zip(passed.len() as u32..);
+        passed.extend(in_order.map(|(&(place, entity), order)| (place, order, entity)));
+    }
+}
+
+/// All heads go over one block of rows before the next, so that it stays in cache for them.
+fn check_all_rows(play: &mut Play, table: TableId, heads: &[Head], mail: &mut Mail) {
+    let (content, rows) = (play.content, play.state.store.seats(table).rows() as usize);
+    let loops = heads.iter().any(|head| head.poll(content).sweep.kernel.loops);
+    // The blocks do not depend on the other events, since the place at which a limit cuts a head does on them.
+    let block_rows = block_rows(rows, rows < WORTH_THREADS);
+    let (blocks, is_worth_threads) =
+        (rows.div_ceil(block_rows), play.state.engine().is_worth_threads(rows * heads.len() / 4, loops));
+    let Engine { store, context, executor } = play.state.engine();
+    let (outboxes, store, context) = (mail.open(blocks), &*store, &*context);
+    let batch = Batch { blocks, is_worth_threads, may_pass_share: loops, ledger: &context.ledger };
+    executor.pool.share(batch, |scratch, block| {
+        let rows = (block * block_rows) as u32..rows.min((block + 1) * block_rows) as u32;
+        with_outbox(scratch, &outboxes[block], |scratch| {
+            for (kernel, head) in heads.iter().enumerate() {
+                let account = Account { kernel, block };
+                scratch.allowed = Allowances::share(&context.limits, account, blocks);
+                let mut machine = head.machine(content, Access::read_only(store, context), scratch);
+                machine.sweep_rows(table, rows.clone(), store.seats(table).present(), |done| {
+                    head.note_passes(done)
+                });
+                scratch.allowed.report(account, &context.ledger);
+            }
+        });
+    });
+}
+
+/// The dice go first. Each head then runs over its candidates, in parts of about equal size.
+fn check_candidates(
+    play: &mut Play,
+    table: TableId,
+    heads: &[Head],
+    Found { mail, candidates, parts, .. }: &mut Found,
+) {
+    let (content, rows, day) =
+        (play.content, play.state.store.seats(table).rows() as usize, play.state.context.dice_of_day());
+    let prefilters = heads.iter().filter_map(|head| head.poll(content).prefilter);
+    candidates.chances.clear();
+    candidates.chances.extend(prefilters.map(|(site, chance)| (dice::fold(day, site), chance)));
+    candidates.find(&mut play.state.engine(), table);
+
+    let (blocks, mut work, mut loops) = (rows.div_ceil(prefilter::BLOCK_ROWS), 0, false);
+    parts.clear();
+    for (position, (head, &(_, chance))) in heads.iter().zip(&candidates.chances).enumerate() {
+        let (expected, has_loops) = ((rows as f64 * chance) as usize, head.poll(content).sweep.kernel.loops);
+        let count = (expected / if has_loops { TILE / 16 } else { 2 * TILE }).clamp(1, blocks);
+        parts.extend(
+            (0..count).map(|part| (position, count, blocks * part / count..blocks * (part + 1) / count)),
+        );
+        (work, loops) = (work + TILE / 8 + 4 * expected, loops || has_loops);
+    }
+    let is_worth_threads = play.state.engine().is_worth_threads(work, loops);
+    let Engine { store, context, executor } = play.state.engine();
+    let (outboxes, store, context) = (mail.open(parts.len()), &*store, &*context);
+    let batch =
+        Batch { blocks: parts.len(), is_worth_threads, may_pass_share: loops, ledger: &context.ledger };
+    executor.pool.share(batch, |scratch, part| {
+        let (position, count, blocks) = parts[part].clone();
+        let account = Account { kernel: position, block: part };
+        with_outbox(scratch, &outboxes[part], |scratch| {
+            scratch.allowed = Allowances::share(&context.limits, account, count);
+            let head = &heads[position];
+            let mut machine = head.machine(content, Access::read_only(store, context), scratch);
+            machine.scratch.frame.picked.clear();
+            candidates.each_row(position, blocks, |row| {
+                machine.scratch.frame.picked.push(row);
+                if machine.scratch.frame.picked.len() == TILE {
+                    machine.sweep_picked(table, &mut |done| head.note_passes(done));
+                }
+            });
+            machine.sweep_picked(table, &mut |done| head.note_passes(done));
+            scratch.allowed.report(account, &context.ledger);
+        });
+    });
+}
+
+impl Head {
+    fn poll<'a>(&self, content: &'a Loaded) -> &'a Poll {
+        content.compiled[self.event].poll.as_ref().expect("a polled event has a sweep")
+    }
+
+    fn machine<'a>(&self, content: &'a Loaded, access: Access<'a>, scratch: &'a mut Scratch) -> Machine<'a> {
+        let mut machine = Machine::new(access, scratch, &self.poll(content).sweep.kernel);
+        machine.first_hoisted = self.first_hoisted;
+        machine
+    }
+
+    fn note_passes(&self, machine: &mut Machine) {
+        let passes = machine.yielded_flag() & machine.scratch.frame.entry;
+        let (Scratch { frame, outbox, .. }, Some(table)) = (&mut *machine.scratch, self.table) else {
+            return;
+        };
+        let seats = machine.access.view().store.seats(table);
+        for lane in passes.lanes() {
+            outbox.passed.push((self.place, seats.entity_at(frame.row(lane))));
+        }
+    }
+}

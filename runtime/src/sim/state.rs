@@ -1,0 +1,122 @@
+//! The part of a world that running scripts read and change.
+
+use std::time::Instant;
+
+use fief_lang::bytecode::{Symbol, Symbols};
+use fief_lang::source::{Sources, Span};
+use fief_store::{ColumnId, Entity, Store, TableId, ValueType, Word};
+
+use super::faults::Faults;
+use super::output::Output;
+use super::queue::Queue;
+use super::watch::{Watches, Writer};
+use crate::content::{HOST, Loaded};
+use crate::exec::{Context, Engine, Executor, View, printed};
+
+pub struct State {
+    pub store: Store,
+    pub context: Context,
+    /// The content's, the place of what the host does, and then the code that is being evaluated.
+    pub sources: Sources,
+    /// The place of what the host does itself.
+    pub host_span: Span,
+    pub faults: Faults,
+    pub output: Output,
+    pub watches: Watches,
+    pub queue: Queue,
+    /// In the order of the requests.
+    pub leaving: Vec<(TableId, Entity)>,
+    /// What routines have said since it was last taken.
+    pub said: Vec<String>,
+    /// Whether to print each event that runs or is dropped, as a golden does.
+    pub narrates: bool,
+    pub profiles: bool,
+    pub(super) writer: Writer,
+    pub(super) executor: Executor,
+    pub(super) spare_cells: Vec<(ColumnId, Word)>,
+}
+
+impl State {
+    pub(super) fn new(content: &Loaded, store: Store, context: Context) -> State {
+        let mut sources = content.sources.clone();
+        State {
+            store,
+            context,
+            host_span: Span { file: sources.add(HOST, ""), start: 0, end: 0 },
+            sources,
+            faults: Faults::default(),
+            output: Output::default(),
+            watches: Watches::default(),
+            queue: Queue::default(),
+            leaving: vec![],
+            said: vec![],
+            narrates: false,
+            profiles: false,
+            writer: Writer::Outside,
+            executor: Executor::default(),
+            spare_cells: vec![],
+        }
+    }
+
+    /// Of a world that has settled.
+    pub(super) fn copy(&self, content: &Loaded) -> State {
+        let context = Context { traps: self.watches.traps(), ..self.context.copy(&self.store) };
+        State {
+            sources: self.sources.clone(),
+            faults: self.faults.clone(),
+            output: self.output.clone(),
+            watches: self.watches.clone(),
+            queue: self.queue.copy(),
+            profiles: self.profiles,
+            ..State::new(content, self.store.clone(), context)
+        }
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> View<'_> {
+        View { store: &self.store, context: &self.context, lease: None }
+    }
+
+    #[inline(always)]
+    pub fn engine(&mut self) -> Engine<'_> {
+        Engine { store: &mut self.store, context: &mut self.context, executor: &mut self.executor }
+    }
+
+    /// Gives symbols their bits, after those that have them.
+    pub fn bind(&mut self, symbols: &Symbols) {
+        for symbol in symbols {
+            self.context.symbols.push(match symbol {
+                Symbol::Text(text) => self.store.intern(text),
+                Symbol::Key(table, key) => self.store.keyed(*table, key).unwrap_or_default().0,
+            });
+        }
+    }
+
+    /// Frees the texts that nothing holds, if there may be many. No routine may be running but for the caller's.
+    pub fn free_unused_texts(&mut self, also_used: impl Iterator<Item = Word>) {
+        if self.store.may_have_unused_texts() {
+            let symbols = self.context.symbols.iter().copied();
+            self.store.free_texts(also_used.chain(self.watches.keys()).chain(symbols));
+        }
+    }
+
+    pub(super) fn start_leaving(&mut self, table: TableId, entity: Entity) {
+        if self.store.start_leaving(table, entity) {
+            self.leaving.push((table, entity));
+        }
+    }
+
+    /// The time, if anything is being timed.
+    pub(super) fn clock(&self) -> Option<Instant> {
+        self.profiles.then(Instant::now)
+    }
+
+    pub fn print(&self, value: Word, ty: ValueType) -> String {
+        printed(&self.store, value, ty)
+    }
+
+    /// A piece of a script, on one line.
+    pub fn quote(&self, span: Span) -> String {
+        self.sources.text(span).lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    }
+}
