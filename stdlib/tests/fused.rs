@@ -6,7 +6,7 @@ use fief_stdlib::compare::Comparison;
 use fief_stdlib::dice::fold;
 use fief_stdlib::fused::{self, Arm, Check, Code, FusedStep, LaneBuffer, Shape, Tile};
 use fief_stdlib::tile::{Mask, TILE};
-use fief_stdlib::{FaultKind, Kind, Op, Vectors};
+use fief_stdlib::{FaultKind, Kind, Op, Vectors, maths};
 use samples::{LANES, all_operations, canonical, column};
 
 fn takes_arm(lane: usize) -> bool {
