@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::Write;
 
-use fief::{Content, Save, Settings, World, internals};
+use fief::{Save, Settings, World, internals};
 use fief_store::Cells;
-use fief_tests::workloads::{WORKLOADS, on_threads};
+use fief_tests::workloads::{Size, Workload, on_threads};
 
-use crate::{Outcome, table, time, turns};
+use crate::Outcome;
+use crate::tables::table;
+use crate::timing::{time, turns};
 
 /// Four columns of 2,000,000 rows.
 const BYTES: usize = 56_000_000;
@@ -16,8 +18,7 @@ const BYTES: usize = 56_000_000;
 pub fn report(rounds: u16) -> Outcome {
     let folder = tempfile::tempdir()?;
     let (save, plain) = (folder.path().join("world.save"), folder.path().join("plain.lz4"));
-    let workload = WORKLOADS.iter().find(|workload| workload.name == "day").ok_or("there is no `day`")?;
-    let content = Content::load(&workload.packs())?;
+    let content = Workload::named("day").content(Size::Usual);
     let rows = on_threads(1, || {
         let mut world = World::new(&content, &Settings::default()).unwrap();
         (0..30).for_each(|_| world.step());

@@ -5,7 +5,8 @@ use std::hint::black_box;
 use fief::World;
 use fief_tests::workloads::{DAYS, on_threads, printed, world_of};
 
-use crate::{table, time, turns};
+use crate::tables::table;
+use crate::timing::{time, turns};
 
 pub fn report(rounds: u16) {
     on_threads(1, || {
