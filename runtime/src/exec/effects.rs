@@ -83,7 +83,7 @@ pub(super) fn with_scratch<E: Effects, R>(world: &mut E, run: impl FnOnce(&mut E
     result
 }
 
-/// For a hoisted value or a rule without a table. Those only read, and send messages.
+/// For a hoisted value, which only reads.
 impl Effects for Engine<'_> {
     fn engine(&mut self) -> Engine<'_> {
         Engine { store: self.store, context: self.context, executor: self.executor }
@@ -94,15 +94,15 @@ impl Effects for Engine<'_> {
     }
 
     fn apply(&mut self, _: &Effect, _: &[Word], _: Origin) -> Word {
-        unreachable!("a rule sends its effects")
+        unreachable!("a value has no effects")
     }
 
     fn begin(&mut self, _: EventId, _: Entity) {
-        unreachable!("a rule starts no event")
+        unreachable!("a value starts no event")
     }
 
     fn raise(&mut self, _: Span, _: FaultKind, _: Subject, _: u64) {
-        unreachable!("a rule's faults go to its outbox")
+        unreachable!("a hoisted value's faults are deferred")
     }
 }
 

@@ -23,7 +23,7 @@ pub use hoisted::HoistedColumn;
 pub use host::{Call, HostRoutine, HostWork, Number, RESULT};
 pub use machine::{Buffers, Ending, Invocation, Letter, Machine, Outbox, Scratch, Texts, identity, map_key};
 pub use print::{printed, printed_variable};
-pub use sweep::{Job, Mail, with_outbox};
+pub use sweep::{Job, Mail, run_once, with_outbox};
 
 /// What a logged line counts as beside its text, against the limit.
 pub const LINE_BYTES: usize = 32;

@@ -12,7 +12,7 @@ use super::budget::{Account, Allowances};
 use super::effects::with_scratch;
 use super::machine::{PipelineRows, Routine, Subjects};
 use super::pool::Batch;
-use super::{Access, Engine, Machine, Outbox, Scratch};
+use super::{Access, Effects, Engine, Machine, Outbox, Scratch};
 
 /// A tile with fewer rows than this is merged with its neighbours.
 const SPARSE_TILE: usize = TILE / 24;
@@ -204,22 +204,22 @@ impl Engine<'_> {
         });
     }
 
-    /// Runs a rule that has no table.
-    pub fn run_once(&mut self, kernel: &Kernel, mail: &mut Mail) {
-        let (outbox, limits) = (&mail.open(1)[0], self.context.limits);
-        with_scratch(self, |engine, scratch| {
-            with_outbox(scratch, outbox, |scratch| {
-                scratch.allowed = Allowances::share(&limits, Account::default(), 1);
-                let mark = scratch.tile_mark();
-                Routine::new(engine, scratch, kernel).run();
-                scratch.close_tile(mark, |_, _| Entity::WORLD);
-            });
-        });
-    }
-
     /// A loop may run over the largest table.
     pub fn is_worth_threads(&self, rows: usize, loops: bool) -> bool {
         let is_large = |table| self.store.seats(table).rows() as usize >= WORTH_THREADS;
         rows >= WORTH_THREADS || loops && self.store.schema().table_ids().any(is_large)
     }
+}
+
+/// Runs a rule that has no table. It writes the world's own variables at once, and sends all else.
+pub fn run_once(world: &mut impl Effects, kernel: &Kernel, mail: &mut Mail) {
+    let (outbox, limits) = (&mail.open(1)[0], world.engine().context.limits);
+    with_scratch(world, |world, scratch| {
+        with_outbox(scratch, outbox, |scratch| {
+            scratch.allowed = Allowances::share(&limits, Account::default(), 1);
+            let mark = scratch.tile_mark();
+            Routine::new(world, scratch, kernel).run();
+            scratch.close_tile(mark, |_, _| Entity::WORLD);
+        });
+    });
 }

@@ -10,7 +10,7 @@ use fief_store::TableId;
 use super::messages::{Deliveries, carry_out_requests};
 use super::watch::Writer;
 use super::{Play, State, shared_scans};
-use crate::exec::{Job, Mail};
+use crate::exec::{Job, Mail, run_once};
 use crate::types::Spent;
 
 pub struct Rules {
@@ -71,15 +71,17 @@ impl Rules {
     /// Runs the due rule at this position, and those after it that can share its scan. Gives how many ran.
     fn run_scan(&mut self, play: &mut Play, stage: &[RuleId], position: usize) -> usize {
         let (content, rules, start) = (play.content, &self.due[position..], play.state.clock());
-        let state = &mut *play.state;
         let first = match &content.compiled[rules[0]] {
             RuleCode::Rows(sweep) => sweep,
             RuleCode::Once(kernel) => {
-                state.engine().run_once(kernel, &mut self.mail[rules[0].index()]);
+                play.state.writer = Writer::Rule(rules[0]);
+                run_once(play, kernel, &mut self.mail[rules[0].index()]);
+                play.state.writer = Writer::Outside;
                 self.costs[rules[0].index()].add(start, 1, 1);
                 return 1;
             }
         };
+        let state = &mut *play.state;
         // To be timed or watched, each rule has a scan of its own. A small table stays in cache anyway.
         let rows = state.store.seats(first.table).count();
         let is_worth_sharing = content.optimisations.has(Pass::SharedScans)

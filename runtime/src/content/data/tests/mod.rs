@@ -15,8 +15,9 @@ use fief_store::{
 };
 
 use super::{StartingData, read};
+use crate::content::pack::Pack;
 use crate::content::pack::gather;
-use crate::{Diagnostics, Pack};
+use crate::types::Diagnostics;
 
 const MOST_ROWS: u32 = 1000;
 
