@@ -32,7 +32,7 @@ fn checksum(packs: &[Pack]) -> u64 {
 /// Players on other systems and releases compare this number.
 #[test]
 fn it_is_pinned() {
-    assert_eq!(checksum(&[game(SCRIPT, DATA, MANIFEST)]), 0);
+    assert_eq!(checksum(&[game(SCRIPT, DATA, MANIFEST)]), 17_735_709_212_772_445_816);
 }
 
 #[test]
