@@ -6,8 +6,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use fief_lang::program::PackId;
 use fief_lang::qualified::bare;
 use fief_store::{Declaration, DeclarationKind, PackRecord, Records, Schema};
+use smol_str::{SmolStr, format_smolstr};
 
 use super::report::{PackChange, SavedPack};
+use crate::content::pack::LoadedPack;
+
+/// A save puts this before a name that is only a folder's. A manifest's name is trimmed, so none starts with it.
+const UNSTATED: char = ' ';
 
 #[derive(Default)]
 pub struct Succession {
@@ -87,13 +92,16 @@ impl Succession {
         let [gave, give] = [(old_schema, old), (new_schema, new)].map(|(schema, records)| {
             (0..records.packs.len()).map(|pack| Contribution::of(schema, records, pack)).collect::<Vec<_>>()
         });
-        let has_name = |from: usize, to: usize| old.packs[from].name == new.packs[to].name;
+        let has_name = |from: usize, to: usize| name_of(&old.packs[from]) == name_of(&new.packs[to]);
         let has_checksum = |from: usize, to: usize| old.packs[from].checksum == new.packs[to].checksum;
+        // Small mods often declare much the same, so the names that their authors chose count for more.
+        let state_names =
+            |from: usize, to: usize| states_name(&old.packs[from]) && states_name(&new.packs[to]);
         let surest_first: [&dyn Fn(usize, usize) -> bool; 4] = [
             &|from, to| has_name(from, to) && has_checksum(from, to),
             &has_name,
             &has_checksum,
-            &|from, to| give[to].continues(&gave[from]),
+            &|from, to| !state_names(from, to) && give[to].continues(&gave[from]),
         ];
         let (mut successors, mut left) = (vec![None; old.packs.len()], Vec::from_iter(0..new.packs.len()));
         for is_same in surest_first {
@@ -125,9 +133,21 @@ impl Succession {
     }
 }
 
+pub fn recorded_name(pack: &LoadedPack) -> SmolStr {
+    if pack.states_name { pack.name.clone() } else { format_smolstr!("{UNSTATED}{}", pack.name) }
+}
+
+pub fn name_of(pack: &PackRecord) -> &str {
+    pack.name.strip_prefix(UNSTATED).unwrap_or(&pack.name)
+}
+
+fn states_name(pack: &PackRecord) -> bool {
+    !pack.name.starts_with(UNSTATED)
+}
+
 pub fn listed(pack: &PackRecord) -> SavedPack {
     SavedPack {
-        name: pack.name.to_string(),
+        name: name_of(pack).into(),
         version: pack.version.as_deref().map(Into::into),
         checksum: pack.checksum,
     }

@@ -11,6 +11,7 @@ use fief_store::{
 };
 use smol_str::SmolStr;
 
+use super::packs::recorded_name;
 use super::writes::Writes;
 use crate::content::Loaded;
 use crate::sim::State;
@@ -80,7 +81,7 @@ pub fn of_packs(content: &Loaded) -> Records {
 
 fn packs(content: &Loaded) -> Vec<PackRecord> {
     let packs = content.packs.iter().enumerate().map(|(position, pack)| PackRecord {
-        name: pack.name.clone(),
+        name: recorded_name(pack),
         version: pack.version.clone().filter(|version| !version.is_empty()),
         checksum: content.pack_checksum(PackId::new(position)),
         declarations: vec![],

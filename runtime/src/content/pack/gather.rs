@@ -117,6 +117,7 @@ impl<'a> Gathering<'a> {
         self.contents.push(contents);
         self.loaded.push(LoadedPack {
             name: contents.name.clone(),
+            states_name: manifest.name.is_some(),
             version: manifest.version,
             named: given.is_some(),
             folder: contents.home.as_ref().map(|home| home.folder.clone()),

@@ -63,6 +63,8 @@ pub struct PackError {
 #[derive(Clone, Debug)]
 pub(crate) struct LoadedPack {
     pub name: SmolStr,
+    /// Whether its manifest gives that name.
+    pub states_name: bool,
     /// As its manifest writes it.
     pub version: Option<SmolStr>,
     /// Whether the caller gave it, rather than only a `depends`.

@@ -73,6 +73,27 @@ fn a_mod_that_shares_one_name_with_a_missing_one_is_new() {
 }
 
 #[test]
+fn mods_that_state_different_names_are_one_only_if_they_play_the_same() {
+    let setup = |gold| format!("event setup for Land on start {{ do {{ gold += {gold} }} }}");
+    let manifest = |name: &str| format!("depends = ['../base']\n{name}");
+    let (fish, wine) = ("name = 'Fish'", "name = 'Wine'");
+    for (then, now, gold, total, changes) in [
+        (fish, wine, 100, "111", &["the pack `Wine` is new", "the pack `Fish` is gone"][..]),
+        (fish, wine, 10, "11", &["the pack `Fish` is renamed to `Wine`"]),
+        (fish, fish, 100, "11", &["the pack `Fish` has changed"]),
+        ("", wine, 100, "11", &["the pack `old` has changed, and is now `Wine`"]),
+        (fish, "", 100, "11", &["the pack `Fish` has changed, and is now `new`"]),
+        ("", "name = 'old'", 10, "11", &[]),
+    ] {
+        let mut game =
+            Campaign::start(&[BASE, ("old/a.fief", &setup(10)), ("old/pack.toml", &manifest(then))]);
+        game.open_alone().take_out("old");
+        game.write(&[("new/a.fief", &setup(gold)), ("new/pack.toml", &manifest(now))]);
+        game.load().reports(changes).shows("Land[0].gold", total);
+    }
+}
+
+#[test]
 fn a_pack_that_is_split_off_another_does_not_start_again() {
     let mut game = Campaign::start(&[("base/a.fief", BASE.1), ("base/b.fief", BLESSING)]);
     game.write(&[("base/b.fief", ""), ("faith/a.fief", BLESSING)]).load().shows("Land[0].gold", "22");
