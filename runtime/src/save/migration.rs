@@ -66,7 +66,7 @@ pub fn migrate(
         let gone = changes.iter().filter(|change| matches!(change, PackChange::Gone(_)));
         let gone: String = gone.map(|change| format!("\n{change}")).collect();
         let message = format!(
-            "it holds what the packs no longer declare:\n  - {}{gone}",
+            "it holds what has no sure place in these packs:\n  - {}{gone}",
             outcome.unknown.join("\n  - ")
         );
         return Err(SaveError::new(SaveErrorKind::Unknown, message));

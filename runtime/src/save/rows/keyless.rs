@@ -7,6 +7,7 @@ use fief_store::{ColumnId, Entity, Records, ValueType, Word};
 use super::Search;
 use crate::save::alignment::{Compared, Pairs, Value, Versions};
 use crate::save::counted;
+use crate::save::packs::name_of;
 
 /// The starting rows of one pack that are still to be paired: those that the save records, and the packs'.
 #[derive(Default)]
@@ -148,15 +149,14 @@ impl Search<'_> {
 
     fn refuse(&mut self, saved: &Records, pack: usize, rows: &Unpaired) {
         let (table, others) = (self.old, counted(rows.new.len(), "new or edited row"));
-        let message = format!(
-            "{others} in the data of the pack `{}`; edit rows in one step and add, move or remove them in another, \
-             with a load and a save in between, or first give the unchanged rows keys",
-            self.of.present.packs[pack].name
-        );
+        let others = format!("{others} in the data of the pack `{}`", name_of(&self.of.present.packs[pack]));
         self.list_ambiguous(
             rows.old.iter().filter_map(|&row| saved.entity_of(table, row)),
             rows.old.len(),
-            &message,
+            &others,
+            "These rows have no keys, so they are found by their cells and neighbours, and both have changed.\n    \
+             To keep them, go back to the old file. Then edit rows in one step, load and save, and add, move or \
+             remove rows in a second",
         );
     }
 }

@@ -235,7 +235,13 @@ impl Search<'_> {
     }
 
     /// Gives up rows of the save that may or may not be among some unmatched ones of the packs.
-    fn list_ambiguous(&mut self, rows: impl Iterator<Item = Entity>, count: usize, cause_and_mend: &str) {
+    fn list_ambiguous(
+        &mut self,
+        rows: impl Iterator<Item = Entity>,
+        count: usize,
+        others: &str,
+        cause_and_mend: &str,
+    ) {
         let live: Vec<Entity> = rows.filter(|&entity| self.is_live(entity)).collect();
         let rows = match live.is_empty() {
             true => format!(
@@ -245,7 +251,7 @@ impl Search<'_> {
             ),
             false => self.described(&live),
         };
-        self.unknown.push(format!("{rows}, which cannot be told apart from {cause_and_mend}"));
+        self.unknown.push(format!("{rows}, which cannot be told apart from {others}.\n    {cause_and_mend}"));
         self.rows.lost.extend(&live);
         self.rows.listed.extend(live);
     }

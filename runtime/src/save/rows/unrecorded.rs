@@ -57,12 +57,13 @@ impl Search<'_> {
             old.into_iter().filter(|&entity| self.rows.row_of(entity).is_none()).collect();
         let others = new.iter().filter(|&&row| self.is_new(row)).count();
         if !is_dynamic && !left.is_empty() && others > 0 {
-            let message = format!(
-                "{}, since this save has no record of its data files; load and save it once under the packs that \
-                 it was played with",
-                counted(others, "new or edited row")
+            self.list_ambiguous(
+                left.iter().copied(),
+                left.len(),
+                &counted(others, "new or edited row"),
+                "These rows have no keys, and this save has no record of its data files. To keep them, load and \
+                 save it once under the packs that it was played with",
             );
-            self.list_ambiguous(left.iter().copied(), left.len(), &message);
         }
     }
 

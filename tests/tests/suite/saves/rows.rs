@@ -43,6 +43,9 @@ fn what_is_ambiguous_is_refused() {
             rewrite(&mut game, rows).load_with_loss(&[
                 "`Kind[0]` \"pike\"",
                 "cannot be told apart",
+                "the pack `p`.",
+                "have no keys",
+                "go back to the old file",
                 "in one step",
             ]);
             game.shows("count(k in Kind where k.name == \"pike\" and k.built == 0)", "1");
