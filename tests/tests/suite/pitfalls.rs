@@ -86,3 +86,42 @@ fn a_cascade_down_a_million_rows_or_round_a_ring_takes_no_stack() {
         assert_eq!(on_a_small_stack.unwrap().join().unwrap(), "0");
     }
 }
+
+#[test]
+fn a_choice_that_is_dropped_at_the_answer_takes_no_option_and_fails_a_test() {
+    let script = r#"
+        table Town dynamic rows 2 { grain: int = 100, forts: int, price: int = 100 }
+        event build for Town on demand { when grain >= 100; asks self; option yes "Build" { grain -= 100; forts += 1 } }
+        event buy for Town on demand {
+          let store = grain
+          let cost = price
+          when store >= 10 and grain >= cost
+          asks self
+          option yes "Buy" { grain -= cost; forts += 1 }
+        }
+        event visit(host: Town) for Town { asks self; option yes "Go" { forts += 1 } }"#;
+    let too_dear = "`buy` is dropped: `store >= 10 and grain >= cost` does not hold";
+    for (code, failure, grain_and_forts) in [
+        ("fire build on Town[0]; fire buy on Town[0]; choose build.yes; choose buy.yes", too_dear, "0 1"),
+        ("fire buy on Town[0]; Town[0].price = 10; Town[0].grain = 50; choose buy.yes", too_dear, "50 0"),
+        (
+            "fire visit(host: Town[1]) on Town[0]; remove Town[1]; choose visit.yes",
+            "`visit` is dropped: its `host` is leaving or removed",
+            "100 0",
+        ),
+    ] {
+        let code = format!("control Town[0]; {code}");
+        let content = Content::load(&packs_of(&[&format!("{script}\ntest \"t\" {{ {code} }}")])).unwrap();
+        let outcome = content.tests().next().unwrap().run(&Settings::default());
+        let said = outcome.failure.expect(&code).to_string();
+        assert!(said.contains(failure), "{said}");
+
+        let mut world = world_of(&[script]);
+        world.eval(&code).unwrap();
+        assert!(world.choices().is_empty());
+        assert_eq!(
+            printed(&mut world, "show Town[0].grain, Town[0].forts").lines().last(),
+            Some(grain_and_forts)
+        );
+    }
+}

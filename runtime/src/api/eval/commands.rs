@@ -165,7 +165,14 @@ impl Runner<'_> {
         };
         let (events, mut play) = self.game.events_in(self.content);
         let outcome = events.explaining(|events| events.answer(&mut play, event, ticket, option));
-        outcome.map_err(|refusal| self.refused(event, Some(option), &refusal, span))
+        let dropped = outcome.map_err(|refusal| self.refused(event, Some(option), &refusal, span))?;
+        // A line that fails is rolled back, which would leave the choice waiting.
+        let Some(refusal) = dropped.filter(|_| self.is_test) else { return Ok(()) };
+        let reason = explain_refusal(self.content, &self.game.state, event, &refusal);
+        let message = format!("the choice of `{}` is dropped: {reason}", self.content.program()[event].name);
+        Err(Diagnostic::error(REFUSED, message)
+            .label(span, "chosen here")
+            .help("to test the drop itself, `advance` past the choice's timeout"))
     }
 
     fn refused(&self, id: EventId, option: Option<usize>, refusal: &Refusal, span: Span) -> Diagnostic {

@@ -124,6 +124,6 @@ impl World {
         let outcome = self.play(|game, content| {
             game.attempt(content, |events, play| events.answer(play, id, choice.ticket, option))
         })?;
-        outcome.map_err(|refusal| Error::refused(self.reason(id, refusal)))
+        outcome.map(drop).map_err(|refusal| Error::refused(self.reason(id, refusal)))
     }
 }

@@ -117,30 +117,32 @@ impl Events {
         }
     }
 
-    /// A closed option leaves the choice waiting.
+    /// A closed option leaves the choice waiting. If the choice is dropped instead, this gives the reason.
     pub fn answer(
         &mut self,
         play: &mut Play,
         event: EventId,
         ticket: Ticket,
         option: usize,
-    ) -> Result<(), Refusal> {
-        let Some(entry) = play.state.store.agenda(Lane::Waiting).get(ticket).cloned() else { return Ok(()) };
+    ) -> Result<Option<Refusal>, Refusal> {
+        let Some(entry) = play.state.store.agenda(Lane::Waiting).get(ticket).cloned() else {
+            return Ok(None);
+        };
         let mut occasion = self.resumed(play, event, &entry);
         let standing = self.check_choice(play, &mut occasion);
         if standing.is_ok() {
             self.open_option(play, &mut occasion, option)?;
         }
         play.state.store.take_from_agenda(Lane::Waiting, ticket);
-        if let Err(refusal) = standing {
-            self.drop_event(play, &mut occasion, refusal, true);
+        if let Err(refusal) = &standing {
+            self.drop_event(play, &mut occasion, refusal.clone(), true);
         } else {
             note_resumed(play, &occasion, "is answered");
             self.take_option(play, &mut occasion, option);
             self.end_choice(play, &occasion, &entry);
         }
         self.empty_queue(play);
-        Ok(())
+        Ok(standing.err())
     }
 
     pub fn resumed(&mut self, play: &mut Play, event: EventId, entry: &Entry) -> Occasion {
