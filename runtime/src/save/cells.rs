@@ -106,7 +106,10 @@ impl<'a> Sources<'a> {
 
     /// The save comes first, then the data, then the default.
     pub fn unpatched(&self, place: &Placement) -> Cell {
-        let saved = self.saved_value(place).filter(|_| !self.holds_keys || self.given(place).is_none());
+        // A `keyed by` column follows a renamed key, unless play has changed the cell.
+        let follows_key =
+            self.holds_keys && self.given(place).is_some() && self.held_starting_value(place) != Some(false);
+        let saved = self.saved_value(place).filter(|_| !follows_key);
         match (saved, self.declared.target()) {
             (Some(Some(0)), Some(_)) if self.is_required => {}
             (Some(Some(link @ 1..)), Some(target)) if !self.is_there(target, link) => return Cell::Gone,

@@ -95,3 +95,11 @@ fn a_choice_that_cannot_go_on_names_what_it_lacks() {
         .write(&[("p/a.fief", &loan("", guarded, "fee"))])
         .load_with_loss(&["1 waiting choice", "`let "]);
 }
+
+#[test]
+fn a_column_of_keys_follows_a_renamed_key_unless_play_has_changed_it() {
+    let script = "table Land keyed by id { id: int }\nevent renumber for Land { do { id += 10 } }";
+    let mut game = Campaign::start(&[("p/a.fief", script), ("p/data/Land.csv", "id\n1\n2\n")]);
+    game.play("fire renumber on Land[0]").write(&[("p/data/Land.csv", "id,was\n1,\n3,2\n")]);
+    game.load().load().shows("for l in Land { show l.key, l.id }", "1 11 3 3");
+}
