@@ -96,3 +96,35 @@ fn a_map_with_ids_and_no_header_loads_unchanged() {
     let code = "show Strait[0].from.name, Strait[0].to.name, Province[\"10\"].seat";
     assert_eq!(folder.fief(&["run", "p", "--days", "0", "--eval", code]).succeeds(), "Alder Birch 2\n");
 }
+
+#[test]
+fn a_short_file_that_is_valid_in_two_encodings_is_refused_with_a_mend_for_each() {
+    let folder =
+        Folder::with(&[("p/a.fief", "table T { name: text }"), ("p/pack.toml", "data.encoding = 'gbk'")]);
+    // 女 in GBK, and Ů in UTF-8.
+    folder.write("p/data/T.csv", b"name\n\xc5\xae\n");
+    folder
+        .fief(&["check", "p"])
+        .fails(1, &["encoding = \"utf-8\"", "valid in both", "with a byte-order mark"]);
+    folder.write("p/data/T.csv", "\u{feff}name\n女\n");
+    assert_eq!(folder.fief(&["run", "p", "--days", "0", "--eval", "T[0].name"]).succeeds(), "女\n");
+}
+
+#[test]
+fn no_encoding_is_offered_for_a_file_that_is_partly_utf_8() {
+    let folder = Folder::with(&[("p/a.fief", "table T { name: text }")]);
+    folder.write("p/data/T.csv", b"name\nLe\xf3n\nC\xe1diz\n");
+    folder.fief(&["check", "p"]).fails(1, &["encoding = \"windows-1252\""]);
+    folder.write("p/data/T.csv", b"name\nLe\xc3\xb3n\nC\xe1diz\n");
+    let answer = folder.fief(&["check", "p"]);
+    assert!(!format!("{answer:?}").contains("1252"), "{answer:?}");
+    answer.fails(1, &["T.csv:3:2", "this part is UTF-8", "type each damaged character again"]);
+}
+
+#[test]
+fn a_header_that_is_read_as_a_comment_is_pointed_out() {
+    let folder = Folder::with(&[("p/a.fief", "table T { id: int }"), ("p/data/T.csv", "#n,id\n1,2\n")]);
+    folder.fief(&["check", "p"]).fails(1, &["T.csv:1:2", "read as a comment", "take the `#` out"]);
+    folder.write("p/data/T.csv", "n,id\n1,2\n");
+    assert_eq!(folder.fief(&["run", "p", "--days", "0", "--eval", "T[0].id"]).succeeds(), "2\n");
+}

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use fief_store::{Cells, ColumnId, Entity, Row, Seat, Store, TableId, ValueType, Word};
 
 use super::guard::{guarded, in_quotes_if_needed};
-use super::heading::seat_heading;
+use super::heading::{KEPT_KEY, seat_heading};
 use super::naming::file_stems;
 use super::numbering::is_id_name;
 use crate::content::Loaded;
@@ -84,14 +84,17 @@ fn write_table(store: &Store, content: &Loaded, table: TableId, out: &mut dyn Wr
     let outline = content.program().outline.tables.get(table.index());
     let shows_seats = shows_seats(store, table, &rows, outline.is_some_and(|outline| outline.rows > 0));
     let key_of = |entity| store.text(store.key(table, entity));
-    let holds_keys = |id: ColumnId| {
-        rows.iter().all(|&row| {
-            !key_of(row).is_empty() && printed(store, store.get(id, row), schema[id].ty) == key_of(row)
-        })
+    let has_left_its_key = |id: ColumnId, row| {
+        !key_of(row).is_empty() && printed(store, store.get(id, row), schema[id].ty) != key_of(row)
     };
-    let shows_keys = declared.keyed && !outline.and_then(|outline| outline.keyed_by).is_some_and(holds_keys);
+    let key_heading = match outline.and_then(|outline| outline.keyed_by) {
+        Some(id) if rows.iter().any(|&row| has_left_its_key(id, row)) => Some(KEPT_KEY),
+        Some(_) if rows.iter().all(|&row| !key_of(row).is_empty()) => None,
+        _ => declared.keyed.then_some("key"),
+    };
+    let shows_keys = key_heading.is_some();
 
-    let mut headings = Vec::from_iter(shows_keys.then_some("key"));
+    let mut headings = Vec::from_iter(key_heading);
     headings.extend(shows_seats.then(|| seat_heading(schema, table)));
     headings.extend(declared.columns.iter().map(|&column| &*schema[column].name));
     if !headings.iter().all(|heading| heading.is_ascii()) || has_accents(store, table) {

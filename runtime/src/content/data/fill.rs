@@ -69,8 +69,9 @@ impl Reading<'_> {
             });
         }
 
-        let (keyed_by, may_conflict) =
-            (self.outline.tables[table.index()].keyed_by, self.may_conflict(table, pack));
+        let keyed_by =
+            self.outline.tables[table.index()].keyed_by.filter(|_| sheet.position(Field::KeptKey).is_none());
+        let may_conflict = self.may_conflict(table, pack);
         let (mut seats, mut checksum, table_hash) =
             ((0..).zip(&survey.seats), 0_u64, of_name(bare(&schema[table].name)));
         sheet.each_row(|row, kind| {
@@ -124,7 +125,7 @@ impl Reading<'_> {
     fn value(&mut self, filling: &mut Filling, cell: Cell) -> Option<Word> {
         let text = cell.text;
         let parsed = match filling.column.ty {
-            _ if is_formula_error(text) => Err(formula_errors::fault()),
+            _ if is_formula_error(text) => Err(formula_errors::fault(text)),
             ValueType::Int => filling.notation.int(unguarded(text)).map(|int| int as Word),
             ValueType::Num => filling.notation.num(text).map(f64::to_bits),
             ValueType::Flag => parse_flag(text).map(Word::from),

@@ -52,9 +52,17 @@ const ERROR_VALUES: [&str; 22] = [
 const ERROR_WORDS: &str = "Err Error Fehler Erreur Errore Erro Fout Fel Fejl Feil Virhe Błąd Chyba Hiba Hata \
     Eroare Napaka Greška Ошибка Помилка Грешка Σφάλμα エラー 错误 錯誤 오류";
 
+/// What a spreadsheet shows for a value that does not fit its cell. Alone on a line, it may be a comment.
+pub(super) fn is_overflow(text: &str) -> bool {
+    text.len() >= 3 && text.bytes().all(|byte| byte == b'#')
+}
+
 pub(super) fn is_formula_error(text: &str) -> bool {
     if let Some(rest) = text.strip_prefix('#') {
-        return ERROR_VALUES.iter().flat_map(|line| line.split(' ')).any(|value| value == rest);
+        // In lower case, one without a mark is likelier a row that is switched off, as `#nv` is.
+        let rest = if rest.contains(['/', '!', '?']) { &rest.to_uppercase() } else { rest };
+        return is_overflow(text)
+            || ERROR_VALUES.iter().flat_map(|line| line.split(' ')).any(|value| value == rest);
     }
     let [.., b'5', b'0'..=b'9', b'0'..=b'9'] = text.as_bytes() else { return false };
     let word = text[..text.len() - 3].trim_end().strip_suffix([':', '：']);
@@ -69,7 +77,13 @@ pub(super) fn is_like_formula_error(text: &str) -> bool {
     })
 }
 
-pub(super) fn fault() -> Fault {
+pub(super) fn fault(text: &str) -> Fault {
+    if is_overflow(text) {
+        return Fault::new(
+            "is what a spreadsheet shows in a cell that is too narrow for its value",
+            "widen the column, and save again; start a comment with `# `, and such a text with an apostrophe",
+        );
+    }
     Fault::new(
         "is a spreadsheet's error value",
         "mend the formula, and save again; if the text is meant, put an apostrophe in front of it",

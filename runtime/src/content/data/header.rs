@@ -6,7 +6,7 @@ use fief_lang::diagnostic::Diagnostic;
 use fief_lang::source::{FileId, Span};
 use smol_str::SmolStr;
 
-use super::formula_errors::is_formula_error;
+use super::formula_errors::{is_formula_error, is_overflow};
 use super::heading::{Field, Names};
 use super::mistakes::BAD_HEADER;
 use super::rows::{Grid, is_blank};
@@ -52,7 +52,8 @@ impl Line {
     /// A lone `#` in front of other cells heads a column of row numbers.
     fn is_comment(&self) -> bool {
         self.cells.first().is_some_and(|(text, _)| {
-            text.starts_with('#') && (text != "#" || self.filled() == 1) && !is_formula_error(text)
+            let is_broken = is_formula_error(text) && !is_overflow(text);
+            text.starts_with('#') && (text != "#" || self.filled() == 1) && !is_broken
         })
     }
 }
@@ -134,6 +135,8 @@ impl Header {
         });
         let best = candidates.max().map(|(_, Reverse(row), _, Reverse(way))| (row, way));
         let rival = best.map(|(row, way)| &lines[row][way]);
+        let likeliest = comments.iter().filter(|line| named_by(names, line) > 0).max_by_key(|line| line.end);
+        let likeliest = likeliest.map(Line::span);
         if let Some(line) = commented_header(names, comments, rival) {
             return Ok(Header { line, kind: HeaderKind::Comment, titles: vec![] });
         }
@@ -144,15 +147,25 @@ impl Header {
         let line = lines[row].swap_remove(way);
         if named_by(names, &line) == 0 {
             let table = names.table_name();
-            return Err(Diagnostic::error(
+            let error = Diagnostic::error(
                 BAD_HEADER,
                 format!("this file has no header that names a column of `{table}`"),
-            )
-            .did_you_mean(line.cells.first().map_or("", |(text, _)| text), names.present())
-            .label(line.span(), "the first row")
-            .help("start the file with a row of column names, parted by `,`, `;` or tabs")
-            .help(format!("or list them in `pack.toml`, as `columns = [\"…\"]` under `[data.{table}]`"))
-            .help(names.listed()));
+            );
+            if let Some(comment) = likeliest {
+                return Err(error
+                    .label(
+                        comment,
+                        "this is read as a comment, since it starts with `#` and names only one column",
+                    )
+                    .help("if it is the header, take the `#` out")
+                    .help(names.listed()));
+            }
+            return Err(error
+                .did_you_mean(line.cells.first().map_or("", |(text, _)| text), names.present())
+                .label(line.span(), "the first row")
+                .help("start the file with a row of column names, parted by `,`, `;` or tabs")
+                .help(format!("or list them in `pack.toml`, as `columns = [\"…\"]` under `[data.{table}]`"))
+                .help(names.listed()));
         }
         let titles = lines.drain(..row).flatten().filter(|title| title.delimiter == line.delimiter).collect();
         Ok(Header { line, kind: HeaderKind::Row, titles })

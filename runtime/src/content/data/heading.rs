@@ -10,10 +10,14 @@ use super::lookup::Lookup;
 use super::mistakes::{UNKNOWN_COLUMN, quoted};
 use super::naming::folded;
 
+pub(super) const KEPT_KEY: &str = "kept_key";
+
 /// What the cells under a heading are.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Field {
     Key,
+    /// The key of a row whose `keyed by` column play has changed.
+    KeptKey,
     /// The key that the row had before.
     Was,
     /// The number by which links name a row that has no key.
@@ -63,6 +67,9 @@ impl<'a> Names<'a> {
         if declared.keyed {
             lookup.add(Field::Key, "key", None, Some(outline.tables[table.index()].pack));
             lookup.add(Field::Was, "was", Some("key_was"), None);
+        }
+        if outline.tables[table.index()].keyed_by.is_some() {
+            lookup.add(Field::KeptKey, KEPT_KEY, None, None);
         }
         if declared.relation().is_none() {
             lookup.add(Field::Seat, "seat", Some("row_seat"), None);

@@ -40,7 +40,7 @@ pub(super) enum Identity {
 /// Where one file has those cells.
 pub(super) struct IdentityColumns<'a> {
     sheet: &'a Sheet<'a>,
-    /// `key`, or the column that the table is keyed by.
+    /// `key`, `kept_key`, or the column that the table is keyed by.
     pub key: Option<usize>,
     /// `key` beside the column that the table is keyed by, as an export has it if some rows have no key.
     second_key: Option<usize>,
@@ -63,7 +63,9 @@ impl<'a> IdentityColumns<'a> {
         let keyed_by = outline.tables[sheet.table.index()].keyed_by;
         IdentityColumns {
             sheet,
-            key: sheet.position(keyed_by.map_or(Field::Key, Field::Column)),
+            key: sheet
+                .position(Field::KeptKey)
+                .or(sheet.position(keyed_by.map_or(Field::Key, Field::Column))),
             second_key: keyed_by.and(sheet.position(Field::Key)),
             was: sheet.position(Field::Was),
             seat: sheet.position(Field::Seat),
@@ -129,7 +131,7 @@ impl<'a> IdentityColumns<'a> {
 
     fn key_in(&self, cell: Cell, is_former: bool) -> Result<SmolStr, Fault> {
         match cell.text {
-            text if is_formula_error(text) => Err(formula_errors::fault()),
+            text if is_formula_error(text) => Err(formula_errors::fault(text)),
             text if self.has_int_keys && !is_former => int_key(text),
             // Before it was keyed by a column, the table may have had keys of text.
             text if self.has_int_keys

@@ -168,7 +168,9 @@ impl Reading<'_> {
             if let Some((at, cell)) =
                 name_at.zip(name_at.and_then(filled)).filter(|(_, cell)| is_formula_error(cell.text))
             {
-                return self.mistakes.in_cell(cell, &sheet.headings[at].name, formula_errors::fault);
+                return self
+                    .mistakes
+                    .in_cell(cell, &sheet.headings[at].name, || formula_errors::fault(cell.text));
             }
             let coordinate = |&at: &usize| {
                 let (cell, notation) =

@@ -7,7 +7,7 @@ use fief_store::{TableId, ValueType};
 use smol_str::SmolStr;
 
 use super::Reading;
-use super::formula_errors::{self, is_formula_error, is_like_formula_error};
+use super::formula_errors::{self, is_formula_error, is_like_formula_error, is_overflow};
 use super::header::{Header, HeaderKind};
 use super::heading::{Field, Names, unmarked};
 use super::lookup::mend_for;
@@ -227,6 +227,7 @@ impl<'a> Sheet<'a> {
             let is_whole_row = has_more || self.headings.len() == 1;
             // A spreadsheet puts a comment in quotes if it has a comma, but leaves the other cells empty.
             return match first.in_quotes {
+                _ if is_overflow(first.text) && !is_whole_row => RowKind::Nothing,
                 _ if is_formula_error(first.text) => RowKind::Broken,
                 Some(_) if self.starts_with_text && (has_more || !is_remark) => RowKind::Data,
                 _ if has_more && is_like_formula_error(first.text) => RowKind::Doubtful,
@@ -255,7 +256,7 @@ impl<'a> Sheet<'a> {
     pub fn report_if_wrong(&self, row: &Row, kind: RowKind, mistakes: &mut Mistakes) {
         let (Some(cell), Some(heading)) = (row.cells().next(), self.headings.first()) else { return };
         match kind {
-            RowKind::Broken => mistakes.in_cell(cell, &heading.name, formula_errors::fault),
+            RowKind::Broken => mistakes.in_cell(cell, &heading.name, || formula_errors::fault(cell.text)),
             RowKind::Doubtful => mistakes.error(cell.span, || {
                 Diagnostic::error(
                     DOUBTFUL_ROW,

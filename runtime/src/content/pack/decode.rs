@@ -10,21 +10,42 @@ use super::{BAD_ENCODING, DataFile, about_file};
 const WORKBOOK_MARKS: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 const SAVE_AS_TEXT: &str = "save it as plain text in UTF-8; a spreadsheet calls that \"CSV UTF-8\"";
 
+const RETYPE: &str = "open the file as UTF-8, type each damaged character again, and save it";
+
+/// Why a file is not text in its encoding.
+#[derive(Clone, Copy, PartialEq)]
+enum Damage {
+    Zeros,
+    Foreign,
+    /// Some of its characters beyond ASCII are UTF-8, which any other encoding would garble.
+    Mixed,
+}
+
 /// Decodes a script, manifest or register, which has a byte-order mark or is UTF-8, and adds it to the sources.
 pub(crate) fn add_source(path: &str, bytes: &[u8], sources: &mut Sources) -> Result<FileId, Diagnostic> {
-    add_decoded(path, bytes, UTF_8, sources, |error, _| error.help("save the file as UTF-8"))
+    add_decoded(path, bytes, UTF_8, sources, |error, damage| {
+        error.help(if damage == Damage::Mixed { RETYPE } else { "save the file as UTF-8" })
+    })
 }
 
 /// The same for a data file, whose pack may name another encoding.
 pub(crate) fn add_data(data: &DataFile, bytes: &[u8], sources: &mut Sources) -> Result<FileId, Diagnostic> {
     let stated = data.format.encoding;
     let setting = |label| format!("[data.{}]\nencoding = \"{label}\"", toml_key(&data.stem));
-    let file = add_decoded(&data.path, bytes, data.format.encoding(), sources, |error, has_zeros| {
-        let error = error.help(SAVE_AS_TEXT);
+    let is_marked = Encoding::for_bom(bytes).is_some();
+    // UTF-8 often fits an older encoding too, so a file that was saved again would be garbled unseen.
+    let is_utf_8 = || !is_marked && !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
+    let outdated =
+        stated.filter(|(encoding, _)| ![UTF_8, UTF_16LE, UTF_16BE].contains(encoding) && is_utf_8());
+    let encoding = if outdated.is_some() { UTF_8 } else { data.format.encoding() };
+    let file = add_decoded(&data.path, bytes, encoding, sources, |error, damage| {
+        let error = error.help(if damage == Damage::Mixed { RETYPE } else { SAVE_AS_TEXT });
         match stated {
-            _ if Encoding::for_bom(bytes).is_some() => error,
+            _ if is_marked => error,
+            _ if damage == Damage::Mixed => error
+                .help("if the part in UTF-8 is garbled too, name the file's `encoding` under `[data]` in `pack.toml`"),
             Some((_, span)) => error.label(span, "the encoding is named here").help("or name the right one"),
-            None if has_zeros => {
+            None if damage == Damage::Zeros => {
                 error.help(format!("or, if it is UTF-16, add to `pack.toml`:\n{}", setting("utf-16le")))
             }
             None => error.help(
@@ -33,17 +54,23 @@ pub(crate) fn add_data(data: &DataFile, bytes: &[u8], sources: &mut Sources) -> 
             ),
         }
     })?;
-    // Any bytes fit a single-byte encoding, so a file that was saved again as UTF-8 would be garbled unseen.
-    if let Some((encoding, span)) = stated.filter(|(encoding, _)| encoding.is_single_byte())
-        && Encoding::for_bom(bytes).is_none()
-        && str::from_utf8(bytes).is_ok()
+    if let Some((encoding, span)) = outdated
         && let Some(first) = place_of(file, sources, |character| !character.is_ascii())
     {
         let message = format!("the file is valid UTF-8, but its `encoding` is {}", encoding.name());
-        return Err(Diagnostic::error(BAD_ENCODING, message)
+        let error = Diagnostic::error(BAD_ENCODING, message)
             .label(first, "this would be garbled")
             .label(span, "the encoding is named here")
-            .help(format!("take that line out, or add to `pack.toml`:\n{}", setting("utf-8"))));
+            .help(format!("take that line out, or add to `pack.toml`:\n{}", setting("utf-8")));
+        // Up to a quarter of the common Chinese and Korean characters are valid UTF-8 by chance.
+        return Err(match encoding.is_single_byte() {
+            true => error,
+            false => error.help(format!(
+                "a file with few characters beyond ASCII can be valid in both; if it is garbled above, open it as {} \
+                 and save it as UTF-8 with a byte-order mark, which a spreadsheet calls \"CSV UTF-8\"",
+                encoding.name()
+            )),
+        });
     }
     Ok(file)
 }
@@ -53,13 +80,13 @@ fn toml_key(name: &str) -> String {
     if is_bare { name.into() } else { format!("\"{name}\"") }
 }
 
-/// A byte-order mark overrules `encoding`. `help` is told whether the fault is a zero byte.
+/// A byte-order mark overrules `encoding`.
 fn add_decoded(
     path: &str,
     bytes: &[u8],
     encoding: &'static Encoding,
     sources: &mut Sources,
-    help: impl Fn(Diagnostic, bool) -> Diagnostic,
+    help: impl Fn(Diagnostic, Damage) -> Diagnostic,
 ) -> Result<FileId, Diagnostic> {
     let error = |message| Diagnostic::error(BAD_ENCODING, message);
     if WORKBOOK_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
@@ -75,13 +102,27 @@ fn add_decoded(
     {
         let message =
             format!("the file has a zero byte, so it is not text in the encoding {}", encoding.name());
-        return Err(help(error(message).label(span, "the first one"), true));
+        return Err(help(error(message).label(span, "the first one"), Damage::Zeros));
     }
     if is_damaged && let Some(span) = place_of(file, sources, |it| it == char::REPLACEMENT_CHARACTER) {
         let message = format!("this character is not in the encoding {}", encoding.name());
-        return Err(help(error(message).label(span, "damaged, or in another encoding"), false));
+        let error = error(message).label(span, "damaged, or in another encoding");
+        return Err(match sound_part(file, sources).filter(|_| encoding == UTF_8) {
+            Some(sound) => help(error.label(sound, "this part is UTF-8"), Damage::Mixed),
+            None => help(error, Damage::Foreign),
+        });
     }
     Ok(file)
+}
+
+/// The first stretch beyond ASCII in which no character is damaged.
+fn sound_part(file: FileId, sources: &Sources) -> Option<Span> {
+    let mut next = 0;
+    sources.file(file).text.split(|character: char| character.is_ascii()).find_map(|part| {
+        let span = Span { file, start: next, end: next + part.len() as u32 };
+        next = span.end + 1;
+        (!part.is_empty() && !part.contains(char::REPLACEMENT_CHARACTER)).then_some(span)
+    })
 }
 
 fn place_of(file: FileId, sources: &Sources, is_it: impl Fn(char) -> bool) -> Option<Span> {

@@ -48,6 +48,23 @@ fn ids_that_are_not_seats_and_plain_rows_get_a_seat_column() {
 }
 
 #[test]
+fn a_row_keeps_its_key_where_play_has_written_the_column_that_gave_it() {
+    for (ty, one, nine) in [("int", "1", "9"), ("text", "\"1\"", "\"\"")] {
+        let script = format!("table Man keyed by id dynamic {{ id: {ty}, boss: Man? clear }}");
+        let code = format!(
+            "Man[1].id = {one}; Man[2].id = {nine}; let m = spawn Man {{ id: {one} }}; Man[0].boss = m"
+        );
+        let files = [("a/a.fief", &*script), ("a/data/Man.csv", "id,boss\n1,\n2,3\n3,2\n")];
+        let folder = round_trip(
+            &files,
+            &code,
+            "for m in Man { show m.key, m.id, exists(m.boss), m.boss.key ?? \"-\" }",
+        );
+        assert!(folder.read("b/data/Man.csv").starts_with("kept_key,seat,id,boss\n"));
+    }
+}
+
+#[test]
 fn what_a_spreadsheet_would_take_for_a_number_is_guarded() {
     let guarded =
         ["01", "1e5", "1.50", "1-2", "5%", "12:30", "(5)", "MARCH1", "true", "123456789012", "Err:502"];

@@ -1,6 +1,6 @@
 //! Which encoding a file is read in.
 
-use encoding_rs::{SHIFT_JIS, WINDOWS_1251};
+use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1251};
 
 use super::{Loaded, load};
 
@@ -31,6 +31,10 @@ fn a_mark_decides_and_then_the_manifest() {
     ] {
         assert_eq!(under(manifest, &bytes).clean_rows(0), ["Москва|1"], "{manifest}");
     }
+    assert_eq!(
+        under("data.encoding = 'gbk'", &GBK.encode("name\n女\n北京").0).clean_rows(0),
+        ["女|_", "北京|_"]
+    );
     assert_eq!(under(cyrillic, b"name;n\nUr;1").clean_rows(0), ["Ur|1"]);
 }
 
@@ -47,6 +51,16 @@ fn bytes_that_do_not_fit_are_refused() {
             "data.encoding = 'shift_jis'",
             b"name\n\x81\n".into(),
             "2:1: error[P004]: this character is not in the encoding Shift_JIS",
+        ),
+        (
+            "data.encoding = 'gbk'",
+            "name\n北京\n".into(),
+            "2:1: error[P004]: the file is valid UTF-8, but its `encoding` is GBK",
+        ),
+        (
+            "data.encoding = 'shift_jis'",
+            "name\n東京都\n".into(),
+            "2:1: error[P004]: the file is valid UTF-8, but its `encoding` is Shift_JIS",
         ),
         (
             "data.encoding = 'cp1251'",

@@ -68,6 +68,20 @@ fn a_misshapen_file_is_refused_with_the_place() {
         ("name\nA\n", "1:1: error[D005]: the header has no column `key`, which `T` needs"),
         ("key,toll,tax_rate\n", "1:10: error[D005]: `tax_rate` names the same column as an earlier heading"),
         ("key,name\n#N/A,A\n", "2:1: error[D010]: `#N/A` in column `key` is a spreadsheet's error value"),
+        ("key,name\n#n/a,A\n", "2:1: error[D010]: `#n/a` in column `key` is a spreadsheet's error value"),
+        ("key,name\na,#Ref!\n", "2:3: error[D010]: `#Ref!` in column `name` is a spreadsheet's error value"),
+        (
+            "people,key\n########,a\n",
+            "2:1: error[D010]: `########` in column `people` is what a spreadsheet shows in a cell that is too narrow for its value",
+        ),
+        (
+            "key,name\na,###\n",
+            "2:3: error[D010]: `###` in column `name` is what a spreadsheet shows in a cell that is too narrow for its value",
+        ),
+        (
+            "key\n###\n",
+            "2:1: error[D010]: `###` in column `key` is what a spreadsheet shows in a cell that is too narrow for its value",
+        ),
         ("name,key\n#ff8800,a\n", "2:1: error[D009]: `#ff8800` could start a comment or a row"),
         (
             "key\n1.23457E+11\n",
@@ -175,6 +189,12 @@ fn a_row_is_switched_off_by_a_mark_also_in_a_column_of_text() {
         "#name,price\nPrice,3\n#Wine,9\n#Bee,1\n#\"Oil, fine\",2\n'#2,4\n",
     );
     assert_eq!(loaded.clean_rows(0), ["Price|3", "#2|4"]);
+}
+
+#[test]
+fn a_line_of_marks_is_a_comment() {
+    let text = "#####\n#name,price\n#####\n#####,\n### wines, red\n#nv,1\n'###,2\n";
+    assert_eq!(load_one("T: name text, price int", text).clean_rows(0), ["###|2"]);
 }
 
 #[test]
