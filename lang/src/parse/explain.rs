@@ -1,5 +1,6 @@
 //! Turns a failure of the grammar into an error for a designer, by guessing what was meant.
 
+use super::expression::A_TYPE;
 use super::input::{Slip, Tokens, Want};
 use super::recover::List;
 use super::words::{self, CLAUSES, DECLARATIONS, STATEMENTS};
@@ -24,7 +25,9 @@ pub fn explain(tokens: Tokens, list: List, start: usize, slip: Slip) -> Option<D
         next: kind_at(tokens, at + 1),
         want: slip.want.unwrap_or(Want::ItemEnd),
     };
-    let guess = (failure.reserved_word())
+    let guess = (failure.missing_type())
+        .or_else(|| failure.reserved_word())
+        .or_else(|| failure.missing_break())
         .or_else(|| failure.foreign_word())
         .or_else(|| failure.misplaced_point())
         .or_else(|| failure.unknown_word())
@@ -47,6 +50,40 @@ struct Failure<'a> {
 }
 
 impl Failure<'_> {
+    /// A reserved word where a type should be, which no other name would mend.
+    fn missing_type(&self) -> Option<Diagnostic> {
+        let starts_range =
+            self.found.kind == Kind::In && (self.next.starts_value() || self.next == Kind::DotDot);
+        match self.want {
+            Want::Name(A_TYPE) if starts_range => {
+                Some(self.expected_saying("Write the type before the range: `int in` or `num in`."))
+            }
+            Want::Name(A_TYPE) if self.found.kind.is_reserved() => Some(
+                self.expected_saying("A type is `int`, `num`, `flag`, `date`, `text`, an enum or a table.")
+                    .did_you_mean(self.found.text, ["int", "num", "flag", "date", "text"]),
+            ),
+            _ => None,
+        }
+    }
+
+    /// A whole item, with the next one on the same line.
+    fn missing_break(&self) -> Option<Diagnostic> {
+        let (word, follows_block) =
+            (self.found.text, self.item[..self.read].last()?.kind == Kind::CloseBrace);
+        // Elsewhere such a word may be meant to go on with the item, as in `gold = 1 if rich`.
+        let starts_item = match self.list {
+            List::Clauses => CLAUSES.contains(&word) && (follows_block || word != "when"),
+            List::Declarations | List::Rules => follows_block && DECLARATIONS.contains(&word),
+            List::Statements => {
+                let is_place = self.next.is_assignment() || matches!(self.next, Kind::Dot | Kind::OpenSquare);
+                follows_block && (STATEMENTS.contains(&word) || self.found.kind == Kind::Name && is_place)
+            }
+            _ => false,
+        };
+        (starts_item && self.want == Want::ItemEnd)
+            .then(|| self.expected_saying(format!("Put a `;` or a line break before `{word}`.")))
+    }
+
     fn reserved_word(&self) -> Option<Diagnostic> {
         let is_used_as_name = |next: Kind| next == Kind::Colon || next.is_assignment();
         let wants_name = match self.want {

@@ -354,9 +354,11 @@ pub fn event_call<'a>(expr: Part<'a, Expr>) -> Part<'a, Box<EventCall>> {
         .boxed()
 }
 
+pub const A_TYPE: &str = "the name of a type";
+
 /// A type. Lists and maps do not nest, so neither does this.
 pub fn type_name<'a>() -> Part<'a, Type> {
-    let plain = name("the name of a type")
+    let plain = name(A_TYPE)
         .then(token(Kind::Question).or_not())
         .map_with(|(name, optional), matched| Type {
             kind: if optional.is_some() { TypeKind::Optional(name) } else { TypeKind::Named(name) },

@@ -134,6 +134,8 @@ fn a_help_that_would_mislead_is_not_given() {
         ("rule r { if n =< 3 { } }", "=="),
         ("rule r { if n =! 3 { } }", "=="),
         ("fn f => 1", ">="),
+        ("var g: in", "another name"),
+        ("rule r { n = 1 if ok }", "line break"),
         ("# next pack\nvar n: int", "override"),
         ("fn f = later\n# next pack\nconst later = 1", "depends"),
     ] {
