@@ -65,12 +65,22 @@ struct Branch {
     odds: f64,
     savepoint: Option<StateSavepoint>,
     escape: Escape,
+    unlisted: Unlisted,
     /// Whether no way through it reaches its end.
     has_left: bool,
     lines: Vec<String>,
     changes: Changes,
     random: RandomPlaces,
     written: RandomPlaces,
+}
+
+/// The odds of a fork's arms that change nothing, and are listed only once the code after it is known.
+#[derive(Clone, Copy, Default)]
+struct Unlisted {
+    /// Those that go on, where another arm is listed. They come to nothing if that code does.
+    staying: f64,
+    /// Those that leave, where no arm is listed. They are worth a line if that code is.
+    leaving: f64,
 }
 
 /// A choice by dice, while its arms are played.
@@ -267,11 +277,15 @@ impl Previewer {
     fn close_sequels(&mut self, play: &mut Play, depth: u32) -> Option<Escape> {
         let mut outcome = None;
         while self.top().depth >= depth && !self.top().is_arm {
-            let is_only_way = self.top().is_only_way;
+            let &mut Branch { is_only_way, unlisted, .. } = self.top();
             let (ended, mut escape) = (self.close(play), Escape::default());
             let top = self.top();
+            let odds_of_nothing = if ended.lines.is_empty() { unlisted.staying } else { unlisted.leaving };
             if !ended.lines.is_empty() {
                 top.list(ended.odds, ended.lines, false);
+            }
+            if odds_of_nothing > 0.0 {
+                top.list(odds_of_nothing, vec![], false);
             }
             top.random.extend(ended.written);
             if top.depth >= depth { &mut top.escape } else { &mut escape }.add(ended.odds, ended.escape);
@@ -294,15 +308,19 @@ impl Previewer {
         let has_left = arms.iter().all(|arm| arm.has_left);
         let is_worth_listing = arms.iter().any(|arm| !arm.lines.is_empty());
         let (mut has_listed, mut of_those_that_left) = (false, RandomPlaces::default());
+        let mut unlisted =
+            Unlisted { staying: 0.0, leaving: if is_worth_listing { 0.0 } else { escape.odds } };
         for arm in arms {
             // If others have left, what this one changes is listed with the code that follows.
             let has_sequel = arm.lines.is_empty() && !arm.has_left && escape.depths.is_some();
-            if is_worth_listing && !has_sequel {
+            if is_worth_listing && has_sequel {
+                unlisted.staying += arm.odds;
+            } else if is_worth_listing {
                 has_listed |= self.top().list(arm.odds, arm.lines, has_listed);
             }
             if arm.has_left { &mut of_those_that_left } else { &mut self.top().random }.extend(arm.written);
         }
-        let resume = self.go_on(play, escape, has_left);
+        let resume = self.go_on(play, escape, has_left, unlisted);
         // The code that follows never sees those writes, so they count as random only after its branch.
         self.top().written.extend(of_those_that_left);
         resume
@@ -310,7 +328,7 @@ impl Previewer {
 
     fn end_scope(&mut self, play: &mut Play, depth: u32) -> Resume {
         match self.close_sequels(play, depth) {
-            Some(escape) => self.go_on(play, escape, false),
+            Some(escape) => self.go_on(play, escape, false, Unlisted::default()),
             None => Resume::Plainly,
         }
     }
@@ -326,7 +344,7 @@ impl Previewer {
     }
 
     /// After some ways have left, the code that follows runs only for the rest.
-    fn go_on(&mut self, play: &mut Play, escape: Escape, has_left: bool) -> Resume {
+    fn go_on(&mut self, play: &mut Play, escape: Escape, has_left: bool, unlisted: Unlisted) -> Resume {
         let Some((outermost, innermost)) = escape.depths else { return Resume::AtRandom };
         if has_left {
             return Resume::Leaving(self.leave(Escape { odds: 1.0, ..escape }));
@@ -339,7 +357,10 @@ impl Previewer {
         if is_too_deep && top.depth == depth {
             top.odds = f64::NAN;
         } else {
-            self.open(play, Branch { depth, is_only_way, odds: 1.0 - escape.odds, ..Branch::default() });
+            self.open(
+                play,
+                Branch { depth, is_only_way, odds: 1.0 - escape.odds, unlisted, ..Branch::default() },
+            );
         }
         Resume::AtRandom
     }
