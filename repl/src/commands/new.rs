@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
+use fief::editor::refusal_on_windows;
+
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -31,6 +33,12 @@ impl New {
             return Err(Failure::Call(format!(
                 "`{shown}` is there already, and is no empty folder; choose another name"
             )));
+        }
+        let mut made = self.folder.ancestors().take_while(|folder| !folder.exists());
+        if let Some((reason, mend)) =
+            made.find_map(|folder| refusal_on_windows(&folder.file_name()?.to_string_lossy()))
+        {
+            return Err(Failure::Call(format!("{reason}; {mend}")));
         }
         for (name, text) in FILES {
             files::replace(&self.folder.join(name), text.as_bytes()).map_err(Failure::Call)?;

@@ -11,7 +11,7 @@ use fief_lang::source::{FileId, Sources, Span};
 use fief_store::TableId;
 
 use crate::content::data::key_files;
-pub use crate::content::pack::portable::is_reserved;
+pub use crate::content::pack::portable::{is_reserved, refusal_on_windows};
 use crate::content::pack::writing::resolved;
 pub use crate::content::pack::writing::{Batch, Target};
 use crate::content::pack::{LoadedPack, Pack, edited, gather};

@@ -158,6 +158,21 @@ fn a_new_pack_passes_its_tests_and_overwrites_nothing() {
     folder.fief(&["new", "mine"]).fails(2, &["there already"]);
 }
 
+#[test]
+fn a_new_pack_has_a_name_that_windows_allows() {
+    let folder = Folder::with(&[]);
+    for (name, words) in [
+        ("con", "name it `con_`"),
+        ("AUX.v2/mine", "name it `AUX_.v2`"),
+        ("why?", "`?`"),
+        ("etc.", "ends in a point"),
+    ] {
+        folder.fief(&["new", name]).fails(2, &["Windows does not allow", words]);
+    }
+    assert_eq!(folder.names_in(""), [""; 0]);
+    folder.fief(&["new", "mods/con_"]).succeeds();
+}
+
 #[cfg(unix)]
 #[test]
 fn at_a_terminal() -> Result<(), rexpect::error::Error> {

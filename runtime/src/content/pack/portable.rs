@@ -28,6 +28,23 @@ pub fn is_reserved(name: &str) -> bool {
     }
 }
 
+/// Why Windows allows no file or folder of this name, and the mend.
+pub fn refusal_on_windows(name: &str) -> Option<(String, String)> {
+    if is_reserved(name) {
+        let (stem, extension) = name.split_at(name.find('.').unwrap_or(name.len()));
+        let reason = format!("Windows does not allow the name `{name}`, which it keeps for a device");
+        return Some((reason, format!("name it `{stem}_{extension}`")));
+    }
+    let reason = match name.chars().find(|&mark| "<>:\"\\|?*".contains(mark)) {
+        Some(mark) => format!("Windows does not allow `{mark}` in the name of a file"),
+        None if name.ends_with(['.', ' ']) => {
+            format!("Windows does not allow the name `{name}`, which ends in a point or a space")
+        }
+        None => return None,
+    };
+    Some((reason, "rename it".into()))
+}
+
 /// A warning for each file of a pack that would be lost on the way to another system.
 pub(super) fn warnings(contents: &Contents, sources: &mut Sources) -> Vec<Diagnostic> {
     let (mut found, mut seen) = (vec![], HashMap::new());
@@ -35,12 +52,8 @@ pub(super) fn warnings(contents: &Contents, sources: &mut Sources) -> Vec<Diagno
     // A pack from memory has no files to lose.
     for (relative, file) in read.filter(|_| contents.home.is_some()) {
         let warning = |message| Diagnostic::warning(NOT_PORTABLE, message);
-        let warning = if let Some(part) = relative.split('/').find(|part| is_reserved(part)) {
-            let end = part.find('.').unwrap_or(part.len());
-            warning(format!("Windows does not allow the name `{part}`, which it keeps for a device"))
-                .help(format!("name it `{}_{}`", &part[..end], &part[end..]))
-        } else if let Some(mark) = relative.chars().find(|&mark| "<>:\"\\|?*".contains(mark)) {
-            warning(format!("Windows does not allow `{mark}` in the name of a file")).help("rename it")
+        let warning = if let Some((reason, mend)) = relative.split('/').find_map(refusal_on_windows) {
+            warning(reason).help(mend)
         } else if let Some(first) = seen.insert(caseless(relative), relative) {
             let help = if file.role == Role::Data {
                 "add `_` to the name of the later table's file"
