@@ -3,7 +3,7 @@
 use twox_hash::XxHash3_64;
 
 use crate::ordered::Ordered;
-use crate::store::journal::Undo;
+use crate::journal::Undo;
 use crate::{Entity, Store, TopicId, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

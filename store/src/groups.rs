@@ -1,5 +1,6 @@
 //! Putting a grouped table's rows in order.
 
+use crate::grouping::Groups;
 use crate::index::{ALL_BUCKETS, Index};
 use crate::with_slice;
 use crate::{Cell, Cells, CellsMut, ColumnId, Seat, Store, TableId};
@@ -20,16 +21,19 @@ impl Store {
             let rows = self.seats(table).rows();
             if groups.is_crowded(rows) {
                 self.sort_groups(table);
-            } else if groups.overlay_size() > 0 || groups.span(ALL_BUCKETS).end != rows {
+            } else if !groups.is_tidy() || groups.span(ALL_BUCKETS).end != rows {
                 self.patch_groups(table, link);
             }
         }
     }
 
+    /// Whether [`Store::tidy`] has nothing to do.
+    pub fn is_tidy(&self) -> bool {
+        self.schema.table_ids().filter_map(|table| self.grouping(table)).all(|(_, groups)| groups.is_tidy())
+    }
+
     #[inline]
-    pub(crate) fn grouping(&self, table: TableId) -> Option<(ColumnId, &Index)> {
-        let link = self.schema[table].grouped_by?;
-        Some((link, self.index(link)?))
+    pub(crate) fn grouping(&self, table: TableId) -> Option<(ColumnId, &Groups)> { let link = self.schema[table].grouped_by?; Some((link, self.index(link)?.groups()?))
     }
 
     pub(crate) fn sort_groups(&mut self, table: TableId) {
@@ -64,7 +68,7 @@ impl Store {
     fn patch_groups(&mut self, table: TableId, link: ColumnId) {
         let group_count = self.targets(link).map_or(0, |targets| targets.seat_count()) + 1;
         self.scratch.shuffle.clear();
-        if let Some(groups) = &mut self.columns[link.index()].index {
+        if let Some(groups) = self.columns[link.index()].index.as_deref_mut().and_then(Index::groups_mut) {
             groups.patch(&self.tables[table.index()].seats, group_count, &mut self.scratch.shuffle);
         }
         self.shuffle_rows(table);

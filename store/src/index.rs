@@ -1,13 +1,13 @@
-//! The rows that link to each entity: a packed list, and a small overlay of what has changed since.
+//! The rows that link to each entity.
 //!
-//! Rows are filed in buckets. Bucket 0 is nobody's, and any other is its target's seat plus one. The link
-//! that a table is grouped by needs no list, since the rows themselves lie in that order.
+//! Rows are filed in buckets. Bucket 0 is nobody's, and any other is its target's seat plus one. Leaving rows stay
+//! filed until they are removed.
 
 use std::ops::Range;
 
-use crate::bits::{Bits, ones};
 use crate::changes::Flag;
-use crate::ordered::Ordered;
+use crate::grouping::Groups;
+use crate::pool::{Item, Piece, Pool};
 use crate::shuffle::Shuffle;
 use crate::{Cell, Entity, Row, Seat, Seats};
 
@@ -25,58 +25,80 @@ pub(crate) fn bucket_of(targets: &Seats, link: Entity) -> u32 {
 pub(crate) struct Member {
     pub seat: Seat,
     pub row: Row,
+    /// Its bucket by the link that its table is grouped by, if there is one.
+    pub group: u32,
     pub present: bool,
 }
 
 impl Member {
-    #[inline]
-    pub fn at(seats: &Seats, row: Row) -> Member {
-        Member { seat: seats.seat_at(row), row, present: seats.row_is_present(row) }
+    /// What row order sorts by in a grouped table.
+    fn rank(self) -> u64 {
+        u64::from(self.group) << 32 | u64::from(self.seat.0)
     }
 }
 
-/// Leaving rows stay filed until they are removed.
-#[derive(Clone, Default)]
+#[derive(Clone)]
+enum Buckets {
+    /// Of the link that a table is grouped by. It needs no lists, since the rows themselves lie in that order.
+    Groups(Groups),
+    /// Each bucket's seats, which is row order in a table that is not grouped.
+    BySeat(Pool<u32>),
+    /// Each bucket's ranks. They stay right when a grouped table's rows shift.
+    ByRank(Pool<u64>),
+}
+
+#[derive(Clone)]
 pub(crate) struct Index {
-    /// Only a grouping index files the rows that link to nobody.
-    grouping: bool,
-    /// Where each bucket starts in `packed`, or among the rows of a grouped table; and then the end.
-    starts: Vec<u32>,
-    /// Seats, in row order for each bucket. Seats stay right when a grouped table's rows shift.
-    packed: Vec<Seat>,
-    /// The packed seats, or the grouped rows, that have left their buckets.
-    departed: Bits,
-    departed_count: u32,
-    /// The bucket and seat of each row filed since.
-    arrivals: Ordered<(u32, u32)>,
+    buckets: Buckets,
+    /// By bucket, unless they are groups. Nobody's stays empty.
+    pieces: Vec<Piece>,
     present_counts: Vec<u32>,
     pub verified: Flag,
 }
 
+/// An index as it lies in memory. Its slices go by bucket, and may stop short of the last ones.
+pub enum Filed<'a> {
+    /// Where each group starts among the rows. `None` while spawns, moves or removals wait for a tidy.
+    Groups { starts: Option<&'a [u32]>, present_counts: &'a [u32] },
+    BySeat { pieces: &'a [Piece], seats: &'a [Item<u32, ()>], present_counts: &'a [u32] },
+    /// In a grouped table. The low half of each key is a seat.
+    ByRank { pieces: &'a [Piece], ranks: &'a [Item<u64, ()>], present_counts: &'a [u32] },
+}
+
 impl Index {
-    pub fn new(grouping: bool) -> Index {
-        Index { grouping, starts: vec![0], ..Index::default() }
+    pub fn new(is_grouping: bool, is_table_grouped: bool) -> Index {
+        let buckets = match (is_grouping, is_table_grouped) {
+            (true, _) => Buckets::Groups(Groups::default()),
+            (_, true) => Buckets::ByRank(Pool::default()),
+            _ => Buckets::BySeat(Pool::default()),
+        };
+        Index { buckets, pieces: vec![], present_counts: vec![], verified: Flag::default() }
     }
 
     #[inline]
-    pub fn is_grouping(&self) -> bool {
-        self.grouping
+    pub fn groups(&self) -> Option<&Groups> {
+        if let Buckets::Groups(groups) = &self.buckets { Some(groups) } else { None }
     }
 
+    #[inline]
+    pub fn groups_mut(&mut self) -> Option<&mut Groups> {
+        self.verified.lower();
+        if let Buckets::Groups(groups) = &mut self.buckets { Some(groups) } else { None }
+    }
+
+    pub fn filed(&self) -> Filed<'_> {
+        let (pieces, present_counts) = (&self.pieces[..], &self.present_counts[..]);
+        match &self.buckets {
+            Buckets::Groups(groups) => Filed::Groups { starts: groups.is_tidy().then(|| groups.starts()), present_counts },
+            Buckets::BySeat(pool) => Filed::BySeat { pieces, seats: pool.items(), present_counts },
+            Buckets::ByRank(pool) => Filed::ByRank { pieces, ranks: pool.items(), present_counts },
+        }
+    }
+
+    /// Only groups file the rows that link to nobody.
     #[inline]
     pub fn files(&self, bucket: u32) -> bool {
-        self.grouping || bucket != NOBODY
-    }
-
-    #[inline]
-    pub fn starts(&self) -> &[u32] {
-        &self.starts
-    }
-
-    #[inline]
-    pub fn span(&self, buckets: Range<u32>) -> Range<u32> {
-        let start_of = |bucket: u32| self.starts[(bucket as usize).min(self.starts.len() - 1)];
-        start_of(buckets.start)..start_of(buckets.end)
+        bucket != NOBODY || self.groups().is_some()
     }
 
     #[inline]
@@ -84,65 +106,62 @@ impl Index {
         self.present_counts.get(bucket as usize).copied().unwrap_or(0)
     }
 
+    /// Visits a bucket's rows in row order, for as long as `visit` says to go on.
     #[inline]
-    pub fn overlay_size(&self) -> usize {
-        self.departed_count as usize + self.arrivals.len()
+    pub fn visit(&self, bucket: u32, seats: &Seats, mut visit: impl FnMut(Row) -> bool) {
+        let piece = self.pieces.get(bucket as usize).copied().unwrap_or_default();
+        _ = match &self.buckets {
+            Buckets::Groups(groups) => groups.rows(bucket, seats).all(visit),
+            Buckets::BySeat(pool) => pool.iter(piece).all(|(seat, ())| visit(Row(seat))),
+            Buckets::ByRank(pool) => pool.iter(piece).all(|(rank, ())| visit(seats.row_at(Seat(rank as u32)))),
+        };
     }
 
-    /// Whether a fresh build costs no more than a few steps for each change in the overlay.
     #[inline]
-    pub fn is_crowded(&self, rows: u32) -> bool {
-        self.overlay_size() > 32 + (rows as usize + self.present_counts.len()) / 16
-    }
-
-    /// The rows that have stayed in these buckets, in row order.
-    #[inline]
-    pub fn stayed(&self, buckets: Range<u32>, seats: &Seats) -> impl Iterator<Item = Row> {
-        self.span(buckets).filter_map(|place| {
-            let entry = if self.grouping { place } else { self.packed[place as usize].0 };
-            let row = || if self.grouping { Row(entry) } else { seats.row_at(Seat(entry)) };
-            (!self.departed.contains(entry)).then(row)
-        })
-    }
-
-    /// A bucket's seats as they were packed, if those are still its present rows.
-    #[inline]
-    pub fn as_packed(&self, bucket: u32, seats: &Seats) -> Option<&[Seat]> {
-        let span = self.span(bucket..bucket + 1);
-        let is_intact = !self.grouping
-            && self.present_count(bucket) == span.end - span.start
-            && (self.arrivals.is_empty() || self.arrived(bucket..bucket + 1, seats).next().is_none());
-        is_intact.then(|| &self.packed[span.start as usize..span.end as usize])
-    }
-
-    /// The rows that have come to these buckets, by bucket and seat.
-    #[inline]
-    pub fn arrived(&self, buckets: Range<u32>, seats: &Seats) -> impl Iterator<Item = Row> {
-        let arrivals = self.arrivals.range((buckets.start, 0)..(buckets.end, 0));
-        arrivals.map(|&((_, seat), ())| seats.row_at(Seat(seat)))
-    }
-
     pub fn file(&mut self, bucket: u32, member: Member) {
-        if self.files(bucket) {
-            self.arrivals.insert((bucket, member.seat.0), ());
-            self.present_counts.resize(self.present_counts.len().max(bucket as usize + 1), 0);
-            self.present_counts[bucket as usize] += u32::from(member.present);
-        }
         self.verified.lower();
+        if !self.files(bucket) {
+            return;
+        }
+        if bucket as usize >= self.present_counts.len() {
+            self.make_room(bucket + 1);
+        }
+        match &mut self.buckets {
+            Buckets::Groups(groups) => groups.file(bucket, member),
+            Buckets::BySeat(pool) => _ = pool.insert(&mut self.pieces[bucket as usize], member.seat.0, ()),
+            Buckets::ByRank(pool) => _ = pool.insert(&mut self.pieces[bucket as usize], member.rank(), ()),
+        }
+        self.present_counts[bucket as usize] += u32::from(member.present);
     }
 
+    #[inline]
     pub fn unfile(&mut self, bucket: u32, member: Member) {
-        if self.files(bucket) && self.arrivals.remove((bucket, member.seat.0)).is_none() {
-            self.departed.insert(if self.grouping { member.row.0 } else { member.seat.0 });
-            self.departed_count += 1;
-        }
-        if member.present {
-            self.count_out(bucket);
-        }
         self.verified.lower();
+        if !self.files(bucket) {
+            return;
+        }
+        match &mut self.buckets {
+            Buckets::Groups(groups) => groups.unfile(bucket, member),
+            Buckets::BySeat(pool) => _ = pool.remove(&mut self.pieces[bucket as usize], member.seat.0),
+            Buckets::ByRank(pool) => _ = pool.remove(&mut self.pieces[bucket as usize], member.rank()),
+        }
+        self.present_counts[bucket as usize] -= u32::from(member.present);
+    }
+
+    /// Unfiles all of a bucket that is not a group.
+    pub fn empty(&mut self, bucket: u32) {
+        self.verified.lower();
+        let Some(piece) = self.pieces.get_mut(bucket as usize) else { return };
+        match &mut self.buckets {
+            Buckets::Groups(_) => {}
+            Buckets::BySeat(pool) => pool.clear(piece),
+            Buckets::ByRank(pool) => pool.clear(piece),
+        }
+        self.present_counts[bucket as usize] = 0;
     }
 
     /// One of the bucket's rows is no longer present.
+    #[inline]
     pub fn count_out(&mut self, bucket: u32) {
         if self.files(bucket) {
             self.present_counts[bucket as usize] -= 1;
@@ -158,132 +177,57 @@ impl Index {
         self.verified.lower();
     }
 
-    /// Whether a row of this bucket is still where it was packed.
-    pub fn is_packed(&self, bucket: u32, member: Member) -> bool {
-        self.files(bucket) && self.arrivals.get((bucket, member.seat.0)).is_none()
+    fn make_room(&mut self, bucket_count: u32) {
+        self.present_counts.resize(bucket_count as usize, 0);
+        if self.groups().is_none() {
+            self.pieces.resize(bucket_count as usize, Piece::default());
+        }
     }
 
-    /// Takes a row that has come back to where it was packed out of the overlay.
-    pub fn put_back(&mut self, bucket: u32, member: Member) {
-        if self.arrivals.remove((bucket, member.seat.0)).is_some() {
-            self.departed.remove(if self.grouping { member.row.0 } else { member.seat.0 });
-            self.departed_count -= 1;
+    /// Files `members`, which come in row order, afresh. Groups leave it to `shuffle` to put the rows in their places.
+    pub fn build(&mut self, members: impl Iterator<Item = (u32, Member)> + Clone, bucket_count: u32, shuffle: &mut Shuffle) {
+        let is_grouping = self.groups().is_some();
+        let members = members.filter(|&(bucket, _)| is_grouping || bucket != NOBODY);
+        self.verified.lower();
+        self.present_counts.clear();
+        self.make_room(bucket_count);
+        members.clone().for_each(|(bucket, _)| self.present_counts[bucket as usize] += 1);
+        let (pieces, sizes) = (&mut self.pieces, &self.present_counts);
+        let mut leaving = vec![];
+        let members = members.inspect(|&(bucket, member)| leaving.extend((!member.present).then_some(bucket)));
+        match &mut self.buckets {
+            Buckets::Groups(groups) => groups.build(sizes, members, shuffle),
+            Buckets::BySeat(pool) => fill(pool, pieces, sizes, members.map(|(bucket, member)| (bucket, member.seat.0))),
+            Buckets::ByRank(pool) => fill(pool, pieces, sizes, members.map(|(bucket, member)| (bucket, member.rank()))),
+        }
+        leaving.into_iter().for_each(|bucket| self.present_counts[bucket as usize] -= 1);
+    }
+
+    /// The same for the groups of rows that are all present, and whose buckets are in order.
+    pub fn build_sorted(&mut self, buckets: &[impl Cell], bucket_count: u32) {
+        self.verified.lower();
+        self.present_counts.clear();
+        self.make_room(bucket_count);
+        for run in buckets.chunk_by(|a, b| a.word() == b.word()) {
+            self.present_counts[run[0].word() as usize] = run.len() as u32;
+        }
+        if let Buckets::Groups(groups) = &mut self.buckets {
+            groups.start_with_sizes(&self.present_counts);
         }
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let lists = self.starts.len() + self.packed.len() + self.present_counts.len();
-        lists * size_of::<u32>() + self.departed.heap_bytes() + self.arrivals.heap_bytes()
+        let buckets = match &self.buckets {
+            Buckets::Groups(groups) => groups.heap_bytes(),
+            Buckets::BySeat(pool) => pool.heap_bytes(),
+            Buckets::ByRank(pool) => pool.heap_bytes(),
+        };
+        buckets + size_of_val(&self.pieces[..]) + size_of_val(&self.present_counts[..])
     }
+}
 
-    /// Sorts `members` into buckets afresh, each keeping the order given. A grouping index leaves it to
-    /// `shuffle` to put the rows there.
-    pub fn build(
-        &mut self,
-        members: impl Iterator<Item = (u32, Member)> + Clone,
-        bucket_count: u32,
-        shuffle: &mut Shuffle,
-    ) {
-        let grouping = self.grouping;
-        let members = members.filter(|&(bucket, _)| grouping || bucket != NOBODY);
-        self.present_counts.clear();
-        self.present_counts.resize(bucket_count as usize, 0);
-        self.starts.clear();
-        self.starts.resize(bucket_count as usize + 1, 0);
-        // The entry after each bucket's holds its size, then its next place, and so at last its end.
-        let cursors = &mut self.starts[1..];
-        for (bucket, member) in members.clone() {
-            cursors[bucket as usize] += 1;
-            self.present_counts[bucket as usize] += u32::from(member.present);
-        }
-        let mut total = 0;
-        for cursor in cursors.iter_mut() {
-            total += std::mem::replace(cursor, total);
-        }
-        self.packed.resize(if grouping { 0 } else { total as usize }, Seat(0));
-        for (bucket, member) in members {
-            let place = &mut cursors[bucket as usize];
-            if grouping {
-                shuffle.jump(member.row.0, *place);
-            } else {
-                self.packed[*place as usize] = member.seat;
-            }
-            *place += 1;
-        }
-        self.clear_overlay();
-    }
-
-    /// Makes a grouping index of rows that are all present, and whose buckets are in order.
-    pub fn build_sorted(&mut self, buckets: &[impl Cell], bucket_count: u32) {
-        self.present_counts.clear();
-        self.present_counts.resize(bucket_count as usize, 0);
-        buckets
-            .chunk_by(|a, b| a.word() == b.word())
-            .for_each(|run| self.present_counts[run[0].word() as usize] = run.len() as u32);
-        self.starts.clear();
-        self.starts.reserve_exact(bucket_count as usize + 1);
-        self.starts.push(0);
-        self.starts.extend(self.present_counts.iter().scan(0, |end, count| {
-            *end += count;
-            Some(*end)
-        }));
-        self.clear_overlay();
-    }
-
-    /// Folds a grouping index's overlay in, leaving it to `shuffle` to shift the rows between the changes.
-    pub fn patch(&mut self, seats: &Seats, bucket_count: u32, shuffle: &mut Shuffle) {
-        let end = self.span(ALL_BUCKETS).end;
-        let mut departures = ones(self.departed.words().iter().copied()).peekable();
-        let (mut from, mut to) = (0, 0);
-        for arrival in self.arrivals.iter().map(|&(arrival, ())| Some(arrival)).chain([None]) {
-            let place = arrival.map_or(end, |(bucket, seat)| self.place_in_group(bucket, Seat(seat), seats));
-            while from < place {
-                let departure = departures.next_if(|&row| row < place);
-                let staying = from..departure.unwrap_or(place);
-                shuffle.shift(staying.clone(), to);
-                to += staying.end - staying.start;
-                from = departure.map_or(place, |row| row + 1);
-            }
-            if let Some((_, seat)) = arrival {
-                shuffle.jump(seats.row_at(Seat(seat)).0, to);
-                to += 1;
-            }
-        }
-        drop(departures);
-        self.starts.resize(bucket_count as usize + 1, end);
-        self.move_starts();
-        self.clear_overlay();
-    }
-
-    /// The first of the group's rows that does not come before this seat.
-    fn place_in_group(&self, bucket: u32, seat: Seat, seats: &Seats) -> u32 {
-        let Range { mut start, mut end } = self.span(bucket..bucket + 1);
-        while start < end {
-            let middle = start.midpoint(end);
-            if seats.seat_at(Row(middle)) < seat { start = middle + 1 } else { end = middle }
-        }
-        start
-    }
-
-    fn move_starts(&mut self) {
-        let mut departures = ones(self.departed.words().iter().copied()).peekable();
-        let mut arrivals = self.arrivals.iter().map(|&((bucket, _), ())| bucket).peekable();
-        let (mut lost, mut gained) = (0, 0);
-        for (bucket, start) in (0..).zip(&mut self.starts) {
-            while departures.next_if(|row| row < start).is_some() {
-                lost += 1;
-            }
-            while arrivals.next_if(|&arrival| arrival < bucket).is_some() {
-                gained += 1;
-            }
-            *start = *start - lost + gained;
-        }
-    }
-
-    fn clear_overlay(&mut self) {
-        self.departed.reset(0);
-        self.departed_count = 0;
-        self.arrivals.clear();
-        self.verified.lower();
-    }
+fn fill<K: Copy + Default + Ord>(pool: &mut Pool<K>, pieces: &mut [Piece], sizes: &[u32], keys: impl Iterator<Item = (u32, K)>) {
+    pool.clear_all();
+    pieces.iter_mut().zip(sizes).for_each(|(piece, &size)| *piece = pool.with_room(size as usize));
+    keys.for_each(|(bucket, key)| pool.push(&mut pieces[bucket as usize], key, ()));
 }

@@ -3,32 +3,39 @@
 //! It knows nothing of scripts. No word given as an entity makes it panic: one that is stale, empty or
 //! garbage does not resolve. No result depends on hash order or on the order in which texts were interned.
 
+mod absentees;
 mod agenda;
+mod arena;
 mod bits;
 mod cells;
 mod changes;
 mod entity;
 mod error;
 mod fingerprint;
+mod grouping;
 mod groups;
 mod index;
+mod journal;
 mod lifetime;
 mod links;
 mod many;
 mod ordered;
 mod pass;
+mod pool;
 #[allow(unsafe_code)]
 mod region;
 mod relations;
 mod save;
 mod schema;
+mod seat_map;
 mod seats;
 mod shuffle;
 mod side;
-mod singles;
+mod size;
 mod spans;
 mod store;
 mod text;
+mod timers;
 mod variables;
 mod verify;
 
@@ -39,7 +46,12 @@ pub use entity::{Entity, Row, Seat};
 pub use error::StoreError;
 pub use links::Members;
 pub use pass::{Claim, Lease, Pass};
+pub use index::Filed;
+pub use pool::{Item, Piece};
 pub use region::BlockColumns;
+pub use relations::Ends;
+pub use seat_map::{Node, PAGE_SEATS, SeatMap};
+pub use side::{Holdings, KeyOrder, Maps};
 pub use save::{
     Baseline, Declaration, DeclarationKind, Exceptions, Moment, Opened, PackRecord, Records, Saved,
     StartingColumn, StartingTable, Unreadable, VERSION as SAVE_VERSION, hash_of_text,

@@ -1,8 +1,7 @@
 //! How rows come and go: spawning, leaving, cascading, archiving and removal.
 
 use crate::index::ALL_BUCKETS;
-use crate::links::Leaving;
-use crate::store::journal::Undo;
+use crate::journal::Undo;
 use crate::store::too_large;
 use crate::{ColumnId, Entity, MAX_ROWS, OnRemoval, Row, Store, StoreError, TableId, Word};
 
@@ -39,7 +38,6 @@ impl Store {
         self.orient(table, row);
         self.for_each_index(table, row, |_, index, bucket, member| index.file(bucket, member));
         self.add_pair(table, row);
-        self.repack_crowded(table);
         Ok(entity)
     }
 
@@ -96,16 +94,11 @@ impl Store {
                 continue;
             };
             let (source, bucket) = (self.schema[link].table, entity.seat().0 + 1);
-            let (seats, start) = (self.seats(source), out.len());
-            let rows =
-                index.stayed(bucket..bucket + 1, seats).chain(index.arrived(bucket..bucket + 1, seats));
-            out.extend(
-                rows.filter(|&row| seats.row_is_present(row)).map(|row| (source, seats.entity_at(row))),
-            );
-            if index.overlay_size() > 0 {
-                out[start..]
-                    .sort_unstable_by_key(|&(_, member)| self.rank(source, seats.row_at(member.seat())));
-            }
+            let seats = self.seats(source);
+            index.visit(bucket, seats, |row| {
+                out.extend(seats.row_is_present(row).then(|| (source, seats.entity_at(row))));
+                true
+            });
         }
     }
 
@@ -124,7 +117,8 @@ impl Store {
                 self.tables[table.index()].seats.release(entity.seat());
             }
         }
-        self.schema.table_ids().for_each(|table| self.repack_crowded(table));
+        // A seat's next occupant must not find its counts.
+self.absentees.forget_all();
     }
 
     fn fill_row(&mut self, table: TableId, row: Row, value: impl Fn(&Store, ColumnId) -> Word) {
@@ -175,8 +169,14 @@ impl Store {
         self.fill_row(table, row, |_, _| 0);
         self.tables[table.index()].seats.vacate(entity.seat(), row);
         self.side.drop_owner(table, entity.seat());
-        for place in 0..self.tables[table.index()].incoming.len() {
-            self.orphan(self.tables[table.index()].incoming[place], entity.seat().0 + 1);
+        // Groups come last, since a row that changes group is looked for in its other buckets.
+        for groups in [false, true] {
+            for position in 0..self.tables[table.index()].incoming.len() {
+                let link = self.tables[table.index()].incoming[position];
+                if self.index(link).is_some_and(|index| index.groups().is_some() == groups) {
+                    self.orphan(link, entity.seat().0 + 1);
+                }
+            }
         }
         Some(row)
     }
@@ -187,8 +187,13 @@ impl Store {
         let mut rows = std::mem::take(&mut self.scratch.rows);
         rows.clear();
         if let Some(index) = self.index(link) {
-            self.list(table, index, bucket..bucket + 1, Leaving::Included, usize::MAX, &mut rows);
+            index.visit(bucket, self.seats(table), |row| {
+                rows.push(row);
+                true
+            });
         }
+        let is_grouping = self.schema[table].grouped_by == Some(link);
+        self.index_mut(link).into_iter().for_each(|index| index.empty(bucket));
         for &row in &rows {
             if self.is_relation_end(link) {
                 self.drop_pair(table, row);
@@ -196,7 +201,9 @@ impl Store {
             if self.schema[link].on_removal() == Some(OnRemoval::Clear) {
                 self.write(link, row, 0);
             }
-            self.refile(link, row, bucket);
+            if is_grouping {
+self.refile(link, row, bucket);
+}
         }
         self.scratch.rows = rows;
     }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::index::{ALL_BUCKETS, Index, Member, NOBODY, bucket_of};
+use crate::grouping::Groups;
+use crate::index::{ALL_BUCKETS, Filed, Index, Member, NOBODY, bucket_of};
 use crate::{ColumnId, Entity, OnRemoval, Row, Schema, Seats, SpansBySeat, Store, TableId};
 
 /// The rows of a source, in row order.
@@ -15,20 +16,21 @@ pub enum Members {
     Listed,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Leaving {
-    Included,
-    LeftOut,
-}
-
 impl Store {
     /// One run, unless a grouped table's spawns or moves are waiting for [`Store::tidy`].
     #[inline]
     pub fn table_rows(&self, table: TableId, out: &mut Vec<Row>) -> Members {
+        self.first_rows(table, usize::MAX, out)
+    }
+
+    /// The same, but a list stops after `most` rows.
+    #[inline]
+    pub fn first_rows(&self, table: TableId, most: usize, out: &mut Vec<Row>) -> Members {
         let seats = self.seats(table);
         match self.grouping(table) {
-            Some((_, groups)) if groups.arrived(ALL_BUCKETS, seats).next().is_some() => {
-                self.list(table, groups, ALL_BUCKETS, Leaving::LeftOut, usize::MAX, out);
+            Some((_, groups)) if groups.has_arrivals(ALL_BUCKETS) => {
+let rows = groups.buckets().flat_map(|bucket| groups.rows(bucket, seats));
+out.extend(rows.filter(|&row| seats.row_is_present(row)).take(most));
                 Members::Listed
             }
             _ => Members::Run(0..seats.rows()),
@@ -45,26 +47,24 @@ impl Store {
     #[inline]
     pub fn first_linked(&self, column: ColumnId, target: Entity, most: usize, out: &mut Vec<Row>) -> Members {
         let (table, bucket) = (self.schema[column].table, self.bucket(column, target));
-        let buckets = bucket..bucket + 1;
         match self.index(column) {
             _ if bucket == NOBODY => return Members::Run(0..0),
-            Some(index) if index.is_grouping() && self.is_undisturbed(table, index, bucket) => {
-                return Members::Run(index.span(buckets));
+            Some(index) if let Some(groups) = index.groups() && is_undisturbed(index, groups, bucket) => {
+                return Members::Run(groups.span(bucket..bucket + 1));
             }
-            Some(index) if index.present_count(bucket) == 0 => {}
-            Some(index) if let Some(packed) = index.as_packed(bucket, self.seats(table)) => {
-                let (seats, packed) = (self.seats(table), &packed[..packed.len().min(most)]);
-                match seats.rows_are_seats() {
-                    true => out.extend(packed.iter().map(|seat| Row(seat.0))),
-                    false => out.extend(packed.iter().map(|&seat| seats.row_at(seat))),
+            Some(index) => {
+                let (seats, end) = (self.seats(table), out.len() + most.min(index.present_count(bucket) as usize));
+                if out.len() < end {
+                    index.visit(bucket, seats, |row| {
+                        out.extend(Some(row).filter(|&row| seats.row_is_present(row)));
+                        out.len() < end
+                    });
                 }
             }
-            Some(index) => self.list(table, index, buckets, Leaving::LeftOut, most, out),
             None => {
                 let start = out.len();
                 out.extend(self.scan(column, target));
-                if self.grouping(table).is_some_and(|(_, groups)| groups.overlay_size() > 0) {
-                    out[start..].sort_unstable_by_key(|&row| self.rank(table, row));
+                if self.grouping(table).is_some_and(|(_, groups)| !groups.is_tidy()) { out[start..].sort_unstable_by_key(|&row| self.rank(table, row));
                 }
                 out.truncate(start.saturating_add(most));
             }
@@ -75,9 +75,14 @@ impl Store {
     /// Gives each target's run of rows, if the link is what an undisturbed table is grouped by.
     #[inline]
     pub fn groups(&self, column: ColumnId) -> Option<SpansBySeat<'_>> {
-        let index = self.index(column).filter(|index| index.is_grouping() && index.overlay_size() == 0)?;
+        let index = self.index(column)?.groups().filter(|groups| groups.is_tidy())?;
         // The first group is nobody's.
         Some(SpansBySeat { starts: index.starts().get(1..)?, owners: self.targets(column)? })
+    }
+
+    /// A link's index as it lies in memory, if it has one.
+    pub fn filed(&self, column: ColumnId) -> Option<Filed<'_>> {
+        self.index(column).map(Index::filed)
     }
 
     /// How many present rows link to `target`.
@@ -131,7 +136,7 @@ impl Store {
             let Some(target) = schema[column].target() else { continue };
             if self.index(column).is_none() && needs_index(&schema, column) {
                 let grouping = schema[table].grouped_by == Some(column);
-                self.columns[column.index()].index = Some(Box::new(Index::new(grouping)));
+                self.columns[column.index()].index = Some(Box::new(Index::new(grouping, schema[table].grouped_by.is_some())));
                 self.tables[table.index()].outgoing.push(column);
                 self.tables[target.index()].incoming.push(column);
                 self.admit_raw_links(column);
@@ -151,7 +156,6 @@ impl Store {
             let old_bucket = self.bucket_at(column, row);
             self.write(column, row, target.0);
             self.refile(column, row, old_bucket);
-            self.repack_crowded(table);
         }
     }
 
@@ -165,7 +169,8 @@ impl Store {
         self.for_each_index(table, row, |link, index, bucket, member| {
             // A row that changes group changes its place in every bucket's order.
             if link == column || regrouped {
-                index.unfile(if link == column { old_bucket } else { bucket }, member);
+                let old = if regrouped { Member { group: old_bucket, ..member } } else { member };
+index.unfile(if link == column { old_bucket } else { bucket }, old);
                 index.file(bucket, member);
             }
         });
@@ -178,57 +183,13 @@ impl Store {
         row: Row,
         mut visit: impl FnMut(ColumnId, &mut Index, u32, Member),
     ) {
-        let member = Member::at(self.seats(table), row);
+        let member = self.member_at(table, row);
         for &link in &self.tables[table.index()].outgoing {
             let bucket = self.bucket_at(link, row);
             if let Some(index) = &mut self.columns[link.index()].index {
                 visit(link, index, bucket, member);
             }
         }
-    }
-
-    /// Rebuilds the table's indexes whose overlays have grown large. Groups wait for [`Store::tidy`], and all for
-    /// the end of a savepoint.
-    pub(crate) fn repack_crowded(&mut self, table: TableId) {
-        if self.journal.is_open() {
-            return;
-        }
-        let rows = self.seats(table).rows();
-        self.rebuild_indexes(table, |index| index.is_crowded(rows));
-    }
-
-    /// Appends at most so many of the rows in these buckets, in row order.
-    pub(crate) fn list(
-        &self,
-        table: TableId,
-        index: &Index,
-        buckets: Range<u32>,
-        leaving: Leaving,
-        most: usize,
-        out: &mut Vec<Row>,
-    ) {
-        let seats = self.seats(table);
-        let wanted = |&row: &Row| leaving == Leaving::Included || seats.row_is_present(row);
-        let stayed = index.stayed(buckets.clone(), seats).filter(wanted).take(most);
-        // The arrivals wait at the front of the buffer while they are merged in behind.
-        let start = out.len();
-        out.extend(index.arrived(buckets, seats).filter(wanted));
-        let end = out.len();
-        if start == end {
-            return out.extend(stayed);
-        }
-        out[start..].sort_unstable_by_key(|&row| self.rank(table, row));
-        let mut next = start;
-        for row in stayed {
-            while next < end && self.rank(table, out[next]) < self.rank(table, row) {
-                out.push(out[next]);
-                next += 1;
-            }
-            out.push(row);
-        }
-        out.extend_from_within(next..end);
-        out.drain(start..end);
-        out.truncate(start.saturating_add(most));
     }
 
     /// What row order sorts by, whether or not the rows have been put in it yet.
@@ -245,6 +206,17 @@ impl Store {
         self.columns[column.index()].index.as_deref()
     }
 
+    pub(crate) fn index_mut(&mut self, column: ColumnId) -> Option<&mut Index> {
+        self.columns[column.index()].index.as_deref_mut()
+    }
+
+    #[inline]
+    pub(crate) fn member_at(&self, table: TableId, row: Row) -> Member {
+        let seats = self.seats(table);
+        let group = self.schema[table].grouped_by.map_or(NOBODY, |link| self.bucket_at(link, row));
+        Member { seat: seats.seat_at(row), row, group, present: seats.row_is_present(row) }
+    }
+
     #[inline]
     pub(crate) fn targets(&self, column: ColumnId) -> Option<&Seats> {
         self.schema[column].target().map(|target| self.seats(target))
@@ -252,19 +224,12 @@ impl Store {
 
     #[inline]
     pub(crate) fn bucket_at(&self, column: ColumnId, row: Row) -> u32 {
-        self.bucket(column, Entity(self.cells(column).get(row)))
+        self.bucket(column, Entity(self.region.get(column, row)))
     }
 
     #[inline]
     fn bucket(&self, column: ColumnId, target: Entity) -> u32 {
         self.targets(column).map_or(NOBODY, |targets| bucket_of(targets, target))
-    }
-
-    #[inline]
-    fn is_undisturbed(&self, table: TableId, groups: &Index, group: u32) -> bool {
-        groups.overlay_size() == 0
-            || groups.present_count(group) as usize == groups.span(group..group + 1).len()
-                && groups.arrived(group..group + 1, self.seats(table)).next().is_none()
     }
 
     fn scan(&self, column: ColumnId, target: Entity) -> impl Iterator<Item = Row> {
@@ -286,17 +251,13 @@ impl Store {
 
     fn rebuild_table(&mut self, table: TableId) {
         self.sort_groups(table);
-        self.rebuild_indexes(table, |_| true);
-        self.rebuild_pairs(table);
-    }
-
-    fn rebuild_indexes(&mut self, table: TableId, wanted: impl Fn(&Index) -> bool) {
-        for place in 0..self.tables[table.index()].outgoing.len() {
-            let link = self.tables[table.index()].outgoing[place];
-            if self.index(link).is_some_and(|index| !index.is_grouping() && wanted(index)) {
+        for position in 0..self.tables[table.index()].outgoing.len() {
+            let link = self.tables[table.index()].outgoing[position];
+            if self.schema[table].grouped_by != Some(link) {
                 self.rebuild_index(link);
             }
         }
+        self.rebuild_pairs(table);
     }
 
     fn rebuild_index(&mut self, column: ColumnId) {
@@ -304,8 +265,8 @@ impl Store {
         let mut listed = std::mem::take(&mut self.scratch.rows);
         listed.clear();
         let run = match self.grouping(table) {
-            Some((_, groups)) if groups.overlay_size() > 0 => {
-                self.list(table, groups, ALL_BUCKETS, Leaving::Included, usize::MAX, &mut listed);
+            Some((_, groups)) if !groups.is_tidy() => {
+listed.extend(groups.buckets().flat_map(|bucket| groups.rows(bucket, self.seats(table))));
                 0..0
             }
             _ => 0..self.seats(table).rows(),
@@ -326,9 +287,13 @@ impl Store {
         };
         let (seats, targets) = (&self.tables[link.table.index()].seats, &self.tables[target.index()].seats);
         let cells = self.region.cells(column);
-        let members = rows(seats)
-            .filter(|&row| seats.is_live(row))
-            .map(|row| (bucket_of(targets, Entity(cells.get(row))), Member::at(seats, row)));
+        let grouping = self.schema[link.table].grouped_by.filter(|&grouping| grouping != column);
+        let groups = grouping.and_then(|link| Some((&self.tables[self.schema[link].target()?.index()].seats, self.region.cells(link))));
+        let members = rows(seats).filter(|&row| seats.is_live(row)).map(|row| {
+            let group = groups.map_or(NOBODY, |(targets, links)| bucket_of(targets, Entity(links.get(row))));
+            let member = Member { seat: seats.seat_at(row), row, group, present: seats.row_is_present(row) };
+            (bucket_of(targets, Entity(cells.get(row))), member)
+        });
         index.build(members, targets.seat_count() + 1, &mut self.scratch.shuffle);
     }
 }
@@ -341,4 +306,11 @@ fn needs_index(schema: &Schema, id: ColumnId) -> bool {
         || table.grouped_by == Some(id)
         || table.relation().is_some_and(|relation| id == relation.from || id == relation.to);
     wanted && !is_archive(column.table) && !column.target().is_some_and(is_archive)
+}
+
+/// Whether a group's rows are just those that lie in it.
+#[inline]
+fn is_undisturbed(index: &Index, groups: &Groups, group: u32) -> bool {
+    groups.is_tidy()
+        || index.present_count(group) as usize == groups.span(group..group + 1).len() && !groups.has_arrivals(group..group + 1)
 }

@@ -87,6 +87,18 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
         None
     }
 
+    /// Adds a key that is above all others.
+    #[inline]
+    pub fn push(&mut self, key: K, value: V) {
+        match self.leaves.last_mut() {
+            Some(last) if last.len() < LEAF_ENTRIES => {
+                last.push((key, value));
+                self.len += 1;
+            }
+            _ => _ = self.insert(key, value),
+        }
+    }
+
     pub fn remove(&mut self, key: K) -> Option<V> {
         let (leaf, Ok(place)) = self.find(key) else { return None };
         let (_, value) = self.leaves[leaf].remove(place);
@@ -131,8 +143,3 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
     }
 }
 
-/// All pairs of keys that start with `first`, which is below `u32::MAX`.
-#[inline]
-pub(crate) fn starting_with<T: Default>(first: u32) -> Range<(u32, T)> {
-    (first, T::default())..(first + 1, T::default())
-}

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::changes::Flag;
-use crate::ordered::{Ordered, starting_with};
+use crate::pool::{Item, Piece, Pool};
 use crate::{ColumnId, End, Entity, Relation, Row, Seat, SpansBySeat, Store, TableId, Word};
 
 /// The pairs that are not leaving and whose ends both resolve.
@@ -23,7 +23,41 @@ enum Side {
         far: Vec<u32>,
         pairs: Vec<Seat>,
     },
-    Changing(Ordered<(u32, u32), Seat>),
+    Changing(Edges),
+}
+
+/// For each near seat, a map from far seats to the pairs' own.
+#[derive(Clone, Default)]
+struct Edges {
+    pieces: Vec<Piece>,
+    pool: Pool<u32, u32>,
+}
+
+impl Edges {
+    #[inline]
+    fn of(&self, near: u32) -> Piece {
+        self.pieces.get(near as usize).copied().unwrap_or_default()
+    }
+
+    fn insert(&mut self, edge: Edge) {
+        self.pieces.resize(self.pieces.len().max(edge.near as usize + 1), Piece::default());
+        self.pool.insert(&mut self.pieces[edge.near as usize], edge.far, edge.pair.0);
+    }
+
+    /// Leaves alone a newer row for the same ends.
+    fn remove(&mut self, edge: Edge) {
+        if self.pool.get(self.of(edge.near), edge.far) == Some(edge.pair.0) {
+            self.pool.remove(&mut self.pieces[edge.near as usize], edge.far);
+        }
+    }
+}
+
+/// A relation's far ends as they lie in memory, by the near end's seat. The slices may stop short of the last seats.
+pub enum Ends<'a> {
+    /// `far` holds entities.
+    Fixed { starts: &'a [u32], far: &'a [u32] },
+    /// The keys are seats, whose occupants may be leaving.
+    Changing { pieces: &'a [Piece], far: &'a [Item<u32, u32>] },
 }
 
 /// One way round of a pair.
@@ -55,14 +89,14 @@ impl Side {
                 let span = span(starts, near);
                 Some(pairs[span.start + far[span].binary_search(&(far_seat + 1)).ok()?])
             }
-            Side::Changing(edges) => edges.get((near, far_seat)).copied(),
+            Side::Changing(edges) => edges.pool.get(edges.of(near), far_seat).map(Seat),
         }
     }
 
     fn len(&self) -> usize {
         match self {
             Side::Packed { far, .. } => far.len(),
-            Side::Changing(edges) => edges.len(),
+            Side::Changing(edges) => edges.pieces.iter().map(|&piece| edges.pool.len(piece)).sum(),
         }
     }
 }
@@ -73,7 +107,7 @@ impl Pairs {
             Side::Packed { starts, far, pairs } => {
                 (starts.len() + far.len() + pairs.len()) * size_of::<u32>()
             }
-            Side::Changing(edges) => edges.heap_bytes(),
+            Side::Changing(edges) => size_of_val(&edges.pieces[..]) + edges.pool.heap_bytes(),
         };
         self.sides.iter().map(of_side).sum()
     }
@@ -116,7 +150,7 @@ impl Store {
             }
             Side::Changing(edges) => {
                 let others =
-                    edges.range(starting_with(near)).map(|&((_, far), _)| far_seats.occupant(Seat(far)));
+                    edges.pool.iter(edges.of(near)).map(|(far, _)| far_seats.occupant(Seat(far)));
                 out.extend(
                     others.filter(|&other| far_seats.is_present(other)).take(most).map(|other| other.0),
                 );
@@ -131,6 +165,14 @@ impl Store {
         let (side, near, _) = seen_from(relation, end);
         let Side::Packed { starts, far, .. } = &pairs.sides[side] else { return None };
         Some((SpansBySeat { starts, owners: self.targets(near)? }, far))
+    }
+
+    pub fn ends(&self, table: TableId, end: End) -> Option<Ends<'_>> {
+        let (relation, pairs) = self.pairs(table)?;
+        Some(match &pairs.sides[seen_from(relation, end).0] {
+            Side::Packed { starts, far, .. } => Ends::Fixed { starts, far },
+            Side::Changing(edges) => Ends::Changing { pieces: &edges.pieces, far: edges.pool.items() },
+        })
     }
 
     /// The relation's row for these ends, in either order if it is symmetric. Never a leaving pair.
@@ -149,19 +191,15 @@ impl Store {
 
     pub(crate) fn add_pair(&mut self, table: TableId, row: Row) {
         if self.is_paired(table, row) {
-            self.change_edges(table, row, |edges, edge| {
-                edges.insert((edge.near, edge.far), edge.pair);
-            });
+            self.change_edges(table, row, Edges::insert);
         }
     }
 
-    /// Leaves alone a newer row for the same ends.
-    pub(crate) fn drop_pair(&mut self, table: TableId, row: Row) {
-        self.change_edges(table, row, |edges, edge| {
-            if edges.get((edge.near, edge.far)) == Some(&edge.pair) {
-                edges.remove((edge.near, edge.far));
-            }
-        });
+    #[inline]
+pub(crate) fn drop_pair(&mut self, table: TableId, row: Row) {
+if self.tables[table.index()].pairs.is_some() {
+self.change_edges(table, row, Edges::remove);
+}
     }
 
     pub(crate) fn rebuild_pairs(&mut self, table: TableId) {
@@ -173,10 +211,8 @@ impl Store {
             if !self.schema[table].dynamic {
                 return Side::packed(edges);
             }
-            let mut changing = Ordered::default();
-            for edge in edges {
-                changing.insert((edge.near, edge.far), edge.pair);
-            }
+            let mut changing = Edges::default();
+edges.for_each(|edge| changing.insert(edge));
             Side::Changing(changing)
         });
         self.tables[table.index()].pairs = Some(Box::new(Pairs { sides, verified: Flag::default() }));
@@ -224,7 +260,7 @@ impl Store {
         &mut self,
         table: TableId,
         row: Row,
-        change: impl Fn(&mut Ordered<(u32, u32), Seat>, Edge),
+        change: impl Fn(&mut Edges, Edge),
     ) {
         let edges = self.edges(table, row);
         let Some(pairs) = &mut self.tables[table.index()].pairs else { return };

@@ -1,12 +1,13 @@
-//! The side store: what variables hold, ordered by their owners' seats.
+//! The side store: what variables hold, by their owners' seats.
 //!
 //! It takes owners and values as they come. Who resolves and what counts as zero is settled before.
 
 use std::ops::Range;
 
-use crate::ordered::{Ordered, starting_with};
-use crate::singles::Singles;
-use crate::{Schema, Seat, Shape, TableId, VariableId, Word};
+use crate::pool::{Item, Piece, Pool};
+use crate::seat_map::SeatMap;
+use crate::timers::Timers;
+use crate::{Schema, Seat, Shape, TableId, ValueType, VariableId, Word};
 
 /// One owner's variable.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,219 +16,333 @@ pub(crate) struct Slot {
     pub seat: u32,
 }
 
-#[derive(Clone)]
-enum Holdings {
-    Single(Singles),
-    /// Each member has a turn, which orders the list. Turns are never shown.
-    List {
-        turns: Ordered<(u32, Word), u64>,
-        members: Ordered<(u32, u64), Word>,
-        next_turn: u64,
-    },
-    Map(Ordered<(u32, Word), Word>),
+/// How a map's keys are kept, so that they sort as scripts see them. Texts do not, and are sorted when read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum KeyOrder {
+    /// With the sign bit flipped.
+    #[default]
+    Signed,
+    /// With its halves swapped.
+    BySeat,
 }
 
-#[derive(Clone)]
-pub(crate) struct SideStore {
-    holdings: Vec<Holdings>,
-    /// By variable: the owner's table, if its rows can be removed.
-    mortal_owners: Vec<Option<TableId>>,
-    /// By table: the seat and variable of each slot in use, so that a removal visits no others.
-    in_use: Vec<Ordered<(u32, u32)>>,
-    timers: Ordered<Slot, Word>,
-    timers_by_date: Ordered<(Word, Slot)>,
-}
+impl KeyOrder {
+    pub fn of(shape: Shape) -> KeyOrder {
+        if matches!(shape.key(), ValueType::Entity(_)) { KeyOrder::BySeat } else { KeyOrder::Signed }
+    }
 
-impl SideStore {
-    pub fn new(schema: &Schema) -> SideStore {
-        let holdings = schema.variables.iter().map(|variable| match variable.shape {
-            Shape::Single(_) => Holdings::Single(Singles::default()),
-            Shape::List(_) => {
-                Holdings::List { turns: Ordered::default(), members: Ordered::default(), next_turn: 0 }
-            }
-            Shape::Map { .. } => Holdings::Map(Ordered::default()),
-        });
-        let owners = schema.variables.iter().map(|variable| variable.owner);
-        SideStore {
-            holdings: holdings.collect(),
-            mortal_owners: owners.map(|owner| owner.filter(|&table| schema[table].dynamic)).collect(),
-            in_use: vec![Ordered::default(); schema.tables.len()],
-            timers: Ordered::default(),
-            timers_by_date: Ordered::default(),
+    /// A key as it is kept, or the reverse.
+    #[inline]
+    fn flip(self, key: Word) -> Word {
+        match self {
+            KeyOrder::Signed => key ^ 1 << 63,
+            KeyOrder::BySeat => key.rotate_left(32),
         }
+    }
+}
+
+/// A sorted map for each owner that has one.
+#[derive(Clone, Default)]
+pub struct Maps {
+    owners: SeatMap<Piece>,
+    pool: Pool<Word, Word>,
+}
+
+impl Maps {
+    pub fn owners(&self) -> &SeatMap<Piece> {
+        &self.owners
+    }
+
+    /// What their pieces are parts of.
+    pub fn items(&self) -> &[Item<Word, Word>] {
+        self.pool.items()
     }
 
     #[inline]
-    pub fn singles(&self, variable: VariableId) -> Option<&Singles> {
-        match &self.holdings[variable.index()] {
-            Holdings::Single(values) => Some(values),
+    fn of(&self, seat: u32) -> Piece {
+        self.owners.get(seat).unwrap_or_default()
+    }
+
+    #[inline]
+    fn change<R>(&mut self, seat: u32, change: impl FnOnce(&mut Pool<Word, Word>, &mut Piece) -> R) -> R {
+        let (old, mut new) = (self.of(seat), self.of(seat));
+        let result = change(&mut self.pool, &mut new);
+        if new.is_empty() {
+            self.owners.remove(seat);
+        } else if new != old {
+            self.owners.insert(seat, new);
+        }
+        result
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.owners.heap_bytes() + self.pool.heap_bytes()
+    }
+}
+
+/// What one variable holds.
+#[derive(Clone)]
+pub enum Holdings {
+    Flags(SeatMap<()>),
+    Values(SeatMap<Word>),
+    /// Each member has a number, which orders the list and is never shown.
+    List { numbers: Maps, members: Maps, next_number: u64 },
+    Map(Maps),
+}
+
+impl Holdings {
+    /// A list's or map's entries by their keys.
+    #[inline]
+    pub fn entries(&self) -> Option<&Maps> {
+        match self {
+            Holdings::List { numbers: entries, .. } | Holdings::Map(entries) => Some(entries),
             _ => None,
         }
     }
 
-    /// A list's or map's entries by owner and key. A list's values mean nothing outside.
+    /// Says whether a single value was there.
     #[inline]
-    pub fn entries(&self, variable: VariableId) -> Option<&Ordered<(u32, Word), Word>> {
-        match &self.holdings[variable.index()] {
-            Holdings::Single(_) => None,
-            Holdings::List { turns: entries, .. } | Holdings::Map(entries) => Some(entries),
+    fn clear(&mut self, seat: u32) -> bool {
+        match self {
+            Holdings::Flags(flags) => return flags.remove(seat).is_some(),
+            Holdings::Values(values) => return values.remove(seat).is_some(),
+            Holdings::List { numbers, members, .. } => {
+                [numbers, members].into_iter().for_each(|maps| maps.change(seat, Pool::clear))
+            }
+            Holdings::Map(entries) => entries.change(seat, Pool::clear),
         }
+        false
+    }
+}
+
+#[derive(Clone)]
+struct Variable {
+    holdings: Holdings,
+    order: KeyOrder,
+    /// The dates on which single values run out.
+    dates: SeatMap<u32>,
+    /// The owner's table, if its rows can be removed.
+    mortal_owner: Option<TableId>,
+}
+
+/// Tells a removal which variables to visit. They are dealt out among 32 bits by their ids.
+#[derive(Clone, Default)]
+struct Used {
+    variables: Vec<VariableId>,
+    /// A bit stays set until the seat's occupant is removed.
+    by_seat: SeatMap<u32>,
+}
+
+#[derive(Clone)]
+pub(crate) struct SideStore {
+    variables: Vec<Variable>,
+    /// By table.
+    used: Vec<Used>,
+    timers: Timers,
+    running_timers: usize,
+}
+
+impl SideStore {
+    pub fn new(schema: &Schema) -> SideStore {
+        let mut used = vec![Used::default(); schema.tables.len()];
+        let variables = (0..).map(VariableId).zip(&schema.variables).map(|(id, variable)| {
+            let holdings = match variable.shape {
+                Shape::Single(ValueType::Flag) => Holdings::Flags(SeatMap::default()),
+                Shape::Single(_) => Holdings::Values(SeatMap::default()),
+                Shape::List(_) => Holdings::List { numbers: Maps::default(), members: Maps::default(), next_number: 0 },
+                Shape::Map { .. } => Holdings::Map(Maps::default()),
+            };
+            let mortal_owner = variable.owner.filter(|&table| schema[table].dynamic);
+            mortal_owner.into_iter().for_each(|table| used[table.index()].variables.push(id));
+            Variable { holdings, order: KeyOrder::of(variable.shape), dates: SeatMap::default(), mortal_owner }
+        });
+        SideStore { variables: variables.collect(), used, timers: Timers::default(), running_timers: 0 }
+    }
+
+    #[inline]
+    pub fn holdings(&self, variable: VariableId) -> &Holdings {
+        &self.variables[variable.index()].holdings
     }
 
     #[inline]
     pub fn single(&self, slot: Slot) -> Option<Word> {
-        self.singles(slot.variable)?.get(slot.seat)
+        match self.holdings(slot.variable) {
+            Holdings::Flags(flags) => flags.get(slot.seat).map(|()| 1),
+            Holdings::Values(values) => values.get(slot.seat),
+            _ => None,
+        }
+    }
+
+    /// The seats in this range that hold anything, in order, each with its value if that is a single one.
+    pub fn holders(&self, variable: VariableId, seats: Range<u32>) -> impl Iterator<Item = (u32, Word)> {
+        let (flags, values, maps) = match self.holdings(variable) {
+            Holdings::Flags(flags) => (Some(flags.range(seats)), None, None),
+            Holdings::Values(values) => (None, Some(values.range(seats)), None),
+            many => (None, None, many.entries().map(|maps| maps.owners.range(seats))),
+        };
+        let (flags, maps) = (flags.into_iter().flatten(), maps.into_iter().flatten());
+        flags.map(|(seat, ())| (seat, 1)).chain(values.into_iter().flatten()).chain(maps.map(|(seat, _)| (seat, 0)))
+    }
+
+    pub fn holder_count(&self, variable: VariableId) -> usize {
+        match self.holdings(variable) {
+            Holdings::Flags(flags) => flags.len(),
+            Holdings::Values(values) => values.len(),
+            many => many.entries().map_or(0, |maps| maps.owners.len()),
+        }
+    }
+
+    /// A map's value, or the number of a list's member.
+    #[inline]
+    pub fn entry(&self, slot: Slot, key: Word) -> Option<Word> {
+        let Variable { holdings, order, .. } = &self.variables[slot.variable.index()];
+        let entries = holdings.entries()?;
+        entries.pool.get(entries.of(slot.seat), order.flip(key))
     }
 
     #[inline]
-    pub fn entry(&self, slot: Slot, key: Word) -> Option<Word> {
-        self.entries(slot.variable)?.get((slot.seat, key)).copied()
+    pub fn member_count(&self, slot: Slot) -> usize {
+        self.holdings(slot.variable).entries().map_or(0, |entries| entries.pool.len(entries.of(slot.seat)))
     }
 
-    /// Puts back what [`SideStore::entry`] gave.
-    pub fn restore_entry(&mut self, slot: Slot, key: Word, value: Option<Word>) {
-        self.delete(slot, key);
-        let Some(value) = value else { return };
-        if let Holdings::List { turns, members, .. } = &mut self.holdings[slot.variable.index()] {
-            turns.insert((slot.seat, key), value);
-            members.insert((slot.seat, value), key);
-            self.note_in_use(slot);
-        }
-        self.set_entry(slot, key, value);
-    }
-
-    /// Appends the first `most` of a list's members in the order added, or of a map's keys in the order of their words.
-    pub fn members(&self, slot: Slot, most: usize, out: &mut Vec<Word>) {
-        match &self.holdings[slot.variable.index()] {
-            Holdings::Single(_) => {}
-            Holdings::List { members, .. } => {
-                out.extend(members.range(starting_with(slot.seat)).take(most).map(|entry| entry.1))
-            }
-            Holdings::Map(entries) => {
-                out.extend(entries.range(starting_with(slot.seat)).take(most).map(|&((_, key), _)| key))
-            }
-        }
-    }
-
-    /// The seats that hold anything, in order.
-    pub fn owners(&self, variable: VariableId) -> impl Iterator<Item = u32> {
-        let first_in = move |seats: Range<u32>| match self.entries(variable) {
-            Some(entries) => {
-                entries.range((seats.start, 0)..(seats.end, 0)).next().map(|&((seat, _), _)| seat)
-            }
-            None => self.singles(variable)?.all().range(seats).next().map(|&(seat, _)| seat),
+    /// A list's members in the order added, or a map's keys in their [`KeyOrder`].
+    #[inline]
+    pub fn members(&self, slot: Slot) -> impl Iterator<Item = Word> {
+        let Variable { holdings, order, .. } = &self.variables[slot.variable.index()];
+        let (maps, is_list) = match holdings {
+            Holdings::List { members, .. } => (Some(members), true),
+            other => (other.entries(), false),
         };
-        std::iter::successors(first_in(0..u32::MAX), move |&seat| first_in(seat + 1..u32::MAX))
+        let items = maps.into_iter().flat_map(move |maps| maps.pool.iter(maps.of(slot.seat)));
+        items.map(move |(key, value)| if is_list { value } else { order.flip(key) })
     }
 
+    #[inline]
     pub fn set(&mut self, slot: Slot, value: Word) {
-        if let Holdings::Single(values) = &mut self.holdings[slot.variable.index()]
-            && values.insert(slot.seat, value).is_none()
-        {
-            self.note_in_use(slot);
+        let is_new = match &mut self.variables[slot.variable.index()].holdings {
+            Holdings::Flags(flags) => flags.insert(slot.seat, ()).is_none(),
+            Holdings::Values(values) => values.insert(slot.seat, value).is_none(),
+            _ => false,
+        };
+        if is_new {
+            self.note_use(slot);
         }
     }
 
+    /// Sets what [`SideStore::entry`] gives. A list must not have the member.
     pub fn set_entry(&mut self, slot: Slot, key: Word, value: Word) {
-        if let Holdings::Map(entries) = &mut self.holdings[slot.variable.index()]
-            && entries.insert((slot.seat, key), value).is_none()
-        {
-            self.note_in_use(slot);
+        let Variable { holdings, order, .. } = &mut self.variables[slot.variable.index()];
+        let entries = match holdings {
+            Holdings::List { numbers, members, .. } => {
+                members.change(slot.seat, |pool, map| pool.insert(map, value, key));
+                numbers
+            }
+            Holdings::Map(entries) => entries,
+            _ => return,
+        };
+        if entries.change(slot.seat, |pool, map| pool.insert(map, order.flip(key), value)).is_none() {
+            self.note_use(slot);
         }
     }
 
     pub fn append(&mut self, slot: Slot, member: Word) {
-        if let Holdings::List { turns, members, next_turn } = &mut self.holdings[slot.variable.index()]
-            && turns.get((slot.seat, member)).is_none()
+        if self.entry(slot, member).is_none()
+            && let Holdings::List { next_number, .. } = &mut self.variables[slot.variable.index()].holdings
         {
-            turns.insert((slot.seat, member), *next_turn);
-            members.insert((slot.seat, *next_turn), member);
-            *next_turn += 1;
-            self.note_in_use(slot);
+            let number = std::mem::replace(next_number, *next_number + 1);
+            self.set_entry(slot, member, number);
         }
     }
 
     pub fn delete(&mut self, slot: Slot, key: Word) {
-        let left = match &mut self.holdings[slot.variable.index()] {
-            Holdings::Single(_) => return,
-            Holdings::List { turns, members, .. } => {
-                turns.remove((slot.seat, key)).and_then(|turn| members.remove((slot.seat, turn)));
-                turns
+        let Variable { holdings, order, .. } = &mut self.variables[slot.variable.index()];
+        let remove = |maps: &mut Maps, key| maps.change(slot.seat, |pool, map| pool.remove(map, key));
+        match holdings {
+            Holdings::List { numbers, members, .. } => {
+                remove(numbers, order.flip(key)).and_then(|number| remove(members, number))
             }
-            Holdings::Map(entries) => {
-                entries.remove((slot.seat, key));
-                entries
-            }
+            Holdings::Map(entries) => remove(entries, order.flip(key)),
+            _ => None,
         };
-        if left.range(starting_with(slot.seat)).next().is_none() {
-            self.clear(slot);
-        }
     }
 
+    #[inline]
     pub fn clear(&mut self, slot: Slot) {
-        let empty = |entries: &mut Ordered<(u32, Word), Word>| {
-            while entries.pop_in(starting_with(slot.seat)).is_some() {}
-        };
-        match &mut self.holdings[slot.variable.index()] {
-            Holdings::Single(values) => {
-                if values.remove(slot.seat).is_none() {
-                    return;
-                }
-                self.set_timer(slot, None);
-            }
-            Holdings::List { turns, members, .. } => [turns, members].into_iter().for_each(empty),
-            Holdings::Map(entries) => empty(entries),
-        }
-        if let Some(table) = self.mortal_owners[slot.variable.index()] {
-            self.in_use[table.index()].remove((slot.seat, slot.variable.0));
+        if self.variables[slot.variable.index()].holdings.clear(slot.seat) {
+            self.set_timer(slot, None);
         }
     }
 
+    #[inline]
     pub fn drop_owner(&mut self, table: TableId, seat: Seat) {
-        while let Some(((seat, variable), ())) = self.in_use[table.index()].pop_in(starting_with(seat.0)) {
-            self.clear(Slot { variable: VariableId(variable), seat });
+        let Some(bits) = self.used[table.index()].by_seat.remove(seat.0) else { return };
+        for position in 0..self.used[table.index()].variables.len() {
+            let variable = self.used[table.index()].variables[position];
+            if bits >> (variable.0 % 32) & 1 != 0 {
+                self.clear(Slot { variable, seat: seat.0 });
+            }
         }
     }
 
     pub fn timer(&self, slot: Slot) -> Option<Word> {
-        self.timers.get(slot).copied()
+        self.variables[slot.variable.index()].dates.get(slot.seat).map(Word::from)
     }
 
+    #[inline]
     pub fn set_timer(&mut self, slot: Slot, date: Option<Word>) {
-        if let Some(old) = self.timers.remove(slot) {
-            self.timers_by_date.remove((old, slot));
+        let dates = &mut self.variables[slot.variable.index()].dates;
+        // No day of the calendar takes more than 32 bits.
+        let Some(date) = date.map(|date| u32::try_from(date).unwrap_or(u32::MAX)) else {
+            self.running_timers -= usize::from(dates.remove(slot.seat).is_some());
+            return;
+        };
+        let old = dates.insert(slot.seat, date);
+        self.running_timers += usize::from(old.is_none());
+        if old != Some(date) {
+            self.timers.add(date.into(), slot);
+            if self.timers.len() > 2 * self.running_timers + self.variables.len() + 1024 {
+                self.drop_stale_timers();
+            }
         }
-        if let Some(date) = date {
-            self.timers.insert(slot, date);
-            self.timers_by_date.insert((date, slot), ());
+    }
+
+    #[cold]
+    fn drop_stale_timers(&mut self) {
+        self.timers.clear();
+        for (variable, Variable { dates, .. }) in (0..).map(VariableId).zip(&self.variables) {
+            dates.range(0..u32::MAX).for_each(|(seat, date)| self.timers.add(date.into(), Slot { variable, seat }));
         }
     }
 
     pub fn expire(&mut self, today: Word) {
-        while let Some(slot) = self.first_due(today) {
-            self.set_timer(slot, None);
-            self.clear(slot);
-        }
+        self.timers.take_due(today, |date, slot| {
+            let Variable { holdings, dates, .. } = &mut self.variables[slot.variable.index()];
+            if dates.get(slot.seat) == Some(date as u32) {
+                dates.remove(slot.seat);
+                holdings.clear(slot.seat);
+                self.running_timers -= 1;
+            }
+        });
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let held = self.holdings.iter().map(|holdings| match holdings {
-            Holdings::Single(values) => values.heap_bytes(),
-            Holdings::List { turns, members, .. } => turns.heap_bytes() + members.heap_bytes(),
-            Holdings::Map(entries) => entries.heap_bytes(),
+        let held = self.variables.iter().map(|Variable { holdings, dates, .. }| {
+            dates.heap_bytes()
+                + match holdings {
+                    Holdings::Flags(flags) => flags.heap_bytes(),
+                    Holdings::Values(values) => values.heap_bytes(),
+                    Holdings::List { numbers, members, .. } => numbers.heap_bytes() + members.heap_bytes(),
+                    Holdings::Map(entries) => entries.heap_bytes(),
+                }
         });
-        let timers = self.timers.heap_bytes() + self.timers_by_date.heap_bytes();
-        held.chain(self.in_use.iter().map(Ordered::heap_bytes)).sum::<usize>() + timers
+        held.chain(self.used.iter().map(|used| used.by_seat.heap_bytes())).sum::<usize>() + self.timers.heap_bytes()
     }
 
-    fn first_due(&self, today: Word) -> Option<Slot> {
-        let &((date, slot), ()) = self.timers_by_date.iter().next()?;
-        (date <= today).then_some(slot)
-    }
-
-    fn note_in_use(&mut self, slot: Slot) {
-        if let Some(table) = self.mortal_owners[slot.variable.index()] {
-            self.in_use[table.index()].insert((slot.seat, slot.variable.0), ());
+    #[inline]
+    fn note_use(&mut self, slot: Slot) {
+        if let Some(table) = self.variables[slot.variable.index()].mortal_owner {
+            let by_seat = &mut self.used[table.index()].by_seat;
+            by_seat.insert(slot.seat, by_seat.get(slot.seat).unwrap_or(0) | 1 << (slot.variable.0 % 32));
         }
     }
 }

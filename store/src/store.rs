@@ -1,13 +1,13 @@
 //! The store itself: how it is made and grows, and its single cells.
 
-pub(crate) mod journal;
-mod size;
 
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use crate::absentees::Absentees;
 use crate::cells::Width;
+use crate::journal::Journal;
 use crate::changes::Marks;
 use crate::fingerprint::Hashes;
 use crate::index::Index;
@@ -41,12 +41,13 @@ pub struct Store {
     pub(crate) columns: Vec<ColumnState>,
     pub(crate) texts: Texts,
     pub(crate) side: SideStore,
+pub(crate) absentees: Absentees,
     pub(crate) agendas: [Agenda; 2],
     /// Indexed links that were open to raw writes and have not been relinked.
     pub(crate) unlinked: Vec<ColumnId>,
     pub(crate) hashes: Hashes,
     pub(crate) scratch: Scratch,
-    pub(crate) journal: journal::Journal,
+    pub(crate) journal: Journal,
 }
 
 #[derive(Clone, Default)]
@@ -138,6 +139,7 @@ impl Store {
             columns: vec![ColumnState::default(); schema.columns.len()],
             texts,
             side: SideStore::new(&schema),
+absentees: Absentees::default(),
             agendas: Default::default(),
             unlinked: Vec::new(),
             hashes: Hashes::default(),

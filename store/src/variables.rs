@@ -4,8 +4,7 @@
 
 use std::ops::Range;
 
-use crate::ordered::starting_with;
-use crate::side::Slot;
+use crate::side::{Holdings, Slot};
 use crate::{Entity, Seat, Shape, Store, ValueType, VariableId, Word};
 
 /// What a write does to a variable's timer.
@@ -30,7 +29,7 @@ pub struct Holding {
 impl Store {
     /// All that a variable holds, by owner's seat and then in the order of [`Store::members`].
     pub fn holdings(&self, variable: VariableId) -> impl Iterator<Item = Holding> {
-        self.side.owners(variable).flat_map(move |seat| {
+        self.side.holders(variable, 0..u32::MAX).flat_map(move |(seat, _)| {
             let table = self.schema[variable].owner;
             self.holdings_of(
                 variable,
@@ -44,8 +43,8 @@ impl Store {
         let (mut keys, is_map) = (vec![], matches!(self.schema[variable].shape, Shape::Map { .. }));
         self.members(variable, owner, &mut keys);
         let entries = keys.into_iter().map(move |key| {
-            let value = self.side.entries(variable).and_then(|entries| entries.get((owner.seat().0, key)));
-            Holding { owner, key, value: value.filter(|_| is_map).copied().unwrap_or(0), until: None }
+            let value = self.side.entry(Slot { variable, seat: owner.seat().0 }, key);
+            Holding { owner, key, value: value.filter(|_| is_map).unwrap_or(0), until: None }
         });
         let single = Holding {
             owner,
@@ -59,9 +58,8 @@ impl Store {
     /// Puts back what [`Store::holdings`] gave, even for a key that has been removed. `false` if its owner is nobody.
     pub fn hold(&mut self, variable: VariableId, Holding { owner, key, value, until }: Holding) -> bool {
         let Some(slot) = self.slot(variable, owner) else { return false };
-        match self.schema[variable].shape {
-            Shape::Single(_) => {
-                self.set_variable(variable, owner, value, until.map_or(Timer::End, Timer::Until))
+        self.absentees.forget(slot);
+match self.schema[variable].shape { Shape::Single(_) => { self.set_variable(variable, owner, value, until.map_or(Timer::End, Timer::Until))
             }
             shape if key == 0 && matches!(shape.key(), ValueType::Entity(_)) => {}
             Shape::List(_) => self.side.append(slot, key),
@@ -105,16 +103,24 @@ impl Store {
     /// The values of a single-valued variable that are set among these seats, in seat order.
     #[inline]
     pub fn holders(&self, variable: VariableId, seats: Range<u32>) -> impl Iterator<Item = (Seat, Word)> {
-        let held = self.side.singles(variable).map(|values| values.all().range(seats));
-        held.into_iter().flatten().map(|&(seat, value)| (Seat(seat), value))
+        self.side.holders(variable, seats).filter(|&(_, value)| value != 0).map(|(seat, value)| (Seat(seat), value))
     }
 
-    /// How many owners have it set. For a list or map they are counted one by one.
+    /// A bit for each of the 64 seats from a multiple of 64, set where a flag is.
+    #[inline]
+    pub fn flags_from(&self, variable: VariableId, first: Seat) -> u64 {
+        if let Holdings::Flags(flags) = self.side.holdings(variable) { flags.bits_from(first.0) } else { 0 }
+    }
+
+    /// As it lies in memory.
+    pub fn held(&self, variable: VariableId) -> &Holdings {
+        self.side.holdings(variable)
+    }
+
+    /// How many owners have it set.
     #[inline]
     pub fn holder_count(&self, variable: VariableId) -> usize {
-        self.side
-            .singles(variable)
-            .map_or_else(|| self.side.owners(variable).count(), |values| values.all().len())
+        self.side.holder_count(variable)
     }
 
     /// Unsets the variables whose timers run out by `today`.
@@ -128,24 +134,18 @@ impl Store {
         self.first_members(variable, owner, usize::MAX, out);
     }
 
-    /// Whether a list or map has more than so many members, which costs no more than counting that many.
+    /// Whether a list or map has more than so many members, removed ones included.
     pub fn has_more_members(&self, variable: VariableId, owner: Entity, count: usize) -> bool {
-        let entries = self.slot(variable, owner).zip(self.side.entries(variable));
-        entries.is_some_and(|(slot, entries)| entries.range(starting_with(slot.seat)).nth(count).is_some())
+        self.slot(variable, owner).is_some_and(|slot| self.side.member_count(slot) > count)
     }
 
-    /// The first `most` of [`Store::members`], or of a map all, since its keys must be sorted.
+    /// The first `most` of [`Store::members`], or all if they are texts, which must be sorted.
     pub fn first_members(&self, variable: VariableId, owner: Entity, most: usize, out: &mut Vec<Word>) {
         let Some(slot) = self.slot(variable, owner) else { return };
-        let (start, shape) = (out.len(), self.schema[variable].shape);
-        self.side.members(slot, if matches!(shape, Shape::List(_)) { most } else { usize::MAX }, out);
-        if let Shape::Map { key, .. } = shape {
-            let keys = &mut out[start..];
-            match key {
-                ValueType::Text => keys.sort_unstable_by_key(|&key| self.text(key)),
-                ValueType::Entity(_) => keys.sort_unstable_by_key(|&key| (Entity(key).seat(), key)),
-                _ => keys.sort_unstable_by_key(|&key| key as i64),
-            }
+        let (start, has_texts) = (out.len(), self.schema[variable].shape.key() == ValueType::Text);
+        out.extend(self.side.members(slot).take(if has_texts { usize::MAX } else { most }));
+        if has_texts {
+            out[start..].sort_unstable_by_key(|&key| self.text(key));
         }
     }
 
@@ -191,8 +191,11 @@ impl Store {
             self.before_entry_changes(slot, member);
             return self.side.delete(slot, member);
         }
-        let mut members = std::mem::take(&mut self.scratch.words);
-        self.side.members(slot, usize::MAX, &mut members);
+        if !self.has_removed_members(slot) {
+return;
+}
+let mut members = std::mem::take(&mut self.scratch.words);
+members.extend(self.side.members(slot));
         for member in members.drain(..) {
             if self.is_nobody(variable, member) {
                 self.before_entry_changes(slot, member);
@@ -209,12 +212,14 @@ impl Store {
                 self.save_variable(slot);
             }
             self.side.clear(slot);
-        }
-    }
+self.absentees.forget(slot);
+}
+}
 
     #[inline]
     fn before_entry_changes(&mut self, slot: Slot, key: Word) {
-        if self.journal.is_open() {
+self.recount_absentees(slot, key);
+if self.journal.is_open() {
             self.save_entry(slot, key);
         }
     }
@@ -225,7 +230,7 @@ impl Store {
     }
 
     #[inline]
-    fn slot(&self, variable: VariableId, owner: Entity) -> Option<Slot> {
+    pub(crate) fn slot(&self, variable: VariableId, owner: Entity) -> Option<Slot> {
         let resolves = match self.schema[variable].owner {
             Some(table) => self.seats(table).row_of(owner).is_some(),
             None => owner == Entity::WORLD,

@@ -33,18 +33,20 @@ impl Store {
         let add = |sum: u64, row: Row| sum.wrapping_add(XxHash3_64::oneshot(&row.0.to_le_bytes()));
         let mut filed = 0;
         for bucket in 0..=self.targets(link).map_or(0, |targets| targets.seat_count()) {
-            let stayed = || index.stayed(bucket..bucket + 1, seats);
             let mut present = 0;
-            for row in stayed().chain(index.arrived(bucket..bucket + 1, seats)) {
+            let (mut last, mut flaw) = (None, None);
+            index.visit(bucket, seats, |row| {
                 if !seats.is_live(row) || self.bucket_at(link, row) != bucket {
-                    return Err(format!("has row {} in bucket {bucket}, where it does not belong", row.0));
+                    flaw = Some(format!("has row {} in bucket {bucket}, where it does not belong", row.0));
+                } else if last.replace(self.rank(table, row)) >= last {
+                    flaw = Some(format!("has bucket {bucket} out of order"));
+                } else {
+                    present += u32::from(seats.row_is_present(row));
+                    filed = add(filed, row);
                 }
-                present += u32::from(seats.row_is_present(row));
-                filed = add(filed, row);
-            }
-            if !stayed().map(|row| self.rank(table, row)).is_sorted() {
-                return Err(format!("has bucket {bucket} out of order"));
-            }
+                flaw.is_none()
+            });
+            flaw.map_or(Ok(()), Err)?;
             if present != index.present_count(bucket) {
                 return Err(format!("miscounts the {present} rows of bucket {bucket}"));
             }

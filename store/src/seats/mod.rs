@@ -34,6 +34,7 @@ pub struct Seats {
     rows: u32,
     seat_count: u32,
     present_count: u32,
+    departures: u64,
     /// By seat: that of its occupant, or of its last one.
     generations: Vec<u32>,
     /// By row: not a hole.
@@ -80,6 +81,27 @@ impl Seats {
     #[inline]
     pub fn count(&self) -> u32 {
         self.present_count
+    }
+
+    /// It changes whenever a row starts or stops leaving, or is removed.
+    #[inline]
+    pub(crate) fn departures(&self) -> u64 {
+        self.departures
+    }
+
+    /// By seat: its row, or one that is not live. It is empty while each row is its seat.
+    pub fn rows_by_seat(&self) -> &[u32] {
+        &self.row_by_seat
+    }
+
+    /// The reverse of that.
+    pub fn seats_by_row(&self) -> &[u32] {
+        &self.seat_by_row
+    }
+
+    /// In a dynamic table, a bit for each row that is no hole, and one for each that is also not leaving.
+    pub fn live_and_present(&self) -> [&[u64]; 2] {
+        [self.live.words(), self.present.words()]
     }
 
     /// A bit for each row that is live and not leaving, or `None` when all are.
@@ -147,7 +169,7 @@ impl Seats {
 
     /// By seat: that of its occupant, or of its last one. A fixed table has none.
     #[inline]
-    pub(crate) fn generations(&self) -> &[u32] {
+    pub fn generations(&self) -> &[u32] {
         &self.generations
     }
 
@@ -220,10 +242,12 @@ impl Seats {
 
     pub(crate) fn start_leaving(&mut self, row: Row) {
         self.present.remove(row.0);
-        self.present_count -= 1;
+self.present_count -= 1;
+self.departures += 1;
     }
 
     pub(crate) fn stop_leaving(&mut self, row: Row) {
+self.departures += 1;
         self.present.insert(row.0);
         self.present_count += 1;
     }
@@ -238,6 +262,7 @@ impl Seats {
     /// Makes a hole of a leaving row.
     pub(crate) fn vacate(&mut self, seat: Seat, row: Row) {
         self.live.remove(row.0);
+self.departures += 1;
         if self.mapped {
             self.row_by_seat[seat.index()] = NO_ROW;
         }

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use crate::index::Index;
 use crate::side::Slot;
 use crate::{ColumnId, Entity, Entry, Lane, Row, Store, TableId, Ticket, Word};
 
@@ -19,11 +20,11 @@ pub(crate) struct Journal {
 struct Savepoint {
     first_undo: usize,
     /// Only a place's first value is kept, so a loop that writes one place takes no more memory than one write.
-    saved: HashSet<Place>,
+    saved: HashSet<Written>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place {
+enum Written {
     Cell(ColumnId, Row),
     Single(Slot),
     Entry(Slot, Word),
@@ -38,13 +39,13 @@ pub(crate) enum Undo {
         value: Word,
         was_changed: bool,
     },
-    /// A link with an index. `packed` are the table's links in whose indexes the row had not moved since packing.
+    /// A link with an index. `was_in_place` is for the link that its table is grouped by: the row lay in its group.
     Link {
         column: ColumnId,
         row: Row,
         value: Word,
         was_changed: bool,
-        packed: Vec<ColumnId>,
+        was_in_place: bool,
     },
     Single {
         slot: Slot,
@@ -82,7 +83,7 @@ impl Journal {
         }
     }
 
-    fn push_first(&mut self, place: Place, undo: Undo) {
+    fn push_first(&mut self, place: Written, undo: Undo) {
         if self.savepoints.last_mut().is_some_and(|savepoint| savepoint.saved.insert(place)) {
             self.undos.push(undo);
         }
@@ -111,9 +112,7 @@ impl Store {
     /// Closes all savepoints, and keeps what was written. Says whether that changed anything.
     pub fn commit(&mut self) -> bool {
         let undos = std::mem::take(&mut self.journal).undos;
-        if !undos.is_empty() {
-            self.schema.table_ids().for_each(|table| self.repack_crowded(table));
-        }
+        
         undos.iter().any(|undo| match *undo {
             Undo::Cell { column, row, value, .. } => self.region.get(column, row) != value,
             Undo::Single { slot, value, timer } => {
@@ -132,7 +131,7 @@ impl Store {
     pub(crate) fn save_cell(&mut self, column: ColumnId, row: Row) {
         let (value, was_changed) =
             (self.region.get(column, row), self.was_changed(self.schema[column].table, row));
-        self.journal.push_first(Place::Cell(column, row), Undo::Cell { column, row, value, was_changed });
+        self.journal.push_first(Written::Cell(column, row), Undo::Cell { column, row, value, was_changed });
     }
 
     #[cold]
@@ -141,29 +140,26 @@ impl Store {
         if value == target.0 {
             return self.save_cell(column, row);
         }
-        let (mut packed, was_changed) = (vec![], self.was_changed(table, row));
-        self.for_each_index(table, row, |link, index, bucket, member| {
-            packed.extend(index.is_packed(bucket, member).then_some(link));
-        });
-        self.journal.push(Undo::Link { column, row, value, was_changed, packed });
+        let (bucket, member) = (self.bucket_at(column, row), self.member_at(table, row));
+        let was_in_place = self.index(column).and_then(Index::groups).is_some_and(|groups| groups.is_in_place(bucket, member));
+        self.journal.push(Undo::Link { column, row, value, was_changed: self.was_changed(table, row), was_in_place });
     }
 
     /// Saves a single value with its timer, or all of a list or map.
     #[cold]
     pub(crate) fn save_variable(&mut self, slot: Slot) {
-        if self.side.singles(slot.variable).is_some() {
+        if self.side.holdings(slot.variable).entries().is_none() {
             let (value, timer) = (self.side.single(slot), self.side.timer(slot));
-            return self.journal.push_first(Place::Single(slot), Undo::Single { slot, value, timer });
+            return self.journal.push_first(Written::Single(slot), Undo::Single { slot, value, timer });
         }
-        let mut keys = vec![];
-        self.side.members(slot, usize::MAX, &mut keys);
+        let keys: Vec<Word> = self.side.members(slot).collect();
         keys.into_iter().for_each(|key| self.save_entry(slot, key));
     }
 
     #[cold]
     pub(crate) fn save_entry(&mut self, slot: Slot, key: Word) {
         let value = self.side.entry(slot, key);
-        self.journal.push_first(Place::Entry(slot, key), Undo::Entry { slot, key, value });
+        self.journal.push_first(Written::Entry(slot, key), Undo::Entry { slot, key, value });
     }
 
     /// Undoes a table's last spawn and all that followed it, which can only be writes to its row.
@@ -173,7 +169,7 @@ impl Store {
             let is_spawn = matches!(undo, Undo::Spawn { .. });
             if let (Undo::Cell { column, row, .. }, Some(savepoint)) = (&undo, journal.savepoints.last_mut())
             {
-                savepoint.saved.remove(&Place::Cell(*column, *row));
+                savepoint.saved.remove(&Written::Cell(*column, *row));
             }
             self.undo(undo);
             if is_spawn {
@@ -189,15 +185,14 @@ impl Store {
                 self.write(column, row, value);
                 self.restore_mark(self.schema[column].table, row, was_changed);
             }
-            Undo::Link { column, row, value, was_changed, packed } => {
+            Undo::Link { column, row, value, was_changed, was_in_place } => {
                 let (table, bucket) = (self.schema[column].table, self.bucket_at(column, row));
                 self.write(column, row, value);
                 self.refile(column, row, bucket);
-                self.for_each_index(table, row, |link, index, bucket, member| {
-                    if packed.contains(&link) {
-                        index.put_back(bucket, member);
-                    }
-                });
+                let (bucket, member) = (self.bucket_at(column, row), self.member_at(table, row));
+                if was_in_place && let Some(groups) = self.index_mut(column).and_then(Index::groups_mut) {
+                    groups.put_back(bucket, member);
+                }
                 self.restore_mark(table, row, was_changed);
             }
             Undo::Single { slot, value: Some(value), timer } => {
@@ -205,7 +200,11 @@ impl Store {
                 self.side.set_timer(slot, timer);
             }
             Undo::Single { slot, value: None, .. } => self.side.clear(slot),
-            Undo::Entry { slot, key, value } => self.side.restore_entry(slot, key, value),
+            Undo::Entry { slot, key, value } => {
+self.absentees.forget(slot);
+self.side.delete(slot, key);
+value.into_iter().for_each(|value| self.side.set_entry(slot, key, value));
+}
             Undo::Spawn { table, entity, was_changed } => {
                 if let Some(row) = self.unspawn(table, entity) {
                     self.restore_mark(table, row, was_changed);
