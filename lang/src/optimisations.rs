@@ -25,7 +25,7 @@ passes! {
 
     /// Serves `where p.link == x` from an index.
     IndexLookups "index look-ups",
-    /// Rolls a small constant chance for all rows first, and checks an event's head only where it came up.
+    /// Rolls a small chance, or its bound, for all rows first, and checks an event's head only where it came up.
     ChancePrefilter "chance prefilter",
 
     // On the IR; see `plan::passes`.
@@ -44,23 +44,19 @@ passes! {
 
     /// Works out a repeated expression once.
     CommonSubexpressions "common subexpressions",
-    /// Runs a stretch of arithmetic as one loop over a tile.
-    Fusion "fusion",
     /// Packs the live lanes of a branch together where they are few.
     LaneCompaction "lane compaction",
-    /// Runs code that is only reads, arithmetic and sums over many tiles in one go.
-    Pipelines "pipelines",
-    /// Works out consecutive sums over the same members in one pipeline.
-    AggregateFusion "aggregate fusion",
 
-    // While the code runs.
+// While the code runs.
 
     /// Runs consecutive rules on one table block by block, while each block is in cache.
     SharedScans "shared scans",
     /// Reduces over groups, or a fixed relation, as spans of one array, without listing each lane's members.
     Spans "spans",
-    /// Sums a column in place, where that is all that a reduction does.
-    PlainSums "plain sums",
+    /// Compiles hot kernels and routines to machine code.
+    MachineCode "machine code",
+    /// In that, takes four rows at a time wherever the code is straight.
+    VectorCode "vector code",
 }
 
 /// Which passes are on. Tests switch them off to show that none changes a result.

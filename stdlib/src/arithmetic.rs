@@ -4,7 +4,7 @@ use crate::{FaultKind, Outcome};
 
 /// Added to a small whole number, this leaves the number in the low bits of the sum. AVX2 has no
 /// instruction that converts between 64-bit ints and doubles.
-pub(crate) const SHIFTER: f64 = (3_u64 << 51) as f64;
+pub const SHIFTER: f64 = (3_u64 << 51) as f64;
 
 /// Not 0 unless the int lies in -2^51..2^51, where [`small_to_num`] is right.
 #[inline(always)]

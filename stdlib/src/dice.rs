@@ -12,18 +12,24 @@ use crate::Vectors;
 use crate::arithmetic::rank;
 use crate::vectors::dispatch;
 
+// Generated code spells out the same hash with these.
+pub const MIXERS: [u64; 2] = [0xbf58_476d_1ce4_e5b9, 0x94d0_49bb_1331_11eb];
+pub const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
+pub const HIGH_MULTIPLIERS: [u32; 2] = [0x21f0_aaad, 0x735a_2d97];
+pub const LOW_MULTIPLIERS: [u32; 2] = [0x7feb_352d, 0x846c_a68b];
+
 /// The finaliser of SplitMix64.
 #[inline(always)]
 fn mix(x: u64) -> u64 {
-    let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    let x = (x ^ x >> 30).wrapping_mul(MIXERS[0]);
+    let x = (x ^ x >> 27).wrapping_mul(MIXERS[1]);
     x ^ x >> 31
 }
 
 /// Adds one more part to a hash. A chain of parts starts from 0.
 #[inline(always)]
 pub fn fold(hash: u64, part: u64) -> u64 {
-    mix((hash.rotate_left(32) ^ part).wrapping_add(0x9e37_79b9_7f4a_7c15))
+    mix((hash.rotate_left(32) ^ part).wrapping_add(INCREMENT))
 }
 
 /// What a key, an enum member or a text counts as.
@@ -57,8 +63,6 @@ pub(crate) fn halves(word: u64) -> [u32; 2] {
     [word as u32, (word >> 32) as u32]
 }
 
-const HIGH_MULTIPLIERS: [u32; 2] = [0x21f0_aaad, 0x735a_2d97];
-
 /// The high half of a roll. [`Rollers::prefilter`] works out the same for many at once.
 #[inline(always)]
 fn high_roll(key: [u32; 2], roller: [u32; 2]) -> u32 {
@@ -68,7 +72,7 @@ fn high_roll(key: [u32; 2], roller: [u32; 2]) -> u32 {
 #[inline(always)]
 pub fn roll(key: u64, roller: u64) -> u64 {
     let (key, roller) = (halves(key), halves(roller));
-    let low = join(roller[1].wrapping_add(key[1]), roller[0] ^ key[0], [0x7feb_352d, 0x846c_a68b]);
+    let low = join(roller[1].wrapping_add(key[1]), roller[0] ^ key[0], LOW_MULTIPLIERS);
     u64::from(high_roll(key, roller)) << 32 | u64::from(low)
 }
 

@@ -11,7 +11,6 @@ pub mod calendar;
 pub mod compare;
 pub mod dice;
 mod fault;
-pub mod fused;
 pub mod maths;
 mod ops;
 pub mod prefetch;

@@ -15,12 +15,6 @@ impl Stream {
         Stream(cells.as_ptr().cast())
     }
 
-    /// The same, as if this cell were the first.
-    #[inline(always)]
-    pub fn from(self, cell: isize) -> Stream {
-        Stream(self.0.wrapping_offset(cell))
-    }
-
     /// Says that the eight cells from this one are being read.
     #[inline(always)]
     pub fn reach(self, cell: usize) {

@@ -1,12 +1,12 @@
-//! How many members of a list or map are leaving or removed.
+//! The members of a list or map that are leaving or removed.
 //!
-//! A long one's count is kept until its table next loses a row, so that asking for each entity costs no scan.
+//! What has been found out about a long one is kept, so that asking again for each entity costs no scan.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::side::Slot;
-use crate::{Entity, Seats, Store, ValueType, VariableId, Word};
+use crate::side::{KeyOrder, Slot};
+use crate::{Entity, Seats, Shape, Store, ValueType, VariableId, Word};
 
 /// A list up to this long is simply scanned.
 const LONGEST_SCANNED: usize = 64;
@@ -19,8 +19,15 @@ struct Absent {
     departures: u64,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Known {
+    counts: Option<Absent>,
+    /// All members before this position are absent.
+    front: Word,
+}
+
 #[derive(Default)]
-pub(crate) struct Absentees(Mutex<HashMap<Slot, Absent>>);
+pub(crate) struct Absentees(Mutex<HashMap<Slot, Known>>);
 
 impl Clone for Absentees {
     fn clone(&self) -> Absentees {
@@ -29,12 +36,12 @@ impl Clone for Absentees {
 }
 
 impl Absentees {
-    fn lock(&self) -> MutexGuard<'_, HashMap<Slot, Absent>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Slot, Known>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     #[inline]
-    fn known(&mut self) -> &mut HashMap<Slot, Absent> {
+    fn known(&mut self) -> &mut HashMap<Slot, Known> {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -46,7 +53,9 @@ impl Absentees {
     }
 
     pub fn forget_all(&mut self) {
-        self.known().clear();
+        if !self.known().is_empty() {
+            self.known().clear();
+        }
     }
 }
 
@@ -54,8 +63,32 @@ impl Store {
     /// How many members a list or map has, without those that are leaving or removed.
     pub fn member_count(&self, variable: VariableId, owner: Entity) -> usize {
         self.slot(variable, owner).map_or(0, |slot| {
-            self.side.member_count(slot) - self.absent(slot).map_or(0, |absent| absent.leaving + absent.removed)
+            self.side.member_count(slot)
+                - self.absent(slot).map_or(0, |absent| absent.leaving + absent.removed)
         })
+    }
+
+    /// Appends the first `most` of those, in the order of [`Store::members`]. It may give more.
+    pub fn present_members(&self, variable: VariableId, owner: Entity, most: usize, out: &mut Vec<Word>) {
+        let Some((slot, seats)) =
+            self.slot(variable, owner).and_then(|slot| Some((slot, self.mortal_members(slot)?)))
+        else {
+            return self.first_members(variable, owner, most, out);
+        };
+        let is_long = self.side.member_count(slot) > LONGEST_SCANNED;
+        let front = if is_long { self.absentees.lock().get(&slot).map_or(0, |known| known.front) } else { 0 };
+        let mut skipped = None;
+        let members = self.side.members_from(slot, front).skip_while(|&(position, member)| {
+            let is_absent = !seats.is_present(Entity(member));
+            skipped = is_absent.then_some(position).or(skipped);
+            is_absent
+        });
+        out.extend(
+            members.map(|(_, member)| member).filter(|&member| seats.is_present(Entity(member))).take(most),
+        );
+        if let Some(position) = skipped.filter(|_| is_long) {
+            self.absentees.lock().entry(slot).or_default().front = position + 1;
+        }
     }
 
     pub(crate) fn has_removed_members(&self, slot: Slot) -> bool {
@@ -65,8 +98,15 @@ impl Store {
     /// For a member that is added or dropped.
     #[inline]
     pub(crate) fn recount_absentees(&mut self, slot: Slot, member: Word) {
+        if self.absentees.known().is_empty() {
+            return;
+        }
         if self.mortal_members(slot).is_some_and(|seats| !seats.is_present(Entity(member))) {
-            self.absentees.forget(slot);
+            self.absentees.known().entry(slot).and_modify(|known| known.counts = None);
+        } else if matches!(self.schema[slot.variable].shape, Shape::Map { .. }) {
+            // A list grows only at its end, but a map's new key may come first.
+            let position = KeyOrder::BySeat.flip(member);
+            self.absentees.known().entry(slot).and_modify(|known| known.front = known.front.min(position));
         }
     }
 
@@ -88,7 +128,15 @@ impl Store {
         if self.side.member_count(slot) <= LONGEST_SCANNED {
             return Some(count());
         }
-        let known = self.absentees.lock().get(&slot).copied().filter(|known| known.departures == seats.departures());
-        known.or_else(|| Some(count()).inspect(|&absent| _ = self.absentees.lock().insert(slot, absent)))
+        let known = self
+            .absentees
+            .lock()
+            .get(&slot)
+            .and_then(|known| known.counts)
+            .filter(|known| known.departures == seats.departures());
+        known.or_else(|| {
+            Some(count())
+                .inspect(|&absent| self.absentees.lock().entry(slot).or_default().counts = Some(absent))
+        })
     }
 }

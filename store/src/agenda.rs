@@ -2,8 +2,8 @@
 
 use twox_hash::XxHash3_64;
 
-use crate::ordered::Ordered;
 use crate::journal::Undo;
+use crate::ordered::Ordered;
 use crate::{Entity, Store, TopicId, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -135,8 +135,9 @@ impl CellsMut<'_> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Width {
+/// How a column's cells are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
     U8,
     I8,
     U16,
@@ -163,7 +164,7 @@ macro_rules! cast_to_width {
 
 impl Width {
     /// In memory, where a link to a fixed table takes as few bytes as that table's seats fit in.
-    pub fn fitted(column: &Column, schema: &Schema, seat_count: impl Fn(TableId) -> u32) -> Width {
+    pub(crate) fn fitted(column: &Column, schema: &Schema, seat_count: impl Fn(TableId) -> u32) -> Width {
         match (Width::of(column, schema), column.target()) {
             (Width::U32, Some(target)) => Width::holding(0, seat_count(target).into()),
             (width, _) => width,
@@ -171,7 +172,7 @@ impl Width {
     }
 
     /// In saves and fingerprints, whatever the tables' sizes.
-    pub fn of(column: &Column, schema: &Schema) -> Width {
+    pub(crate) fn of(column: &Column, schema: &Schema) -> Width {
         match (column.ty, column.bounds) {
             (ValueType::Int, Bounds::Int(low, high)) => Width::holding(low, high),
             (ValueType::Int | ValueType::Num, _) => Width::Word,

@@ -155,6 +155,16 @@ impl Store {
         marked.take_while(move |&chunk| chunk < chunks).map(|chunk| chunk as usize)
     }
 
+    /// The marks of a column's rows and of its chunks, for a writer that sets them itself.
+    pub fn change_marks(&self, column: ColumnId) -> [&[AtomicU64]; 2] {
+        [&self.tables[self.schema[column].table.index()].changed, &self.columns[column.index()].changed].map(
+            |marks| {
+                marks.any.raise();
+                &marks.words[..]
+            },
+        )
+    }
+
     pub fn clear_changed_rows(&mut self) {
         self.tables.iter_mut().for_each(|table| table.changed.clear());
     }

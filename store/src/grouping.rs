@@ -60,7 +60,8 @@ impl Groups {
     /// The groups that may have rows.
     pub fn buckets(&self) -> impl Iterator<Item = u32> {
         let known = self.starts.len() as u32 - 1;
-        let next_from = |first: u32| self.arrivals.range((first, 0)..(u32::MAX, 0)).next().map(|entry| entry.0.0);
+        let next_from =
+            |first: u32| self.arrivals.range((first, 0)..(u32::MAX, 0)).next().map(|entry| entry.0.0);
         (0..known).chain(std::iter::successors(next_from(known), move |&bucket| next_from(bucket + 1)))
     }
 
@@ -70,7 +71,8 @@ impl Groups {
         let span = self.span(bucket..bucket + 1);
         let front = self.fronts.get(bucket).map_or(span.start, |&front| front);
         let mut stayed = (front..span.end).filter(|&row| !self.departed.contains(row)).map(Row).peekable();
-        let mut arrived = self.arrivals.range((bucket, 0)..(bucket + 1, 0)).map(|entry| Seat(entry.0.1)).peekable();
+        let mut arrived =
+            self.arrivals.range((bucket, 0)..(bucket + 1, 0)).map(|entry| Seat(entry.0.1)).peekable();
         std::iter::from_fn(move || {
             let comes_first = |&seat: &Seat| stayed.peek().is_none_or(|&row| seat < seats.seat_at(row));
             arrived.next_if(comes_first).map(|seat| seats.row_at(seat)).or_else(|| stayed.next())
@@ -127,7 +129,12 @@ impl Groups {
     }
 
     /// Has `shuffle` put the members into groups of these sizes, each keeping the order given.
-    pub fn build(&mut self, sizes: &[u32], members: impl Iterator<Item = (u32, Member)>, shuffle: &mut Shuffle) {
+    pub fn build(
+        &mut self,
+        sizes: &[u32],
+        members: impl Iterator<Item = (u32, Member)>,
+        shuffle: &mut Shuffle,
+    ) {
         self.start_with_sizes(sizes);
         // The entry after each group's holds its next row, and so at last its end.
         self.starts.copy_within(..sizes.len(), 1);
@@ -192,6 +199,6 @@ impl Groups {
         self.departed.reset(0);
         self.departed_count = 0;
         self.arrivals.clear();
-self.fronts.clear();
+        self.fronts.clear();
     }
 }

@@ -33,7 +33,9 @@ impl Store {
     }
 
     #[inline]
-    pub(crate) fn grouping(&self, table: TableId) -> Option<(ColumnId, &Groups)> { let link = self.schema[table].grouped_by?; Some((link, self.index(link)?.groups()?))
+    pub(crate) fn grouping(&self, table: TableId) -> Option<(ColumnId, &Groups)> {
+        let link = self.schema[table].grouped_by?;
+        Some((link, self.index(link)?.groups()?))
     }
 
     pub(crate) fn sort_groups(&mut self, table: TableId) {

@@ -59,10 +59,21 @@ pub(crate) struct Index {
 /// An index as it lies in memory. Its slices go by bucket, and may stop short of the last ones.
 pub enum Filed<'a> {
     /// Where each group starts among the rows. `None` while spawns, moves or removals wait for a tidy.
-    Groups { starts: Option<&'a [u32]>, present_counts: &'a [u32] },
-    BySeat { pieces: &'a [Piece], seats: &'a [Item<u32, ()>], present_counts: &'a [u32] },
+    Groups {
+        starts: Option<&'a [u32]>,
+        present_counts: &'a [u32],
+    },
+    BySeat {
+        pieces: &'a [Piece],
+        seats: &'a [Item<u32, ()>],
+        present_counts: &'a [u32],
+    },
     /// In a grouped table. The low half of each key is a seat.
-    ByRank { pieces: &'a [Piece], ranks: &'a [Item<u64, ()>], present_counts: &'a [u32] },
+    ByRank {
+        pieces: &'a [Piece],
+        ranks: &'a [Item<u64, ()>],
+        present_counts: &'a [u32],
+    },
 }
 
 impl Index {
@@ -89,7 +100,9 @@ impl Index {
     pub fn filed(&self) -> Filed<'_> {
         let (pieces, present_counts) = (&self.pieces[..], &self.present_counts[..]);
         match &self.buckets {
-            Buckets::Groups(groups) => Filed::Groups { starts: groups.is_tidy().then(|| groups.starts()), present_counts },
+            Buckets::Groups(groups) => {
+                Filed::Groups { starts: groups.is_tidy().then(|| groups.starts()), present_counts }
+            }
             Buckets::BySeat(pool) => Filed::BySeat { pieces, seats: pool.items(), present_counts },
             Buckets::ByRank(pool) => Filed::ByRank { pieces, ranks: pool.items(), present_counts },
         }
@@ -113,7 +126,9 @@ impl Index {
         _ = match &self.buckets {
             Buckets::Groups(groups) => groups.rows(bucket, seats).all(visit),
             Buckets::BySeat(pool) => pool.iter(piece).all(|(seat, ())| visit(Row(seat))),
-            Buckets::ByRank(pool) => pool.iter(piece).all(|(rank, ())| visit(seats.row_at(Seat(rank as u32)))),
+            Buckets::ByRank(pool) => {
+                pool.iter(piece).all(|(rank, ())| visit(seats.row_at(Seat(rank as u32))))
+            }
         };
     }
 
@@ -185,7 +200,12 @@ impl Index {
     }
 
     /// Files `members`, which come in row order, afresh. Groups leave it to `shuffle` to put the rows in their places.
-    pub fn build(&mut self, members: impl Iterator<Item = (u32, Member)> + Clone, bucket_count: u32, shuffle: &mut Shuffle) {
+    pub fn build(
+        &mut self,
+        members: impl Iterator<Item = (u32, Member)> + Clone,
+        bucket_count: u32,
+        shuffle: &mut Shuffle,
+    ) {
         let is_grouping = self.groups().is_some();
         let members = members.filter(|&(bucket, _)| is_grouping || bucket != NOBODY);
         self.verified.lower();
@@ -194,11 +214,16 @@ impl Index {
         members.clone().for_each(|(bucket, _)| self.present_counts[bucket as usize] += 1);
         let (pieces, sizes) = (&mut self.pieces, &self.present_counts);
         let mut leaving = vec![];
-        let members = members.inspect(|&(bucket, member)| leaving.extend((!member.present).then_some(bucket)));
+        let members =
+            members.inspect(|&(bucket, member)| leaving.extend((!member.present).then_some(bucket)));
         match &mut self.buckets {
             Buckets::Groups(groups) => groups.build(sizes, members, shuffle),
-            Buckets::BySeat(pool) => fill(pool, pieces, sizes, members.map(|(bucket, member)| (bucket, member.seat.0))),
-            Buckets::ByRank(pool) => fill(pool, pieces, sizes, members.map(|(bucket, member)| (bucket, member.rank()))),
+            Buckets::BySeat(pool) => {
+                fill(pool, pieces, sizes, members.map(|(bucket, member)| (bucket, member.seat.0)))
+            }
+            Buckets::ByRank(pool) => {
+                fill(pool, pieces, sizes, members.map(|(bucket, member)| (bucket, member.rank())))
+            }
         }
         leaving.into_iter().for_each(|bucket| self.present_counts[bucket as usize] -= 1);
     }
@@ -226,7 +251,12 @@ impl Index {
     }
 }
 
-fn fill<K: Copy + Default + Ord>(pool: &mut Pool<K>, pieces: &mut [Piece], sizes: &[u32], keys: impl Iterator<Item = (u32, K)>) {
+fn fill<K: Copy + Default + Ord>(
+    pool: &mut Pool<K>,
+    pieces: &mut [Piece],
+    sizes: &[u32],
+    keys: impl Iterator<Item = (u32, K)>,
+) {
     pool.clear_all();
     pieces.iter_mut().zip(sizes).for_each(|(piece, &size)| *piece = pool.with_room(size as usize));
     keys.for_each(|(bucket, key)| pool.push(&mut pieces[bucket as usize], key, ()));

@@ -98,6 +98,11 @@ impl Store {
         self.journal.savepoints.push(Savepoint { first_undo, saved: HashSet::new() });
     }
 
+    #[inline]
+    pub fn has_savepoint(&self) -> bool {
+        self.journal.is_open()
+    }
+
     /// Closes the innermost savepoint, and undoes what was written since, down to the marks of changed rows.
     pub fn roll_back(&mut self) {
         // Undoing uses the ordinary writes, which must not be recorded.
@@ -112,7 +117,7 @@ impl Store {
     /// Closes all savepoints, and keeps what was written. Says whether that changed anything.
     pub fn commit(&mut self) -> bool {
         let undos = std::mem::take(&mut self.journal).undos;
-        
+
         undos.iter().any(|undo| match *undo {
             Undo::Cell { column, row, value, .. } => self.region.get(column, row) != value,
             Undo::Single { slot, value, timer } => {
@@ -141,8 +146,17 @@ impl Store {
             return self.save_cell(column, row);
         }
         let (bucket, member) = (self.bucket_at(column, row), self.member_at(table, row));
-        let was_in_place = self.index(column).and_then(Index::groups).is_some_and(|groups| groups.is_in_place(bucket, member));
-        self.journal.push(Undo::Link { column, row, value, was_changed: self.was_changed(table, row), was_in_place });
+        let was_in_place = self
+            .index(column)
+            .and_then(Index::groups)
+            .is_some_and(|groups| groups.is_in_place(bucket, member));
+        self.journal.push(Undo::Link {
+            column,
+            row,
+            value,
+            was_changed: self.was_changed(table, row),
+            was_in_place,
+        });
     }
 
     /// Saves a single value with its timer, or all of a list or map.
@@ -201,10 +215,10 @@ impl Store {
             }
             Undo::Single { slot, value: None, .. } => self.side.clear(slot),
             Undo::Entry { slot, key, value } => {
-self.absentees.forget(slot);
-self.side.delete(slot, key);
-value.into_iter().for_each(|value| self.side.set_entry(slot, key, value));
-}
+                self.absentees.forget(slot);
+                self.side.delete(slot, key);
+                value.into_iter().for_each(|value| self.side.set_entry(slot, key, value));
+            }
             Undo::Spawn { table, entity, was_changed } => {
                 if let Some(row) = self.unspawn(table, entity) {
                     self.restore_mark(table, row, was_changed);
@@ -212,6 +226,7 @@ value.into_iter().for_each(|value| self.side.set_entry(slot, key, value));
             }
             Undo::Leaving { table, row } => {
                 self.tables[table.index()].seats.stop_leaving(row);
+                self.absentees.forget_all();
                 self.for_each_index(table, row, |_, index, bucket, _| index.count_in(bucket));
                 self.add_pair(table, row);
             }

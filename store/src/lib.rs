@@ -40,26 +40,26 @@ mod variables;
 mod verify;
 
 pub use agenda::{Agenda, Entry, Lane, Ticket};
-pub use cells::{Cell, Cells, CellsMut};
+pub use cells::{Cell, Cells, CellsMut, Width};
 pub use changes::CHUNK_ROWS;
 pub use entity::{Entity, Row, Seat};
 pub use error::StoreError;
+pub use index::Filed;
 pub use links::Members;
 pub use pass::{Claim, Lease, Pass};
-pub use index::Filed;
 pub use pool::{Item, Piece};
-pub use region::BlockColumns;
 pub use relations::Ends;
-pub use seat_map::{Node, PAGE_SEATS, SeatMap};
-pub use side::{Holdings, KeyOrder, Maps};
 pub use save::{
     Baseline, Declaration, DeclarationKind, Exceptions, Moment, Opened, PackRecord, Records, Saved,
     StartingColumn, StartingTable, Unreadable, VERSION as SAVE_VERSION, hash_of_text,
 };
 pub use schema::*;
+pub use seat_map::{Node, PAGE_SEATS, SeatMap};
 pub use seats::{MAX_ROWS, Occupancy, Seats};
+pub use side::{Holdings, KeyOrder, Maps};
 pub use spans::SpansBySeat;
 pub use store::{Seating, Store};
+pub use text::Key;
 pub use variables::{Holding, Timer};
 
 /// Any value, as 64 bits whose meaning its [`ValueType`] gives. Every type's zero value is 0.

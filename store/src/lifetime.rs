@@ -117,8 +117,6 @@ impl Store {
                 self.tables[table.index()].seats.release(entity.seat());
             }
         }
-        // A seat's next occupant must not find its counts.
-self.absentees.forget_all();
     }
 
     fn fill_row(&mut self, table: TableId, row: Row, value: impl Fn(&Store, ColumnId) -> Word) {
@@ -168,7 +166,10 @@ self.absentees.forget_all();
         // A hole holds zeros, so that a column's bytes do not depend on who was there.
         self.fill_row(table, row, |_, _| 0);
         self.tables[table.index()].seats.vacate(entity.seat(), row);
-        self.side.drop_owner(table, entity.seat());
+        if self.side.drop_owner(table, entity.seat()) {
+            // The seat's next occupant must not find what was known of its lists.
+            self.absentees.forget_all();
+        }
         // Groups come last, since a row that changes group is looked for in its other buckets.
         for groups in [false, true] {
             for position in 0..self.tables[table.index()].incoming.len() {
@@ -202,8 +203,8 @@ self.absentees.forget_all();
                 self.write(link, row, 0);
             }
             if is_grouping {
-self.refile(link, row, bucket);
-}
+                self.refile(link, row, bucket);
+            }
         }
         self.scratch.rows = rows;
     }

@@ -29,8 +29,8 @@ impl Store {
         let seats = self.seats(table);
         match self.grouping(table) {
             Some((_, groups)) if groups.has_arrivals(ALL_BUCKETS) => {
-let rows = groups.buckets().flat_map(|bucket| groups.rows(bucket, seats));
-out.extend(rows.filter(|&row| seats.row_is_present(row)).take(most));
+                let rows = groups.buckets().flat_map(|bucket| groups.rows(bucket, seats));
+                out.extend(rows.filter(|&row| seats.row_is_present(row)).take(most));
                 Members::Listed
             }
             _ => Members::Run(0..seats.rows()),
@@ -49,11 +49,15 @@ out.extend(rows.filter(|&row| seats.row_is_present(row)).take(most));
         let (table, bucket) = (self.schema[column].table, self.bucket(column, target));
         match self.index(column) {
             _ if bucket == NOBODY => return Members::Run(0..0),
-            Some(index) if let Some(groups) = index.groups() && is_undisturbed(index, groups, bucket) => {
+            Some(index)
+                if let Some(groups) = index.groups()
+                    && is_undisturbed(index, groups, bucket) =>
+            {
                 return Members::Run(groups.span(bucket..bucket + 1));
             }
             Some(index) => {
-                let (seats, end) = (self.seats(table), out.len() + most.min(index.present_count(bucket) as usize));
+                let (seats, end) =
+                    (self.seats(table), out.len() + most.min(index.present_count(bucket) as usize));
                 if out.len() < end {
                     index.visit(bucket, seats, |row| {
                         out.extend(Some(row).filter(|&row| seats.row_is_present(row)));
@@ -64,7 +68,8 @@ out.extend(rows.filter(|&row| seats.row_is_present(row)).take(most));
             None => {
                 let start = out.len();
                 out.extend(self.scan(column, target));
-                if self.grouping(table).is_some_and(|(_, groups)| !groups.is_tidy()) { out[start..].sort_unstable_by_key(|&row| self.rank(table, row));
+                if self.grouping(table).is_some_and(|(_, groups)| !groups.is_tidy()) {
+                    out[start..].sort_unstable_by_key(|&row| self.rank(table, row));
                 }
                 out.truncate(start.saturating_add(most));
             }
@@ -136,7 +141,8 @@ out.extend(rows.filter(|&row| seats.row_is_present(row)).take(most));
             let Some(target) = schema[column].target() else { continue };
             if self.index(column).is_none() && needs_index(&schema, column) {
                 let grouping = schema[table].grouped_by == Some(column);
-                self.columns[column.index()].index = Some(Box::new(Index::new(grouping, schema[table].grouped_by.is_some())));
+                self.columns[column.index()].index =
+                    Some(Box::new(Index::new(grouping, schema[table].grouped_by.is_some())));
                 self.tables[table.index()].outgoing.push(column);
                 self.tables[target.index()].incoming.push(column);
                 self.admit_raw_links(column);
@@ -170,7 +176,7 @@ out.extend(rows.filter(|&row| seats.row_is_present(row)).take(most));
             // A row that changes group changes its place in every bucket's order.
             if link == column || regrouped {
                 let old = if regrouped { Member { group: old_bucket, ..member } } else { member };
-index.unfile(if link == column { old_bucket } else { bucket }, old);
+                index.unfile(if link == column { old_bucket } else { bucket }, old);
                 index.file(bucket, member);
             }
         });
@@ -266,7 +272,7 @@ index.unfile(if link == column { old_bucket } else { bucket }, old);
         listed.clear();
         let run = match self.grouping(table) {
             Some((_, groups)) if !groups.is_tidy() => {
-listed.extend(groups.buckets().flat_map(|bucket| groups.rows(bucket, self.seats(table))));
+                listed.extend(groups.buckets().flat_map(|bucket| groups.rows(bucket, self.seats(table))));
                 0..0
             }
             _ => 0..self.seats(table).rows(),
@@ -288,7 +294,9 @@ listed.extend(groups.buckets().flat_map(|bucket| groups.rows(bucket, self.seats(
         let (seats, targets) = (&self.tables[link.table.index()].seats, &self.tables[target.index()].seats);
         let cells = self.region.cells(column);
         let grouping = self.schema[link.table].grouped_by.filter(|&grouping| grouping != column);
-        let groups = grouping.and_then(|link| Some((&self.tables[self.schema[link].target()?.index()].seats, self.region.cells(link))));
+        let groups = grouping.and_then(|link| {
+            Some((&self.tables[self.schema[link].target()?.index()].seats, self.region.cells(link)))
+        });
         let members = rows(seats).filter(|&row| seats.is_live(row)).map(|row| {
             let group = groups.map_or(NOBODY, |(targets, links)| bucket_of(targets, Entity(links.get(row))));
             let member = Member { seat: seats.seat_at(row), row, group, present: seats.row_is_present(row) };
@@ -312,5 +320,6 @@ fn needs_index(schema: &Schema, id: ColumnId) -> bool {
 #[inline]
 fn is_undisturbed(index: &Index, groups: &Groups, group: u32) -> bool {
     groups.is_tidy()
-        || index.present_count(group) as usize == groups.span(group..group + 1).len() && !groups.has_arrivals(group..group + 1)
+        || index.present_count(group) as usize == groups.span(group..group + 1).len()
+            && !groups.has_arrivals(group..group + 1)
 }

@@ -142,4 +142,3 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
             + self.fences.capacity() * size_of::<K>()
     }
 }
-

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::changes::Marks;
-use crate::region::{Block, BlockColumns};
+use crate::region::Block;
 use crate::{CHUNK_ROWS, Cells, CellsMut, ColumnId, Row, Store, TableId};
 
 /// A column that a pass writes.
@@ -92,11 +92,6 @@ impl Lease<'_> {
     #[inline]
     pub fn cells_mut(&mut self, column: ColumnId) -> Option<CellsMut<'_>> {
         self.block.cells_mut(column)
-    }
-
-    #[inline]
-    pub fn columns(&mut self) -> BlockColumns<'_> {
-        self.block.columns()
     }
 
     /// Marks rows as changed, a bit each from `first`, which is a multiple of 64. Rows outside the block

@@ -83,6 +83,13 @@ impl<K: Copy + Default + Ord, V: Copy + Default> Pool<K, V> {
         self.items()[map.items()].iter().map(|item| (item.key, item.value)).chain(in_tree)
     }
 
+    /// The same from a key on.
+    pub fn iter_from(&self, map: Piece, key: K, end: K) -> impl Iterator<Item = (K, V)> {
+        let in_tree = map.tree().into_iter().flat_map(move |tree| self.trees[tree].range(key..end).copied());
+        let (Ok(first) | Err(first)) = self.search(map, key);
+        self.items()[map.items()][first..].iter().map(|item| (item.key, item.value)).chain(in_tree)
+    }
+
     /// Gives the value that the key had.
     #[inline]
     pub fn insert(&mut self, map: &mut Piece, key: K, value: V) -> Option<V> {
@@ -93,9 +100,10 @@ impl<K: Copy + Default + Ord, V: Copy + Default> Pool<K, V> {
             return self.trees[tree].insert(key, value);
         }
         match self.search(*map, key) {
-            Ok(position) => {
-                Some(std::mem::replace(&mut self.arena.items_mut()[map.start as usize + position].value, value))
-            }
+            Ok(position) => Some(std::mem::replace(
+                &mut self.arena.items_mut()[map.start as usize + position].value,
+                value,
+            )),
             Err(position) => {
                 map.start = self.arena.insert(map.start, map.len as usize, position, Item { key, value });
                 map.len += 1;
@@ -176,7 +184,9 @@ impl<K: Copy + Default + Ord, V: Copy + Default> Pool<K, V> {
     fn make_piece(&mut self, map: &mut Piece, tree: usize) {
         let len = self.trees[tree].len();
         let piece = Piece { start: self.arena.allocate(len), len: len as u32 };
-        for (item, &(key, value)) in self.arena.items_mut()[piece.items()].iter_mut().zip(self.trees[tree].iter()) {
+        for (item, &(key, value)) in
+            self.arena.items_mut()[piece.items()].iter_mut().zip(self.trees[tree].iter())
+        {
             *item = Item { key, value };
         }
         self.clear(map);
@@ -206,7 +216,10 @@ mod tests {
             } else {
                 assert_eq!(pool.insert(map, key, noise), plain.insert(key, noise));
             }
-            assert_eq!((pool.get(*map, key ^ 1), pool.len(*map)), (plain.get(&(key ^ 1)).copied(), plain.len()));
+            assert_eq!(
+                (pool.get(*map, key ^ 1), pool.len(*map)),
+                (plain.get(&(key ^ 1)).copied(), plain.len())
+            );
             assert!(step % 101 != 0 || pool.iter(*map).eq(plain.iter().map(|(&key, &value)| (key, value))));
             trees += usize::from(map.tree().is_some());
         }

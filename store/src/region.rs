@@ -10,8 +10,7 @@
 //! 2. Through `&mut Region` nothing else is borrowed: every slice and [`Block`] borrows the region.
 //! 3. Through `&Region`, a strip that is not lent is only read. A lent one is reached only by a `Block`.
 //! 4. Blocks cover disjoint rows. Each is given out once for a loan, by an atomic swap, and its own
-//!    `&self` and `&mut self` keep its slices apart. A block that it lends holds that `&mut self`. So does
-//!    [`BlockColumns`], which gives each column at most once.
+//!    `&self` and `&mut self` keep its slices apart. A block that it lends holds that `&mut self`.
 //! 5. Loans start and end through `&mut Region`, so none changes under a borrow.
 
 use std::cell::UnsafeCell;
@@ -69,12 +68,6 @@ unsafe impl Sync for Region {}
 pub(crate) struct Block<'a> {
     region: &'a Region,
     first: usize,
-}
-
-/// Gives out several of a block's columns at once.
-pub struct BlockColumns<'a> {
-    block: &'a Block<'a>,
-    next: usize,
 }
 
 impl Region {
@@ -135,6 +128,10 @@ impl Region {
         let strip = &mut self.strips[column.index()];
         assert!(rows <= strip.capacity, "a column grows before it gains rows");
         strip.rows = rows;
+    }
+
+    pub fn width(&self, column: ColumnId) -> Width {
+        self.strips[column.index()].width
     }
 
     #[inline]
@@ -281,26 +278,10 @@ impl Strip {
     }
 }
 
-impl<'a> BlockColumns<'a> {
-    /// `None` unless it is lent, takes eight bytes a cell, and comes after those asked for before.
-    #[inline]
-    pub fn words(&mut self, column: ColumnId) -> Option<&'a mut [u64]> {
-        let (width, start, length) = self.block.part(column).filter(|_| column.index() >= self.next)?;
-        self.next = column.index() + 1;
-        // SAFETY: point 4.
-        (width == Width::Word).then(|| cast_slice_mut(unsafe { slice::from_raw_parts_mut(start, length) }))
-    }
-}
-
 impl Block<'_> {
     #[inline]
     pub fn lend(&mut self) -> Block<'_> {
         Block { ..*self }
-    }
-
-    #[inline]
-    pub fn columns(&mut self) -> BlockColumns<'_> {
-        BlockColumns { block: self, next: 0 }
     }
 
     #[inline]

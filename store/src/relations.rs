@@ -149,8 +149,7 @@ impl Store {
                 out.extend(far[span(starts, near)].iter().take(most).map(|&far| Word::from(far)))
             }
             Side::Changing(edges) => {
-                let others =
-                    edges.pool.iter(edges.of(near)).map(|(far, _)| far_seats.occupant(Seat(far)));
+                let others = edges.pool.iter(edges.of(near)).map(|(far, _)| far_seats.occupant(Seat(far)));
                 out.extend(
                     others.filter(|&other| far_seats.is_present(other)).take(most).map(|other| other.0),
                 );
@@ -196,10 +195,10 @@ impl Store {
     }
 
     #[inline]
-pub(crate) fn drop_pair(&mut self, table: TableId, row: Row) {
-if self.tables[table.index()].pairs.is_some() {
-self.change_edges(table, row, Edges::remove);
-}
+    pub(crate) fn drop_pair(&mut self, table: TableId, row: Row) {
+        if self.tables[table.index()].pairs.is_some() {
+            self.change_edges(table, row, Edges::remove);
+        }
     }
 
     pub(crate) fn rebuild_pairs(&mut self, table: TableId) {
@@ -212,7 +211,7 @@ self.change_edges(table, row, Edges::remove);
                 return Side::packed(edges);
             }
             let mut changing = Edges::default();
-edges.for_each(|edge| changing.insert(edge));
+            edges.for_each(|edge| changing.insert(edge));
             Side::Changing(changing)
         });
         self.tables[table.index()].pairs = Some(Box::new(Pairs { sides, verified: Flag::default() }));
@@ -256,12 +255,7 @@ edges.for_each(|edge| changing.insert(edge));
         ]
     }
 
-    fn change_edges(
-        &mut self,
-        table: TableId,
-        row: Row,
-        change: impl Fn(&mut Edges, Edge),
-    ) {
+    fn change_edges(&mut self, table: TableId, row: Row, change: impl Fn(&mut Edges, Edge)) {
         let edges = self.edges(table, row);
         let Some(pairs) = &mut self.tables[table.index()].pairs else { return };
         pairs.verified.lower();

@@ -102,20 +102,28 @@ impl<T: Copy + Default> SeatMap<T> {
     pub(crate) fn bits_from(&self, first: u32) -> u64 {
         match self.pages.get((first / PAGE_SEATS) as usize) {
             Some(page) => page.child(first / 64).map_or(0, |leaf| self.leaves()[leaf].bits),
-            None => self.outliers.range(first..first + 64).fold(0, |bits, &(seat, _)| bits | 1 << (seat % 64)),
+            None => {
+                self.outliers.range(first..first + 64).fold(0, |bits, &(seat, _)| bits | 1 << (seat % 64))
+            }
         }
     }
 
     /// In seat order.
     pub(crate) fn range(&self, seats: Range<u32>) -> impl Iterator<Item = (u32, T)> {
-        let pages = (seats.start / PAGE_SEATS..seats.end.div_ceil(PAGE_SEATS)).map_while(|page| Some((page, *self.pages.get(page as usize)?)));
+        let pages = (seats.start / PAGE_SEATS..seats.end.div_ceil(PAGE_SEATS))
+            .map_while(|page| Some((page, *self.pages.get(page as usize)?)));
         let leaves = pages.flat_map(|(number, page)| {
-            ones([page.bits].into_iter()).map(move |leaf| number * PAGE_SEATS + 64 * leaf).zip(&self.leaves()[page.start as usize..])
+            ones([page.bits].into_iter())
+                .map(move |leaf| number * PAGE_SEATS + 64 * leaf)
+                .zip(&self.leaves()[page.start as usize..])
         });
         let Range { start, end } = seats;
-        let held = leaves.filter(move |&(first, _)| first + 64 > start && first < end).flat_map(|(first, leaf)| {
-            ones([leaf.bits].into_iter()).map(move |seat| first + seat).zip(self.values()[leaf.start as usize..].iter().copied())
-        });
+        let held =
+            leaves.filter(move |&(first, _)| first + 64 > start && first < end).flat_map(|(first, leaf)| {
+                ones([leaf.bits].into_iter())
+                    .map(move |seat| first + seat)
+                    .zip(self.values()[leaf.start as usize..].iter().copied())
+            });
         held.filter(move |(seat, _)| (start..end).contains(seat)).chain(self.outliers.range(seats).copied())
     }
 
@@ -174,7 +182,10 @@ impl<T: Copy + Default> SeatMap<T> {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        size_of::<Node>() * self.pages.capacity() + self.leaves.heap_bytes() + self.values.heap_bytes() + self.outliers.heap_bytes()
+        size_of::<Node>() * self.pages.capacity()
+            + self.leaves.heap_bytes()
+            + self.values.heap_bytes()
+            + self.outliers.heap_bytes()
     }
 }
 

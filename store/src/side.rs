@@ -33,7 +33,7 @@ impl KeyOrder {
 
     /// A key as it is kept, or the reverse.
     #[inline]
-    fn flip(self, key: Word) -> Word {
+    pub fn flip(self, key: Word) -> Word {
         match self {
             KeyOrder::Signed => key ^ 1 << 63,
             KeyOrder::BySeat => key.rotate_left(32),
@@ -86,7 +86,11 @@ pub enum Holdings {
     Flags(SeatMap<()>),
     Values(SeatMap<Word>),
     /// Each member has a number, which orders the list and is never shown.
-    List { numbers: Maps, members: Maps, next_number: u64 },
+    List {
+        numbers: Maps,
+        members: Maps,
+        next_number: u64,
+    },
     Map(Maps),
 }
 
@@ -149,12 +153,19 @@ impl SideStore {
             let holdings = match variable.shape {
                 Shape::Single(ValueType::Flag) => Holdings::Flags(SeatMap::default()),
                 Shape::Single(_) => Holdings::Values(SeatMap::default()),
-                Shape::List(_) => Holdings::List { numbers: Maps::default(), members: Maps::default(), next_number: 0 },
+                Shape::List(_) => {
+                    Holdings::List { numbers: Maps::default(), members: Maps::default(), next_number: 0 }
+                }
                 Shape::Map { .. } => Holdings::Map(Maps::default()),
             };
             let mortal_owner = variable.owner.filter(|&table| schema[table].dynamic);
             mortal_owner.into_iter().for_each(|table| used[table.index()].variables.push(id));
-            Variable { holdings, order: KeyOrder::of(variable.shape), dates: SeatMap::default(), mortal_owner }
+            Variable {
+                holdings,
+                order: KeyOrder::of(variable.shape),
+                dates: SeatMap::default(),
+                mortal_owner,
+            }
         });
         SideStore { variables: variables.collect(), used, timers: Timers::default(), running_timers: 0 }
     }
@@ -181,7 +192,10 @@ impl SideStore {
             many => (None, None, many.entries().map(|maps| maps.owners.range(seats))),
         };
         let (flags, maps) = (flags.into_iter().flatten(), maps.into_iter().flatten());
-        flags.map(|(seat, ())| (seat, 1)).chain(values.into_iter().flatten()).chain(maps.map(|(seat, _)| (seat, 0)))
+        flags
+            .map(|(seat, ())| (seat, 1))
+            .chain(values.into_iter().flatten())
+            .chain(maps.map(|(seat, _)| (seat, 0)))
     }
 
     pub fn holder_count(&self, variable: VariableId) -> usize {
@@ -215,6 +229,17 @@ impl SideStore {
         };
         let items = maps.into_iter().flat_map(move |maps| maps.pool.iter(maps.of(slot.seat)));
         items.map(move |(key, value)| if is_list { value } else { order.flip(key) })
+    }
+
+    /// Those that are entities, from a position on, each with its own. Positions rise, and last as long as their members.
+    pub fn members_from(&self, slot: Slot, first: Word) -> impl Iterator<Item = (Word, Word)> {
+        let (maps, is_list) = match self.holdings(slot.variable) {
+            Holdings::List { members, .. } => (Some(members), true),
+            other => (other.entries(), false),
+        };
+        let items =
+            maps.into_iter().flat_map(move |maps| maps.pool.iter_from(maps.of(slot.seat), first, Word::MAX));
+        items.map(move |(key, value)| (key, if is_list { value } else { KeyOrder::BySeat.flip(key) }))
     }
 
     #[inline]
@@ -273,15 +298,17 @@ impl SideStore {
         }
     }
 
+    /// Says whether it has had any variable.
     #[inline]
-    pub fn drop_owner(&mut self, table: TableId, seat: Seat) {
-        let Some(bits) = self.used[table.index()].by_seat.remove(seat.0) else { return };
+    pub fn drop_owner(&mut self, table: TableId, seat: Seat) -> bool {
+        let Some(bits) = self.used[table.index()].by_seat.remove(seat.0) else { return false };
         for position in 0..self.used[table.index()].variables.len() {
             let variable = self.used[table.index()].variables[position];
             if bits >> (variable.0 % 32) & 1 != 0 {
                 self.clear(Slot { variable, seat: seat.0 });
             }
         }
+        true
     }
 
     pub fn timer(&self, slot: Slot) -> Option<Word> {
@@ -310,7 +337,9 @@ impl SideStore {
     fn drop_stale_timers(&mut self) {
         self.timers.clear();
         for (variable, Variable { dates, .. }) in (0..).map(VariableId).zip(&self.variables) {
-            dates.range(0..u32::MAX).for_each(|(seat, date)| self.timers.add(date.into(), Slot { variable, seat }));
+            dates
+                .range(0..u32::MAX)
+                .for_each(|(seat, date)| self.timers.add(date.into(), Slot { variable, seat }));
         }
     }
 
@@ -335,7 +364,8 @@ impl SideStore {
                     Holdings::Map(entries) => entries.heap_bytes(),
                 }
         });
-        held.chain(self.used.iter().map(|used| used.by_seat.heap_bytes())).sum::<usize>() + self.timers.heap_bytes()
+        held.chain(self.used.iter().map(|used| used.by_seat.heap_bytes())).sum::<usize>()
+            + self.timers.heap_bytes()
     }
 
     #[inline]

@@ -1,16 +1,15 @@
 //! The store itself: how it is made and grows, and its single cells.
 
-
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
 use crate::absentees::Absentees;
 use crate::cells::Width;
-use crate::journal::Journal;
 use crate::changes::Marks;
 use crate::fingerprint::Hashes;
 use crate::index::Index;
+use crate::journal::Journal;
 use crate::region::Region;
 use crate::relations::Pairs;
 use crate::shuffle::Shuffle;
@@ -41,7 +40,7 @@ pub struct Store {
     pub(crate) columns: Vec<ColumnState>,
     pub(crate) texts: Texts,
     pub(crate) side: SideStore,
-pub(crate) absentees: Absentees,
+    pub(crate) absentees: Absentees,
     pub(crate) agendas: [Agenda; 2],
     /// Indexed links that were open to raw writes and have not been relinked.
     pub(crate) unlinked: Vec<ColumnId>,
@@ -139,7 +138,7 @@ impl Store {
             columns: vec![ColumnState::default(); schema.columns.len()],
             texts,
             side: SideStore::new(&schema),
-absentees: Absentees::default(),
+            absentees: Absentees::default(),
             agendas: Default::default(),
             unlinked: Vec::new(),
             hashes: Hashes::default(),
@@ -176,6 +175,11 @@ absentees: Absentees::default(),
     #[inline]
     pub fn cells(&self, column: ColumnId) -> Cells<'_> {
         self.region.cells(column)
+    }
+
+    /// It never changes in one store.
+    pub fn width(&self, column: ColumnId) -> Width {
+        self.region.width(column)
     }
 
     /// By row. None unless the column [holds words](Schema::holds_words).

@@ -59,10 +59,12 @@ impl Texts {
     }
 }
 
+/// A seat without a key has the empty text.
 #[derive(Clone, Copy)]
-struct Key {
-    text: Word,
-    hash: u64,
+#[repr(C)]
+pub struct Key {
+    pub text: Word,
+    pub hash: u64,
 }
 
 /// A table's keys. Each belongs to its seat's first generation, so none ever changes.
@@ -158,6 +160,11 @@ impl Store {
     /// Every key that was ever seated, with `""` for a seat that had none. It may stop short.
     pub fn keys_by_seat(&self, table: TableId) -> impl Iterator<Item = &str> {
         self.tables[table.index()].keys.by_seat.iter().map(|key| self.text(key.text))
+    }
+
+    /// The same as they lie in memory.
+    pub fn seated_keys(&self, table: TableId) -> &[Key] {
+        &self.keys(table).by_seat
     }
 
     /// XXH3-64 of the key, with seed 0.

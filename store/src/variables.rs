@@ -59,7 +59,9 @@ impl Store {
     pub fn hold(&mut self, variable: VariableId, Holding { owner, key, value, until }: Holding) -> bool {
         let Some(slot) = self.slot(variable, owner) else { return false };
         self.absentees.forget(slot);
-match self.schema[variable].shape { Shape::Single(_) => { self.set_variable(variable, owner, value, until.map_or(Timer::End, Timer::Until))
+        match self.schema[variable].shape {
+            Shape::Single(_) => {
+                self.set_variable(variable, owner, value, until.map_or(Timer::End, Timer::Until))
             }
             shape if key == 0 && matches!(shape.key(), ValueType::Entity(_)) => {}
             Shape::List(_) => self.side.append(slot, key),
@@ -103,7 +105,10 @@ match self.schema[variable].shape { Shape::Single(_) => { self.set_variable(vari
     /// The values of a single-valued variable that are set among these seats, in seat order.
     #[inline]
     pub fn holders(&self, variable: VariableId, seats: Range<u32>) -> impl Iterator<Item = (Seat, Word)> {
-        self.side.holders(variable, seats).filter(|&(_, value)| value != 0).map(|(seat, value)| (Seat(seat), value))
+        self.side
+            .holders(variable, seats)
+            .filter(|&(_, value)| value != 0)
+            .map(|(seat, value)| (Seat(seat), value))
     }
 
     /// A bit for each of the 64 seats from a multiple of 64, set where a flag is.
@@ -192,10 +197,10 @@ match self.schema[variable].shape { Shape::Single(_) => { self.set_variable(vari
             return self.side.delete(slot, member);
         }
         if !self.has_removed_members(slot) {
-return;
-}
-let mut members = std::mem::take(&mut self.scratch.words);
-members.extend(self.side.members(slot));
+            return;
+        }
+        let mut members = std::mem::take(&mut self.scratch.words);
+        members.extend(self.side.members(slot));
         for member in members.drain(..) {
             if self.is_nobody(variable, member) {
                 self.before_entry_changes(slot, member);
@@ -212,14 +217,14 @@ members.extend(self.side.members(slot));
                 self.save_variable(slot);
             }
             self.side.clear(slot);
-self.absentees.forget(slot);
-}
-}
+            self.absentees.forget(slot);
+        }
+    }
 
     #[inline]
     fn before_entry_changes(&mut self, slot: Slot, key: Word) {
-self.recount_absentees(slot, key);
-if self.journal.is_open() {
+        self.recount_absentees(slot, key);
+        if self.journal.is_open() {
             self.save_entry(slot, key);
         }
     }

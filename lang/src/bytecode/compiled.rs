@@ -38,6 +38,22 @@ pub struct Compiled {
     pub events: Vec<EventCode>,
     /// By position in the program's tests.
     pub tests: Vec<Kernel>,
+    /// One past the highest `KernelId`.
+    pub kernel_count: usize,
+}
+
+impl Compiled {
+    /// The code that can run on any day.
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        let fills = self.makers.iter().chain(&self.templates).flat_map(|maker| &maker.fills);
+        let fills =
+            fills.filter_map(|(_, fill)| if let Fill::Routine(kernel) = fill { Some(kernel) } else { None });
+        self.rules
+            .iter()
+            .flat_map(RuleCode::kernels)
+            .chain(self.events.iter().flat_map(EventCode::kernels))
+            .chain(fills)
+    }
 }
 
 /// The variables in which the engine keeps what it must remember of entities.
@@ -178,7 +194,7 @@ pub struct EventCode {
 pub struct Poll {
     /// Yields a flag for the rows that pass.
     pub sweep: Sweep,
-    /// The site and the chance of a roll that rules out most rows before the sweep looks at them.
+    /// The site of a roll, and a bound on its chance. It rules out most rows before the sweep looks at them.
     pub prefilter: Option<(u64, f64)>,
 }
 
@@ -207,10 +223,26 @@ impl std::ops::Index<EventId> for Compiled {
 }
 
 impl RuleCode {
+    /// With those of its hoisted values.
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        let hoisted = if let RuleCode::Rows(sweep) = self { &sweep.hoisted[..] } else { &[] };
+        hoisted.iter().map(|hoisted| &hoisted.kernel).chain([self.kernel()])
+    }
+
     pub fn kernel(&self) -> &Kernel {
         match self {
             RuleCode::Rows(sweep) => &sweep.kernel,
             RuleCode::Once(kernel) => kernel,
         }
+    }
+}
+
+impl EventCode {
+    fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        let polls = self.poll.iter().flat_map(|Poll { sweep, .. }| {
+            sweep.hoisted.iter().map(|hoisted| &hoisted.kernel).chain([&sweep.kernel])
+        });
+        let options = self.options.iter().flat_map(|option| [&option.gate, &option.body]);
+        polls.chain([&self.run, &self.story]).chain(&self.check).chain(&self.otherwise).chain(options)
     }
 }

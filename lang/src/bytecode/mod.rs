@@ -1,26 +1,22 @@
 //! Register bytecode. Each instruction works on every lane of a tile.
 //!
-//! Code is flat. A guard, a scope, a reduction or a fusion covers the instructions after it up to its `end`,
+//! Code is flat. A guard, a scope or a reduction covers the instructions after it up to its `end`,
 //! and these ranges nest. A register that is first written inside the range of a guard or a reduction is never
 //! read after it.
 
 mod compiled;
 mod effect;
-mod fusion;
 mod opcode;
-mod pipeline;
 mod probe;
 mod single;
 mod text;
 mod validate;
 
-use fief_store::{Word, id};
+use fief_store::{TableId, Word, id};
 
 pub use compiled::*;
 pub use effect::*;
-pub use fusion::*;
 pub use opcode::*;
-pub use pipeline::*;
 pub use probe::*;
 pub use single::{Single, Work};
 pub use text::Listing;
@@ -35,6 +31,11 @@ id!(
 id!(
 /// A place in a kernel's table of what it sends.
 SentId
+);
+
+id!(
+/// Tells apart the kernels of one [`Compiled`].
+KernelId
 );
 
 /// What a register holds, for all of a kernel. Only [`Opcode::Copy`] takes a value from one type to another, and
@@ -99,6 +100,9 @@ pub struct Sent {
     pub kind: SentKind,
     /// How many words each has.
     pub args: usize,
+    pub is_in_loop: bool,
+    /// Whether its first argument is the same in every lane.
+    pub has_one_owner: bool,
     pub span: Span,
 }
 
@@ -135,11 +139,16 @@ pub struct Kernel {
     /// The type of each word register.
     pub words: Vec<RegisterType>,
     pub flags: usize,
+    /// Whether it is for one lane, and so has jumps in place of masks.
+    pub is_routine: bool,
     /// Whether it has a loop or a reduction.
     pub loops: bool,
     /// By `SentId`.
     pub sent: Vec<Sent>,
-    pub pipeline: Option<Box<Pipeline>>,
+    /// The table whose rows its lanes are, if they are rows.
+    pub table: Option<TableId>,
+    /// Set for the code of rules and events, which may run often.
+    pub id: Option<KernelId>,
     /// A routine's code again, in the form that the machine runs for its one lane. A sweep has none.
     pub singles: Vec<Single>,
 }

@@ -7,8 +7,11 @@ use fief_stdlib::{FaultKind, Kind, Op};
 use fief_store::{ColumnId, End, EnumId, TableId, TopicId, ValueType, VariableId, id};
 use smol_str::SmolStr;
 
-use super::{Address, Effect, Fusion, Pipeline, Register, RegisterType, SymbolId, Target};
+use super::{Address, Effect, Operand, Register, RegisterType, SymbolId, Target};
 use crate::program::{ChainLink, EventId, HostCall, HostKind};
+
+/// The limit of a selection that has none.
+pub const NO_LIMIT: u64 = i64::MAX as u64;
 
 id!(
     /// A column of values worked out before a sweep, with an entry for nobody and then one for each seat.
@@ -58,8 +61,7 @@ pub enum Opcode {
     Leave(Leave),
     /// Goes back to the start of the range that it ends.
     Jump(Address),
-    /// Runs its range in one pass, if the tile suits that.
-    Fuse(Box<Fusion>),
+
     /// Runs its range over the members of each lane's source, and folds what it yields.
     Reduce(Box<Reduction>),
     /// The lanes for which the last reduction had a member.
@@ -153,6 +155,8 @@ pub enum Query {
     /// `[]`.
     Count(TableId),
     LinkedCount(ColumnId),
+    /// `[owner]`: without those that are leaving or removed.
+    MemberCount(VariableId),
     /// What the dice count an entity as.
     Identity(TableId),
     /// `[member]`.
@@ -210,11 +214,6 @@ pub struct Reduction {
     pub inputs: Vec<Register>,
     /// Whether its range has a loop or a reduction.
     pub nested: bool,
-    pub pipeline: Option<Pipeline>,
-    /// The same, followed by the pipelines of its followers.
-    pub with_followers: Option<Pipeline>,
-    /// Where its sums start among those of an earlier reduction's pipeline, which goes over the same members.
-    pub fused_at: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -224,8 +223,10 @@ pub enum Source {
     Linked(ColumnId),
     /// `[entity]`.
     Related(TableId, End),
-    /// `[owner]`.
+    /// `[owner]`: without those that are leaving or removed.
     Variable(VariableId),
+    /// `[owner]`: with them, to be looked up in an archive.
+    WholeVariable(VariableId),
     /// `[low, high]`.
     Range,
     /// `[start]`.
@@ -309,7 +310,7 @@ impl Opcode {
             Opcode::Guard(guard) => Some(guard.end),
             Opcode::Scope(end) => Some(*end),
             Opcode::Reduce(reduction) => Some(reduction.end),
-            Opcode::Fuse(fusion) => Some(fusion.end),
+
             _ => None,
         }
     }
@@ -319,7 +320,7 @@ impl Opcode {
             Opcode::Guard(guard) => guard.end = end,
             Opcode::Scope(old) => *old = end,
             Opcode::Reduce(reduction) => reduction.end = end,
-            Opcode::Fuse(fusion) => fusion.end = end,
+
             _ => {}
         }
     }
@@ -350,7 +351,7 @@ impl Opcode {
         use Opcode::*;
         match self {
             Row(read) => matches!(read, RowRead::Variable(_)),
-            Lanes | Uniform(_) | Compare(_) | And | Or | AndNot | Copy | Jump(_) | Fuse(_) | Found => false,
+            Lanes | Uniform(_) | Compare(_) | And | Or | AndNot | Copy | Jump(_) | Found => false,
             Scope(_) | Leave(_) => false,
             _ => true,
         }
@@ -377,13 +378,21 @@ impl Opcode {
     pub fn cost(&self) -> u32 {
         match self {
             Opcode::Lanes | Opcode::Yield | Opcode::Uniform(_) | Opcode::Guard(_) | Opcode::Jump(_) => 0,
-            Opcode::And | Opcode::Or | Opcode::AndNot | Opcode::Found | Opcode::Fuse(_) => 0,
+            Opcode::And | Opcode::Or | Opcode::AndNot | Opcode::Found => 0,
             Opcode::Apply(op) if op.is_slow() => 4,
             Opcode::Host(_) => 8,
             Opcode::Query(_) | Opcode::Add(_) | Opcode::Nth | Opcode::Item(_) => 4,
             Opcode::Reduce(_) | Opcode::Format(_) | Opcode::Send(_) | Opcode::Do(_) | Opcode::Turns => 8,
             _ => 1,
         }
+    }
+}
+
+impl Reduction {
+    /// Whether it may stop early, and so is charged only for the members that it visits. `args` are its instruction's.
+    pub fn is_search(&self, args: &[Operand]) -> bool {
+        self.fold == Fold::First
+            || self.fold.stops_early() && args.last() != Some(&Operand::Constant(NO_LIMIT))
     }
 }
 

@@ -26,8 +26,8 @@ impl Listing<'_> {
         let shadows = sweep.claims.iter().filter(|claim| claim.shadow);
         let shadows: String =
             shadows.map(|claim| format!(", shadowing {}", schema[claim.column].name)).collect();
-        let (table, how) = (&schema[sweep.table].name, manner(sweep.kernel.pipeline.is_some()));
-        let _ = write!(out, "for each {table}{how}{shadows}:\n{}", self.kernel(&sweep.kernel));
+        let table = &schema[sweep.table].name;
+        let _ = write!(out, "for each {table}{shadows}:\n{}", self.kernel(&sweep.kernel));
         out
     }
 
@@ -110,7 +110,7 @@ impl Listing<'_> {
                 };
                 format!("format {:?}", pieces.iter().map(piece).collect::<String>())
             }
-            Opcode::Fuse(fusion) => format!("in one pass of {} steps:", fusion.steps.len()),
+
             Opcode::Scope(_) => "scope".into(),
             Opcode::Leave(Leave { inner_scopes, when }) => {
                 let test = |(comparison, gives): (fief_stdlib::compare::Comparison, bool)| {
@@ -141,7 +141,9 @@ impl Listing<'_> {
         let schema = self.schema();
         let of = match query {
             Column(column) | LinkedCount(column) => schema.column_path(column),
-            Variable(variable) | Entry(variable) | Contains(variable) => schema.variable_path(variable),
+            Variable(variable) | Entry(variable) | Contains(variable) | MemberCount(variable) => {
+                schema.variable_path(variable)
+            }
             Exists(table)
             | Present(table)
             | Leaving(table)
@@ -166,14 +168,15 @@ impl Listing<'_> {
             Source::Linked(link) | Source::Chain(ChainLink::Column(link), _) => {
                 format!(" {}", schema.column_path(link))
             }
-            Source::Variable(variable) | Source::Chain(ChainLink::Variable(variable), _) => {
+            Source::Variable(variable)
+            | Source::WholeVariable(variable)
+            | Source::Chain(ChainLink::Variable(variable), _) => {
                 format!(" {}", schema.variable_path(variable))
             }
             Source::Range | Source::List(_) => String::new(),
         };
-        let how =
-            reduction.fused_at.map_or(manner(reduction.pipeline.is_some()), |_| " in the same pipeline");
-        format!("{}{how} over {}{of}", variant(&reduction.fold), variant(&reduction.source))
+
+        format!("{} over {}{of}", variant(&reduction.fold), variant(&reduction.source))
     }
 
     fn by_group(&self, group: ByGroup) -> String {
@@ -200,10 +203,6 @@ impl Listing<'_> {
         };
         format!("{} {of}", variant(effect))
     }
-}
-
-fn manner(pipelines: bool) -> &'static str {
-    if pipelines { " in a pipeline" } else { "" }
 }
 
 fn constant(word: Word, kind: Option<Kind>) -> String {

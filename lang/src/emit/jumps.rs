@@ -24,7 +24,9 @@ impl Emitter<'_> {
             _ => {
                 let (outer, top) = (self.subexpressions.start_afresh(), Address::new(self.code.len()));
                 self.scope(None, |emitter, _| {
+                    emitter.loops += 1;
                     emitter.value(&node.args[0]);
+                    emitter.loops -= 1;
                     emitter.push(Opcode::Jump(top), None, &[], Span::default());
                 });
                 self.subexpressions.resume(outer, false);

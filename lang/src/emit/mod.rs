@@ -1,12 +1,8 @@
 //! Turns the planner's tree into bytecode. Branches become masks of live lanes, or jumps in a routine.
 
-mod fuse;
 mod jumps;
 mod nest;
-mod pipelines;
-mod ranges;
 mod registers;
-mod steps;
 mod subexpressions;
 
 use fief_store::{ColumnId, Schema};
@@ -45,6 +41,7 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
         types: vec![RegisterType::Flag],
         uniform: HashSet::default(),
         sent: vec![],
+        loops: 0,
         schema,
         vars: HashMap::default(),
         changing: HashSet::default(),
@@ -59,18 +56,10 @@ pub(crate) fn emit(root: &Node, width: Width, schema: &Schema, optimisations: Op
     emitter.value(root);
     let (mut items, mut code) = (nest::nest(emitter.code), vec![]);
     nest::prune(&mut items, &mut HashSet::default());
-    if optimisations.has(Pass::Fusion) {
-        items = fuse::fuse(items, schema, matches!(width, Width::OneLane));
-    }
     nest::flatten(items, &mut code);
     let mut kernel = registers::allocate(code, &emitter.types, optimisations.has(Pass::LaneCompaction));
     kernel.sent = emitter.sent;
-    if optimisations.has(Pass::Pipelines) {
-        pipelines::plan_pipelines(&mut kernel, matches!(width, Width::Tile(_)));
-    }
-    if optimisations.has(Pass::AggregateFusion) && matches!(width, Width::Tile(_)) {
-        pipelines::fuse_aggregates(&mut kernel.code);
-    }
+    kernel.is_routine = matches!(width, Width::OneLane);
     kernel
 }
 
@@ -81,6 +70,8 @@ struct Emitter<'a> {
     /// The registers that are the same in every lane.
     uniform: HashSet<Register>,
     sent: Vec<Sent>,
+    /// How many are open.
+    loops: usize,
     schema: &'a Schema,
     vars: HashMap<u32, Operand>,
     /// Registers whose value may change, so that a `let` must copy them.
@@ -132,7 +123,16 @@ impl Emitter<'_> {
             _ => None,
         };
         let sent = SentId::new(self.sent.len());
-        self.sent.extend(kind.map(|kind| Sent { kind, args: args.len(), span }));
+        let has_one_owner = args
+            .first()
+            .is_some_and(|owner| owner.register().is_none_or(|owner| self.uniform.contains(&owner)));
+        self.sent.extend(kind.map(|kind| Sent {
+            kind,
+            args: args.len(),
+            is_in_loop: self.loops > 0,
+            has_one_owner,
+            span,
+        }));
         self.code.push(Instruction { opcode, result, args, live: self.live(), span, is_uniform, sent });
     }
 
@@ -383,7 +383,9 @@ impl Emitter<'_> {
     fn repeat(&mut self, body: &Node) {
         let outer = self.subexpressions.start_afresh();
         let guard = self.open_guard();
+        self.loops += 1;
         self.value(body);
+        self.loops -= 1;
         self.push(Opcode::Jump(Address::new(guard)), None, &[], Span::default());
         self.close(guard);
         self.subexpressions.resume(outer, false);
@@ -395,16 +397,7 @@ impl Emitter<'_> {
         };
         let args: Vec<Operand> = node.args[..outer].iter().map(|arg| self.value(arg)).collect();
         let result = self.register(node.class);
-        let reduction = Reduction {
-            source,
-            fold: fold.clone(),
-            end: 0,
-            inputs: vec![],
-            nested: false,
-            pipeline: None,
-            with_followers: None,
-            fused_at: None,
-        };
+        let reduction = Reduction { source, fold: fold.clone(), end: 0, inputs: vec![], nested: false };
         self.push(Opcode::Reduce(Box::new(reduction)), Some(result), &args, node.span);
         let (opener, subexpressions) = (self.code.len() - 1, self.subexpressions.start_afresh());
 

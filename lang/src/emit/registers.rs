@@ -1,11 +1,10 @@
 //! Packs the emitter's registers into few, so that a tile's values stay in cache, and tells each guard and
 //! reduction which of them cross its border.
 
-use fief_stdlib::fused::FusedStep;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use crate::bytecode::{Binding, Instruction, Kernel, Opcode, Operand, Register, RegisterType};
+use crate::bytecode::{Instruction, Kernel, Opcode, Operand, Register, RegisterType};
 
 /// A guard over more code than this never packs its lanes, which keeps this pass linear.
 const LONGEST_NARROWED: usize = 2000;
@@ -71,24 +70,6 @@ fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) 
     match &mut instruction.opcode {
         Opcode::Guard(guard) => guard.inputs.iter_mut().chain(&mut guard.outputs).for_each(rename),
         Opcode::Reduce(reduction) => reduction.inputs.iter_mut().for_each(rename),
-        Opcode::Fuse(fusion) => {
-            for binding in &mut fusion.bindings {
-                if let Binding::Input(register) | Binding::Output(register) = binding {
-                    rename(register);
-                }
-            }
-            fusion
-                .reloads
-                .iter_mut()
-                .map(|(register, _)| register)
-                .chain(&mut fusion.flags)
-                .for_each(&mut rename);
-            for flag in fusion.steps.iter_mut().flat_map(FusedStep::flags) {
-                let mut register = Register::Flag(*flag);
-                rename(&mut register);
-                *flag = register.index() as u32;
-            }
-        }
         _ => {}
     }
 }

@@ -9,6 +9,7 @@ mod lower;
 mod marks;
 mod passes;
 mod preview;
+mod ranges;
 mod sweep;
 
 use std::sync::{Arc, OnceLock};
@@ -53,9 +54,11 @@ pub fn compile(
         optimisations,
         most_nodes,
         errors: vec![],
+        kernel_count: None,
     };
     let loading = planner.loading();
     let starting_values = planner.routine(Span::default(), |lowering| lowering.starting_values());
+    planner.kernel_count = Some(0);
     let makers = program.schema().table_ids().map(|table| planner.maker(table, None)).collect();
     let templates = program.templates.iter().enumerate();
     let templates =
@@ -67,6 +70,7 @@ pub fn compile(
     let events = (0..program.events.len()).map(|event| planner.event(EventId::new(event))).collect();
     // Loading a pack's tests must not change how its rules run.
     planner.may_add_indexes = false;
+    let kernel_count = planner.kernel_count.take().unwrap_or(0);
     let tests = program
         .tests
         .iter()
@@ -76,7 +80,19 @@ pub fn compile(
     if !errors.is_empty() {
         return Err(errors);
     }
-    Ok(Compiled { schema, symbols, marks, loading, starting_values, makers, templates, rules, events, tests })
+    Ok(Compiled {
+        schema,
+        symbols,
+        marks,
+        loading,
+        starting_values,
+        makers,
+        templates,
+        rules,
+        events,
+        tests,
+        kernel_count,
+    })
 }
 
 /// Compiles a line of the REPL. Its routine takes the inherited `let`s as its values, and leaves the lasting
@@ -127,6 +143,8 @@ struct Planner<'a> {
     optimisations: Optimisations,
     most_nodes: usize,
     errors: Vec<Diagnostic>,
+    /// Set while the kernels that it makes are to have ids.
+    kernel_count: Option<usize>,
 }
 
 impl<'a> Planner<'a> {
@@ -149,6 +167,7 @@ impl<'a> Planner<'a> {
             optimisations,
             most_nodes,
             errors: vec![],
+            kernel_count: None,
         }
     }
 
@@ -186,6 +205,8 @@ impl<'a> Planner<'a> {
 
     fn kernel(&mut self, root: &Node, width: Width) -> Kernel {
         let mut kernel = crate::emit::emit(root, width, &self.schema, self.optimisations);
+        kernel.id =
+            self.kernel_count.as_mut().map(|count| KernelId::new(std::mem::replace(count, *count + 1)));
         if let Err(flaw) = kernel.validate() {
             let error = Diagnostic::error(UNSOUND, format!("this compiles to unsound bytecode: {flaw}"));
             let span =
@@ -346,9 +367,12 @@ impl<'a> Planner<'a> {
         /// Above this chance, picking rows out costs more than it saves.
         const MOST_PREFILTERED: f64 = 0.1;
         let event = &self.program[id];
-        let prefilter = chance
-            .filter(|&chance| self.optimisations.has(Pass::ChancePrefilter) && chance <= MOST_PREFILTERED);
-        let unit = self.lower(Mode::Rows, event.span, |lowering| lowering.event_poll(id, chance));
+        let mut odds = None;
+        let unit = self.lower(Mode::Rows, event.span, |lowering| lowering.event_poll(id, chance, &mut odds));
+        // A computed chance is rolled after the head, so rows may be left out only if that cannot fault.
+        let bound = chance.or_else(|| ranges::upper_bound(&unit.tree.root, odds?, &self.schema));
+        let prefilter =
+            bound.filter(|&bound| self.optimisations.has(Pass::ChancePrefilter) && bound <= MOST_PREFILTERED);
         let scan = Some(Scan { table, most_rows_run: prefilter.is_none() });
         let sweep = self.sweep(table, &self.optimised(Unit { scan, ..unit }));
         Poll { sweep, prefilter: prefilter.map(|chance| (lower::chance_site(self.program, event), chance)) }

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::Planner;
 use super::hoist::{HoistedTree, Reach, written};
 use super::passes::Unit;
-use crate::bytecode::{Addition, ByGroup, Hoisted, Opcode, Query, RowRead, Sweep};
+use crate::bytecode::{Addition, ByGroup, Hoisted, Kernel, Opcode, Query, RowRead, Sweep};
 use crate::emit::Width;
 use crate::ir::{Kind, Node};
 
@@ -38,7 +38,7 @@ impl Planner<'_> {
             kernel: self.kernel(tree, over.map_or(Width::OneLane, |_| Width::Tile(&[]))),
         });
         let hoisted = hoisted.collect();
-        let kernel = self.kernel(&tree.root, Width::Tile(&written));
+        let kernel = Kernel { table: Some(table), ..self.kernel(&tree.root, Width::Tile(&written)) };
         Sweep { table, hoisted, kernel, claims, looks_at: looks_at.into_iter().collect() }
     }
 }

@@ -9,6 +9,11 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use crate::exec::blocks::lock;
 use crate::types::Limits;
 
+/// A loop or sort over more members than this takes slow turns.
+pub const LONGEST_QUICK_LOOP: u64 = 512;
+/// It takes its members one at a time, so each costs the day so many turns more than a member of a sum.
+pub const SLOW_TURN: u64 = 63;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Resource {
     Turns,

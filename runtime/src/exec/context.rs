@@ -128,12 +128,6 @@ impl Context {
         dice::of_day(self.seed, self.today.word())
     }
 
-    /// Whether a watch must see each store to one of these columns.
-    #[inline]
-    pub fn traps_any(&self, columns: &[ColumnId]) -> bool {
-        self.traps.iter().any(|trap| columns.contains(&trap.column))
-    }
-
     /// That of a clone, without what only a running sweep needs.
     pub fn copy(&self, store: &Store) -> Context {
         Context {

@@ -10,15 +10,12 @@ use fief_store::{Entity, Row, TableId};
 use super::blocks::{WORTH_THREADS, block_rows, lock};
 use super::budget::{Account, Allowances};
 use super::effects::with_scratch;
-use super::machine::{PipelineRows, Routine, Subjects};
+use super::machine::{Routine, Subjects};
 use super::pool::Batch;
 use super::{Access, Effects, Engine, Machine, Outbox, Scratch};
 
 /// A tile with fewer rows than this is merged with its neighbours.
 const SPARSE_TILE: usize = TILE / 24;
-
-/// In a shared scan, the kernels take a tile in turn. Pipelines cost more to start, so they take this many rows.
-const PIPELINE_STRETCH: usize = 8 * TILE;
 
 /// An outbox for each block of a sweep. Those past `used` are kept for their buffers.
 #[derive(Default)]
@@ -94,28 +91,15 @@ impl Machine<'_> {
         };
         let is_sparse = |entry: Mask| wanted.is_some() && !entry.has_at_least(SPARSE_TILE);
         self.scratch.frame.picked.clear();
-        let (mut first, mut pipeline) = (rows.start, self.kernel.pipeline.as_deref());
+        let mut first = rows.start;
         while first < rows.end {
-            let (entry, mut end) = (entry_at(first), rows.end.min(first + TILE as u32));
+            let (entry, end) = (entry_at(first), rows.end.min(first + TILE as u32));
             let (len, is_picked) = ((end - first) as usize, is_sparse(entry));
             if !is_picked || self.scratch.frame.picked.len() + SPARSE_TILE > TILE {
                 self.sweep_picked(table, &mut after);
             }
             if is_picked {
                 self.scratch.frame.picked.extend(entry.lanes().map(|lane| Row(first + lane as u32)));
-            } else if let Some(plan) = pipeline.filter(|_| len == TILE) {
-                while end + TILE as u32 <= rows.end && !is_sparse(entry_at(end)) {
-                    end += TILE as u32;
-                }
-                let mark = self.scratch.tile_mark();
-                if !self.pipeline_rows(
-                    plan,
-                    &PipelineRows { table, rows: first..end, present: wanted, owners: 0..0 },
-                ) {
-                    pipeline = None;
-                    continue;
-                }
-                self.close_tile(mark);
             } else {
                 self.sweep_tile(Subjects::Run(table, first), len, entry, &mut after);
             }
@@ -138,10 +122,7 @@ impl Machine<'_> {
         self.scratch.frame.subjects = subjects;
         self.run_tile(len, entry);
         after(self);
-        self.close_tile(mark);
-    }
-
-    fn close_tile(&mut self, mark: usize) {
+        self.post_amounts();
         let store = self.access.view().store;
         self.scratch.close_tile(mark, |frame, lane| {
             frame.table().map_or(Entity::WORLD, |table| store.seats(table).entity_at(frame.row(lane)))
@@ -171,11 +152,7 @@ impl Engine<'_> {
         let (store, context, jobs) = (pass.store(), &*self.context, &*jobs);
         let wanted = wanted.or(store.seats(table).present());
         // Sparse tiles are merged across a whole block, whichever kernels share it.
-        let stretch = match jobs.iter().all(|job| job.sweep.kernel.pipeline.is_some()) {
-            _ if jobs.len() == 1 || wanted.is_some() => block_rows,
-            true => PIPELINE_STRETCH,
-            false => TILE,
-        };
+        let stretch = if jobs.len() == 1 || wanted.is_some() { block_rows } else { TILE };
         let message_share = context.limits.messages / blocks as u64;
         let may_pass_share =
             jobs.iter().any(|job| may_pass_share(&job.sweep.kernel, block_rows, message_share));
@@ -219,6 +196,9 @@ pub fn run_once(world: &mut impl Effects, kernel: &Kernel, mail: &mut Mail) {
             scratch.allowed = Allowances::share(&limits, Account::default(), 1);
             let mark = scratch.tile_mark();
             Routine::new(world, scratch, kernel).run();
+            let engine = world.engine();
+            scratch.frame.subjects = Subjects::Members;
+            Machine::new(Access::read_only(engine.store, engine.context), scratch, kernel).post_amounts();
             scratch.close_tile(mark, |_, _| Entity::WORLD);
         });
     });

@@ -242,12 +242,12 @@ impl Seats {
 
     pub(crate) fn start_leaving(&mut self, row: Row) {
         self.present.remove(row.0);
-self.present_count -= 1;
-self.departures += 1;
+        self.present_count -= 1;
+        self.departures += 1;
     }
 
     pub(crate) fn stop_leaving(&mut self, row: Row) {
-self.departures += 1;
+        self.departures += 1;
         self.present.insert(row.0);
         self.present_count += 1;
     }
@@ -262,7 +262,7 @@ self.departures += 1;
     /// Makes a hole of a leaving row.
     pub(crate) fn vacate(&mut self, seat: Seat, row: Row) {
         self.live.remove(row.0);
-self.departures += 1;
+        self.departures += 1;
         if self.mapped {
             self.row_by_seat[seat.index()] = NO_ROW;
         }

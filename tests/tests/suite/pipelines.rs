@@ -45,7 +45,7 @@ fn they_round_as_tiles_do_and_mark_what_they_change() {
         let play = |pipelines, vectors| {
             let content = internals::load(
                 std::slice::from_ref(&pack),
-                if pipelines { Optimisations::ALL } else { Optimisations::ALL.without(Pass::Pipelines) },
+                if pipelines { Optimisations::ALL } else { Optimisations::ALL.without(Pass::MachineCode) },
                 vectors,
             );
             let mut world = World::new(&content.unwrap(), &Settings::default()).unwrap();

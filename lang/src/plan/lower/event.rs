@@ -5,7 +5,7 @@ use fief_stdlib::compare::Comparison;
 use fief_store::{ValueType, VariableId, Word};
 
 use super::dice::{chance_site, event_names};
-use super::{Body, Class, Label, Level, Lowering, Node, class_of, yielding};
+use super::{Body, Class, Label, Level, Lowering, Node, Var, class_of, yielding};
 use crate::bytecode::{Effect, Opcode, Query, RowRead, Target, Uniform, Verdict, slot};
 use crate::plan::dependencies::Dependencies;
 use crate::program::{
@@ -183,8 +183,8 @@ impl<'a> Lowering<'_, 'a> {
         (self.enter_event(id, None, subject, Node::word(0), [], &mut vec![]), self.label())
     }
 
-    /// `chance` is the event's, if that is a constant.
-    pub fn event_poll(&mut self, id: EventId, chance: Option<f64>) -> Node {
+    /// `chance` is the event's, if that is a constant. If it is computed, `odds` is set to the variable that holds it.
+    pub fn event_poll(&mut self, id: EventId, chance: Option<f64>, odds: &mut Option<Var>) -> Node {
         let ((event, stop), passes) = (self.enter_poll(id), self.names.mutable(Class::Flag));
         let mut head = self.silent_head(id, stop);
         let comes_up = match (chance, &event.chance) {
@@ -192,7 +192,11 @@ impl<'a> Lowering<'_, 'a> {
                 head.insert(0, stop.exit_unless(self.rolls_below(event, Node::word(chance.to_bits()))));
                 Node::flag(true)
             }
-            (_, Some(chance)) => self.comes_up(event, chance),
+            (_, Some(chance)) => {
+                let (var, value) = (self.names.var(Class::Num), self.value(chance));
+                *odds = Some(var);
+                self.rolls_below(event, var.get()).after(vec![var.define(value)])
+            }
             (_, None) => Node::flag(true),
         };
         head.push(passes.assign(comes_up));

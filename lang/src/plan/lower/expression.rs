@@ -111,8 +111,8 @@ impl<'a> Lowering<'_, 'a> {
                     .at(expr.span)
                     .into_class(class)
             }
-            ExprKind::HostOutput(fault_id) => {
-                Node::act(Opcode::HostOutput, vec![self.value(fault_id)], Class::Word).into_class(class)
+            ExprKind::HostOutput(position) => {
+                Node::act(Opcode::HostOutput, vec![self.value(position)], Class::Word).into_class(class)
             }
             ExprKind::Can(occasion) => self.can(occasion),
             ExprKind::Fired(event, entity) => {

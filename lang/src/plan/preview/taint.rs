@@ -15,7 +15,9 @@ fn state_read(node: &Node) -> Option<(State, bool)> {
         Kind::Row(_, RowRead::Variable(variable)) => (State::Variable(variable), false),
         Kind::Act(Opcode::Query(query)) => match query {
             Query::Column(column) => (State::Column(column), true),
-            Query::Variable(id) | Query::Entry(id) | Query::Contains(id) => (State::Variable(id), true),
+            Query::Variable(id) | Query::Entry(id) | Query::Contains(id) | Query::MemberCount(id) => {
+                (State::Variable(id), true)
+            }
             Query::Present(table) | Query::Leaving(table) => (State::Rows(table), true),
             Query::Occupant(table) | Query::Pair(table) | Query::Count(table) => (State::Rows(table), false),
             Query::LinkedCount(link) => (State::Column(link), false),
@@ -24,7 +26,7 @@ fn state_read(node: &Node) -> Option<(State, bool)> {
         Kind::Reduce { source, .. } => match source {
             Source::Table(table) | Source::Related(table, _) => (State::Rows(table), false),
             Source::Linked(link) | Source::Chain(ChainLink::Column(link), _) => (State::Column(link), false),
-            Source::Variable(variable) => (State::Variable(variable), true),
+            Source::Variable(variable) | Source::WholeVariable(variable) => (State::Variable(variable), true),
             Source::Chain(ChainLink::Variable(link), _) => (State::Variable(link), false),
             Source::Range | Source::List(_) => return None,
         },

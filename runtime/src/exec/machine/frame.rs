@@ -30,17 +30,6 @@ pub enum Slot {
     Leased(ColumnId, u32),
 }
 
-impl Slot {
-    /// An own column in place, from this row on.
-    #[inline]
-    pub fn own(column: ColumnId, first: u32, lease: Option<&Lease>) -> Slot {
-        match lease.filter(|lease| lease.cells(column).is_some()) {
-            Some(lease) => Slot::Leased(column, first - lease.rows().start),
-            None => Slot::Column(column, first),
-        }
-    }
-}
-
 /// What the lanes stand for.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Subjects {
@@ -206,13 +195,6 @@ impl Frame {
         }
     }
 
-    /// Trades a register's buffer for one that holds its new lanes.
-    #[inline]
-    pub fn swap_in(&mut self, register: usize, buffer: &mut Option<Box<Buffer>>) {
-        std::mem::swap(&mut self.buffers[register], buffer);
-        self.slots[register] = Slot::Buffered;
-    }
-
     /// Writes a register's lanes. `write` sees what its buffer last held.
     #[inline]
     pub fn fill_register(
@@ -309,6 +291,14 @@ impl Frame {
         self.raise_in(*self.live(instruction), instruction.span, kind);
     }
 
+    /// In the order of their places, which does not depend on how the code was run.
+    #[inline]
+    pub fn sort_faults(&mut self) {
+        if self.faults.len() > 1 {
+            self.faults = merged(std::mem::take(&mut self.faults));
+        }
+    }
+
     pub fn start_deferring(&mut self) {
         self.deferrals.push(self.faults.len());
     }
@@ -337,9 +327,9 @@ fn spread(buffer: &mut Option<Box<Buffer>>, vectors: Vectors, ends: &[u16], valu
 
 /// In order of lane and place, with repeats counted together.
 #[cold]
-fn merged(mut faults: Vec<FaultRecord>) -> Vec<FaultRecord> {
+pub fn merged(mut faults: Vec<FaultRecord>) -> Vec<FaultRecord> {
     let key = |fault: &FaultRecord| (fault.lane, fault.span, fault.kind);
-    faults.sort_by_key(key);
+    faults.sort_unstable_by_key(key);
     faults.dedup_by(|later, first| {
         let is_repeat = key(later) == key(first);
         first.count += if is_repeat { later.count } else { 0 };

@@ -1,10 +1,7 @@
 //! The groups that a tile of a grouped table's rows falls into.
 
-use std::ops::Range;
-
 use fief_lang::bytecode::ByGroup;
 use fief_stdlib::prefetch;
-use fief_stdlib::tile::TILE;
 use fief_store::{Cell, Cells, Entity, Row, Seats, TableId, Word, with_slice};
 
 use super::buffers::buffers;
@@ -87,30 +84,6 @@ impl Groups {
     }
 }
 
-/// Lists the groups of whole tiles, and the lane at which each ends. One that spans tiles is listed for each.
-pub fn cut_into_groups(starts: &[u32], rows: Range<u32>, ends: &mut Vec<u32>, groups: &mut Vec<Entity>) {
-    let mut group = starts.partition_point(|&start| start <= rows.start).saturating_sub(1);
-    for tile_end in rows.clone().step_by(TILE).map(|first| first + TILE as u32) {
-        let later = starts.get(group + 1..).unwrap_or(&[]);
-        let within = later.iter().take_while(|&&start| start < tile_end).count();
-        // Where many may be empty, those are left out.
-        if within <= TILE / 8 {
-            ends.extend(later[..within].iter().map(|start| start - rows.start));
-            groups.extend((group..group + within).map(|group| Entity(group as Word)));
-        } else {
-            for (group, start) in (group as Word..).zip(&later[..within]) {
-                if ends.last() != Some(&(start - rows.start)) {
-                    ends.push(start - rows.start);
-                    groups.push(Entity(group));
-                }
-            }
-        }
-        group += within;
-        ends.push(tile_end - rows.start);
-        groups.push(Entity(group as Word));
-    }
-}
-
 /// The group of a row, as an entity without a generation.
 pub fn group_of(view: View, table: TableId, row: Row) -> Entity {
     let link = view.store.schema()[table].grouped_by;
@@ -152,19 +125,6 @@ impl<'a> GroupValues<'a> {
             Self::Column(cells, seats) => {
                 seats.row_of(seats.occupant(link.seat())).map_or(0, |row| cells.get(row))
             }
-        }
-    }
-
-    pub fn get_all(self, links: &[Entity], out: &mut Vec<Word>) {
-        out.clear();
-        out.reserve(links.len().next_power_of_two());
-        match self {
-            Self::Hoisted(column) => out.extend(links.iter().map(|&link| column.get(link))),
-            Self::Column(cells, seats) if seats.is_plain() => {
-                out.resize(links.len(), 0);
-                cells.gather(links, out, |link| link.0.wrapping_sub(1) as usize);
-            }
-            _ => out.extend(links.iter().map(|&link| self.get(link))),
         }
     }
 }

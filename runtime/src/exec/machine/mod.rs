@@ -3,14 +3,13 @@
 //! A register holds one value for all lanes, a buffer, or a column read in place. An instruction whose
 //! operands are all single values works on those alone.
 
+mod amounts;
 mod buffers;
 mod compaction;
 mod frame;
-mod fused;
 mod groups;
 mod host;
 mod outbox;
-mod pipeline;
 mod post;
 mod query;
 mod reduce;
@@ -29,7 +28,6 @@ pub use buffers::Buffers;
 use buffers::buffers;
 pub use frame::{FaultRecord, Frame, Subjects};
 pub use outbox::{Letter, Outbox};
-pub use pipeline::PipelineRows;
 pub use query::{identity, map_key};
 pub use reduce::BlockTally;
 pub use routine::{Ending, Invocation, Routine};
@@ -55,19 +53,20 @@ pub struct Scratch {
     /// Those built in this tile or routine.
     pub texts: Texts,
     pub outbox: Outbox,
-    sums: Vec<outbox::DenseSums>,
-    workbench: fused::Workbench,
-    pipeline_buffers: Box<pipeline::PipelineBuffers>,
+    /// By `SentId`.
+    sites: Vec<amounts::Site>,
+    /// The amounts that loops have sent in this tile.
+    loop_amounts: u64,
     args: Vec<Word>,
     /// A routine's registers.
     cells: Vec<Word>,
-    run_sums: Vec<Word>,
+
     subtotals: Box<Subtotals>,
     /// What the last call of the host's has written, row by row.
     host_outputs: Vec<Word>,
 }
 
-buffers!(Scratch: frame, spare_frames, spare_work, spare_spans, lists, turns, texts, sums, workbench, pipeline_buffers, args, cells, run_sums, host_outputs; allowed, outbox, subtotals);
+buffers!(Scratch: frame, spare_frames, spare_work, spare_spans, lists, turns, texts, sites, args, cells, host_outputs; loop_amounts, allowed, outbox, subtotals);
 
 pub struct Machine<'a> {
     pub access: Access<'a>,
@@ -161,11 +160,6 @@ impl<'a> Machine<'a> {
             Opcode::Guard(guard) => {
                 if self.is_done_by_guard(guard, instruction, address) {
                     address = guard.end as usize;
-                }
-            }
-            Opcode::Fuse(fusion) => {
-                if self.run_fused(fusion) {
-                    address = fusion.end as usize;
                 }
             }
             Opcode::Scope(_) | Opcode::Leave(_) => unreachable!("only a routine jumps out of scopes"),

@@ -1,11 +1,9 @@
 //! What a block of rows has sent, until it is delivered.
 
-use super::buffers::buffers;
-use super::{Frame, Scratch, Texts, View};
-use fief_lang::bytecode::{Addition, Number, SentId};
+use super::{Frame, Scratch, Texts};
+use fief_lang::bytecode::SentId;
 use fief_lang::source::Span;
-use fief_stdlib::tile::TILE;
-use fief_stdlib::{FaultKind, prefetch};
+use fief_stdlib::FaultKind;
 use fief_store::{Entity, Seat, Word};
 
 /// All that one block of a sweep, or one routine, has to tell the world.
@@ -49,27 +47,23 @@ impl Amounts {
     }
 
     #[inline]
-    fn push(&mut self, owner: Seat, value: Word) {
+    pub(super) fn push(&mut self, owner: Seat, value: Word) {
         self.owners.push(owner);
         self.values.push(value);
     }
 
-    /// A large table's amounts do not stay in cache, so the room for the next tile's is asked for meanwhile.
+    /// Leaves out the zeros.
     pub(super) fn push_all(&mut self, owners: &[Word], values: &[Word]) {
-        let ((owners, last_owners), (values, last_values)) =
-            (owners.as_chunks::<16>(), values.as_chunks::<16>());
-        for (owners, values) in owners.iter().zip(values) {
-            let later = self.values.len() + TILE;
-            prefetch::expect(&self.owners, later);
-            prefetch::expect(&self.values, later);
-            prefetch::expect(&self.values, later + 8);
-            self.owners.extend(owners.map(|owner| Entity(owner).seat()));
-            self.values.extend_from_slice(values);
+        let (first, mut kept) = (self.values.len(), 0);
+        self.owners.resize(first + values.len(), Seat(0));
+        self.values.resize(first + values.len(), 0);
+        let (to_owners, to_values) = (&mut self.owners[first..], &mut self.values[first..]);
+        for (&owner, &value) in owners.iter().zip(values) {
+            (to_owners[kept], to_values[kept]) = (Entity(owner).seat(), value);
+            kept += usize::from(value != 0);
         }
-        last_owners
-            .iter()
-            .zip(last_values)
-            .for_each(|(&owner, &value)| self.push(Entity(owner).seat(), value));
+        self.owners.truncate(first + kept);
+        self.values.truncate(first + kept);
     }
 
     pub fn batches(&self) -> impl Iterator<Item = (SentId, &[Seat], &[Word])> {
@@ -80,15 +74,6 @@ impl Amounts {
             .map(|(&(sent, start), end)| (sent, &self.owners[start..end], &self.values[start..end]))
     }
 }
-
-/// A block's running sums for one instruction, by the owner's seat.
-#[derive(Default)]
-pub struct DenseSums {
-    sent: Option<SentId>,
-    sums: Vec<Word>,
-}
-
-buffers!(DenseSums: sums; sent);
 
 impl Outbox {
     pub fn clear(&mut self) {
@@ -131,7 +116,7 @@ impl Scratch {
         letters.sort_unstable_by_key(|letter| (letter.sender.0, letter.first_arg));
         letters.iter_mut().for_each(|letter| letter.sender = subject(frame, letter.sender.0 as usize));
         self.texts.clear();
-        frame.faults.sort_by_key(|fault| (fault.lane, fault.span));
+        frame.faults.sort_by_key(|fault| (fault.lane, fault.span, fault.kind));
         for fault in &frame.faults {
             match outbox.faults.iter_mut().find(|known| (known.0, known.1) == (fault.span, fault.kind)) {
                 Some(known) => known.3 += fault.count,
@@ -143,76 +128,4 @@ impl Scratch {
     pub fn tile_mark(&self) -> usize {
         self.outbox.letters.len()
     }
-
-    /// Posts the running sums, when a block is done.
-    pub fn post_sums(&mut self) {
-        for dense in &mut self.sums {
-            let Some(sent) = dense.sent.take() else { break };
-            self.outbox.amounts.start_batch(sent);
-            for (seat, &sum) in (0..).zip(&dense.sums).filter(|(_, sum)| **sum != 0) {
-                self.outbox.amounts.push(Seat(seat), sum);
-            }
-        }
-    }
-}
-
-/// Adds an amount to its owner's running sum, or posts it by itself if that has none or would not hold it.
-#[inline(always)]
-pub(super) fn post(outbox: &mut Outbox, sums: &mut [Word], number: Number, owner: Seat, amount: Word) {
-    let summed = sums.get_mut(owner.index()).and_then(|sum| {
-        *sum = match number {
-            Number::Int => (*sum as i64).checked_add(amount as i64)? as Word,
-            Number::Num => {
-                Some(f64::from_bits(*sum) + f64::from_bits(amount)).filter(|sum| sum.is_finite())?.to_bits()
-            }
-        };
-        Some(())
-    });
-    if summed.is_none() {
-        outbox.amounts.push(owner, amount);
-    }
-}
-
-/// Posts amounts, each after its owner.
-#[inline(never)]
-pub(super) fn post_all(
-    outbox: &mut Outbox,
-    sums: &mut [Word],
-    number: Number,
-    amounts: impl Iterator<Item = (Word, Word)>,
-) {
-    match number {
-        Number::Int => {
-            amounts.for_each(|(to, amount)| post(outbox, sums, Number::Int, Entity(to).seat(), amount))
-        }
-        Number::Num => {
-            amounts.for_each(|(to, amount)| post(outbox, sums, Number::Num, Entity(to).seat(), amount))
-        }
-    }
-}
-
-/// None if the owners have more than `most` seats.
-pub(super) fn dense_sums<'a>(
-    all: &'a mut Vec<DenseSums>,
-    addition: &Addition,
-    sent: SentId,
-    most: u32,
-    view: View,
-) -> &'a mut [Word] {
-    let seats =
-        addition.target.owner(view.store.schema()).map_or(1, |table| view.store.seats(table).seat_count());
-    if seats > most {
-        return &mut [];
-    }
-    let position = all.iter().position(|dense| dense.sent.is_none_or(|taken| taken == sent));
-    let position = position.unwrap_or_else(|| {
-        all.push(DenseSums::default());
-        all.len() - 1
-    });
-    let dense = &mut all[position];
-    if dense.sent.replace(sent).is_none() {
-        dense.sums.clear();
-        dense.sums.resize(seats as usize, 0);
-    }
-    &mut dense.sums
 }

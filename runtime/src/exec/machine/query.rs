@@ -90,6 +90,7 @@ pub fn answer(query: Query, [a, b]: [Word; 2], view: View, texts: &Texts, first_
         Query::Pair(table) => store.pair(table, entity, Entity(b)).0,
         Query::Count(table) => store.seats(table).count().into(),
         Query::LinkedCount(link) => store.linked_count(link, entity).into(),
+        Query::MemberCount(variable) => store.member_count(variable, entity) as Word,
         Query::Identity(table) => identity(store, table, entity),
         Query::MemberIdentity(id) => {
             store.schema()[id].members.get(a as usize).map_or(0, |name| dice::of_name(bare(name)))

@@ -42,6 +42,7 @@ impl Invocation<'_> {
             scratch.allowed.turns = Allowance::whole(*turns_left);
             let ending = Routine { values, subject, ..Routine::new(world, scratch, kernel) }.run();
             *turns_left = scratch.allowed.turns.left();
+            scratch.frame.sort_faults();
             raise_faults(&mut scratch.frame, world, subject);
             ending
         })

@@ -41,6 +41,10 @@ impl Texts {
         self.buffer.clear();
     }
 
+    pub fn copy_from(&mut self, other: &Texts) {
+        self.buffer.clone_from(&other.buffer);
+    }
+
     /// The same text as one of these, if it is one that others have built.
     pub fn adopt(&mut self, text: Word, others: &Texts) -> Word {
         if !Texts::is_built(text) {

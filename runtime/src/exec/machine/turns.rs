@@ -1,13 +1,10 @@
 //! Counts the turns of loops against their limits.
 
 use super::{Machine, Scratch, View};
-use crate::exec::budget::Allowance;
+use crate::exec::budget::{Allowance, LONGEST_QUICK_LOOP, SLOW_TURN};
 use fief_lang::bytecode::{Instruction, Kernel};
 use fief_stdlib::FaultKind;
 use fief_store::Word;
-
-/// A loop or sort over more members than this takes slow turns.
-pub const LONGEST_QUICK_LOOP: u64 = 512;
 
 impl Scratch {
     #[inline]
@@ -18,10 +15,8 @@ impl Scratch {
         }
     }
 
-    /// A long loop or sort takes its members one at a time, so each costs the day as much as many of a sum's.
     pub(super) fn charge_slow_turns(&mut self, turns: u64) {
-        const MORE: u64 = 63;
-        self.allowed.turns.spend(turns.saturating_mul(MORE));
+        self.allowed.turns.spend(turns.saturating_mul(SLOW_TURN));
     }
 }
 

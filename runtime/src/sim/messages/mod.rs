@@ -133,7 +133,7 @@ fn letters<'a>(
 ) -> impl Iterator<Item = (&'a SentKind, &'a [Word], Origin<'a>)> {
     let (table, code) = (content.program()[rule].table, content.compiled[rule].kernel());
     outbox.letters.iter().map(move |&Letter { sender, sent, first_arg }| {
-        let Sent { ref kind, args, span } = code[sent];
+        let Sent { ref kind, args, span, .. } = code[sent];
         let origin = Origin { span, subject: table.map(|table| (table, sender)), texts: &outbox.texts };
         (kind, &outbox.args[first_arg as usize..][..args], origin)
     })

@@ -14,7 +14,7 @@ use fief_store::{ColumnId, TableId, ValueType};
 
 use super::dice::NO_SCORE;
 use super::{Class, Kind, Level, Lowering, Node, Var, class_of};
-use crate::bytecode::{self, Fold, KeyKind, ListId, Number, Opcode, Purpose, Query, RowRead};
+use crate::bytecode::{self, Fold, KeyKind, ListId, NO_LIMIT, Number, Opcode, Purpose, Query, RowRead};
 use crate::optimisations::Pass;
 use crate::plan::dependencies::Dependencies;
 use crate::program::{Aggregate, Expr, Form, LocalId, Order, RollPlace, Selection, Source, SourceKind};
@@ -39,8 +39,6 @@ struct Visit {
     yielded: Vec<Node>,
 }
 
-const NO_LIMIT: u64 = i64::MAX as u64;
-
 impl Stream {
     fn member(&self, token: Node) -> Node {
         let word = match &self.items {
@@ -64,9 +62,12 @@ impl<'a> Lowering<'_, 'a> {
             SourceKind::Table(table) => (Run::Table(*table), vec![]),
             SourceKind::Linked(link, owner) => (Run::Linked(*link), vec![self.value(owner)]),
             SourceKind::Related(table, end, owner) => (Run::Related(*table, *end), vec![self.value(owner)]),
-            SourceKind::Variable(variable, owner) | SourceKind::ArchivedMembers(variable, owner) => {
-                has_absentees = true;
+            SourceKind::Variable(variable, owner) => {
                 (Run::Variable(*variable), vec![self.owner(owner.as_ref())])
+            }
+            SourceKind::ArchivedMembers(variable, owner) => {
+                has_absentees = true;
+                (Run::WholeVariable(*variable), vec![self.owner(owner.as_ref())])
             }
             SourceKind::Enum(id) => (Run::Range, up_to(self.schema()[*id].members.len())),
             SourceKind::Range(low, high) => (Run::Range, self.words([low, high])),
@@ -343,6 +344,9 @@ fn known_count(stream: &Stream) -> Option<Node> {
     match stream.source {
         bytecode::Source::Table(table) => Some(Node::query(Query::Count(table), vec![])),
         bytecode::Source::Linked(link) => Some(Node::query(Query::LinkedCount(link), stream.args.clone())),
+        bytecode::Source::Variable(variable) => {
+            Some(Node::query(Query::MemberCount(variable), stream.args.clone()))
+        }
         bytecode::Source::List(_) => Some(Node::act(Opcode::Length, stream.args.clone(), Class::Word)),
         _ => None,
     }

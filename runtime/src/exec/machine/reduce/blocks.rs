@@ -1,12 +1,12 @@
 //! A routine's reduction over many rows, which threads share.
 
-use fief_lang::bytecode::{Fold, Register};
-use fief_stdlib::tile::{Mask, TILE};
+use fief_lang::bytecode::{Fold, Operand, Register};
+use fief_stdlib::tile::Mask;
 
 use super::{Found, Job, Tally};
-use crate::exec::blocks::{BLOCK_ROWS, lock};
+use crate::exec::blocks::{lock, reduction_block_rows};
 use crate::exec::budget::{Account, Allowance, Allowances, Resource};
-use crate::exec::machine::{Access, FaultRecord, Frame, Machine};
+use crate::exec::machine::{Access, FaultRecord, Frame, Machine, Texts};
 use crate::exec::pool::Batch;
 
 impl<'a> Machine<'a> {
@@ -18,13 +18,20 @@ impl<'a> Machine<'a> {
             return false;
         };
         let fold = &job.reduction.fold;
-        let block_rows = if job.reduction.nested { TILE / 2 } else { BLOCK_ROWS };
-        // Other threads cannot read this one's built texts.
-        let can_share = self.scratch.frame.len == 1 && self.scratch.texts.is_empty();
-        if run.len() <= block_rows || !can_share || matches!(fold, Fold::First | Fold::Collect(..)) {
+        let block_rows = reduction_block_rows(job.reduction);
+
+        if run.len() <= block_rows
+            || self.scratch.frame.len > 1
+            || matches!(fold, Fold::First | Fold::Collect(..))
+        {
             return false;
         }
         let (kernel, outer, first_hoisted) = (self.kernel, &*self.scratch.frame, self.first_hoisted);
+        let may_be_built = |&input: &Register| {
+            matches!(input, Register::Word(_))
+                && outer.single(Operand::Register(input)).is_some_and(Texts::is_built)
+        };
+        let texts = job.reduction.inputs.iter().any(may_be_built).then_some(&self.scratch.texts);
         let (store, context, pool) = (self.access.store, self.access.context, &mut executor.pool);
         let blocks = run.len().div_ceil(block_rows);
         let origin = outer.origin(0);
@@ -52,6 +59,7 @@ impl<'a> Machine<'a> {
                 &reduction.inputs,
                 Allowance::share(Resource::Turns, account, limit, blocks),
             );
+            texts.into_iter().for_each(|texts| machine.scratch.texts.copy_from(texts));
             let first = run.start + (block * block_rows) as u32;
             let mut job = machine.start_job(reduction, instruction, start);
             machine.feed(&mut job, 0, &Found::Run(*table, first..run.end.min(first + block_rows as u32)));

@@ -29,7 +29,7 @@ impl<'a> Machine<'a> {
         match job.reduction.source {
             Source::Table(table) => {
                 return (
-                    of_rows(table, store.table_rows(table, rows), rows).0,
+                    of_rows(table, store.first_rows(table, most, rows), rows).0,
                     store.seats(table).count().into(),
                 );
             }
@@ -47,7 +47,8 @@ impl<'a> Machine<'a> {
             // Its members were counted when they were collected.
             Source::List(list) => return (Found::Listed(list.index(), list_range(arg(0))), 0),
             Source::Related(table, end) => store.first_related(table, end, Entity(arg(0)), most, values),
-            Source::Variable(variable) => store.first_members(variable, Entity(arg(0)), most, values),
+            Source::Variable(variable) => store.present_members(variable, Entity(arg(0)), most, values),
+            Source::WholeVariable(variable) => store.first_members(variable, Entity(arg(0)), most, values),
             Source::Chain(step, table) => follow_chain(store, step, table, Entity(arg(0)), values),
         }
         (Found::Values, values.len() as u64)
@@ -56,13 +57,7 @@ impl<'a> Machine<'a> {
     /// Adds a lane's members to the tile, running the body whenever that is full.
     #[inline]
     pub(super) fn feed(&mut self, job: &mut Job<'a>, lane: usize, found: &Found) {
-        let mut done = match found {
-            &Found::Run(table, ref run) if run.len() >= TILE => {
-                let plain = self.sum_tiles(job, lane, (table, run.clone()));
-                plain.unwrap_or_else(|| self.pipeline_over_run(job, lane, (table, run.clone())))
-            }
-            _ => 0,
-        };
+        let mut done = 0;
         let total = job.length(found);
         while done < total && self.feed_piece(job, lane, found, done..total.min(done + TILE)) {
             done += TILE;
@@ -177,7 +172,7 @@ pub(super) fn hand_down(outer: &Frame, job: &mut Job, view: View) {
 }
 
 /// Follows a link until nobody or a repeat. A ring is found by Brent's method, which needs no set.
-fn follow_chain(store: &Store, step: ChainLink, table: TableId, start: Entity, out: &mut Vec<Word>) {
+pub fn follow_chain(store: &Store, step: ChainLink, table: TableId, start: Entity, out: &mut Vec<Word>) {
     let next = |entity: Word| match step {
         ChainLink::Column(link) => store.get(link, Entity(entity)),
         ChainLink::Variable(link) => store.variable(link, Entity(entity)),

@@ -5,8 +5,6 @@
 
 mod blocks;
 mod members;
-mod pipelined;
-mod plain;
 mod search;
 mod spans;
 mod tally;
@@ -21,11 +19,11 @@ use fief_store::{Row, TableId, Word};
 
 use super::buffers::buffers;
 use super::frame::Slot;
-use super::turns::{LONGEST_QUICK_LOOP, charge};
+use super::turns::charge;
 use super::{FaultRecord, Frame, Machine, list_word};
+use crate::exec::budget::LONGEST_QUICK_LOOP;
 pub use blocks::BlockTally;
 use members::{hand_down, present};
-use spans::Members;
 pub use spans::Spans;
 use tally::{Collected, Segments, Tally, Yielded};
 
@@ -109,22 +107,15 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     pub(super) fn reduce(&mut self, reduction: &'a Reduction, instruction: &'a Instruction, start: usize) {
         let mut spans = self.scratch.spare_spans.pop().unwrap_or_default();
-        self.scratch.pipeline_buffers.has_followers &= reduction.fused_at.is_some();
         let members = self.find_spans(reduction, instruction, &mut spans);
-        let is_done = members.is_some_and(|members| {
-            matches!(members, Members::Rows(table) if self.pipeline_over_spans((reduction, instruction), table, &spans))
-                || self.sum_over_spans((reduction, instruction, start), members, &mut spans)
-        });
-        if !is_done {
-            let mut job = self.start_job(reduction, instruction, start);
-            match members {
-                Some(members) => self.feed_spans(&mut job, members, &spans),
-                None => self.feed_lanes(&mut job),
-            }
-            self.flush(&mut job);
-            self.finish(&mut job);
-            self.end_job(job);
+        let mut job = self.start_job(reduction, instruction, start);
+        match members {
+            Some(members) => self.feed_spans(&mut job, members, &spans),
+            None => self.feed_lanes(&mut job),
         }
+        self.flush(&mut job);
+        self.finish(&mut job);
+        self.end_job(job);
         self.scratch.spare_spans.push(spans);
     }
 
@@ -146,11 +137,12 @@ impl<'a> Machine<'a> {
             }
             let (found, turns) = self.find_members(job, lane, usize::MAX);
             if self.take_turns(job, lane, turns) && !self.fold_in_blocks(job, &found) {
-                let before = job.work.collected.records.len();
                 self.feed(job, lane, &found);
-                if turns > LONGEST_QUICK_LOOP {
-                    self.scratch
-                        .charge_slow_turns(job.work.collected.records.len().saturating_sub(before) as u64);
+                if let Fold::Collect(_, keys, _) = &job.reduction.fold
+                    && turns > LONGEST_QUICK_LOOP
+                {
+                    self.flush(job);
+                    self.scratch.charge_slow_turns(job.work.tallies[lane].count * (1 + keys.len() as u64));
                 }
             }
         }
@@ -183,7 +175,7 @@ impl<'a> Machine<'a> {
             start,
             work,
             members: self.spare_frame(),
-            is_search: search::is_search(reduction, instruction),
+            is_search: reduction.is_search(&instruction.args),
         }
     }
 
@@ -196,14 +188,18 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     fn flush(&mut self, job: &mut Job<'a>) {
         let len = job.filled();
-        if !self.sum_in_place(job, len) {
-            let entry = present(&job.members, len, self.access.view());
-            if !entry.is_empty() {
-                job.members.start(len, entry);
-                hand_down(&self.scratch.frame, job, self.access.view());
-                self.run_in(&mut job.members, job.start, job.reduction.end as usize);
-                self.fold(job, entry);
+        let mut members = present(&job.members, len, self.access.view());
+        while !members.is_empty() {
+            let entry =
+                if job.is_search && job.reduction.nested { job.next_of_each(&members) } else { members };
+            if entry.is_empty() {
+                break;
             }
+            job.members.start(len, entry);
+            hand_down(&self.scratch.frame, job, self.access.view());
+            self.run_in(&mut job.members, job.start, job.reduction.end as usize);
+            self.fold(job, entry);
+            members = members.without(entry);
         }
         job.work.segments.owners.clear();
         job.work.segments.ends.clear();

@@ -1,23 +1,28 @@
 //! Reductions that may stop early: `any`, `all`, `first` and an unordered `limit`. They are charged for the
 //! members that they visit, and take a long source in growing pieces, so that little more than that is worked on.
 
-use fief_lang::bytecode::{Fold, Instruction, Operand, Reduction, Source};
+use fief_lang::bytecode::{Reduction, Source};
 use fief_stdlib::tile::{Mask, TILE};
-use fief_store::Word;
 
 use super::{Found, Job};
+use crate::exec::budget::LONGEST_QUICK_LOOP;
 use crate::exec::machine::Machine;
-use crate::exec::machine::turns::LONGEST_QUICK_LOOP;
 
-pub fn is_search(reduction: &Reduction, instruction: &Instruction) -> bool {
-    let has_limit = || instruction.args.last() != Some(&Operand::Constant(i64::MAX as Word));
-    reduction.fold == Fold::First || reduction.fold.stops_early() && has_limit()
-}
-
-/// Up to this many members share a tile with those of other lanes. The loops of a nested body are charged also
-/// for members past the one that decides, so it takes fewer.
+/// Up to this many members share a tile with those of other lanes.
 pub fn longest_packed(reduction: &Reduction) -> usize {
     if reduction.nested { 8 } else { TILE / 8 }
+}
+
+impl Job<'_> {
+    /// The first of these members of each lane that needs more. A body with loops takes no others, since it would
+    /// spend turns on members past the one that decides.
+    pub(super) fn next_of_each(&self, members: &Mask) -> Mask {
+        let mut next = Mask::NONE;
+        for (_, lanes) in self.work.segments.iter().filter(|&(lane, _)| !self.is_over(lane)) {
+            members.lanes_in(lanes).take(1).for_each(|member| next.set(member, true));
+        }
+        next
+    }
 }
 
 impl<'a> Machine<'a> {
@@ -27,12 +32,13 @@ impl<'a> Machine<'a> {
         loop {
             let found = self.find_members(job, lane, most).0;
             let total = job.length(&found);
-            let first_piece = if total <= packed { packed } else { packed / 8 };
+            let first_piece = if total <= packed || job.reduction.nested { packed } else { packed / 8 };
+            let longest_piece = if job.reduction.nested { packed } else { TILE };
             while done < total {
                 if done > 0 {
                     self.flush(job);
                 }
-                let piece = done..total.min(done + done.clamp(first_piece, TILE));
+                let piece = done..total.min(done + done.clamp(first_piece, longest_piece));
                 done = piece.end;
                 if !self.feed_piece(job, lane, &found, piece) {
                     return;
@@ -61,8 +67,9 @@ impl<'a> Machine<'a> {
             let is_free = matches!(job.reduction.source, Source::List(_));
             if !is_free && !self.take_turns(job, lane, members.count_in(start..stop) as u64) {
                 stop = start;
-            } else if found > LONGEST_QUICK_LOOP {
-                self.scratch.charge_slow_turns(taken.count_in(start..stop) as u64);
+            } else {
+                let all = found + taken.count_in(start..stop) as u64;
+                self.scratch.charge_slow_turns(all.saturating_sub(found.max(LONGEST_QUICK_LOOP)));
             }
             if stop < end {
                 members = members.without(Mask::first(end).without(Mask::first(stop)));

@@ -26,21 +26,11 @@ pub struct Spans {
     pub ends: Vec<u32>,
     /// No span is longer.
     pub longest: u32,
-    /// What the spans of all lanes, live or not, make up, if they follow one another and most of that is wanted.
-    pub whole: Option<Range<u32>>,
-    /// Room for the ends of a tile's runs.
-    pub run_ends: Vec<u16>,
 }
 
-buffers!(Spans: starts, ends, run_ends; longest, whole);
+buffers!(Spans: starts, ends; longest);
 
 impl Spans {
-    /// Each lane's part of the array.
-    #[inline]
-    pub fn each_of<'a>(&'a self, all: &'a [u32]) -> impl Iterator<Item = &'a [u32]> {
-        self.starts.iter().zip(&self.ends).map(|(&start, &end)| &all[start as usize..end as usize])
-    }
-
     /// The lanes from this one on whose spans join up and fit one tile, or this one alone. Gives their
     /// members too.
     #[inline]
@@ -77,8 +67,7 @@ impl<'a> Machine<'a> {
             _ => return None,
         };
         let (view, Scratch { frame, turns, allowed, .. }) = (self.access.view(), &mut *self.scratch);
-        let (owners, Spans { starts, ends, longest, whole, .. }) =
-            (frame.lanes(instruction.args[0], view), spans);
+        let (owners, Spans { starts, ends, longest }) = (frame.lanes(instruction.args[0], view), spans);
         starts.clear();
         ends.clear();
         context.vectors.run(
@@ -96,16 +85,13 @@ impl<'a> Machine<'a> {
                         Range { start: starts[lane], end: ends[lane] } = by_seat.of(Entity(owners.get(lane)));
                     }
                 }
-                let gaps =
-                    starts[1..].iter().zip(ends.iter()).fold(0, |gaps, (start, end)| gaps | start ^ end);
-                let all = starts[0]..ends[frame.len - 1];
                 for lane in Mask::first(frame.len).without(*frame.live(instruction)).lanes() {
                     ends[lane] = starts[lane];
                 }
                 let lengths = || starts.iter().zip(ends.iter()).map(|(start, end)| end - start);
                 *longest = lengths().fold(0, u32::max);
                 let total: u64 = lengths().map(u64::from).sum();
-                *whole = (gaps == 0 && 2 * total > all.len() as u64).then_some(all);
+
                 if reduction.fold == Fold::First {
                     return (*longest as usize <= longest_packed(reduction)).then_some(members);
                 }
