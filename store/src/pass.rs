@@ -77,12 +77,6 @@ impl Lease<'_> {
         self.rows.clone()
     }
 
-    /// The same right, for as long as this one is borrowed.
-    #[inline]
-    pub fn lend(&mut self) -> Lease<'_> {
-        Lease { block: self.block.lend(), rows: self.rows.clone(), ..*self }
-    }
-
     /// The block's cells of a claimed column, indexed from the start of [`Lease::rows`].
     #[inline]
     pub fn cells(&self, column: ColumnId) -> Option<Cells<'_>> {

@@ -1,5 +1,7 @@
 //! The one allocation that holds every column, and the blocks of it that threads borrow.
 //!
+//! Every column and shadow has room up to a multiple of four rows, so that vector code can take four at a time.
+//!
 //! # Why it is sound
 //!
 //! Every slice is cut by `Region::address`, and a single cell is indexed, so each lies inside the allocation. That is
@@ -10,7 +12,7 @@
 //! 2. Through `&mut Region` nothing else is borrowed: every slice and [`Block`] borrows the region.
 //! 3. Through `&Region`, a strip that is not lent is only read. A lent one is reached only by a `Block`.
 //! 4. Blocks cover disjoint rows. Each is given out once for a loan, by an atomic swap, and its own
-//!    `&self` and `&mut self` keep its slices apart. A block that it lends holds that `&mut self`.
+//!    `&self` and `&mut self` keep its slices apart.
 //! 5. Loans start and end through `&mut Region`, so none changes under a borrow.
 
 use std::cell::UnsafeCell;
@@ -234,7 +236,7 @@ impl Region {
             if claim.shadow {
                 shadows.resize_with(shadows.len().max(shadow_count + 1), Vec::new);
                 let (shadow, bytes) = (&mut shadows[shadow_count], self.bytes(claim.column));
-                shadow.resize(shadow.len().max(bytes.len().div_ceil(8)), 0);
+                shadow.resize(shadow.len().max(4 * bytes.len().div_ceil(32)), 0);
                 cast_slice_mut(shadow)[..bytes.len()].copy_from_slice(bytes);
                 loan = Loan::Shadowed(shadow_count as u32);
                 shadow_count += 1;
@@ -279,11 +281,6 @@ impl Strip {
 }
 
 impl Block<'_> {
-    #[inline]
-    pub fn lend(&mut self) -> Block<'_> {
-        Block { ..*self }
-    }
-
     #[inline]
     pub fn cells(&self, column: ColumnId) -> Option<Cells<'_>> {
         let (width, start, length) = self.part(column)?;

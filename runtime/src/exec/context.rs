@@ -13,7 +13,7 @@ use super::budget::Ledger;
 use super::deferred::DeferredFaults;
 use super::history::History;
 use super::makers::Makers;
-use super::{HoistedColumn, HostRoutine, printed};
+use super::{CodeCache, HoistedColumn, HostRoutine, printed};
 use crate::types::{self, Limits, Value, WorldId};
 
 /// A running kernel reads the whole world, and may write only the rows that it has leased.
@@ -86,6 +86,7 @@ pub struct Context {
     pub limits: Limits,
     pub vectors: Vectors,
     pub optimisations: Optimisations,
+    pub code: CodeCache,
     pub hoisted: Vec<HoistedColumn>,
     pub deferred: DeferredFaults,
     pub ledger: Ledger,
@@ -112,6 +113,7 @@ impl Context {
             limits: Limits::default(),
             vectors: Vectors::widest(),
             optimisations: Optimisations::ALL,
+            code: CodeCache::default(),
             hoisted: vec![],
             deferred: DeferredFaults::default(),
             ledger: Ledger::default(),
@@ -133,6 +135,7 @@ impl Context {
         Context {
             symbols: self.symbols.clone(),
             history: self.history.clone(),
+            code: self.code.clone(),
             hoisted: vec![],
             deferred: DeferredFaults::default(),
             ledger: Ledger::default(),

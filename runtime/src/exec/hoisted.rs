@@ -52,6 +52,11 @@ impl HoistedColumn {
         out.extend(cells.iter().map(|cell| cell.load(Relaxed)));
     }
 
+    #[cfg(feature = "native")]
+    pub fn cells(&self) -> &[AtomicU64] {
+        &self.cells
+    }
+
     /// A column of deferred faults nearly always is.
     pub fn is_all_zero(&self) -> bool {
         !self.has_values.load(Relaxed)
@@ -81,6 +86,7 @@ impl Engine<'_> {
             for (column, &yielded) in self.context.hoisted[first..].iter_mut().zip(yields) {
                 column.reset(if yielded == Operand::Constant(0) { 0 } else { len });
             }
+            self.context.compile(self.store, [kernel].into_iter(), len as u64);
             match hoisted.over {
                 Some(table) => self.hoist_by_seat(table, kernel, first_hoisted, first),
                 None => with_scratch(self, |engine, scratch| {

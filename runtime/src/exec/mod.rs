@@ -5,6 +5,8 @@
 
 pub mod blocks;
 pub mod budget;
+#[cfg(feature = "native")]
+pub mod codegen;
 mod context;
 mod deferred;
 mod effects;
@@ -21,9 +23,20 @@ pub use context::{Access, Context, Trap, View};
 pub use effects::{Effects, Engine, Executor, Origin, Subject, read};
 pub use hoisted::HoistedColumn;
 pub use host::{Call, HostRoutine, HostWork, Number, RESULT};
-pub use machine::{Buffers, Ending, Invocation, Letter, Machine, Outbox, Scratch, Texts, identity, map_key};
+pub use machine::{
+    Buffers, CodeCache, Ending, Invocation, Letter, Machine, Outbox, Scratch, Texts, identity, map_key,
+};
 pub use print::{printed, printed_variable};
-pub use sweep::{Job, Mail, run_once, with_outbox};
+pub use sweep::{Job, LONGEST_SCAN, Mail, run_once, with_outbox};
+
+/// How a kernel is run in one world.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tiers {
+    pub has_vector_code: bool,
+    pub has_scalar_code: bool,
+    /// Roughly the rows and turns that were left to the interpreter since it was last compiled.
+    pub interpreted: u64,
+}
 
 /// What a logged line counts as beside its text, against the limit.
 pub const LINE_BYTES: usize = 32;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
+use arrayvec::ArrayVec;
 use fief_lang::bytecode::{Effect, Kernel, SentKind, Sweep};
 use fief_stdlib::tile::{Mask, TILE};
 use fief_store::{Entity, Row, TableId};
@@ -14,6 +15,8 @@ use super::machine::{Routine, Subjects};
 use super::pool::Batch;
 use super::{Access, Effects, Engine, Machine, Outbox, Scratch};
 
+/// More rules in one scan would push each other's registers out of the cache.
+pub const LONGEST_SCAN: usize = 8;
 /// A tile with fewer rows than this is merged with its neighbours.
 const SPARSE_TILE: usize = TILE / 24;
 
@@ -145,6 +148,11 @@ impl Engine<'_> {
             job.first_hoisted = first;
             self.hoist(job.sweep, first)
         });
+        self.context.compile(
+            self.store,
+            jobs.iter().map(|job| &job.sweep.kernel),
+            self.store.seats(table).count().into(),
+        );
         self.executor.claims.clear();
         self.executor.claims.extend(jobs.iter().flat_map(|job| &job.sweep.claims));
         let is_worth_threads = self.is_worth_threads(rows, loops);
@@ -158,20 +166,26 @@ impl Engine<'_> {
             jobs.iter().any(|job| may_pass_share(&job.sweep.kernel, block_rows, message_share));
         let batch = Batch { blocks, is_worth_threads, may_pass_share, ledger: &context.ledger };
         self.executor.pool.share_among(jobs.len(), batch, |scratches, block| {
-            let Some(mut lease) = pass.lease(block) else { return };
+            let Some(lease) = pass.lease(block) else { return };
             for (kernel, (job, scratch)) in jobs.iter().zip(&mut *scratches).enumerate() {
                 open_block(scratch, &job.mail.outboxes[block]);
                 scratch.allowed = Allowances::share(&context.limits, Account { kernel, block }, blocks);
             }
-            let rows = lease.rows();
+            let machines = jobs.iter().zip(&mut *scratches).map(|(job, scratch)| {
+                let mut machine = Machine::new(Access::read_only(store, context), scratch, &job.sweep.kernel);
+                machine.first_hoisted = job.first_hoisted;
+                machine
+            });
+            let (mut machines, rows, mut lease) =
+                (ArrayVec::<_, LONGEST_SCAN>::from_iter(machines), lease.rows(), Some(lease));
             for first in rows.clone().step_by(stretch) {
-                for (job, scratch) in jobs.iter().zip(&mut *scratches) {
-                    let access = Access { store, context, lease: Some(lease.lend()) };
-                    let mut machine = Machine::new(access, scratch, &job.sweep.kernel);
-                    machine.first_hoisted = job.first_hoisted;
+                for machine in &mut machines {
+                    machine.access.lease = lease;
                     machine.sweep_rows(table, first..rows.end.min(first + stretch as u32), wanted, |_| {});
+                    lease = machine.access.lease.take();
                 }
             }
+            drop(machines);
             for (kernel, (job, scratch)) in jobs.iter().zip(scratches).enumerate() {
                 close_block(scratch, &job.mail.outboxes[block]);
                 if may_pass_share {

@@ -65,6 +65,7 @@ impl Game {
         state.context.deferred.clear();
         state.queue.start_day();
         state.store.expire(today.word());
+        state.context.start_compiling_day(&state.store, content.compiled.kernels());
         events.tallies.start_day();
 
         let (play, only) = (&mut Play { content, state }, only.as_ref());

@@ -1,6 +1,7 @@
 //! Makes a new world: its starting rows, their defaults, and the world's variables.
 
 use fief_lang::diagnostic::{Code, Diagnostic};
+use fief_lang::optimisations::Pass;
 use fief_lang::source::Span;
 use fief_stdlib::FaultKind;
 use fief_store::{ColumnId, Seating, Store, ValueType, Word};
@@ -8,7 +9,7 @@ use fief_store::{ColumnId, Seating, Store, ValueType, Word};
 use super::{Game, Play, State};
 use crate::content::Loaded;
 use crate::content::data::ColumnData;
-use crate::exec::{Context, Job, Mail};
+use crate::exec::{CodeCache, Context, Job, Mail};
 use crate::types::{Diagnostics, Settings};
 
 const TOO_LARGE: Code = Code("D100");
@@ -37,7 +38,9 @@ impl Game {
 
     /// A world on its start date, over a store that has the content's schema.
     pub fn over(content: &Loaded, store: Store, settings: &Settings) -> Game {
+        let has_code = content.optimisations.has(Pass::MachineCode) && !settings.interpret;
         let context = Context {
+            code: CodeCache::new(if has_code { content.compiled.kernel_count } else { 0 }),
             limits: settings.limits,
             vectors: content.vectors,
             optimisations: content.optimisations,

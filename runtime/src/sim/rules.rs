@@ -10,7 +10,7 @@ use fief_store::TableId;
 use super::messages::{Deliveries, carry_out_requests};
 use super::watch::Writer;
 use super::{Play, State, shared_scans};
-use crate::exec::{Job, Mail, run_once};
+use crate::exec::{Job, LONGEST_SCAN, Mail, run_once};
 use crate::types::Spent;
 
 pub struct Rules {
@@ -89,7 +89,7 @@ impl Rules {
             && state.watches.is_empty()
             && rows as usize > TILE;
         let rules = &rules[..if is_worth_sharing { shared_scans::length(content, stage, rules) } else { 1 }];
-        let mut jobs: [Job; shared_scans::LONGEST] = std::array::from_fn(|position| {
+        let mut jobs: [Job; LONGEST_SCAN] = std::array::from_fn(|position| {
             match rules.get(position).map(|&rule| (rule, &content.compiled[rule])) {
                 Some((rule, RuleCode::Rows(sweep))) => {
                     Job::new(sweep, std::mem::take(&mut self.mail[rule.index()]))

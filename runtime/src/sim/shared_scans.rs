@@ -5,9 +5,7 @@ use fief_lang::program::{RuleId, State};
 use fief_store::ColumnId;
 
 use crate::content::Loaded;
-
-/// More rules in one scan would push each other's registers out of the cache.
-pub const LONGEST: usize = 8;
+use crate::exec::LONGEST_SCAN;
 
 /// How many of these rules, from the first on, can go together. They are in the day's order, and the first
 /// is one of `stage`, whose messages are not yet delivered.
@@ -18,7 +16,7 @@ pub fn length(content: &Loaded, stage: &[RuleId], rules: &[RuleId]) -> usize {
         earlier.iter().all(|&other| can_share_rows(content, [other, later]))
             && (stage.contains(&later) || !awaits_messages())
     };
-    1 + (1..rules.len().min(LONGEST)).take_while(may_join).count()
+    1 + (1..rules.len().min(LONGEST_SCAN)).take_while(may_join).count()
 }
 
 /// Whether each can run for a row while the other is half-way through the table.

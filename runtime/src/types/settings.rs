@@ -14,6 +14,8 @@ pub struct Settings {
     pub limits: Limits,
     /// Whether to time each rule and event, for [`World::costs`](crate::World::costs).
     pub profile: bool,
+    /// Whether to generate no machine code. Results are the same, and hot scripts take longer.
+    pub interpret: bool,
 }
 
 /// Past a limit, a script meets a fault and the game goes on.

@@ -1,4 +1,4 @@
-//! The registers of one tile, what its lanes stand for, and the faults that they have fault.
+//! The registers of one tile, what its lanes stand for, and the faults that they have met.
 
 use fief_lang::bytecode::{Instruction, Kernel, Operand, Register};
 use fief_lang::source::Span;
@@ -303,6 +303,12 @@ impl Frame {
         self.deferrals.push(self.faults.len());
     }
 
+    /// Ends the innermost deferral.
+    pub fn take_deferred(&mut self) -> Vec<FaultRecord> {
+        let start = self.deferrals.pop().unwrap_or(0);
+        if start == self.faults.len() { vec![] } else { merged(self.faults.split_off(start)) }
+    }
+
     /// A loop can meet one fault on every turn.
     #[inline(always)]
     fn merge_faults_if_many(&mut self) {
@@ -341,11 +347,10 @@ pub fn merged(mut faults: Vec<FaultRecord>) -> Vec<FaultRecord> {
 impl Machine<'_> {
     pub(super) fn end_deferring(&mut self, instruction: &Instruction) {
         let (frame, context) = (&mut *self.scratch.frame, self.access.view().context);
-        let start = frame.deferrals.pop().unwrap_or(0);
-        if start == frame.faults.len() {
+        let faults = frame.take_deferred();
+        if faults.is_empty() {
             return frame.set_single(instruction, 0);
         }
-        let faults = merged(frame.faults.split_off(start));
         frame.fill(instruction, |_, out, _| {
             out.fill(0);
             for of_lane in faults.chunk_by(|a, b| a.lane == b.lane) {

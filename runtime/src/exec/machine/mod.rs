@@ -9,6 +9,8 @@ mod compaction;
 mod frame;
 mod groups;
 mod host;
+#[cfg_attr(not(feature = "native"), path = "interpreted.rs")]
+mod native;
 mod outbox;
 mod post;
 mod query;
@@ -27,6 +29,7 @@ use fief_store::{Entity, Word};
 pub use buffers::Buffers;
 use buffers::buffers;
 pub use frame::{FaultRecord, Frame, Subjects};
+pub use native::CodeCache;
 pub use outbox::{Letter, Outbox};
 pub use query::{identity, map_key};
 pub use reduce::BlockTally;
@@ -64,9 +67,10 @@ pub struct Scratch {
     subtotals: Box<Subtotals>,
     /// What the last call of the host's has written, row by row.
     host_outputs: Vec<Word>,
+    native: native::Native,
 }
 
-buffers!(Scratch: frame, spare_frames, spare_work, spare_spans, lists, turns, texts, sites, args, cells, host_outputs; loop_amounts, allowed, outbox, subtotals);
+buffers!(Scratch: frame, spare_frames, spare_work, spare_spans, lists, turns, texts, sites, args, cells, host_outputs, native; loop_amounts, allowed, outbox, subtotals);
 
 pub struct Machine<'a> {
     pub access: Access<'a>,
@@ -78,13 +82,23 @@ pub struct Machine<'a> {
     pub first_hoisted: usize,
     /// Set in a routine, which has the threads to itself.
     pub executor: Option<&'a mut Executor>,
+    #[cfg_attr(not(feature = "native"), expect(dead_code))]
+    bound: native::Bound,
 }
 
 impl<'a> Machine<'a> {
     #[inline]
     pub fn new(access: Access<'a>, scratch: &'a mut Scratch, kernel: &'a Kernel) -> Self {
         scratch.frame.fit(kernel);
-        Machine { access, scratch, kernel, values: &[], first_hoisted: 0, executor: None }
+        Machine {
+            access,
+            scratch,
+            kernel,
+            values: &[],
+            first_hoisted: 0,
+            executor: None,
+            bound: Default::default(),
+        }
     }
 
     fn is_in_routine(&self) -> bool {
@@ -93,6 +107,12 @@ impl<'a> Machine<'a> {
 
     /// Runs the kernel over the lanes that the frame has been given. Its faults are left in the frame.
     pub fn run_tile(&mut self, len: usize, entry: Mask) {
+        if !self.run_compiled(len, entry) {
+            self.interpret_tile(len, entry);
+        }
+    }
+
+    fn interpret_tile(&mut self, len: usize, entry: Mask) {
         self.scratch.frame.start(len, entry);
         self.scratch.start_turns(self.kernel, len);
         self.run(0, self.kernel.code.len());

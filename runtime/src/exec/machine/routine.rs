@@ -14,7 +14,7 @@ use crate::exec::effects::with_scratch;
 use crate::exec::{Access, Effects, Engine, Origin, Subject};
 
 /// How a routine ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Finished,
     /// A test or a line has failed, or the host has stopped it.
@@ -37,10 +37,21 @@ pub struct Invocation<'a> {
 impl Invocation<'_> {
     #[inline(always)]
     pub fn run(self, world: &mut impl Effects) -> Ending {
+        self.run_each(world, |_, _| None)
+    }
+
+    /// Runs it again for as long as it finishes without a fault, and `next` sets its values and gives a subject.
+    #[inline(always)]
+    pub fn run_each<E: Effects>(
+        self,
+        world: &mut E,
+        next: impl FnMut(&E, &mut [Word]) -> Option<Subject>,
+    ) -> Ending {
         let Invocation { kernel, values, subject, turns_left } = self;
         with_scratch(world, |world, scratch| {
             scratch.allowed.turns = Allowance::whole(*turns_left);
-            let ending = Routine { values, subject, ..Routine::new(world, scratch, kernel) }.run();
+            let mut routine = Routine { values, subject, ..Routine::new(world, scratch, kernel) };
+            let (ending, subject) = (routine.run_each(next), routine.subject);
             *turns_left = scratch.allowed.turns.left();
             scratch.frame.sort_faults();
             raise_faults(&mut scratch.frame, world, subject);
@@ -73,15 +84,50 @@ impl<'a, E: Effects> Routine<'a, E> {
 
     /// Its faults are left in the frame.
     pub fn run(mut self) -> Ending {
-        self.scratch.frame.forget_faults();
-        self.scratch.start_turns(self.kernel, 1);
-        let mut cells = std::mem::take(&mut self.scratch.cells);
+        self.run_each(|_, _| None)
+    }
+
+    #[inline]
+    fn run_each(&mut self, mut next: impl FnMut(&E, &mut [Word]) -> Option<Subject>) -> Ending {
+        if let Some(ending) = self.run_compiled(&mut next) {
+            return ending;
+        }
+        let (mut cells, turns) = (std::mem::take(&mut self.scratch.cells), self.scratch.allowed.turns.used());
         if cells.len() < self.kernel.cell_count() {
             cells.resize(self.kernel.cell_count(), 0);
         }
-        let ending = self.run_singles(&mut cells);
+        let mut runs = 0;
+        let ending = loop {
+            self.start_run();
+            let ending = self.run_singles(&mut cells);
+            runs += 1;
+            if !self.goes_on(ending, &mut next) {
+                break ending;
+            }
+        };
         self.scratch.cells = cells;
+        self.note_work(runs, self.scratch.allowed.turns.used().saturating_sub(turns));
         ending
+    }
+
+    #[inline(always)]
+    pub(super) fn start_run(&mut self) {
+        self.scratch.frame.forget_faults();
+        self.scratch.start_turns(self.kernel, 1);
+    }
+
+    /// Whether it is to run again, for the subject that it then has.
+    #[inline(always)]
+    pub(super) fn goes_on(
+        &mut self,
+        ending: Ending,
+        next: &mut impl FnMut(&E, &mut [Word]) -> Option<Subject>,
+    ) -> bool {
+        let is_clean = ending == Ending::Finished && self.scratch.frame.faults.is_empty();
+        let Some(subject) = is_clean.then(|| next(self.world, self.values)).flatten() else { return false };
+        self.subject = subject;
+        self.scratch.texts.clear();
+        true
     }
 
     #[inline(always)]
@@ -153,7 +199,7 @@ impl<'a, E: Effects> Routine<'a, E> {
     }
 
     #[inline(never)]
-    fn run_instruction(&mut self, address: usize, cells: &mut [Word]) -> Ending {
+    pub(super) fn run_instruction(&mut self, address: usize, cells: &mut [Word]) -> Ending {
         let (kernel, instruction) = (self.kernel, &self.kernel.code[address]);
         let args = &instruction.args;
         let word = |arg: &Operand| match *arg {

@@ -1,11 +1,11 @@
 //! Texts that a script builds.
 
 use fief_lang::bytecode::{Instruction, Piece};
-use fief_stdlib::FaultKind;
+use fief_stdlib::{FaultKind, Outcome};
 use fief_store::{Store, ValueType, Word};
 
-use super::Machine;
 use super::buffers::buffers;
+use super::{Machine, View};
 use crate::exec::print::write_value;
 
 const BUILT: Word = 1 << 63;
@@ -73,39 +73,46 @@ impl Texts {
         self.buffer.get(start..start + text as u32 as usize).unwrap_or("")
     }
 
-    /// Adds the spare text, cut to a length. The flag tells whether it was whole.
-    fn add_spare(&mut self, most_bytes: usize) -> (Word, bool) {
-        let room = most_bytes.min(MOST_BYTES - self.buffer.len());
-        let text = &self.spare[..self.spare.floor_char_boundary(room)];
-        let word = word_for(self.buffer.len(), text);
+    #[cfg(feature = "native")]
+    pub fn bytes(&self) -> usize {
+        self.buffer.len()
+    }
+
+    /// Builds a text, with a value for each piece that takes one. It is cut at the limit.
+    pub fn format(
+        &mut self,
+        pieces: &[Piece],
+        mut values: impl Iterator<Item = Word>,
+        view: View,
+    ) -> Outcome {
+        let (mut out, most_bytes) = (std::mem::take(&mut self.spare), view.context.limits.text_bytes);
+        out.clear();
+        for piece in pieces {
+            match *piece {
+                _ if out.len() > most_bytes => break,
+                Piece::Plain(ref text) => out.push_str(text),
+                Piece::Value { ty: ValueType::Text, .. } => {
+                    out.push_str(self.get(view.store, values.next().unwrap_or(0)))
+                }
+                Piece::Value { ty, decimals } => {
+                    write_value(&mut out, view.store, values.next().unwrap_or(0), ty, decimals)
+                }
+            }
+        }
+        let text = &out[..out.floor_char_boundary(most_bytes.min(MOST_BYTES - self.buffer.len()))];
+        let outcome =
+            (word_for(self.buffer.len(), text), (text.len() < out.len()).then_some(FaultKind::TextTooLong));
         self.buffer.push_str(text);
-        (word, text.len() == self.spare.len())
+        self.spare = out;
+        outcome
     }
 }
 
 impl Machine<'_> {
     pub(super) fn format(&mut self, pieces: &[Piece], instruction: &Instruction) {
         let (view, texts) = (self.access.view(), &mut self.scratch.texts);
-        let most_bytes = view.context.limits.text_bytes;
         self.scratch.frame.fill_live(instruction, |frame, lane| {
-            let mut out = std::mem::take(&mut texts.spare);
-            out.clear();
-            let mut values = instruction.args.iter().map(|&arg| frame.lanes(arg, view).get(lane));
-            for piece in pieces {
-                match *piece {
-                    _ if out.len() > most_bytes => break,
-                    Piece::Plain(ref text) => out.push_str(text),
-                    Piece::Value { ty: ValueType::Text, .. } => {
-                        out.push_str(texts.get(view.store, values.next().unwrap_or(0)))
-                    }
-                    Piece::Value { ty, decimals } => {
-                        write_value(&mut out, view.store, values.next().unwrap_or(0), ty, decimals)
-                    }
-                }
-            }
-            texts.spare = out;
-            let (text, is_whole) = texts.add_spare(most_bytes);
-            (text, (!is_whole).then_some(FaultKind::TextTooLong))
+            texts.format(pieces, instruction.args.iter().map(|&arg| frame.lanes(arg, view).get(lane)), view)
         });
     }
 }

@@ -156,6 +156,16 @@ fn check_heads(play: &mut Play, table: TableId, heads: &mut [Head], found: &mut 
         head.first_hoisted = first;
         play.state.engine().hoist(&head.poll(content).sweep, first)
     });
+    let Engine { store, context, .. } = play.state.engine();
+    // A head that is rolled first sees few rows, so only the work that it has done makes it hot.
+    for has_prefilter in [false, true] {
+        let polls = heads
+            .iter()
+            .map(|head| head.poll(content))
+            .filter(|poll| poll.prefilter.is_some() == has_prefilter);
+        let coming = if has_prefilter { 0 } else { store.seats(table).count().into() };
+        context.compile(store, polls.map(|poll| &poll.sweep.kernel), coming);
+    }
     heads.sort_unstable_by_key(|head| (head.poll(content).prefilter.is_some(), head.place));
     let (plain, prefiltered) =
         heads.split_at(heads.partition_point(|head| head.poll(content).prefilter.is_none()));

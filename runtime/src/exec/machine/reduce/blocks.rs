@@ -62,7 +62,11 @@ impl<'a> Machine<'a> {
             texts.into_iter().for_each(|texts| machine.scratch.texts.copy_from(texts));
             let first = run.start + (block * block_rows) as u32;
             let mut job = machine.start_job(reduction, instruction, start);
-            machine.feed(&mut job, 0, &Found::Run(*table, first..run.end.min(first + block_rows as u32)));
+            machine.take_members(
+                &mut job,
+                0,
+                &Found::Run(*table, first..run.end.min(first + block_rows as u32)),
+            );
             machine.flush(&mut job);
             machine.scratch.allowed.report(account, &context.ledger);
             let part = &mut *lock(&parts[block]);

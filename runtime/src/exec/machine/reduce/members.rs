@@ -14,44 +14,67 @@ use fief_store::{Entity, Members, Row, Store, TableId, Word};
 /// A run of rows this long is worth a tile of its own, where its columns are read in place.
 const WORTH_A_RUN: usize = 48;
 
+/// The members for these arguments, and how many turns they count as. Where they must be listed, the list may stop
+/// after `most`.
+#[inline]
+pub fn members_of(
+    store: &Store,
+    source: Source,
+    [first, second]: [Word; 2],
+    most: usize,
+    rows: &mut Vec<Row>,
+    values: &mut Vec<Word>,
+) -> (Found, u64) {
+    rows.clear();
+    values.clear();
+    let of_rows = |table, members, rows: &[Row]| match members {
+        Members::Run(run) => (Found::Run(table, run.clone()), run.len() as u64),
+        Members::Listed => (Found::Rows(table), rows.len() as u64),
+    };
+    match source {
+        Source::Table(table) => {
+            return (
+                of_rows(table, store.first_rows(table, most, rows), rows).0,
+                store.seats(table).count().into(),
+            );
+        }
+        Source::Linked(link) => {
+            return of_rows(
+                store.schema()[link].table,
+                store.first_linked(link, Entity(first), most, rows),
+                rows,
+            );
+        }
+        Source::Range => {
+            let count = range_length(first, second);
+            return (Found::Counted(first, count), count);
+        }
+        // Its members were counted when they were collected.
+        Source::List(list) => return (Found::Listed(list.index(), list_range(first)), 0),
+        Source::Related(table, end) => store.first_related(table, end, Entity(first), most, values),
+        Source::Variable(variable) => store.present_members(variable, Entity(first), most, values),
+        Source::WholeVariable(variable) => store.first_members(variable, Entity(first), most, values),
+        Source::Chain(step, table) => follow_chain(store, step, table, Entity(first), values),
+    }
+    (Found::Values, values.len() as u64)
+}
+
 impl<'a> Machine<'a> {
-    /// A lane's members, and how many turns they count as. Where they must be listed, the list may stop after `most`.
     #[inline]
     pub(super) fn find_members(&self, job: &mut Job, lane: usize, most: usize) -> (Found, u64) {
-        let (store, Work { args, rows, values, .. }) = (self.access.view().store, &mut job.work);
-        let arg = |position: usize| args[position][lane];
-        rows.clear();
-        values.clear();
-        let of_rows = |table, members, rows: &[Row]| match members {
-            Members::Run(run) => (Found::Run(table, run.clone()), run.len() as u64),
-            Members::Listed => (Found::Rows(table), rows.len() as u64),
-        };
-        match job.reduction.source {
-            Source::Table(table) => {
-                return (
-                    of_rows(table, store.first_rows(table, most, rows), rows).0,
-                    store.seats(table).count().into(),
-                );
-            }
-            Source::Linked(link) => {
-                return of_rows(
-                    store.schema()[link].table,
-                    store.first_linked(link, Entity(arg(0)), most, rows),
-                    rows,
-                );
-            }
-            Source::Range => {
-                let count = range_length(arg(0), arg(1));
-                return (Found::Counted(arg(0), count), count);
-            }
-            // Its members were counted when they were collected.
-            Source::List(list) => return (Found::Listed(list.index(), list_range(arg(0))), 0),
-            Source::Related(table, end) => store.first_related(table, end, Entity(arg(0)), most, values),
-            Source::Variable(variable) => store.present_members(variable, Entity(arg(0)), most, values),
-            Source::WholeVariable(variable) => store.first_members(variable, Entity(arg(0)), most, values),
-            Source::Chain(step, table) => follow_chain(store, step, table, Entity(arg(0)), values),
+        let Work { args, rows, values, .. } = &mut job.work;
+        let args = [0, 1].map(|position| args[position].get(lane).copied().unwrap_or(0));
+        members_of(self.access.store, job.reduction.source, args, most, rows, values)
+    }
+
+    /// Takes all of a lane's members, in vector code if they are a long run.
+    #[inline]
+    pub(super) fn take_members(&mut self, job: &mut Job<'a>, lane: usize, found: &Found) {
+        let is_summed = matches!(found, Found::Run(table, run) if run.len() >= WORTH_A_RUN
+            && self.sum_in_vectors(job.start - 1, *table, [(lane, run.clone())].into_iter(), &mut job.work.tallies));
+        if !is_summed {
+            self.feed(job, lane, found);
         }
-        (Found::Values, values.len() as u64)
     }
 
     /// Adds a lane's members to the tile, running the body whenever that is full.

@@ -6,6 +6,7 @@
 mod blocks;
 mod members;
 mod search;
+mod sorter;
 mod spans;
 mod tally;
 
@@ -23,12 +24,17 @@ use super::turns::charge;
 use super::{FaultRecord, Frame, Machine, list_word};
 use crate::exec::budget::LONGEST_QUICK_LOOP;
 pub use blocks::BlockTally;
+#[cfg(feature = "native")]
+pub use members::members_of;
 use members::{hand_down, present};
+pub use sorter::Sorter;
+use spans::Members;
 pub use spans::Spans;
-use tally::{Collected, Segments, Tally, Yielded};
+pub use tally::Tally;
+use tally::{Segments, Yielded};
 
 /// The most words that one collecting reduction holds, for all its lanes.
-const MOST_COLLECTED: usize = 1 << 27;
+pub const MOST_COLLECTED: usize = 1 << 27;
 
 /// The buffers of one running reduction.
 #[derive(Default)]
@@ -41,13 +47,15 @@ pub struct Work {
     values: Vec<Word>,
     masked: Vec<Word>,
     sums: Vec<Word>,
-    collected: Collected,
+    /// The members that it has collected, lane after lane, each followed by its keys.
+    records: Vec<Word>,
+    sorter: Sorter,
 }
 
-buffers!(Work: tallies, args, segments, rows, values, masked, sums, collected);
+buffers!(Work: tallies, args, segments, rows, values, masked, sums, records, sorter);
 
 /// One lane's members.
-enum Found {
+pub enum Found {
     Run(TableId, Range<u32>),
     /// In the work's `rows`.
     Rows(TableId),
@@ -109,9 +117,17 @@ impl<'a> Machine<'a> {
         let mut spans = self.scratch.spare_spans.pop().unwrap_or_default();
         let members = self.find_spans(reduction, instruction, &mut spans);
         let mut job = self.start_job(reduction, instruction, start);
+        let is_summed = self.take_summed_ahead(start - 1, &mut job.work.tallies);
+        let runs = spans.starts.iter().zip(&spans.ends).map(|(&start, &end)| start..end).enumerate();
         match members {
+            Some(_) if is_summed => {}
+            Some(Members::Rows(table))
+                if self.sum_in_vectors(start - 1, table, runs, &mut job.work.tallies) => {}
             Some(members) => self.feed_spans(&mut job, members, &spans),
-            None => self.feed_lanes(&mut job),
+            None => {
+                job.work.tallies.fill(Tally::default());
+                self.feed_lanes(&mut job)
+            }
         }
         self.flush(&mut job);
         self.finish(&mut job);
@@ -137,7 +153,7 @@ impl<'a> Machine<'a> {
             }
             let (found, turns) = self.find_members(job, lane, usize::MAX);
             if self.take_turns(job, lane, turns) && !self.fold_in_blocks(job, &found) {
-                self.feed(job, lane, &found);
+                self.take_members(job, lane, &found);
                 if let Fold::Collect(_, keys, _) = &job.reduction.fold
                     && turns > LONGEST_QUICK_LOOP
                 {
@@ -153,7 +169,7 @@ impl<'a> Machine<'a> {
     fn take_turns(&mut self, job: &mut Job, lane: usize, turns: u64) -> bool {
         let scratch = &mut *self.scratch;
         let used = &mut scratch.turns[scratch.frame.origin(lane)];
-        let is_allowed = job.work.collected.records.len() < MOST_COLLECTED
+        let is_allowed = job.work.records.len() < MOST_COLLECTED
             && charge(turns, used, &mut scratch.allowed.turns, self.access.view());
         if !is_allowed {
             let is_loop = matches!(job.reduction.fold, Fold::Collect(.., Purpose::Loop));
@@ -168,7 +184,7 @@ impl<'a> Machine<'a> {
         let mut work = self.scratch.spare_work.pop().unwrap_or_default();
         work.tallies.clear();
         work.tallies.resize(self.scratch.frame.len, Tally::default());
-        work.collected.records.clear();
+        work.records.clear();
         Job {
             reduction,
             instruction,
@@ -219,15 +235,15 @@ impl<'a> Machine<'a> {
             self.scratch.frame.raise(FaultRecord { lane, ..*fault });
         }
 
-        let Work { tallies, segments, masked, sums, collected, .. } = &mut job.work;
+        let Work { tallies, segments, masked, sums, records, .. } = &mut job.work;
         let arg = |position: usize| {
             yielding.args.get(position).map_or(Lanes::One(0), |&arg| members.lanes(arg, view))
         };
         if let Fold::Collect(..) = fold {
-            let first = collected.records.len();
-            collected.records.resize(first + taken.count() * yielding.args.len(), 0);
+            let first = records.len();
+            records.resize(first + taken.count() * yielding.args.len(), 0);
             for position in 0..yielding.args.len() {
-                let (values, cells) = (arg(position), collected.records.iter_mut().skip(first + position));
+                let (values, cells) = (arg(position), records.iter_mut().skip(first + position));
                 cells
                     .step_by(yielding.args.len())
                     .zip(taken.lanes())
@@ -293,7 +309,7 @@ impl<'a> Machine<'a> {
         let (list, mut next) = (&mut lists[list.index()], 0);
         list.clear();
         if keys.is_empty() {
-            std::mem::swap(list, &mut work.collected.records);
+            std::mem::swap(list, &mut work.records);
         }
         frame.fill_live(instruction, |_, lane| {
             let members = next..next + work.tallies[lane].count as usize;
@@ -305,7 +321,8 @@ impl<'a> Machine<'a> {
                 return (list_word(members), None);
             }
             let (start, limit) = (list.len(), (work.args[instruction.args.len() - 1][lane] as i64).max(0));
-            work.collected.append_sorted(members, keys, limit as usize, |text| texts.get(store, text), list);
+            let records = &work.records[members.start * (1 + keys.len())..members.end * (1 + keys.len())];
+            list.extend(work.sorter.sort(records, keys, limit as usize, |text| texts.get(store, text)));
             (list_word(start..list.len()), None)
         });
     }

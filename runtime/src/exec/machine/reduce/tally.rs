@@ -1,11 +1,10 @@
 //! What a reduction keeps for each of its lanes while their members go by.
 
-use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use bytemuck::{Pod, cast};
-use fief_lang::bytecode::{Fold, KeyKind, Number};
+use fief_lang::bytecode::{Fold, Number};
 use fief_stdlib::arithmetic::fit;
 use fief_stdlib::maths::{greater, lesser};
 use fief_stdlib::runs::{Runs, Subtotals};
@@ -224,48 +223,5 @@ impl Segments {
                 owners.zip(&*sums).for_each(|(lane, &sum)| tallies[lane].add_num(f64::from_bits(sum)));
             }
         }
-    }
-}
-
-/// The members that a collecting reduction has taken, lane after lane, each followed by its keys.
-#[derive(Default)]
-pub struct Collected {
-    pub records: Vec<Word>,
-    order: Vec<u32>,
-}
-
-buffers!(Collected: records, order);
-
-impl Collected {
-    /// Adds one lane's members to a list, in order of their keys and up to a limit.
-    pub fn append_sorted<'a>(
-        &mut self,
-        members: Range<usize>,
-        keys: &[KeyKind],
-        limit: usize,
-        text: impl Fn(Word) -> &'a str,
-        list: &mut Vec<Word>,
-    ) {
-        let (records, width) = (&self.records, keys.len() + 1);
-        let record = |member: u32| &records[member as usize * width..][..width];
-        // Ties go by position, so an unstable sort gives the stable order without allocating.
-        let compare = |&a: &u32, &b: &u32| {
-            let by_key = keys.iter().zip(record(a)[1..].iter().zip(&record(b)[1..])).map(
-                |(key, (&a, &b))| match key {
-                    KeyKind::Int => (a as i64).cmp(&(b as i64)),
-                    KeyKind::Text { descending: false } => text(a).cmp(text(b)),
-                    KeyKind::Text { descending: true } => text(b).cmp(text(a)),
-                },
-            );
-            by_key.into_iter().find(|&order| order != Ordering::Equal).unwrap_or(a.cmp(&b))
-        };
-        self.order.clear();
-        self.order.extend(members.start as u32..members.end as u32);
-        if limit < self.order.len() {
-            self.order.select_nth_unstable_by(limit, compare);
-            self.order.truncate(limit);
-        }
-        self.order.sort_unstable_by(compare);
-        list.extend(self.order.iter().map(|&member| record(member)[0]));
     }
 }

@@ -1,0 +1,73 @@
+//! Stands in for `native` in a build without generated code. It declines everything.
+
+use std::ops::Range;
+
+use fief_lang::bytecode::Kernel;
+use fief_stdlib::tile::Mask;
+use fief_store::{Store, TableId, Word};
+
+use super::reduce::Tally;
+use super::{Buffers, Ending, Machine, Routine};
+use crate::exec::{Context, Effects, Subject, Tiers};
+
+#[derive(Default)]
+pub struct Native;
+
+impl Buffers for Native {
+    fn grow_like(&mut self, _: &Native) {}
+}
+
+#[derive(Default)]
+pub struct Bound;
+
+#[derive(Clone, Default)]
+pub struct CodeCache {
+    pub is_eager: bool,
+}
+
+impl CodeCache {
+    pub fn new(_: usize) -> CodeCache {
+        CodeCache::default()
+    }
+
+    pub fn tiers(&self, _: &Kernel) -> Tiers {
+        Tiers::default()
+    }
+}
+
+impl Context {
+    pub fn start_compiling_day<'a>(&mut self, _: &Store, _: impl Iterator<Item = &'a Kernel>) {}
+
+    pub fn compile<'a>(&mut self, _: &Store, _: impl Iterator<Item = &'a Kernel>, _: u64) {}
+}
+
+impl Machine<'_> {
+    pub(super) fn run_compiled(&mut self, _: usize, _: Mask) -> bool {
+        false
+    }
+
+    pub(super) fn sum_in_vectors(
+        &mut self,
+        _: usize,
+        _: TableId,
+        _: impl Iterator<Item = (usize, Range<u32>)>,
+        _: &mut [Tally],
+    ) -> bool {
+        false
+    }
+
+    pub(super) fn take_summed_ahead(&mut self, _: usize, _: &mut Vec<Tally>) -> bool {
+        false
+    }
+}
+
+impl<E: Effects> Routine<'_, E> {
+    pub(super) fn run_compiled(
+        &mut self,
+        _: &mut impl FnMut(&E, &mut [Word]) -> Option<Subject>,
+    ) -> Option<Ending> {
+        None
+    }
+
+    pub(super) fn note_work(&mut self, _: u64, _: u64) {}
+}
