@@ -16,6 +16,23 @@ pub struct Loading {
     /// Open a save without what the packs no longer declare, and clamp what no longer fits
     #[arg(long)]
     pub drop_unknown: bool,
+    #[command(flatten)]
+    interpreting: Interpreting,
+}
+
+#[derive(clap::Args)]
+pub struct Interpreting {
+    /// Generate no machine code; no result depends on it
+    #[arg(long)]
+    interpret: bool,
+}
+
+impl Interpreting {
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.interpret = self.interpret;
+        settings
+    }
 }
 
 pub enum Origin {
@@ -45,7 +62,7 @@ impl Loading {
     }
 
     pub fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
+        let mut settings = self.interpreting.settings();
         settings.drop_unknown = self.drop_unknown;
         settings
     }

@@ -8,6 +8,7 @@ pub struct Seat(pub u32);
 
 /// A place in a table's columns. It equals the seat unless the table is grouped or an archive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
 pub struct Row(pub u32);
 
 /// A seat and a generation, or the empty link.

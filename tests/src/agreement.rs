@@ -11,6 +11,7 @@ use fief_store::{Entity, Members, Row, Schema, Shape, Store, TableId, ValueType,
 
 use crate::generator::Generated;
 use crate::oracle::{self, Oracle};
+use crate::tiers;
 use crate::workloads::on_threads;
 
 pub const DAYS: usize = 4;
@@ -21,28 +22,32 @@ pub struct Setup {
     pub threads: usize,
     pub optimisations: Optimisations,
     pub vectors: Vectors,
+    /// The day from which all code is compiled, and not only what is hot.
+    pub compiles_from: usize,
 }
 
 impl Setup {
-    /// As a host would run it; with no optimisation; with all but one; and with a random half.
+    /// Compiled from the start; with no optimisation; with all but one, compiled from some day on; and with a random
+    /// half of them.
     pub fn some(seed: u64) -> [Setup; 4] {
         let (all_but_one, vectors) = (!(1 << (seed % Pass::ALL.len() as u64)), Vectors::all());
         [
-            (2, !0, vectors.len() - 1),
-            (1, 0, 0),
-            (5, all_but_one, seed as usize % vectors.len()),
-            (1, fold(0, seed) as u32, 1 % vectors.len()),
+            (2, !0, vectors.len() - 1, 0),
+            (1, 0, 0, 0),
+            (5, all_but_one, seed as usize % vectors.len(), fold(1, seed) as usize % (DAYS + 1)),
+            (1, fold(0, seed) as u32, 1 % vectors.len(), 0),
         ]
-        .map(|(threads, bits, width)| Setup {
+        .map(|(threads, bits, width, compiles_from)| Setup {
             threads,
             optimisations: Optimisations::from_bits(bits),
             vectors: vectors[width],
+            compiles_from,
         })
     }
 }
 
 /// Every fact about a world, a line each.
-type Account = Vec<String>;
+pub type Account = Vec<String>;
 
 /// The first fact on which the oracle and the machine differ, within this many days.
 pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<String>, fief::Diagnostics> {
@@ -63,6 +68,9 @@ pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<S
             let mut world = World::new(&content, &Settings::default()).unwrap();
             expected.iter().enumerate().find_map(|(day, expected)| {
                 let actual = machines_account(&mut world, internals::program(&content).schema());
+                if day == setup.compiles_from {
+                    internals::compile_all(&mut world);
+                }
                 world.step();
                 let line = (0..expected.len().max(actual.len()))
                     .find(|&line| expected.get(line) != actual.get(line))?;
@@ -84,7 +92,10 @@ pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<S
 pub fn check_generated(seed: u64) -> Result<(), String> {
     let (mut program, setups) = (Generated::new(seed), Setup::some(seed));
     let differs = |program: &Generated| {
-        let attempt = std::panic::AssertUnwindSafe(|| compare(&[program.pack()], DAYS, &setups));
+        let attempt = std::panic::AssertUnwindSafe(|| match compare(&[program.pack()], DAYS, &setups)? {
+            None => tiers::compare(&[program.pack()], DAYS, seed),
+            difference => Ok(difference),
+        });
         std::panic::catch_unwind(attempt).unwrap_or(Ok(Some("a panic".into())))
     };
     let mut difference = match differs(&program) {
@@ -202,7 +213,7 @@ fn oracles_account(oracle: &mut Oracle, content: &Content, unstarted: &World) ->
     lines
 }
 
-fn machines_account(world: &mut World, schema: &Schema) -> Account {
+pub fn machines_account(world: &mut World, schema: &Schema) -> Account {
     let mut lines: Account = world.take_output().iter().map(ToString::to_string).collect();
     let store = internals::store(world);
     let text = |word| store.text(word).to_string();

@@ -4,6 +4,7 @@ pub mod agreement;
 pub mod forgery;
 pub mod generator;
 pub mod oracle;
+pub mod tiers;
 pub mod workloads;
 
 /// Has the page's example compiled.

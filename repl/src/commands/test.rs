@@ -6,6 +6,7 @@ use fief::Content;
 
 use crate::console::{Console, counted};
 use crate::failure::{Failure, Outcome};
+use crate::origin::Interpreting;
 use crate::packs;
 use crate::testing::junit::ReportFile;
 use crate::testing::{Coverage, Verdict, golden, junit};
@@ -21,6 +22,8 @@ pub struct Test {
     filter: Option<String>,
     #[command(flatten)]
     threads: Threads,
+    #[command(flatten)]
+    interpreting: Interpreting,
     /// Write each golden's file, instead of failing if it differs
     #[arg(long)]
     bless: bool,
@@ -62,7 +65,7 @@ impl Test {
         let (mut verdicts, mut coverage) = (vec![], Coverage::default());
         in_order(
             tests.len() as u64,
-            |index| Verdict::on(tests[index as usize], self.bless),
+            |index| Verdict::on(tests[index as usize], &self.interpreting.settings(), self.bless),
             |(verdict, events)| {
                 verdict.print(console);
                 coverage.add(events);

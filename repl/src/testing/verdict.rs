@@ -32,8 +32,8 @@ pub enum Reason {
 
 impl<'a> Verdict<'a> {
     /// Runs a test, and also gives what became of each event in it.
-    pub fn on(test: Test<'a>, bless: bool) -> (Verdict<'a>, Vec<EventRecord>) {
-        let (start, outcome) = (Instant::now(), test.run(&Settings::default()));
+    pub fn on(test: Test<'a>, settings: &Settings, bless: bool) -> (Verdict<'a>, Vec<EventRecord>) {
+        let (start, outcome) = (Instant::now(), test.run(settings));
         let mut verdict =
             Verdict { test, failure: None, output: vec![], time: start.elapsed(), blessed: None };
         match (outcome.failure, golden::file_of(&test)) {

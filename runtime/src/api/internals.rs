@@ -1,6 +1,7 @@
 //! A way in for Fief's own tests and benchmarks. Nothing here is promised to stay.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use fief_lang::optimisations::Optimisations;
 use fief_lang::program::Program;
@@ -11,6 +12,8 @@ use super::World;
 use crate::content::Loaded;
 use crate::content::pack::Pack;
 use crate::content::{Content, Host};
+use crate::exec::IS_EAGER;
+pub use crate::exec::Tiers;
 use crate::sim::Game;
 use crate::types::{Diagnostics, Settings};
 
@@ -41,4 +44,25 @@ pub fn unstarted(content: &Content, settings: &Settings) -> Result<World, Diagno
 pub fn full_fingerprint(world: &mut World) -> u64 {
     world.game.state.store.forget_hashes();
     world.fingerprint()
+}
+
+/// From now on, a world compiles all its code before it runs it, and not only what is hot.
+pub fn compile_all(world: &mut World) {
+    world.game.state.context.code.is_eager = true;
+}
+
+/// The same for every world that this process makes later, from its first row on.
+pub fn compile_all_in_every_world() {
+    IS_EAGER.store(true, Ordering::Relaxed);
+}
+
+/// How the rule of this name is run, or an event's `do`.
+pub fn tiers(world: &World, name: &str) -> Option<Tiers> {
+    let (content, program) = (&*world.content, world.content.program());
+    let rules =
+        program.rules.iter().zip(&content.compiled.rules).map(|(rule, code)| (&rule.name, code.kernel()));
+    let events =
+        program.events.iter().zip(&content.compiled.events).map(|(event, code)| (&event.name, &code.run));
+    let (_, kernel) = rules.chain(events).find(|(declared, _)| *declared == name)?;
+    Some(world.game.state.context.code.tiers(kernel))
 }

@@ -17,6 +17,7 @@ mod machine;
 mod makers;
 pub mod pool;
 mod print;
+mod stopwatch;
 mod sweep;
 
 pub use context::{Access, Context, Trap, View};
@@ -27,12 +28,19 @@ pub use machine::{
     Buffers, CodeCache, Ending, Invocation, Letter, Machine, Outbox, Scratch, Texts, identity, map_key,
 };
 pub use print::{printed, printed_variable};
+pub use stopwatch::Stopwatch;
 pub use sweep::{Job, LONGEST_SCAN, Mail, run_once, with_outbox};
 
+/// For tests: whether new worlds compile all their code before it first runs.
+pub static IS_EAGER: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+
 /// How a kernel is run in one world.
+#[cfg(feature = "internals")]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tiers {
+    /// For its tile, or for a sum in it.
     pub has_vector_code: bool,
+    /// From Cranelift.
     pub has_scalar_code: bool,
     /// Roughly the rows and turns that were left to the interpreter since it was last compiled.
     pub interpreted: u64,

@@ -13,7 +13,7 @@ use super::budget::{Account, Allowances};
 use super::effects::with_scratch;
 use super::machine::{Routine, Subjects};
 use super::pool::Batch;
-use super::{Access, Effects, Engine, Machine, Outbox, Scratch};
+use super::{Access, Effects, Engine, Machine, Outbox, Scratch, Stopwatch};
 
 /// More rules in one scan would push each other's registers out of the cache.
 pub const LONGEST_SCAN: usize = 8;
@@ -70,12 +70,13 @@ pub struct Job<'a> {
     pub sweep: &'a Sweep,
     /// Takes what the rows send, and their faults.
     pub mail: Mail,
+    pub stopwatch: Stopwatch,
     first_hoisted: usize,
 }
 
 impl Job<'_> {
     pub fn new(sweep: &Sweep, mail: Mail) -> Job<'_> {
-        Job { sweep, mail, first_hoisted: 0 }
+        Job { sweep, mail, stopwatch: Stopwatch::default(), first_hoisted: 0 }
     }
 }
 
@@ -146,7 +147,7 @@ impl Engine<'_> {
         }
         jobs.iter_mut().fold(0, |first, job| {
             job.first_hoisted = first;
-            self.hoist(job.sweep, first)
+            job.stopwatch.time(|| self.hoist(job.sweep, first))
         });
         self.context.compile(
             self.store,
@@ -179,9 +180,10 @@ impl Engine<'_> {
             let (mut machines, rows, mut lease) =
                 (ArrayVec::<_, LONGEST_SCAN>::from_iter(machines), lease.rows(), Some(lease));
             for first in rows.clone().step_by(stretch) {
-                for machine in &mut machines {
+                for (machine, job) in machines.iter_mut().zip(jobs) {
                     machine.access.lease = lease;
-                    machine.sweep_rows(table, first..rows.end.min(first + stretch as u32), wanted, |_| {});
+                    let rows = first..rows.end.min(first + stretch as u32);
+                    job.stopwatch.time(|| machine.sweep_rows(table, rows, wanted, |_| {}));
                     lease = machine.access.lease.take();
                 }
             }

@@ -100,6 +100,11 @@ impl Queue {
         self.queued_today = 0;
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
     pub fn enter(&mut self, event: EventId) {
         self.running = Some(event);
     }

@@ -10,7 +10,7 @@ use fief_store::TableId;
 use super::messages::{Deliveries, carry_out_requests};
 use super::watch::Writer;
 use super::{Play, State, shared_scans};
-use crate::exec::{Job, LONGEST_SCAN, Mail, run_once};
+use crate::exec::{Job, LONGEST_SCAN, Mail, Stopwatch, run_once};
 use crate::types::Spent;
 
 pub struct Rules {
@@ -82,12 +82,10 @@ impl Rules {
             }
         };
         let state = &mut *play.state;
-        // To be timed or watched, each rule has a scan of its own. A small table stays in cache anyway.
+        // To be watched, each rule has a scan of its own. A small table stays in cache anyway.
         let rows = state.store.seats(first.table).count();
-        let is_worth_sharing = content.optimisations.has(Pass::SharedScans)
-            && !state.profiles
-            && state.watches.is_empty()
-            && rows as usize > TILE;
+        let is_worth_sharing =
+            content.optimisations.has(Pass::SharedScans) && state.watches.is_empty() && rows as usize > TILE;
         let rules = &rules[..if is_worth_sharing { shared_scans::length(content, stage, rules) } else { 1 }];
         let mut jobs: [Job; LONGEST_SCAN] = std::array::from_fn(|position| {
             match rules.get(position).map(|&rule| (rule, &content.compiled[rule])) {
@@ -97,14 +95,19 @@ impl Rules {
                 _ => Job::new(first, Mail::default()),
             }
         });
+        jobs.iter_mut().for_each(|job| job.stopwatch = Stopwatch::new(state.profiles));
         state.engine().sweep(&mut jobs[..rules.len()], None);
+        let time = start.map(|start| start.elapsed());
+        let whole = jobs[..rules.len()].iter().map(|job| job.stopwatch.nanoseconds()).sum();
         for (&rule, job) in rules.iter().zip(jobs) {
+            self.costs[rule.index()].add_part(time, [job.stopwatch.nanoseconds(), whole], 1, rows);
+            let start = play.state.clock();
             let claimed = job.sweep.claims.iter().map(|claim| claim.column);
             for link in claimed.filter(|&column| content.compiled.schema[column].link.is_some()) {
                 play.state.store.relink(link);
             }
             self.mail[rule.index()] = job.mail;
-            self.costs[rule.index()].add(start, 1, rows);
+            self.costs[rule.index()].add(start, 0, 0);
             play.tell_watches(|watches, world| watches.notice_stores(world, Writer::Rule(rule)));
         }
         rules.len()

@@ -110,12 +110,14 @@ pub(crate) struct Spent {
 impl Spent {
     /// Adds the time since `start`, if there is one.
     pub fn add(&mut self, start: Option<std::time::Instant>, runs: u64, rows: u32) {
-        if let Some(start) = start {
-            *self = Spent {
-                time: self.time + start.elapsed(),
-                runs: self.runs + runs,
-                rows: self.rows + u64::from(rows),
-            };
+        self.add_part(start.map(|start| start.elapsed()), [1, 1], runs, rows);
+    }
+
+    /// Adds a share of the time of a pass.
+    pub fn add_part(&mut self, time: Option<Duration>, [part, whole]: [u64; 2], runs: u64, rows: u32) {
+        if let Some(time) = time {
+            self.time += time.mul_f64(part as f64 / whole as f64);
+            (self.runs, self.rows) = (self.runs + runs, self.rows + u64::from(rows));
         }
     }
 }

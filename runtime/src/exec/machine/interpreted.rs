@@ -8,7 +8,7 @@ use fief_store::{Store, TableId, Word};
 
 use super::reduce::Tally;
 use super::{Buffers, Ending, Machine, Routine};
-use crate::exec::{Context, Effects, Subject, Tiers};
+use crate::exec::{Context, Effects, IS_EAGER, Subject};
 
 #[derive(Default)]
 pub struct Native;
@@ -22,16 +22,18 @@ pub struct Bound;
 
 #[derive(Clone, Default)]
 pub struct CodeCache {
+    #[cfg_attr(not(feature = "internals"), expect(dead_code))]
     pub is_eager: bool,
 }
 
 impl CodeCache {
     pub fn new(_: usize) -> CodeCache {
-        CodeCache::default()
+        CodeCache { is_eager: IS_EAGER.load(std::sync::atomic::Ordering::Relaxed) }
     }
 
-    pub fn tiers(&self, _: &Kernel) -> Tiers {
-        Tiers::default()
+    #[cfg(feature = "internals")]
+    pub fn tiers(&self, _: &Kernel) -> crate::exec::Tiers {
+        Default::default()
     }
 }
 

@@ -257,10 +257,22 @@ impl Events {
         option: Option<usize>,
         run: impl FnOnce(&mut Play, Invocation) -> Ending,
     ) -> Result<bool, Refusal> {
-        let (id, context) = (occasion.event, &play.state.context);
+        let runs = play.state.context.history.all_runs(occasion.event);
+        let ending = self.invoke(play, kernel, occasion, run);
+        outcome(play, occasion, option, ending, runs)
+    }
+
+    #[inline(always)]
+    fn invoke(
+        &mut self,
+        play: &mut Play,
+        kernel: &Kernel,
+        occasion: &mut Occasion,
+        run: impl FnOnce(&mut Play, Invocation) -> Ending,
+    ) -> Ending {
+        let id = occasion.event;
         let subject = play.content.program()[id].table.map(|table| (table, occasion.owner()));
-        let (turns, runs) =
-            (context.limits.turns_for_day - self.tallies.turns_today(id), context.history.all_runs(id));
+        let turns = play.state.context.limits.turns_for_day - self.tallies.turns_today(id);
         let mut turns_left = turns;
         occasion.set(slot::VERDICT, Verdict::Finished as Word);
         let caller = std::mem::replace(&mut play.state.writer, Writer::Event(id));
@@ -270,27 +282,7 @@ impl Events {
         );
         play.state.writer = caller;
         self.tallies.add_turns(id, turns - turns_left);
-        if ending == Ending::NoAnswer {
-            // Once `do` has started, it ends as if it had returned.
-            return if play.state.context.history.all_runs(id) > runs {
-                Ok(false)
-            } else {
-                Err(Refusal::NoAnswer)
-            };
-        }
-        match Verdict::from_word(occasion.get(slot::VERDICT)) {
-            Verdict::Finished => Ok(true),
-            Verdict::Returned => Ok(false),
-            Verdict::RanOnce => Err(Refusal::RanOnce),
-            Verdict::CoolingDown => Err(Refusal::CoolingDown),
-            Verdict::Waiting => Err(Refusal::Waiting),
-            Verdict::Unlucky => Err(Refusal::Unlucky),
-            Verdict::Stopped => Err(Refusal::Stopped {
-                option,
-                clause: occasion.get(slot::CLAUSE) as usize,
-                reason: play.state.said.pop(),
-            }),
-        }
+        ending
     }
 
     /// `was_promised` is for a fired event or a waiting choice, whose chain may need cleaning up.
@@ -367,6 +359,35 @@ impl Events {
                 .for_each(|(slot, &position)| occasion.set(slot, heard.kept()[position]));
         }
         occasion
+    }
+}
+
+/// What a routine has come to: `false` if it returned from `do`. `runs` is how often the event had run before it.
+#[inline(always)]
+fn outcome(
+    play: &mut Play,
+    occasion: &Occasion,
+    option: Option<usize>,
+    ending: Ending,
+    runs: u64,
+) -> Result<bool, Refusal> {
+    if ending == Ending::NoAnswer {
+        // Once `do` has started, it ends as if it had returned.
+        let has_started = play.state.context.history.all_runs(occasion.event) > runs;
+        return if has_started { Ok(false) } else { Err(Refusal::NoAnswer) };
+    }
+    match Verdict::from_word(occasion.get(slot::VERDICT)) {
+        Verdict::Finished => Ok(true),
+        Verdict::Returned => Ok(false),
+        Verdict::RanOnce => Err(Refusal::RanOnce),
+        Verdict::CoolingDown => Err(Refusal::CoolingDown),
+        Verdict::Waiting => Err(Refusal::Waiting),
+        Verdict::Unlucky => Err(Refusal::Unlucky),
+        Verdict::Stopped => Err(Refusal::Stopped {
+            option,
+            clause: occasion.get(slot::CLAUSE) as usize,
+            reason: play.state.said.pop(),
+        }),
     }
 }
 

@@ -1,20 +1,21 @@
 //! Events that come round by themselves. All heads are checked before any of them runs.
 
+use std::iter::Peekable;
 use std::ops::Range;
 
-use fief_lang::bytecode::{Poll, Sweep, Work, slot};
+use fief_lang::bytecode::{Poll, Sweep, Verdict, Work, slot};
 use fief_lang::program::{EventId, Only, PackId, Timing};
 use fief_stdlib::tile::TILE;
 use fief_stdlib::{dice, prefetch};
-use fief_store::{Cells, Entity, Lane, Members, Row, TableId, with_slice};
+use fief_store::{Cells, Entity, Lane, Members, Row, TableId, Word, with_slice};
 
 use super::prefilter::{self, Candidates};
-use super::{Cause, Events};
+use super::{Cause, Events, admit, outcome};
 use crate::content::Loaded;
 use crate::exec::blocks::{WORTH_THREADS, block_rows};
 use crate::exec::budget::{Account, Allowances};
 use crate::exec::pool::Batch;
-use crate::exec::{Access, Engine, Machine, Mail, Scratch, with_outbox};
+use crate::exec::{Access, Engine, Machine, Mail, Scratch, Stopwatch, with_outbox};
 use crate::sim::Play;
 
 #[derive(Default)]
@@ -34,12 +35,12 @@ struct Found {
     parts: Vec<(usize, usize, Range<usize>)>,
 }
 
-#[derive(Clone, Copy)]
 struct Head {
     table: Option<TableId>,
     place: u32,
     event: EventId,
     first_hoisted: usize,
+    stopwatch: Stopwatch,
 }
 
 impl Events {
@@ -72,16 +73,15 @@ impl Events {
             if matches!(declared.timing, Timing::Every(cadence) if cadence.is_due(today, start))
                 && only.is_none_or(|only| only.events.contains(&event))
             {
-                due.push(Head { table: declared.table, place, event, first_hoisted: 0 });
+                let stopwatch = Stopwatch::new(play.state.profiles);
+                due.push(Head { table: declared.table, place, event, first_hoisted: 0, stopwatch });
             }
         }
         if !due.is_empty() {
             play.state.store.tidy();
         }
         due.sort_unstable_by_key(|head| (head.table, head.place));
-        // To be timed, each head has a pass of its own.
-        let shares_passes = !play.state.profiles;
-        for heads in due.chunk_by_mut(|a, b| a.table == b.table && a.table.is_some() && shares_passes) {
+        for heads in due.chunk_by_mut(|a, b| a.table == b.table && a.table.is_some()) {
             let start = play.state.clock();
             match heads[0].table {
                 Some(table) => check_heads(play, table, heads, found),
@@ -92,7 +92,16 @@ impl Events {
                 ))),
             }
             let rows = heads[0].table.map_or(1, |table| play.state.store.seats(table).count());
-            self.tallies.all[heads[0].event.index()].spent.add(start, 0, rows);
+            let time = start.map(|start| start.elapsed());
+            let whole = heads.iter().map(|head| head.stopwatch.nanoseconds()).sum();
+            for Head { event, stopwatch, .. } in &*heads {
+                self.tallies.all[event.index()].spent.add_part(
+                    time,
+                    [stopwatch.nanoseconds(), whole],
+                    0,
+                    rows,
+                );
+            }
         }
         found.passed.sort_unstable_by_key(|&(place, order, _)| (place, order));
         let mut by_event = found.passed.chunk_by(|a, b| a.0 == b.0).peekable();
@@ -101,18 +110,61 @@ impl Events {
             by_event.peek().inspect(|later| expect_rows(play, later));
             let (event, owners) =
                 (content.event_index.polled[passed[0].0 as usize], passed.iter().map(|passed| passed.2));
-            let code = &content.compiled[event];
-            for owner in owners {
-                if !code
-                    .waiting
-                    .is_some_and(|topic| play.state.store.agenda(Lane::Waiting).holds(topic, owner))
-                {
-                    self.run_and_follow(play, event, owner, Cause::Polled);
-                }
-            }
+            self.run_polled(play, event, owners);
         }
         found.passed.clear();
         self.polling = polling;
+    }
+
+    /// Runs an event for each of those that passed its head, and after each all that follows from it.
+    fn run_polled(&mut self, play: &mut Play, event: EventId, owners: impl Iterator<Item = Entity>) {
+        let (content, mut owners) = (play.content, owners.peekable());
+        let (code, declared) = (&content.compiled[event], &content.program()[event]);
+        let is_only_do = code.options.is_empty()
+            && (declared.title.is_none() && declared.text.is_empty())
+            && content.event_index.listeners[event.index()].is_empty();
+        while let Some(owner) = owners.next() {
+            match declared.table {
+                Some(table) if is_only_do => self.run_batch(play, event, (table, owner), &mut owners),
+                _ if code
+                    .waiting
+                    .is_some_and(|topic| play.state.store.agenda(Lane::Waiting).holds(topic, owner)) => {}
+                _ => self.run_and_follow(play, event, owner, Cause::Polled),
+            }
+        }
+    }
+
+    /// The same for an event that is only its head and `do`. One call of its routine goes on to the later owners for
+    /// as long as nothing else has to happen between them.
+    fn run_batch(
+        &mut self,
+        play: &mut Play,
+        event: EventId,
+        (table, owner): (TableId, Entity),
+        later: &mut Peekable<impl Iterator<Item = Entity>>,
+    ) {
+        let (start, mut occasion) = (play.state.clock(), self.occasion(play, event, owner, &[]));
+        let (kernel, runs) = (&play.content.compiled[event].run, play.state.context.history.all_runs(event));
+        let mut finished = 0;
+        let next = |play: &Play, values: &mut [Word]| {
+            let is_quiet =
+                values[slot::VERDICT as usize] == Verdict::Finished as Word && play.state.queue.is_empty();
+            let owner =
+                later.next_if(|&owner| is_quiet && play.state.store.seats(table).is_present(owner))?;
+            values[slot::SUBJECT as usize] = owner.0;
+            finished += 1;
+            Some(Some((table, owner)))
+        };
+        let ending = admit(play, &mut occasion, Cause::Polled).map(|()| {
+            self.invoke(play, kernel, &mut occasion, |play, invocation| invocation.run_each(play, next))
+        });
+        let outcome = ending.and_then(|ending| outcome(play, &occasion, None, ending, runs + finished));
+        if let Err(refusal) = outcome {
+            self.drop_event(play, &mut occasion, refusal, false);
+        }
+        self.tallies.all[event.index()].spent.add(start, 1 + finished, 0);
+        self.recycle(occasion.values);
+        self.empty_queue(play);
     }
 
     fn world_passes(&mut self, play: &mut Play, event: EventId) -> bool {
@@ -154,7 +206,7 @@ fn check_heads(play: &mut Play, table: TableId, heads: &mut [Head], found: &mut 
     }
     heads.iter_mut().fold(0, |first, head| {
         head.first_hoisted = first;
-        play.state.engine().hoist(&head.poll(content).sweep, first)
+        head.stopwatch.time(|| play.state.engine().hoist(&head.poll(content).sweep, first))
     });
     let Engine { store, context, .. } = play.state.engine();
     // A head that is rolled first sees few rows, so only the work that it has done makes it hot.
@@ -205,9 +257,9 @@ fn check_all_rows(play: &mut Play, table: TableId, heads: &[Head], mail: &mut Ma
                 let account = Account { kernel, block };
                 scratch.allowed = Allowances::share(&context.limits, account, blocks);
                 let mut machine = head.machine(content, Access::read_only(store, context), scratch);
-                machine.sweep_rows(table, rows.clone(), store.seats(table).present(), |done| {
-                    head.note_passes(done)
-                });
+                let present = store.seats(table).present();
+                head.stopwatch
+                    .time(|| machine.sweep_rows(table, rows.clone(), present, |done| head.note_passes(done)));
                 scratch.allowed.report(account, &context.ledger);
             }
         });
@@ -226,7 +278,9 @@ fn check_candidates(
     let prefilters = heads.iter().filter_map(|head| head.poll(content).prefilter);
     candidates.chances.clear();
     candidates.chances.extend(prefilters.map(|(site, chance)| (dice::fold(day, site), chance)));
-    candidates.find(&mut play.state.engine(), table);
+    let rolling = Stopwatch::new(play.state.profiles);
+    rolling.time(|| candidates.find(&mut play.state.engine(), table));
+    heads.iter().for_each(|head| head.stopwatch.add(rolling.nanoseconds() / heads.len() as u64));
 
     let (blocks, mut work, mut loops) = (rows.div_ceil(prefilter::BLOCK_ROWS), 0, false);
     parts.clear();
@@ -251,13 +305,15 @@ fn check_candidates(
             let head = &heads[position];
             let mut machine = head.machine(content, Access::read_only(store, context), scratch);
             machine.scratch.frame.picked.clear();
-            candidates.each_row(position, blocks, |row| {
-                machine.scratch.frame.picked.push(row);
-                if machine.scratch.frame.picked.len() == TILE {
-                    machine.sweep_picked(table, &mut |done| head.note_passes(done));
-                }
+            head.stopwatch.time(|| {
+                candidates.each_row(position, blocks, |row| {
+                    machine.scratch.frame.picked.push(row);
+                    if machine.scratch.frame.picked.len() == TILE {
+                        machine.sweep_picked(table, &mut |done| head.note_passes(done));
+                    }
+                });
+                machine.sweep_picked(table, &mut |done| head.note_passes(done));
             });
-            machine.sweep_picked(table, &mut |done| head.note_passes(done));
             scratch.allowed.report(account, &context.ledger);
         });
     });

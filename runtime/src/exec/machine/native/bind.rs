@@ -3,7 +3,7 @@
 use fief_lang::bytecode::{Kernel, Opcode};
 use fief_stdlib::MOST_OPERANDS;
 use fief_stdlib::tile::TILE;
-use fief_store::{Cells, Ends, Filed, Holdings, Maps, Row, SeatMap, Word, with_slice};
+use fief_store::{Cells, Ends, Filed, Holdings, Maps, SeatMap, Word, with_slice};
 
 use crate::exec::View;
 use crate::exec::codegen::layout::{Binding, Buffer, LEAST_BUFFER, Plan};
@@ -240,6 +240,3 @@ impl Scratch {
         }
     }
 }
-
-/// Generated code reads them as `u32`s.
-const _: () = assert!(size_of::<Row>() == 4);

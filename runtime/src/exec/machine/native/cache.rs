@@ -16,7 +16,7 @@ use super::executable::Function;
 use crate::exec::codegen::layout::Plan;
 use crate::exec::codegen::vector::{self, Program, Results};
 use crate::exec::codegen::{MOST_INSTRUCTIONS, obstacle};
-use crate::exec::{Context, Tiers};
+use crate::exec::{Context, IS_EAGER};
 
 /// In rows and turns of a tile's kernel.
 const HOT: u64 = 20_000;
@@ -112,11 +112,13 @@ pub struct CodeCache {
 impl CodeCache {
     pub fn new(kernel_count: usize) -> CodeCache {
         let entries = std::iter::repeat_with(Entry::default).take(kernel_count).collect();
-        CodeCache { shared: Arc::new(Shared { entries, ..Shared::default() }), ..CodeCache::default() }
+        let shared = Arc::new(Shared { entries, ..Shared::default() });
+        CodeCache { shared, instructions_today: 0, is_eager: IS_EAGER.load(Relaxed) }
     }
 
-    pub fn tiers(&self, kernel: &Kernel) -> Tiers {
-        self.shared.entry(kernel).map_or_else(Tiers::default, |entry| Tiers {
+    #[cfg(feature = "internals")]
+    pub fn tiers(&self, kernel: &Kernel) -> crate::exec::Tiers {
+        self.shared.entry(kernel).map_or_else(Default::default, |entry| crate::exec::Tiers {
             has_vector_code: entry
                 .vectors()
                 .is_some_and(|vectors| vectors.tile.is_some() || !vectors.reductions.is_empty()),
