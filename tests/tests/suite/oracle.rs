@@ -1,4 +1,4 @@
-//! The machine agrees with the oracle. `cargo run --profile hunt -p fief-tests --bin compare 0 10000` tries more.
+//! The machine agrees with the oracle. `cargo run --release -p fief-tests --bin compare 0 10000` tries more.
 
 use fief::Pack;
 use fief_tests::agreement::{Setup, check_generated, compare};
