@@ -47,7 +47,7 @@ passes! {
     /// Packs the live lanes of a branch together where they are few.
     LaneCompaction "lane compaction",
 
-// While the code runs.
+    // While the code runs.
 
     /// Runs consecutive rules on one table block by block, while each block is in cache.
     SharedScans "shared scans",

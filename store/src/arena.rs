@@ -74,11 +74,18 @@ impl<T: Copy + Default> Arena<T> {
     }
 
     /// Finds room for a list's new length, with its first items. The rest can still be read where they were.
-    #[inline]
+    #[inline(always)]
     fn moved(&mut self, start: u32, len: usize, new_len: usize, kept: usize) -> u32 {
-        if class_of(len) == class_of(new_len) && size_of::<T>() > 0 {
-            return start;
-        }
+        // The lengths differ by one, so their room does only where the shorter is 0 or a power of two.
+        let shorter = len.min(new_len);
+        let stays = match size_of::<T>() {
+            0 => new_len <= self.items.len(),
+            _ => shorter & shorter.wrapping_sub(1) != 0,
+        };
+        if stays { start } else { self.move_list(start, len, new_len, kept) }
+    }
+
+    fn move_list(&mut self, start: u32, len: usize, new_len: usize, kept: usize) -> u32 {
         let new = self.allocate(new_len);
         self.items.copy_within(start as usize..start as usize + kept, new as usize);
         self.release(start, len);

@@ -1,6 +1,8 @@
-//! Reads and writes of many entities' cells at once, which settle what kind of table it is only once.
+//! Reads and writes for many entities at once, which settle what kind of place it is only once.
 
-use crate::{CHUNK_ROWS, CellsMut, ColumnId, Entity, Row, Store, Word};
+use crate::{
+    CHUNK_ROWS, CellsMut, ColumnId, Entity, KeyOrder, Piece, Row, Store, ValueType, VariableId, Word,
+};
 
 impl Store {
     /// [`Store::get`] for each entity.
@@ -37,5 +39,36 @@ impl Store {
             chunks.set(row.0 / CHUNK_ROWS);
             table.changed.set(row.0);
         }
+    }
+
+    /// Changes entries of a map of ints or nums in place, each given as its owner, its key and an operand for `change`.
+    /// It stops before one that is not there, that would be dropped, or that `change` refuses. Gives how many it did.
+    #[inline]
+    pub fn update_entries(
+        &mut self,
+        map: VariableId,
+        entries: impl Iterator<Item = [Word; 3]>,
+        change: impl Fn(Word, Word) -> Option<Word>,
+    ) -> usize {
+        let (declared, order) = (&self.schema[map], KeyOrder::of(self.schema[map].shape));
+        let Some(maps) = self.side.maps_mut(map).filter(|_| !self.journal.is_open()) else { return 0 };
+        let keys = if let ValueType::Entity(table) = declared.shape.key() { Some(table) } else { None };
+        let [owners, keys] = [declared.owner, keys].map(|table| Some(&self.tables[table?.index()].seats));
+        // Both of a num's zeros drop an entry.
+        let value_bits = if declared.shape.value() == ValueType::Num { Word::MAX >> 1 } else { Word::MAX };
+        let mut last = (Entity::EMPTY, Piece::default());
+        let update = |[owner, key, operand]: [Word; 3]| {
+            let owner = Entity(owner);
+            if owner != last.0 {
+                owners.map_or(owner == Entity::WORLD, |seats| seats.row_of(owner).is_some()).then_some(())?;
+                last = (owner, maps.of(owner.seat().0));
+            }
+            keys.is_none_or(|seats| seats.row_of(Entity(key)).is_some()).then_some(())?;
+            let value = maps.value_mut(last.1, order.flip(key))?;
+            *value =
+                Some(declared.bounds.clamp(change(*value, operand)?)).filter(|new| new & value_bits != 0)?;
+            Some(())
+        };
+        entries.map_while(update).count()
     }
 }

@@ -46,6 +46,12 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
         Some(&self.leaves[leaf..].first()?[place.ok()?].1)
     }
 
+    #[inline]
+    pub fn get_mut(&mut self, key: K) -> Option<&mut V> {
+        let (leaf, place) = self.find(key);
+        Some(&mut self.leaves.get_mut(leaf)?[place.ok()?].1)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &(K, V)> {
         self.leaves.iter().flatten()
     }

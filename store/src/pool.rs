@@ -76,6 +76,15 @@ impl<K: Copy + Default + Ord, V: Copy + Default> Pool<K, V> {
         }
     }
 
+    #[inline]
+    pub fn get_mut(&mut self, map: Piece, key: K) -> Option<&mut V> {
+        if let Some(tree) = map.tree() {
+            return self.trees[tree].get_mut(key);
+        }
+        let position = map.start as usize + self.search(map, key).ok()?;
+        Some(&mut self.arena.items_mut()[position].value)
+    }
+
     /// In the order of the keys.
     #[inline]
     pub fn iter(&self, map: Piece) -> impl Iterator<Item = (K, V)> {

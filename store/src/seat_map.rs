@@ -97,6 +97,15 @@ impl<T: Copy + Default> SeatMap<T> {
         Some(self.values()[self.leaves()[page.child(seat / 64)?].child(seat)?])
     }
 
+    #[inline]
+    pub(crate) fn get_mut(&mut self, seat: u32) -> Option<&mut T> {
+        let Some(page) = self.pages.get((seat / PAGE_SEATS) as usize) else {
+            return self.outliers.get_mut(seat);
+        };
+        let position = self.leaves()[page.child(seat / 64)?].child(seat)?;
+        Some(&mut self.values.items_mut()[position])
+    }
+
     /// A bit for each of the 64 seats from a multiple of 64.
     #[inline]
     pub(crate) fn bits_from(&self, first: u32) -> u64 {

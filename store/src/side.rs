@@ -16,6 +16,12 @@ pub(crate) struct Slot {
     pub seat: u32,
 }
 
+impl Default for Slot {
+    fn default() -> Slot {
+        Slot { variable: VariableId(0), seat: 0 }
+    }
+}
+
 /// How a map's keys are kept, so that they sort as scripts see them. Texts do not, and are sorted when read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum KeyOrder {
@@ -59,18 +65,25 @@ impl Maps {
     }
 
     #[inline]
-    fn of(&self, seat: u32) -> Piece {
+    pub(crate) fn of(&self, seat: u32) -> Piece {
         self.owners.get(seat).unwrap_or_default()
+    }
+
+    /// `key` is as it is kept.
+    #[inline]
+    pub(crate) fn value_mut(&mut self, map: Piece, key: Word) -> Option<&mut Word> {
+        self.pool.get_mut(map, key)
     }
 
     #[inline]
     fn change<R>(&mut self, seat: u32, change: impl FnOnce(&mut Pool<Word, Word>, &mut Piece) -> R) -> R {
-        let (old, mut new) = (self.of(seat), self.of(seat));
-        let result = change(&mut self.pool, &mut new);
-        if new.is_empty() {
+        let mut fresh = Piece::default();
+        let piece = self.owners.get_mut(seat).unwrap_or(&mut fresh);
+        let result = change(&mut self.pool, piece);
+        if piece.is_empty() {
             self.owners.remove(seat);
-        } else if new != old {
-            self.owners.insert(seat, new);
+        } else if !fresh.is_empty() {
+            self.owners.insert(seat, fresh);
         }
         result
     }
@@ -173,6 +186,15 @@ impl SideStore {
     #[inline]
     pub fn holdings(&self, variable: VariableId) -> &Holdings {
         &self.variables[variable.index()].holdings
+    }
+
+    #[inline]
+    pub fn maps_mut(&mut self, variable: VariableId) -> Option<&mut Maps> {
+        if let Holdings::Map(maps) = &mut self.variables[variable.index()].holdings {
+            Some(maps)
+        } else {
+            None
+        }
     }
 
     #[inline]

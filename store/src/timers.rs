@@ -1,32 +1,18 @@
 //! The variables that run out on each day.
 
 use crate::Word;
+use crate::arena::Arena;
 use crate::ordered::Ordered;
+use crate::pool::Piece;
 use crate::side::Slot;
 
-const NONE: u32 = u32::MAX;
-
-#[derive(Clone, Copy)]
-struct Entry {
-    slot: Slot,
-    /// In its day's list, or in the list of free entries.
-    next: u32,
-}
-
 /// A timer that is changed or ended keeps its entry, so whoever takes one checks that it still holds.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Timers {
-    /// The first entry of each day.
-    days: Ordered<Word, u32>,
-    entries: Vec<Entry>,
-    free: u32,
+    days: Ordered<Word, Piece>,
+    /// Each day's lie together in the order set, which is mostly that of their seats.
+    entries: Arena<Slot>,
     len: usize,
-}
-
-impl Default for Timers {
-    fn default() -> Self {
-        Timers { days: Ordered::default(), entries: vec![], free: NONE, len: 0 }
-    }
 }
 
 impl Timers {
@@ -36,33 +22,33 @@ impl Timers {
 
     #[inline]
     pub fn add(&mut self, date: Word, slot: Slot) {
-        if self.free == NONE {
-            self.free = self.entries.len() as u32;
-            self.entries.push(Entry { slot, next: NONE });
-        }
-        let (taken, next) = (self.free, self.days.insert(date, self.free).unwrap_or(NONE));
-        self.free = std::mem::replace(&mut self.entries[taken as usize], Entry { slot, next }).next;
         self.len += 1;
+        let mut append = |Piece { start, len }| Piece {
+            start: self.entries.insert(start, len as usize, len as usize, slot),
+            len: len + 1,
+        };
+        match self.days.get_mut(date) {
+            Some(day) => *day = append(*day),
+            None => _ = self.days.insert(date, append(Piece::default())),
+        }
     }
 
     /// Takes the entries of every day up to this one.
     pub fn take_due(&mut self, today: Word, mut visit: impl FnMut(Word, Slot)) {
-        while let Some((date, mut next)) = self.days.pop_in(0..today.saturating_add(1)) {
-            while let Some(entry) = self.entries.get_mut(next as usize) {
-                visit(date, entry.slot);
-                (self.free, next) = (next, std::mem::replace(&mut entry.next, self.free));
-                self.len -= 1;
-            }
+        while let Some((date, Piece { start, len })) = self.days.pop_in(0..today.saturating_add(1)) {
+            self.entries.items()[start as usize..][..len as usize].iter().for_each(|&slot| visit(date, slot));
+            self.entries.release(start, len as usize);
+            self.len -= len as usize;
         }
     }
 
     pub fn clear(&mut self) {
         self.days.clear();
         self.entries.clear();
-        (self.free, self.len) = (NONE, 0);
+        self.len = 0;
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.days.heap_bytes() + size_of::<Entry>() * self.entries.capacity()
+        self.days.heap_bytes() + self.entries.heap_bytes()
     }
 }

@@ -57,6 +57,10 @@ pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<S
     let start = Date::new(year.into(), month.into(), day.into()).unwrap();
     let mut oracle =
         Oracle::new(internals::program(&content), internals::store(&unstarted), start, unstarted.seed());
+    for table in internals::program(&content).schema().table_ids() {
+        let rows = oracle.world.rows(table).into_iter().filter(|&row| is_a_players(Entity(row)));
+        oracle.controlled.extend(rows.map(|row| (table, row)));
+    }
     let mut expected = vec![oracles_account(&mut oracle, &content, &unstarted)];
     for _ in 0..days {
         oracle.play_day();
@@ -66,6 +70,7 @@ pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<S
         let content = internals::load(packs, setup.optimisations, setup.vectors)?;
         let difference = on_threads(setup.threads, || {
             let mut world = World::new(&content, &Settings::default()).unwrap();
+            seat_players(&mut world, internals::program(&content).schema());
             expected.iter().enumerate().find_map(|(day, expected)| {
                 let actual = machines_account(&mut world, internals::program(&content).schema());
                 if day == setup.compiles_from {
@@ -86,6 +91,19 @@ pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<S
         }
     }
     Ok(None)
+}
+
+fn is_a_players(entity: Entity) -> bool {
+    entity.seat().0 % 3 == 1
+}
+
+/// Hands some of a new world's entities to players, who never answer.
+pub fn seat_players(world: &mut World, schema: &Schema) {
+    for table in schema.table_ids().filter(|&table| !schema[table].is_archive()) {
+        let chosen =
+            entities(internals::store(world), table).into_iter().filter(|&entity| is_a_players(entity));
+        chosen.for_each(|entity| internals::control(world, table, entity));
+    }
 }
 
 /// What went wrong with a generated program, and as few of its lines as still show it.

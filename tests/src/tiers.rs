@@ -6,7 +6,7 @@ use fief_lang::optimisations::{Optimisations, Pass};
 use fief_stdlib::Vectors;
 use fief_stdlib::dice::fold;
 
-use crate::agreement::{Account, machines_account};
+use crate::agreement::{Account, machines_account, seat_players};
 use crate::workloads::on_threads;
 
 /// An odd seed gives limits that scripts run into.
@@ -28,6 +28,7 @@ pub fn compare(packs: &[Pack], days: usize, seed: u64) -> Result<Option<String>,
         let content = internals::load(packs, optimisations, Vectors::widest())?;
         on_threads(threads, || {
             let mut world = World::new(&content, &settings(seed, compiles_from.is_none()))?;
+            seat_players(&mut world, internals::program(&content).schema());
             let mut account = Account::new();
             for day in 0..days {
                 if compiles_from == Some(day) {

@@ -29,13 +29,13 @@ id!(
 );
 
 id!(
-/// A place in a kernel's table of what it sends.
-SentId
+    /// A place in a kernel's table of what it sends.
+    SentId
 );
 
 id!(
-/// Tells apart the kernels of one [`Compiled`].
-KernelId
+    /// Tells apart the kernels of one [`Compiled`].
+    KernelId
 );
 
 /// What a register holds, for all of a kernel. Only [`Opcode::Copy`] takes a value from one type to another, and

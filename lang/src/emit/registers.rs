@@ -91,6 +91,17 @@ fn lifetimes(code: &[Instruction]) -> Lifetimes {
             }
         }
     }
+    // So is what a reduction takes, where generated code runs it as a loop.
+    for (address, instruction) in code.iter().enumerate() {
+        let Opcode::Reduce(reduction) = &instruction.opcode else { continue };
+        for register in code[address..reduction.end as usize].iter().flat_map(Instruction::reads) {
+            lifetimes.entry(register).and_modify(|life| {
+                if life.0 < address {
+                    life.1 = life.1.max(reduction.end as usize - 1);
+                }
+            });
+        }
+    }
     lifetimes
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use fief_lang::optimisations::Optimisations;
 use fief_lang::program::Program;
 use fief_stdlib::Vectors;
-use fief_store::Store;
+use fief_store::{Entity, Store, TableId, Timer};
 
 use super::World;
 use crate::content::Loaded;
@@ -40,6 +40,12 @@ pub fn unstarted(content: &Content, settings: &Settings) -> Result<World, Diagno
     Game::load(&content.0, settings).map(|game| World::of(content.0.clone(), game))
 }
 
+/// [`World::control`], without settling.
+pub fn control(world: &mut World, table: TableId, entity: Entity) {
+    let mark = world.content.compiled.marks.controlled[table.index()];
+    world.game.state.store.set_variable(mark, entity, 1, Timer::End);
+}
+
 /// The fingerprint, worked out from nothing.
 pub fn full_fingerprint(world: &mut World) -> u64 {
     world.game.state.store.forget_hashes();
@@ -54,6 +60,12 @@ pub fn compile_all(world: &mut World) {
 /// The same for every world that this process makes later, from its first row on.
 pub fn compile_all_in_every_world() {
     IS_EAGER.store(true, Ordering::Relaxed);
+}
+
+/// Whether this processor gets code for four rows at a time.
+#[cfg(feature = "native")]
+pub fn has_vector_code() -> bool {
+    crate::exec::codegen::vector::is_available()
 }
 
 /// How the rule of this name is run, or an event's `do`.

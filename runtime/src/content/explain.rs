@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use fief_lang::bytecode::{Listing, RuleCode};
+use fief_lang::bytecode::{Kernel, Listing, RuleCode};
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::program::{Cadence, EventId, PackId, RuleId, Stage, State, Timing};
 use fief_store::{Schema, Shape, TableId, ValueType};
@@ -70,6 +70,18 @@ fn cadence(cadence: Cadence) -> String {
     }
 }
 
+/// A line on why a kernel is never compiled to machine code, if that is so.
+#[cfg(feature = "native")]
+fn obstacle(kernel: &Kernel) -> String {
+    crate::exec::codegen::obstacle(kernel)
+        .map_or(String::new(), |why| format!("always interpreted, since {why}\n"))
+}
+
+#[cfg(not(feature = "native"))]
+fn obstacle(_: &Kernel) -> String {
+    String::new()
+}
+
 impl Loaded {
     fn order_of_day(&self) -> String {
         let program = self.program();
@@ -125,6 +137,10 @@ impl Loaded {
         Listing { program: self.program(), compiled: &self.compiled }
     }
 
+    fn routine(&self, kernel: &Kernel) -> String {
+        self.listing().kernel(kernel) + &obstacle(kernel)
+    }
+
     fn explain_rule(&self, id: RuleId) -> String {
         let rule = &self.program()[id];
         let mut out = format!("{}  ({})\n", self.rule_header(id), self.sources.place(rule.span));
@@ -138,8 +154,8 @@ impl Loaded {
             }
         }
         out + &match &self.compiled[id] {
-            RuleCode::Rows(sweep) => self.listing().sweep(sweep),
-            RuleCode::Once(kernel) => format!("once:\n{}", self.listing().kernel(kernel)),
+            RuleCode::Rows(sweep) => self.listing().sweep(sweep) + &obstacle(&sweep.kernel),
+            RuleCode::Once(kernel) => format!("once:\n{}", self.routine(kernel)),
         }
     }
 
@@ -154,17 +170,17 @@ impl Loaded {
     }
 
     fn explain_event(&self, id: EventId) -> String {
-        let (event, code, listing) = (&self.program()[id], &self.compiled[id], self.listing());
+        let (event, code) = (&self.program()[id], &self.compiled[id]);
         let mut out = format!("{}  ({})\n", self.event_header(id), self.sources.place(event.span));
         if let Some(poll) = &code.poll {
             poll.prefilter
                 .iter()
                 .for_each(|(_, chance)| _ = writeln!(out, "its chance of {chance} is rolled first"));
-            out += &listing.sweep(&poll.sweep);
+            out += &(self.listing().sweep(&poll.sweep) + &obstacle(&poll.sweep.kernel));
         }
-        let _ = write!(out, "when it runs:\n{}", listing.kernel(&code.run));
+        let _ = write!(out, "when it runs:\n{}", self.routine(&code.run));
         for (option, code) in event.options.iter().zip(&code.options) {
-            let _ = write!(out, "option {}:\n{}", option.name, listing.kernel(&code.body));
+            let _ = write!(out, "option {}:\n{}", option.name, self.routine(&code.body));
         }
         out
     }

@@ -1,9 +1,8 @@
 //! How often events have run and been tried.
 
-use std::collections::HashMap;
-
 use fief_lang::program::EventId;
 use fief_store::Entity;
+use foldhash::HashMap;
 
 /// The seats up to this are counted in a plain list, which is quicker than a map.
 const LISTED_SEATS: usize = 1 << 16;

@@ -224,6 +224,32 @@ impl State {
         }
     }
 
+    /// Writes entries that a map has already, for as long as that has no fault and drops none. Gives how many it did.
+    #[inline]
+    pub(super) fn update_entries(
+        &mut self,
+        map: VariableId,
+        combine: Option<Op>,
+        entries: impl Iterator<Item = [Word; 3]>,
+    ) -> usize {
+        let (shape, store) = (self.store.schema()[map].shape, &mut self.store);
+        let is_number = matches!(shape.value(), ValueType::Int | ValueType::Num);
+        if !is_number || shape.key() == ValueType::Text || !self.watches.is_empty() {
+            return 0;
+        }
+        let is_num = shape.value() == ValueType::Num;
+        let sound = |(new, fault): Outcome, operand: Word| {
+            (fault.is_none() && !(is_num && not_finite(new) | not_finite(operand) != 0)).then_some(new)
+        };
+        match combine {
+            Some(Op::AddInt) => store.update_entries(map, entries, |old, more| {
+                Some((old as i64).checked_add(more as i64)? as Word)
+            }),
+            Some(op) => store.update_entries(map, entries, |old, by| sound(op.apply([old, by, 0, 0]), by)),
+            None => store.update_entries(map, entries, |_, new| sound((new, None), new)),
+        }
+    }
+
     /// The row that a relation has for these cells' ends, or the empty link if one of them is nobody.
     pub fn existing_pair(&self, table: TableId, cells: &[(ColumnId, Word)]) -> Option<Entity> {
         let schema = self.store.schema();

@@ -1,4 +1,4 @@
-//! Short arithmetic on a rule's own columns, of the kinds that fused steps have short ways for. Its constants
+//! Short arithmetic on a rule's own columns, of the kinds that vector code has short ways for. Its constants
 //! reach the sizes at which a step can no longer leave out a test.
 
 use super::Writer;

@@ -126,7 +126,8 @@ impl Writer {
         self.line(mark);
         self.block("do".into(), 2);
         if self.body.this.is_some() && self.noise.one_in(3) {
-            self.line("asks self");
+            let timeout = 1 + self.noise.below(2);
+            self.line(format!("asks self\ntimeout {timeout} days"));
             for name in ["yes", "no"] {
                 let gate = self.fill("when $f\nweight $n", Flag, 1);
                 self.line(format!("option {name} \"{name}\" {{\n{gate}"));

@@ -24,6 +24,7 @@ impl Oracle<'_> {
 
         let due: Vec<_> = self.scheduled.extract_if(.., |(due, _)| *due <= today.word()).collect();
         due.iter().for_each(|(_, attempt)| self.run_and_follow(attempt));
+        self.time_out_choices();
 
         let polled = self
             .events(|event| matches!(event.timing, Timing::Every(cadence) if cadence.is_due(today, start)));

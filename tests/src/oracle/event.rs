@@ -58,7 +58,7 @@ impl Oracle<'_> {
         }
     }
 
-    fn next_try(&mut self, attempt: &Attempt) -> u64 {
+    pub(super) fn next_try(&mut self, attempt: &Attempt) -> u64 {
         let tries = self.tries_today.entry((attempt.event, attempt.owner)).or_default();
         *tries += 1;
         *tries
@@ -73,7 +73,7 @@ impl Oracle<'_> {
         Scope { locals, ..self.scope(&names, number, event.table, attempt.owner) }
     }
 
-    fn has_owner(&self, attempt: &Attempt) -> bool {
+    pub(super) fn has_owner(&self, attempt: &Attempt) -> bool {
         let table = self.program[attempt.event].table;
         attempt.cause == Cause::Removal
             || table.is_none_or(|table| self.world.is_present(table, attempt.owner))
@@ -117,7 +117,7 @@ impl Oracle<'_> {
 
     pub(super) fn run_event(&mut self, attempt: &Attempt) {
         let event = &self.program[attempt.event];
-        if !self.has_owner(attempt) {
+        if !self.has_owner(attempt) || attempt.cause == Cause::Polled && self.is_waiting(attempt) {
             return;
         }
         let (has_arguments, is_fired) = (self.has_arguments(attempt), attempt.cause == Cause::Fired);
@@ -130,8 +130,8 @@ impl Oracle<'_> {
         let mut scope = self.event_scope(attempt, number, None);
         let rolls_chance = matches!(attempt.cause, Cause::Hook | Cause::Removal | Cause::Listening);
         if !has_arguments || !self.head(attempt, &mut scope, rolls_chance).unwrap_or(false) {
-            if let (true, Some(otherwise)) = (is_fired, &event.otherwise) {
-                let _ = self.block(otherwise, &mut scope);
+            if is_fired {
+                self.run_otherwise(attempt, number);
             }
             return;
         }
@@ -142,9 +142,16 @@ impl Oracle<'_> {
             if event.once { Word::MAX } else { cooldown.unwrap_or(0) },
         );
         if self.block(&event.effects, &mut scope).is_ok() {
-            let _ = event.asks.as_ref().map(|asks| self.value(asks, &mut scope));
-            let _ = self.take_option(attempt, number, &scope);
-            self.queue_listeners(attempt);
+            if !self.ask(attempt, number, &mut scope).unwrap_or(false) {
+                let _ = self.take_option(attempt, number, &scope);
+                self.queue_listeners(attempt);
+            }
+        }
+    }
+
+    pub(super) fn run_otherwise(&mut self, attempt: &Attempt, number: u64) {
+        if let Some(otherwise) = &self.program[attempt.event].otherwise {
+            let _ = self.block(otherwise, &mut self.event_scope(attempt, number, None));
         }
     }
 
@@ -155,7 +162,7 @@ impl Oracle<'_> {
         Ok(self.score(scope, DRAW, value))
     }
 
-    fn take_option(&mut self, attempt: &Attempt, number: u64, after_do: &Scope) -> Outcome<()> {
+    pub(super) fn take_option(&mut self, attempt: &Attempt, number: u64, after_do: &Scope) -> Outcome<()> {
         let mut best: Option<(Option<i64>, _, Scope)> = None;
         'options: for option in &self.program[attempt.event].options {
             let mut scope = Scope {
@@ -175,7 +182,7 @@ impl Oracle<'_> {
         best.map_or(Ok(()), |(_, option, mut scope)| self.block(&option.body, &mut scope))
     }
 
-    fn queue_listeners(&mut self, heard: &Attempt) {
+    pub(super) fn queue_listeners(&mut self, heard: &Attempt) {
         let mut listening = vec![];
         let mut drawn: Option<(i64, EventId, u64)> = None;
         for event in

@@ -1,8 +1,9 @@
 //! A slow, plain evaluator of checked programs, to hold the machine against.
 //!
 //! It walks the tree for one entity at a time, over a world of its own. With the machine it shares only the
-//! checker, the starting rows and `stdlib`. It has no limits and no players.
+//! checker, the starting rows and `stdlib`. It has no limits.
 
+mod choice;
 mod day;
 mod effect;
 mod event;
@@ -37,6 +38,10 @@ pub struct Oracle<'a> {
     queue: VecDeque<event::Attempt>,
     /// In the order scheduled, each with its date.
     scheduled: Vec<(Word, event::Attempt)>,
+    /// Oldest first.
+    waiting: Vec<choice::Choice>,
+    /// The entities that players control.
+    pub controlled: Vec<(TableId, Word)>,
     tries_today: HashMap<(EventId, Word), u64>,
     /// The date until which `once` or a cooldown bars an event.
     barred: HashMap<(EventId, Word), Word>,
@@ -88,6 +93,8 @@ impl<'a> Oracle<'a> {
             requests: vec![],
             queue: VecDeque::new(),
             scheduled: vec![],
+            waiting: vec![],
+            controlled: vec![],
             tries_today: HashMap::new(),
             barred: HashMap::new(),
             leaving: vec![],

@@ -62,15 +62,19 @@ impl Folder {
     }
 
     pub fn fief_with_input(&self, args: &[&str], input: &str) -> Answer {
-        let mut fief = Command::from_std(self.command(args));
-        // The limit only turns a hang into a failure.
-        let output = fief.write_stdin(input).timeout(Duration::from_secs(300)).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Answer { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Answer::of(self.command(args), input)
     }
 }
 
 impl Answer {
+    pub fn of(fief: std::process::Command, input: &str) -> Answer {
+        // The limit only turns a hang into a failure.
+        let output =
+            Command::from_std(fief).write_stdin(input).timeout(Duration::from_secs(300)).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Answer { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
     /// Its results.
     #[track_caller]
     pub fn succeeds(self) -> String {

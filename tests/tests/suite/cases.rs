@@ -7,9 +7,26 @@ use rayon::prelude::*;
 
 use crate::call::{Answer, Folder};
 
+/// Whether all code is compiled before it runs, or none is.
+#[derive(Clone, Copy)]
+enum Tier {
+    Interpreted,
+    Compiled,
+}
+
 impl Answer {
     fn to(command: &str, case: &Path, flags: &[&str]) -> Answer {
         Folder::with(&[]).fief(&[&[command, case.to_str().unwrap()], flags].concat())
+    }
+
+    fn on(tier: Tier, command: &str, case: &Path, flags: &[&str]) -> Answer {
+        let folder = Folder::with(&[]);
+        let mut fief = folder.command(&[&[command, case.to_str().unwrap()], flags].concat());
+        match tier {
+            Tier::Interpreted => fief.arg("--interpret"),
+            Tier::Compiled => fief.env("FIEF_COMPILE_ALL", "1"),
+        };
+        Answer::of(fief, "")
     }
 
     fn must(&self, holds: bool, what: &str) -> Result<(), String> {
@@ -36,14 +53,15 @@ fn marks(case: &Path, mark: &str) -> Vec<(usize, String)> {
 }
 
 #[test]
-fn run_cases_pass_on_one_thread_and_on_three() {
+fn run_cases_pass_interpreted_on_one_thread_and_compiled_on_three() {
     judge_all("run", |case| {
-        let [one, three] = ["1", "3"].map(|threads| Answer::to("test", case, &["--threads", threads]));
+        let [one, three] = [(Tier::Interpreted, "1"), (Tier::Compiled, "3")]
+            .map(|(tier, threads)| Answer::on(tier, "test", case, &["--threads", threads]));
         for answer in [&one, &three] {
             let passed = answer.stdout.lines().last().and_then(|line| line.strip_suffix(" passed, 0 failed"));
             answer.must(answer.status == Some(0) && passed.is_some_and(|count| count != "0"), "pass")?;
         }
-        three.must(one.stdout == three.stdout, "print the same on 3 threads as on 1")
+        three.must(one.stdout == three.stdout, "print the same both ways")
     });
 }
 
@@ -64,7 +82,15 @@ fn reject_cases_have_one_error_on_the_marked_line() {
 #[test]
 fn fault_cases_name_the_marked_line_and_play_on() {
     judge_all("fault", |case| {
-        let answer = Answer::to("run", case, &["--days", "1", "--quiet", "--eval", "holds"]);
+        let [answer, compiled] = [Tier::Interpreted, Tier::Compiled]
+            .map(|tier| Answer::on(tier, "run", case, &["--days", "1", "--quiet", "--eval", "holds"]));
+        let faults = |answer: &Answer| {
+            Vec::from_iter(answer.stderr.lines().filter(|line| line.contains(".fief:")).map(String::from))
+        };
+        compiled.must(
+            compiled.stdout == answer.stdout && faults(&compiled) == faults(&answer),
+            "do the same compiled",
+        )?;
         answer.must(answer.status == Some(0) && answer.stdout.trim() == "true", "play on, and hold")?;
         let name = case.file_name().unwrap().display();
         let is_named = |(line, _): &(usize, String)| {

@@ -20,9 +20,9 @@ fn on_two_years_of_the_village() {
     assert_eq!(compare(&[village], 730, &Setup::some(0)).unwrap(), None);
 }
 
-/// One fused step stands for several operations, and must round, and sign its zeros, as they would.
+/// Vector code rewrites what it can, and must round, and sign its zeros, as the operations would.
 #[test]
-fn on_every_three_operations_that_could_share_a_step() {
+fn on_every_three_operations_in_a_row() {
     let forms = [
         "-X * 1.0",
         "X * 0.3",
@@ -61,7 +61,7 @@ fn assert_agrees(script: &str, roads: String) {
     assert_eq!(compare(&[pack], 4, &Setup::some(0)).unwrap(), None);
 }
 
-/// Fused steps leave out the tests that their operands' sizes make needless, and only those.
+/// Vector code leaves out the tests that its operands' ranges make needless, and only those.
 #[test]
 fn on_numbers_at_the_edge_of_a_fault() {
     assert_agrees(include_str!("../../oracle/edges.fief"), "from,to\n".into());

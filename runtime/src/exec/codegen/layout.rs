@@ -4,6 +4,7 @@
 //! lengths of all the memory that it may touch.
 
 use fief_lang::bytecode::{Address, HoistedId, ListId, Query, SentId, Uniform};
+use fief_lang::program::EventId;
 use fief_store::{ColumnId, End, KeyOrder, TableId, VariableId, Width};
 use indexmap::IndexMap;
 
@@ -41,9 +42,11 @@ pub mod slot {
     /// For vector code: how many runs there are, and the address of a bit for each lane that counts, or 0 if all do.
     pub const RUN_COUNT: usize = 14;
     pub const ENTRY: usize = 15;
+    /// The entity whose event has begun, until Rust has been told. That can wait for the next helper or the end.
+    pub const BEGUN: usize = 16;
     /// For a helper: the lane, its results and its arguments.
-    pub const LANE: usize = 16;
-    pub const RESULTS: usize = 17;
+    pub const LANE: usize = 17;
+    pub const RESULTS: usize = 18;
     pub const ARGS: usize = RESULTS + 4;
     pub const BINDINGS: usize = ARGS + super::MOST_ARGS;
 }
@@ -205,6 +208,8 @@ pub struct Plan {
     pub may_give_up: bool,
     /// Whether a routine changes the world.
     pub has_effects: bool,
+    /// The event that [`slot::BEGUN`] is about.
+    pub event: Option<EventId>,
     /// The most words that it collects for one member.
     pub widest_record: usize,
 }

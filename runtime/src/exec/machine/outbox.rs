@@ -54,6 +54,10 @@ impl Amounts {
 
     /// Leaves out the zeros.
     pub(super) fn push_all(&mut self, owners: &[Word], values: &[Word]) {
+        if values.iter().fold(true, |all, &value| all & (value != 0)) {
+            self.owners.extend(owners.iter().map(|&owner| Entity(owner).seat()));
+            return self.values.extend_from_slice(values);
+        }
         let (first, mut kept) = (self.values.len(), 0);
         self.owners.resize(first + values.len(), Seat(0));
         self.values.resize(first + values.len(), 0);

@@ -10,7 +10,7 @@ use fief_lang::program::RuleId;
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::{FaultKind, Op};
-use fief_store::{Entity, Store, Timer, ValueType, Word};
+use fief_store::{Entity, Store, ValueType, Word};
 use indexmap::IndexMap;
 
 use super::effects::{combined, timer_of};
@@ -22,7 +22,7 @@ use pending::{Pending, Sign, owner_at};
 
 #[derive(Default)]
 pub struct Deliveries {
-    pending: IndexMap<Target, Pending>,
+    pending: IndexMap<Target, Pending, foldhash::fast::FixedState>,
     /// Which of them have messages in this stage.
     open: Vec<usize>,
 }
@@ -97,15 +97,27 @@ impl Deliveries {
     }
 
     fn take_letters(&mut self, play: &mut Play, rule: RuleId, outbox: &Outbox) {
-        for (kind, args, origin) in letters(play.content, rule, outbox) {
+        let mut next = 0;
+        while let Some(letter) = outbox.letters.get(next) {
+            let (kind, args, origin) = opened(play.content, rule, outbox, letter);
+            next += 1;
             match *kind {
                 SentKind::Message(Effect::Write { target, combine }) => {
                     let pending = self.open(target, &play.state.store);
                     write_pending(play.state, pending, target, combine, args, origin);
                     tell_watches(play, pending, target, origin.span);
                 }
-                SentKind::Message(Effect::WriteEntry { map, .. })
-                    if is_lost(play.state, Target::Variable(map), args[2], origin) => {}
+                SentKind::Message(ref effect @ Effect::WriteEntry { map, combine }) => {
+                    let alike =
+                        outbox.letters[next - 1..].iter().take_while(|later| later.sent == letter.sent);
+                    let entries =
+                        alike.filter_map(|later| outbox.args[later.first_arg as usize..].first_chunk());
+                    let done = play.state.update_entries(map, combine, entries.copied());
+                    next += done.saturating_sub(1);
+                    if done == 0 && !is_lost(play.state, Target::Variable(map), args[2], origin) {
+                        play.apply(effect, args, origin);
+                    }
+                }
                 SentKind::Message(ref effect) => _ = play.apply(effect, args, origin),
                 _ => {}
             }
@@ -114,9 +126,14 @@ impl Deliveries {
 }
 
 pub fn carry_out_requests(play: &mut Play, rule: RuleId, mail: &Mail) {
+    let sent = &play.content.compiled[rule].kernel().sent;
+    if !sent.iter().any(|sent| matches!(sent.kind, SentKind::Request(_))) {
+        return;
+    }
     play.state.writer = Writer::Rule(rule);
     for outbox in mail.iter() {
-        for (kind, args, origin) in letters(play.content, rule, &outbox) {
+        for letter in &outbox.letters {
+            let (kind, args, origin) = opened(play.content, rule, &outbox, letter);
             if let SentKind::Request(effect) = kind {
                 play.apply(effect, args, origin);
             }
@@ -125,18 +142,17 @@ pub fn carry_out_requests(play: &mut Play, rule: RuleId, mail: &Mail) {
     play.state.writer = Writer::Outside;
 }
 
-/// An outbox's messages and requests, each with its arguments.
-fn letters<'a>(
+/// What a letter is, with its arguments.
+#[inline(always)]
+fn opened<'a>(
     content: &'a Loaded,
     rule: RuleId,
     outbox: &'a Outbox,
-) -> impl Iterator<Item = (&'a SentKind, &'a [Word], Origin<'a>)> {
-    let (table, code) = (content.program()[rule].table, content.compiled[rule].kernel());
-    outbox.letters.iter().map(move |&Letter { sender, sent, first_arg }| {
-        let Sent { ref kind, args, span, .. } = code[sent];
-        let origin = Origin { span, subject: table.map(|table| (table, sender)), texts: &outbox.texts };
-        (kind, &outbox.args[first_arg as usize..][..args], origin)
-    })
+    &Letter { sender, sent, first_arg }: &Letter,
+) -> (&'a SentKind, &'a [Word], Origin<'a>) {
+    let Sent { ref kind, args, span, .. } = content.compiled[rule].kernel()[sent];
+    let subject = content.program()[rule].table.map(|table| (table, sender));
+    (kind, &outbox.args[first_arg as usize..][..args], Origin { span, subject, texts: &outbox.texts })
 }
 
 #[inline]
@@ -187,7 +203,7 @@ fn write_pending(
         state.raise(span, kind, origin.subject, 1);
     }
     if matches!(target, Target::Variable(_)) && (combine.is_none() || new == Some(0)) {
-        pending.timers.insert(cell, timer_of(None, args));
+        pending.timers[cell as usize] = timer_of(None, args);
     }
 }
 
@@ -213,9 +229,8 @@ fn store_pending(state: &mut State, target: Target, pending: &mut Pending) {
             }
         }
         Target::Variable(variable) => {
-            for (cell, owner) in open.drain(..) {
-                let timer = timers.remove(&cell).unwrap_or(Timer::Keep);
-                state.store.set_variable(variable, owner, values[cell as usize], timer);
+            for ((_, owner), (value, timer)) in open.drain(..).zip(values.drain(..).zip(timers.drain(..))) {
+                state.store.set_variable(variable, owner, value, timer);
             }
             by_holder.clear();
         }

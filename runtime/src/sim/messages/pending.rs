@@ -1,11 +1,13 @@
 //! The values of one column or variable, with the messages that they have had in this stage.
 
+use std::collections::BTreeMap;
+
 use fief_lang::bytecode::{Number, Target};
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::fit;
 use fief_stdlib::prefetch;
 use fief_store::{Cells, ColumnId, Entity, Seat, Seats, Store, Timer, Word};
-use std::collections::{BTreeMap, HashMap};
+use foldhash::HashMap;
 
 /// A place's cells are its owners' seats if it is a column, and otherwise numbered as they are opened.
 #[derive(Default)]
@@ -16,12 +18,13 @@ pub struct Pending {
     pub values: Vec<Word>,
     /// For a column: a bit for each cell that is open.
     pub is_open: Vec<u64>,
-    /// For a variable, which few of many owners may hold.
+    /// For a variable, which few of many owners may hold. It leaves out the first cells for as long as their seats
+    /// rise, as they do when rows write their own.
     pub by_holder: HashMap<Seat, u32>,
     /// By cell: how often an int has wrapped round upwards, and the last message that made it.
     wraps: BTreeMap<u32, (i64, Span)>,
-    /// By cell.
-    pub timers: BTreeMap<u32, Timer>,
+    /// By a variable's cell.
+    pub timers: Vec<Timer>,
 }
 
 /// How amounts are taken.
@@ -60,9 +63,19 @@ impl Pending {
             Target::Column(_) => {
                 (self.is_open.get(seat.index() / 64)? >> (seat.0 % 64) & 1 != 0).then_some(seat.0)?
             }
-            Target::Variable(_) => *self.by_holder.get(&seat)?,
+            Target::Variable(_) => self.holders_cell(seat)?,
         };
         Some(self.values[cell as usize])
+    }
+
+    #[inline]
+    fn holders_cell(&self, seat: Seat) -> Option<u32> {
+        let rising = &self.open[..self.open.len() - self.by_holder.len()];
+        let found = match self.open.last() {
+            Some(&(cell, owner)) if owner.seat() == seat => Some(cell),
+            _ => rising.binary_search_by_key(&seat, |open| open.1.seat()).ok().map(|cell| cell as u32),
+        };
+        found.or_else(|| self.by_holder.get(&seat).copied())
     }
 
     #[inline(always)]
@@ -72,10 +85,17 @@ impl Pending {
                 *self.is_open.get_mut(seat.index() / 64)? |= 1 << (seat.0 % 64);
                 seat.0
             }
-            Target::Variable(_) if let Some(&cell) = self.by_holder.get(&seat) => return Some(cell),
             Target::Variable(_) => {
-                self.values.resize(self.values.len().max(self.open.len() + 1), 0);
-                *self.by_holder.entry(seat).or_insert(self.open.len() as u32)
+                let cell = self.open.len() as u32;
+                if !(self.by_holder.is_empty() && self.open.last().is_none_or(|last| last.1.seat() < seat)) {
+                    if let Some(cell) = self.holders_cell(seat) {
+                        return Some(cell);
+                    }
+                    self.by_holder.insert(seat, cell);
+                }
+                self.values.push(0);
+                self.timers.push(Timer::Keep);
+                cell
             }
         };
         let owner = owner_at(store, target, seat);

@@ -15,6 +15,8 @@ use crate::timing::{median, time, timed};
 pub enum Contender<'a> {
     /// On this many threads.
     Fief(usize),
+    /// The same without generated code.
+    Interpreted(usize),
     /// Fief on one thread, with ten times the rows.
     Tenfold,
     /// Fief on one thread, playing the workload of this name instead.
@@ -40,6 +42,9 @@ impl Contender<'_> {
         let (name, days, rows) = (workload.name, workload.days, workload.rows().unwrap_or(0));
         let (program, script, args) = match self {
             Self::Fief(threads) => (current_exe()?, None, format!("{name} --play {threads}")),
+            Self::Interpreted(threads) => {
+                (current_exe()?, None, format!("{name} --play {threads} --interpret"))
+            }
             Self::Tenfold => (current_exe()?, None, format!("{name} --play 1 --tenfold")),
             Self::Unedited(name) => (current_exe()?, None, format!("{name} --play 1")),
             Self::Build(path, threads) => (path.canonicalize()?, None, format!("{name} --play {threads}")),
@@ -61,7 +66,10 @@ impl Contender<'_> {
         let numbers = output.split_whitespace().skip(1).map(str::parse).collect::<Result<Vec<f64>, _>>()?;
         let (&day, numbers) = numbers.split_first().ok_or("a contender printed nothing")?;
         let number = |place: usize| numbers.get(place).copied().unwrap_or(f64::NAN);
-        let is_fief = matches!(self, Self::Fief(_) | Self::Tenfold | Self::Unedited(_) | Self::Build(..));
+        let is_fief = matches!(
+            self,
+            Self::Fief(_) | Self::Interpreted(_) | Self::Tenfold | Self::Unedited(_) | Self::Build(..)
+        );
         let totals = workload.totals(if matches!(self, Self::Tenfold) { Size::Tenfold } else { Size::Usual });
         for (place, total) in totals.iter().enumerate() {
             let Some(value) = (if is_fief { Some(place) } else { total.in_peers }).map(number) else {
@@ -150,10 +158,12 @@ fn output_of(command: &mut Command) -> Outcome<String> {
 
 /// What a yardstick prints (the name, the time of a day and the totals), and then the peak of memory, the
 /// process's own memory and the time to make the world. Other builds read this, so add only at its end.
-pub fn play(workload: &Workload, size: Size, threads: usize) -> String {
+pub fn play(workload: &Workload, size: Size, threads: usize, interprets: bool) -> String {
+    let mut settings = Settings::default();
+    settings.interpret = interprets;
     on_threads(threads, || {
         let content = workload.content(size);
-        let (mut world, making) = timed(|| World::new(&content, &Settings::default()).unwrap());
+        let (mut world, making) = timed(|| World::new(&content, &settings).unwrap());
         let day = if workload.has_uneven_days {
             time(1, || (0..workload.days).for_each(|_| world.step())) / workload.days as f64
         } else {

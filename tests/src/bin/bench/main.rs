@@ -1,5 +1,6 @@
 //! Times Fief beside native code and LuaJIT, in alternating rounds, and checks every total.
 
+mod compiling;
 mod contenders;
 mod growth;
 mod races;
@@ -16,14 +17,14 @@ use fief_tests::workloads::{Size, WORKLOADS, Workload};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-const SECTIONS: [&str; 5] = ["layout", "store", "saves", "growth", "scaling"];
+const SECTIONS: [&str; 6] = ["layout", "store", "saves", "growth", "compiling", "scaling"];
 
 #[derive(Parser)]
 struct Args {
     /// Workloads and sections to run [default: all but `scaling`]
     ///
     /// The sections are `layout`; `store`, for removals, moves and variables; `saves`; `growth`, for costs
-    /// that could grow as the square; and `scaling`, which takes minutes. It plays the workloads that are
+    /// that could grow as the square; `compiling`; and `scaling`, which takes minutes. It plays the workloads that are
     /// named, or else all that it can, with ten times the rows.
     names: Vec<String>,
     /// How often each contender runs each workload
@@ -38,6 +39,9 @@ struct Args {
     /// Plays one workload on this many threads, and prints what a yardstick would
     #[arg(long, hide = true)]
     play: Option<usize>,
+    /// With `--against`, has this build generate no machine code
+    #[arg(long)]
+    interpret: bool,
     /// Plays it with ten times the rows
     #[arg(long, hide = true, requires = "play")]
     tenfold: bool,
@@ -67,7 +71,9 @@ fn bench(args: &Args) -> Outcome {
         WORKLOADS.iter().filter(|workload| is_wanted(workload.name)).collect();
     if let Some(threads) = args.play {
         let size = if args.tenfold { Size::Tenfold } else { Size::Usual };
-        workloads.iter().for_each(|workload| println!("{}", contenders::play(workload, size, threads)));
+        workloads
+            .iter()
+            .for_each(|workload| println!("{}", contenders::play(workload, size, threads, args.interpret)));
         return Ok(());
     }
     let rounds = args.rounds;
@@ -79,7 +85,7 @@ fn bench(args: &Args) -> Outcome {
         if !other.is_file() {
             return Err(format!("there is no program `{}`", other.display()).into());
         }
-        return races::other_build(other, &workloads, rounds);
+        return races::other_build(other, &workloads, rounds, args.interpret);
     }
     if is_named("scaling") {
         if let Some(fixed) = workloads.iter().find(|workload| !workload.is_resizable()) {
@@ -106,6 +112,9 @@ fn bench(args: &Args) -> Outcome {
     }
     if is_wanted("growth") {
         growth::report(rounds);
+    }
+    if is_wanted("compiling") {
+        compiling::report(rounds);
     }
     if is_wanted("layout") && !args.fief_only {
         races::layouts(rounds)?;

@@ -6,7 +6,7 @@ use fief_tests::workloads::{Peer, Size, Workload};
 
 use crate::Outcome;
 use crate::contenders::Contender::{
-    Build, Fief, Layout, Lua, Plain, PlainLuaJit, Tenfold, Tuned, TunedLuaJit, Unedited,
+    Build, Fief, Interpreted, Layout, Lua, Plain, PlainLuaJit, Tenfold, Tuned, TunedLuaJit, Unedited,
 };
 use crate::contenders::Race;
 use crate::tables::Column::{Cost, Gain, Kilobytes, Time};
@@ -95,14 +95,28 @@ pub fn plain_code(workloads: &[&Workload], rounds: u16) -> Outcome {
 pub fn fief_alone(workloads: &[&Workload], rounds: u16) -> Outcome {
     let mut figures = Figures::new(
         "Fief alone. `own` is the process's memory (RssAnon), and `peak` the whole (VmHWM).",
-        [Time("Fief"), Time("Fief x2"), Gain("speed-up"), Kilobytes("own kB"), Kilobytes("peak kB")],
+        [
+            Time("Fief"),
+            Time("Fief x2"),
+            Gain("speed-up"),
+            Cost("interpreted ÷ Fief"),
+            Kilobytes("own kB"),
+            Kilobytes("peak kB"),
+        ],
     );
     for workload in workloads.iter().filter(|workload| matches!(workload.peer, Peer::Tuned | Peer::Plain(_)))
     {
-        let race = Race::run(&[Fief(1), Fief(2)], workload, rounds)?;
+        let race = Race::run(&[Fief(1), Fief(2), Interpreted(1)], workload, rounds)?;
         figures.add(
             workload.name,
-            [race.time(0), race.time(1), race.ratio(0, 1), race.own_memory(1), race.peak(1)],
+            [
+                race.time(0),
+                race.time(1),
+                race.ratio(0, 1),
+                race.ratio(2, 0),
+                race.own_memory(1),
+                race.peak(1),
+            ],
         );
     }
     print!("{figures}");
@@ -152,13 +166,14 @@ pub fn scaling(workloads: &[&Workload], rounds: u16) -> Outcome {
     Ok(())
 }
 
-pub fn other_build(other: &Path, workloads: &[&Workload], rounds: u16) -> Outcome {
+pub fn other_build(other: &Path, workloads: &[&Workload], rounds: u16, interprets: bool) -> Outcome {
+    let this = if interprets { Interpreted } else { Fief };
     let mut figures = Figures::new(
         "This build beside the other. Below 1, this one is faster.",
         [Time("this"), Time("other"), Cost("ratio"), Time("this x2"), Time("other x2"), Cost("ratio x2")],
     );
     for workload in workloads {
-        let race = Race::run(&[Fief(1), Build(other, 1), Fief(2), Build(other, 2)], workload, rounds)?;
+        let race = Race::run(&[this(1), Build(other, 1), this(2), Build(other, 2)], workload, rounds)?;
         figures.add(
             workload.name,
             [race.time(0), race.time(1), race.ratio(0, 1), race.time(2), race.time(3), race.ratio(2, 3)],

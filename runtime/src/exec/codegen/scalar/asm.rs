@@ -221,11 +221,19 @@ impl Compiler<'_> {
         self.has_bit(word, bit)
     }
 
+    /// For one that is mostly set already, so that the next write to its word need not wait.
     pub fn set_bit(&mut self, words: Value, bit: Value) {
         let index = self.shr(bit, 6);
-        let (word, mask) = (self.read(Width::Word, words, index, I64), self.shl(1, bit));
-        let word = self.or(word, mask);
-        self.write(Width::Word, words, index, word);
+        let word = self.read(Width::Word, words, index, I64);
+        let is_set = self.has_bit(word, bit);
+        self.attempt(
+            |code, unset| code.require(is_set, unset),
+            |code| {
+                let mask = code.shl(1, bit);
+                let word = code.or(word, mask);
+                code.write(Width::Word, words, index, word);
+            },
+        );
     }
 
     pub fn block(&mut self) -> Block {
@@ -258,6 +266,12 @@ impl Compiler<'_> {
 
     pub fn end_loop(&mut self, head: Block) {
         self.jump(head);
+        self.builder.seal_block(head);
+    }
+
+    /// Ends a loop that has its test at the bottom.
+    pub fn repeat_while(&mut self, flag: Value, head: Block, done: Block) {
+        self.builder.ins().brif(flag, head, &[], done, &[]);
         self.builder.seal_block(head);
     }
 

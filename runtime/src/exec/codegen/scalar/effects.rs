@@ -2,22 +2,27 @@
 
 use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
-use fief_lang::bytecode::{Addition, Address, Effect, Instruction, Number, Target};
-use fief_store::{Bounds, CHUNK_ROWS, ColumnId, ValueType, Width};
+use fief_lang::bytecode::{Addition, Address, Effect, Instruction, Number, Operand, Query, Target};
+use fief_stdlib::Op;
+use fief_store::{Bounds, CHUNK_ROWS, ColumnId, Shape, ValueType, VariableId, Width};
 
 use super::Compiler;
 use super::operations::is_inline;
 use super::rows::Subject;
-use crate::exec::codegen::layout::{Binding, Buffer, Helper, amounts, loop_amounts, marks, slot};
+use crate::exec::codegen::layout::{Binding, Buffer, Helper, amounts, loop_amounts, marks, slot, variable};
 
 impl Compiler<'_> {
     /// A value as a column takes it. It leaves for a num that is not finite.
     fn storable(&mut self, column: ColumnId, value: Value, refused: Block) -> Value {
-        if self.schema[column].ty == ValueType::Num {
+        self.bounded(self.schema[column].ty, self.schema[column].bounds, value, refused)
+    }
+
+    fn bounded(&mut self, ty: ValueType, bounds: Bounds, value: Value, refused: Block) -> Value {
+        if ty == ValueType::Num {
             let is_finite = self.is_finite(value);
             self.require(is_finite, refused);
         }
-        match self.schema[column].bounds {
+        match bounds {
             Bounds::None => value,
             Bounds::Int(low, high) => {
                 let raised = self.most(value, low);
@@ -142,8 +147,52 @@ impl Compiler<'_> {
         );
     }
 
+    /// The variable, if this write changes no more than a number once that is held.
+    fn held_number(&self, effect: &Effect, args: &[Operand]) -> Option<(VariableId, Option<Op>)> {
+        let (id, combine, query) = match *effect {
+            Effect::WriteEntry { map, combine } => (map, combine, Query::Entry(map)),
+            // Any other write sets or ends a timer.
+            Effect::Write { target: Target::Variable(id), combine: combine @ Some(_) } if args.len() == 2 => {
+                (id, combine, Query::Variable(id))
+            }
+            _ => return None,
+        };
+        let is_number = matches!(self.schema[id].shape.value(), ValueType::Int | ValueType::Num);
+        (is_number && self.is_inline(query) && combine.is_none_or(is_inline)).then_some((id, combine))
+    }
+
+    /// It leaves where the number is not held, or would no longer be.
+    fn update_held(&mut self, id: VariableId, combine: Option<Op>, args: &[Operand], slow: Block) {
+        let (declared, operand) = (&self.schema[id], args[args.len() - 1]);
+        let ty = if declared.shape.value() == ValueType::Num { F64 } else { I64 };
+        let (words, position) = if let Shape::Map { .. } = declared.shape {
+            let key = self.operand(args[1], I64);
+            (self.entry(id, args[0], key, slow, slow), self.int(1))
+        } else {
+            let (owner, map) = (self.operand(args[0], I64), Binding::Variable(id));
+            let seat = self.owner_seat(id, owner, slow);
+            let position = self.position_in(map, seat, slow, slow);
+            (self.field(map, variable::VALUES), position)
+        };
+        let mut value = self.operand(operand, ty);
+        if let Some(op) = combine {
+            let old = self.read(Width::Word, words, position, ty);
+            value = self.operate(op, &[old, value], Some(operand), slow);
+        }
+        let (value, zero) =
+            (self.bounded(declared.shape.value(), declared.bounds, value, slow), self.constant(0, ty));
+        let is_zero = if ty == F64 { self.fequal(value, zero) } else { self.equal(value, zero) };
+        self.leave_if(is_zero, slow);
+        self.write(Width::Word, words, position, value);
+    }
+
     pub(super) fn perform(&mut self, effect: &Effect, address: usize) {
         let instruction = &self.kernel.code[address];
+        if let Effect::Begin(event) = *effect {
+            assert!(self.plan.event.replace(event).is_none(), "a routine begins one event");
+            let owner = self.operand(instruction.args[0], I64);
+            return self.set_slot(slot::BEGUN, owner);
+        }
         let in_rust = |code: &mut Self, is_seldom: bool| {
             let (args, helper) = (code.words_of(&instruction.args), Helper::Effect(Address::new(address)));
             if is_seldom {
@@ -162,7 +211,13 @@ impl Compiler<'_> {
                 && !self.schema[declared.table].is_archive()
         };
         let &Effect::Write { target: Target::Column(column), combine } = effect else {
-            return in_rust(self, false);
+            return match self.held_number(effect, &instruction.args) {
+                Some((id, combine)) => self.attempt(
+                    |code, slow| code.update_held(id, combine, &instruction.args, slow),
+                    |code| in_rust(code, true),
+                ),
+                None => in_rust(self, false),
+            };
         };
         if !is_plain(column) || !combine.is_none_or(is_inline) {
             return in_rust(self, false);

@@ -4,7 +4,9 @@
 //! limit the code gives up: the interpreter then runs the tile again, or a routine's reduction, and makes the cut.
 
 mod asm;
+mod control;
 mod effects;
+mod found;
 mod operations;
 mod queries;
 mod reductions;
@@ -17,7 +19,9 @@ use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{AbiParam, Block, FuncRef, InstBuilder, SigRef, Signature, Type, Value};
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::{FunctionBuilder, Variable};
-use fief_lang::bytecode::{Address, Instruction, Kernel, Opcode, Operand, Register, RegisterType, Uniform};
+use fief_lang::bytecode::{
+    Address, Instruction, Kernel, ListId, Opcode, Operand, Register, RegisterType, Uniform,
+};
 use fief_store::{Schema, Store, VariableId, Width};
 
 use super::layout::{Binding, Buffer, Helper, Plan, Sink, slice, slot};
@@ -84,6 +88,9 @@ pub struct Compiler<'a> {
     give_up: Block,
     /// The lists and maps that the open reductions have looked up ahead, by their owners' registers.
     pieces: HashMap<(VariableId, Operand), queries::Entries>,
+    /// The loops of a tile that go through their members where those lie.
+    in_place: HashMap<ListId, sources::Members>,
+    found_before: found::Found,
 }
 
 /// Fills an empty function that has [`signature`].
@@ -125,6 +132,8 @@ pub fn build<'a>(
         stop,
         give_up: stop,
         pieces: HashMap::new(),
+        in_place: HashMap::new(),
+        found_before: Default::default(),
     };
     if kernel.is_routine {
         compiler.range(0, kernel.code.len());
@@ -156,11 +165,9 @@ fn type_of(ty: RegisterType) -> Type {
 
 impl<'a> Compiler<'a> {
     fn each_lane(&mut self) {
-        let (position, done) = (self.variable(0), self.block());
+        let (position, count, done) = (self.variable(0), self.slot(slot::LANE_COUNT), self.block());
+        self.require(count, done);
         let head = self.start_loop();
-        let count = self.slot(slot::LANE_COUNT);
-        let has_more = self.below(position, count);
-        self.require(has_more, done);
         let (lanes, subjects) = (self.slot(slot::LANES), self.slot(slot::SUBJECTS));
         let lane = self.read(Width::U16, lanes, position, I64);
         self.lane = Some(lane);
@@ -174,7 +181,9 @@ impl<'a> Compiler<'a> {
         };
         self.range(0, self.kernel.code.len());
         self.increase(position, 1);
-        self.end_loop(head);
+        let count = self.slot(slot::LANE_COUNT);
+        let has_more = self.below(position, count);
+        self.repeat_while(has_more, head, done);
         self.resume(done);
     }
 
@@ -284,6 +293,11 @@ impl<'a> Compiler<'a> {
                 let length = self.low_half(list);
                 self.set(instruction, length);
             }
+            Opcode::Item(list) if let Some(&members) = self.in_place.get(list) => {
+                let position = self.operand(args[1], I64);
+                let item = self.item_in_place(&members, position);
+                self.set(instruction, item);
+            }
             &Opcode::Item(list) => {
                 let (word, position) = (self.operand(args[0], I64), self.operand(args[1], I64));
                 let first = self.shr(word, 32);
@@ -353,65 +367,6 @@ impl<'a> Compiler<'a> {
             let value = self.operand(arg, I64);
             self.write(width, start, lane, value);
         }
-    }
-
-    fn is_loop(&self, end: usize) -> bool {
-        matches!(self.kernel.code[end - 1].opcode, Opcode::Jump(_))
-    }
-
-    /// Whether the range that this instruction opens goes back to it.
-    fn repeats(&self, address: usize, end: usize) -> bool {
-        self.is_loop(end) && self.kernel.code[end - 1].opcode == Opcode::Jump(Address::new(address))
-    }
-
-    fn forget_flags_set_in(&mut self, addresses: std::ops::Range<usize>) {
-        for instruction in &self.kernel.code[addresses] {
-            if let Some(Register::Flag(flag)) = instruction.result {
-                self.known[flag as usize] = None;
-            }
-        }
-    }
-
-    fn guard(&mut self, address: usize, end: usize) {
-        let instruction = &self.kernel.code[address];
-        let head = self.repeats(address, end).then(|| {
-            self.forget_flags_set_in(address..end);
-            self.start_loop()
-        });
-        let (live, mut skipped, done) = (self.live(instruction), self.known.clone(), self.block());
-        match live {
-            Err(false) if head.is_none() => return,
-            Err(true) if head.is_none() => return self.range(address + 1, end),
-            _ => {}
-        }
-        let live = live.unwrap_or_else(|known| self.truth(known));
-        self.require(live, done);
-        (skipped[instruction.live.index()], self.known[instruction.live.index()]) = (Some(false), Some(true));
-        self.range(address + 1, end);
-        match head {
-            Some(head) => self.end_loop(head),
-            None => {
-                skipped
-                    .iter_mut()
-                    .zip(&self.known)
-                    .for_each(|(one, other)| *one = one.filter(|_| one == other));
-                self.jump(done);
-            }
-        }
-        self.known = skipped;
-        self.resume(done);
-    }
-
-    fn scope(&mut self, address: usize, end: usize) {
-        let (head, done) = (self.repeats(address, end).then(|| self.start_loop()), self.block());
-        self.scopes.push(done);
-        self.range(address + 1, end);
-        self.scopes.pop();
-        match head {
-            Some(head) => self.end_loop(head),
-            None => self.jump(done),
-        }
-        self.resume(done);
     }
 
     fn sink(&self) -> Sink {

@@ -67,6 +67,17 @@ impl Compiler<'_> {
     pub(super) fn operate(&mut self, op: Op, args: &[Value], last: Option<Operand>, slow: Block) -> Value {
         let [a, b, c, d] = std::array::from_fn(|position| args[position.min(args.len() - 1)]);
         match op {
+            // A comparison joins its branch, which the flag of an overflow does not.
+            Op::AddInt | Op::SubInt
+                if let Some(Operand::Constant(step @ 0..0x8000_0000_0000_0000)) = last =>
+            {
+                let fits = match op {
+                    Op::AddInt => self.at_most(a, i64::MAX - step as i64),
+                    _ => self.at_most(i64::MIN + step as i64, a),
+                };
+                self.require(fits, slow);
+                if op == Op::AddInt { self.add(a, b) } else { self.sub(a, b) }
+            }
             Op::AddInt | Op::SubInt | Op::MulInt => {
                 let ins = self.builder.ins();
                 let (result, overflows) = match op {

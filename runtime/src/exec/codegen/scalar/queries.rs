@@ -46,7 +46,7 @@ impl Compiler<'_> {
     }
 
     /// Whether a query has code of its own. An archive's rows are found by hashing.
-    fn is_inline(&self, query: Query) -> bool {
+    pub(super) fn is_inline(&self, query: Query) -> bool {
         let is_plain = |table: TableId| !self.schema[table].is_archive();
         let has_plain = |id: VariableId| {
             let has_plain_keys =
@@ -165,7 +165,7 @@ impl Compiler<'_> {
         self.int(identity)
     }
 
-    fn owner_seat(&mut self, id: VariableId, owner: Value, missing: Block) -> Value {
+    pub(super) fn owner_seat(&mut self, id: VariableId, owner: Value, missing: Block) -> Value {
         let Some(table) = self.schema[id].owner else {
             let is_world = self.equal(owner, fief_store::Entity::WORLD.0 as i64);
             self.require(is_world, missing);
@@ -189,7 +189,7 @@ impl Compiler<'_> {
     }
 
     /// The position of a seat's value in a seat map.
-    fn position_in(&mut self, map: Binding, seat: Value, missing: Block, slow: Block) -> Value {
+    pub(super) fn position_in(&mut self, map: Binding, seat: Value, missing: Block, slow: Block) -> Value {
         let (number, count) =
             (self.shr(seat, i64::from(PAGE_SEATS.ilog2())), self.field(map, variable::PAGE_COUNT));
         let is_past = self.not_above(count, number);
@@ -278,12 +278,21 @@ impl Compiler<'_> {
     }
 
     /// The address of an entry.
-    fn entry(&mut self, id: VariableId, owner: Operand, key: Value, missing: Block, slow: Block) -> Value {
-        let shape = self.schema[id].shape;
-        let Entries { items, len } = self.pieces.get(&(id, owner)).copied().unwrap_or_else(|| {
-            let entity = self.operand(owner, I64);
-            self.entries(Binding::Variable(id), id, entity)
-        });
+    pub(super) fn entry(
+        &mut self,
+        id: VariableId,
+        owner: Operand,
+        key: Value,
+        missing: Block,
+        slow: Block,
+    ) -> Value {
+        let (shape, entity) = (self.schema[id].shape, self.operand(owner, I64));
+        if let Some(entry) = self.known_entry(id, [entity, key]) {
+            self.require(entry, slow);
+            return entry;
+        }
+        let ahead = self.pieces.get(&(id, owner)).copied();
+        let Entries { items, len } = ahead.unwrap_or_else(|| self.entries(Binding::Variable(id), id, entity));
         self.require(len, missing);
         self.require_piece(len, slow);
         if shape.key() == ValueType::Text {

@@ -3,7 +3,9 @@
 use cranelift_codegen::ir::types::{F64, I8, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, StackSlotData, StackSlotKind, Value};
 use cranelift_frontend::Variable;
-use fief_lang::bytecode::{Address, Fold, Instruction, Number, Operand, Reduction, Source};
+use fief_lang::bytecode::{
+    Address, Fold, Instruction, ListId, Number, Opcode, Operand, Purpose, Reduction, RowRead, Source,
+};
 use fief_stdlib::runs::FEWEST_IN_VECTORS;
 use fief_stdlib::tile::TILE;
 use fief_store::Width;
@@ -58,7 +60,10 @@ impl Compiler<'_> {
         if !self.jumps {
             let no = self.truth(false);
             self.assign(self.found, no);
-            return self.when_live(instruction, |code| code.inner_loop(reduction, address));
+            return self.when_live(instruction, |code| match code.bare_loop(reduction, address) {
+                Some(list) => code.open_in_place(reduction, address, list),
+                None => code.inner_loop(reduction, address),
+            });
         }
 
         let interpret = |code: &mut Self| {
@@ -91,6 +96,32 @@ impl Compiler<'_> {
         );
     }
 
+    /// Its list, if it collects all of a source for a tile's `for`. The world stands still, so that needs no copy.
+    fn bare_loop(&self, reduction: &Reduction, address: usize) -> Option<ListId> {
+        let Fold::Collect(list, ref keys, Purpose::Loop) = reduction.fold else { return None };
+        let [lanes, subject, yielding] = &self.kernel.code[address + 1..reduction.end as usize] else {
+            return None;
+        };
+        let is_bare = subject.opcode == Opcode::Row(RowRead::Subject)
+            && *yielding.args == [Operand::Register(subject.result?)]
+            && Some(yielding.live) == lanes.result;
+        let takes_all = keys.is_empty() && !reduction.is_search(&self.kernel.code[address].args);
+        (is_bare && takes_all && !self.kernel.is_routine && self.has_no_gaps(reduction.source))
+            .then_some(list)
+    }
+
+    fn open_in_place(&mut self, reduction: &Reduction, address: usize, list: ListId) {
+        let members = self.open_source(reduction.source, address, -1);
+        self.admit(reduction, address, &members, false);
+        let (count, turns) = (self.int(members.count), self.int(members.turns));
+        let is_slow = self.below(LONGEST_QUICK_LOOP as i64, turns);
+        self.seldom(is_slow, |code| code.take_slow_turns(count));
+        // The interpreter would collect them, and has only so much room.
+        self.plan.widest_record = self.plan.widest_record.max(1);
+        self.in_place.insert(list, members);
+        self.set(&self.kernel.code[address], count);
+    }
+
     fn inner_loop(&mut self, reduction: &Reduction, address: usize) {
         let (instruction, end) = (&self.kernel.code[address], reduction.end as usize);
         let is_search = reduction.is_search(&instruction.args);
@@ -108,10 +139,10 @@ impl Compiler<'_> {
 
         let each_piece = self.start_loop();
         self.open_piece(&tally, &members, position, piece_end);
-        let (each_member, after_piece, next) = (self.start_loop(), self.block(), self.block());
+        let (after_piece, next, has_any) = (self.block(), self.block(), self.below(position, piece_end));
+        self.require(has_any, after_piece);
+        let each_member = self.start_loop();
         let index = self.int(position);
-        let has_more = self.below(index, piece_end);
-        self.require(has_more, after_piece);
         self.subject = self.member(&members, index, next);
         self.increase(visited, 1);
         self.range(address + 1, end - 1);
@@ -126,7 +157,8 @@ impl Compiler<'_> {
         self.jump(next);
         self.resume(next);
         self.increase(position, 1);
-        self.end_loop(each_member);
+        let has_more = self.below(position, piece_end);
+        self.repeat_while(has_more, each_member, after_piece);
 
         self.resume(after_piece);
         let goes_on = self.close_piece(&tally, &members, position, is_search);

@@ -37,7 +37,7 @@ impl Compiler<'_> {
     }
 
     /// Through one of a grouped table's maps, if that is in use.
-    fn mapped(&mut self, table: TableId, map: usize, from: Value) -> Value {
+    pub(super) fn mapped(&mut self, table: TableId, map: usize, from: Value) -> Value {
         if self.schema[table].grouped_by.is_none() {
             return from;
         }
@@ -87,13 +87,15 @@ impl Compiler<'_> {
 
     /// The seat and the row of an entity that exists.
     pub(super) fn resolve(&mut self, table: TableId, entity: Value, missing: Block) -> [Value; 2] {
-        let seat = self.last_seat(table, entity, missing);
-        [seat, self.live_row(table, seat, missing)]
+        self.known_row(table, entity).unwrap_or_else(|| {
+            let seat = self.last_seat(table, entity, missing);
+            [seat, self.live_row(table, seat, missing)]
+        })
     }
 
     /// The same where only the seat is wanted.
     pub(super) fn seat_of(&mut self, table: TableId, entity: Value, missing: Block) -> Value {
-        if self.schema[table].dynamic {
+        if self.schema[table].dynamic || self.known_row(table, entity).is_some() {
             self.resolve(table, entity, missing)[0]
         } else {
             self.last_seat(table, entity, missing)
@@ -132,6 +134,13 @@ impl Compiler<'_> {
         self.or(high, low)
     }
 
+    /// Of a row that is there, given with its seat.
+    pub(super) fn entity_of(&mut self, table: TableId, place: [Value; 2]) -> Value {
+        let entity = self.occupant(table, place[0]);
+        self.note_row(table, entity, place);
+        entity
+    }
+
     pub(super) fn cells(&mut self, column: ColumnId, is_own: bool) -> (Value, Width) {
         let width = self.store.width(column);
         (
@@ -146,8 +155,11 @@ impl Compiler<'_> {
     /// A hole's cells are 0, so it needs no test. Not for an archive.
     pub(super) fn cell_of(&mut self, column: ColumnId, entity: Value, ty: Type, missing: Block) -> Value {
         let table = self.schema[column].table;
-        let seat = self.last_seat(table, entity, missing);
-        let (row, (cells, width)) = (self.row_at(table, seat, missing), self.cells(column, false));
+        let row = self.known_row(table, entity).map(|[_, row]| row).unwrap_or_else(|| {
+            let seat = self.last_seat(table, entity, missing);
+            self.row_at(table, seat, missing)
+        });
+        let (cells, width) = self.cells(column, false);
         self.read(width, cells, row, ty)
     }
 
@@ -186,7 +198,7 @@ impl Compiler<'_> {
             RowRead::Group(group) => self.by_group(group, ty),
             RowRead::Subject if !self.schema[table].is_archive() => {
                 let seat = seat(self);
-                self.occupant(table, seat)
+                self.entity_of(table, [seat, row])
             }
             RowRead::Variable(variable) if !self.schema[table].is_archive() => {
                 let seat = seat(self);

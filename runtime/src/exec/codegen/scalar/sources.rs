@@ -27,6 +27,8 @@ pub struct Members {
     items: Variable,
     /// The first row or int.
     first: Variable,
+    /// If they are a map's keys: the map and its owner.
+    map: Option<(VariableId, Value)>,
 }
 
 impl Compiler<'_> {
@@ -86,7 +88,12 @@ impl Compiler<'_> {
     pub(super) fn open_source(&mut self, source: Source, address: usize, most: i64) -> Members {
         let ((form, table), args) = (self.form_of(source), &self.kernel.code[address].args);
         let [count, turns, listed, items, first] = [(); 5].map(|()| self.variable(0));
-        let members = Members { form, table, count, turns, most: listed, items, first };
+        let map = if let (Source::Variable(id), Form::Keys(_)) = (source, form) {
+            Some((id, self.operand(args[0], I64)))
+        } else {
+            None
+        };
+        let members = Members { form, table, count, turns, most: listed, items, first, map };
         let (subject, slow, done) =
             (args.first().map(|&arg| self.operand(arg, I64)), self.block(), self.block());
         let is_in_place = match (source, subject) {
@@ -312,6 +319,30 @@ impl Compiler<'_> {
         self.set_count(members, count)
     }
 
+    /// Whether a loop in a tile can take a source's members by position, since none is ever passed over.
+    pub(super) fn has_no_gaps(&self, source: Source) -> bool {
+        match self.form_of(source) {
+            (form, Some(table)) => {
+                !self.schema[table].is_archive() && (form != Form::RunOrRows || !self.schema[table].dynamic)
+            }
+            (_, None) => true,
+        }
+    }
+
+    /// Only for a position that the bytecode has compared with their count. The test here is for safety alone.
+    pub(super) fn item_in_place(&mut self, members: &Members, position: Value) -> Value {
+        let is_within = self.below(position, members.count);
+        self.require(is_within, self.give_up);
+        match self.member(members, position, self.give_up) {
+            Subject::Row { table, row, seat } => {
+                let seat = seat.unwrap_or_else(|| self.mapped(table, table::SEATS_BY_ROW, row));
+                self.entity_of(table, [seat, row])
+            }
+            Subject::Member(member) => member,
+            Subject::Nothing => unreachable!("a source has members"),
+        }
+    }
+
     /// The member at a position. It leaves for a hole or a leaving row.
     pub(super) fn member(&mut self, members: &Members, position: Value, absent: Block) -> Subject {
         let Members { form, items, first, .. } = *members;
@@ -331,7 +362,14 @@ impl Compiler<'_> {
                 Form::Keys(order) => {
                     let item = self.item(items, position, ITEM_BYTES);
                     let key = self.load(Width::Word, item, 0);
-                    self.flip(order, key)
+                    let key = self.flip(order, key);
+                    if let Some((map, owner)) = members.map {
+                        // A helper lists only the keys.
+                        let is_listed = self.int(members.most);
+                        let entry = self.select(is_listed, 0, item);
+                        self.note_entry(map, [owner, key], entry);
+                    }
+                    key
                 }
                 _ => self.read(Width::Word, items, position, I64),
             });

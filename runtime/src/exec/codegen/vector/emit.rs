@@ -235,9 +235,9 @@ impl Emitter<'_> {
             ; jae ->after
             ; test r11, r11
             ; jnz ->holes
-            ; .align 32
-            ; ->whole:
         );
+        x86::align_loop(&mut self.code);
+        x64!(self.code; ->whole:);
         self.body(&bodies[0], &nodes[0], false);
         x64!(self.code
             ; cmp rdx, r9

@@ -39,6 +39,15 @@ pub fn has_avx2() -> bool {
     false
 }
 
+/// Pads to the start of a hot loop with few instructions, since they are run too.
+pub fn align_loop(code: &mut Assembler) {
+    const NOPS: [&[u8]; 4] =
+        [&[0x90], &[0x66, 0x90], &[0x0f, 0x1f, 0x40, 0], &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0]];
+    while let gap @ 1.. = code.offset().0.wrapping_neg() % 32 {
+        code.extend(NOPS[gap.ilog2().min(3) as usize]);
+    }
+}
+
 pub fn copy(code: &mut Assembler, to: Place, from: Place) {
     match (to, from) {
         _ if to == from => {}

@@ -70,35 +70,47 @@ impl<E: Effects> Routine<'_, E> {
         self.scratch.bind_buffers(plan, slots);
         assert!(plan.values <= self.values.len());
         (slots[slot::VALUES], slots[slot::LANE], slots[slot::DEFERRED]) = (address_mut(self.values), 0, 0);
+        slots[slot::BEGUN] = 0;
         self.scratch.native.waiting.clear();
         loop {
             self.start_run();
             let (mut ending, mut granted) = (Ending::Finished, self.grant_turns(plan, for_entity, slots));
-            let status = function.call_scalar(slots, &mut |slots, position| match plan.helpers[position] {
-                Helper::Effect(address) => self.perform(plan, address, slots),
-                Helper::Interpret(address, sink) => {
-                    self.charge_turns(granted, slots);
-                    ending = self.interpret(plan, address, sink, slots);
-                    granted = self.grant_turns(plan, for_entity, slots);
-                    slots[slot::STOP] = (ending != Ending::Finished).into();
-                }
-                helper => {
-                    let (engine, first_hoisted) = (self.world.engine(), self.first_hoisted);
-                    Helpers {
-                        plan,
-                        kernel: self.kernel,
-                        scratch: self.scratch,
-                        view: engine.view(),
-                        first_hoisted,
+            let status = function.call_scalar(slots, &mut |slots, position| {
+                self.note_beginning(plan, slots);
+                match plan.helpers[position] {
+                    Helper::Effect(address) => self.perform(plan, address, slots),
+                    Helper::Interpret(address, sink) => {
+                        self.charge_turns(granted, slots);
+                        ending = self.interpret(plan, address, sink, slots);
+                        granted = self.grant_turns(plan, for_entity, slots);
+                        slots[slot::STOP] = (ending != Ending::Finished).into();
                     }
-                    .serve(helper, slots);
+                    helper => {
+                        let (engine, first_hoisted) = (self.world.engine(), self.first_hoisted);
+                        Helpers {
+                            plan,
+                            kernel: self.kernel,
+                            scratch: self.scratch,
+                            view: engine.view(),
+                            first_hoisted,
+                        }
+                        .serve(helper, slots);
+                    }
                 }
             });
+            self.note_beginning(plan, slots);
             debug_assert_eq!(status == FINISHED, ending == Ending::Finished);
             self.charge_turns(granted, slots);
             if !self.goes_on(ending, next) {
                 return ending;
             }
+        }
+    }
+
+    #[inline(always)]
+    fn note_beginning(&mut self, plan: &Plan, slots: &mut [Word]) {
+        if let (Some(event), owner @ 1..) = (plan.event, std::mem::take(&mut slots[slot::BEGUN])) {
+            self.world.begin(event, Entity(owner));
         }
     }
 
@@ -124,11 +136,7 @@ impl<E: Effects> Routine<'_, E> {
     #[inline]
     fn perform(&mut self, plan: &Plan, address: Address, slots: &mut [Word]) {
         let instruction = &self.kernel.code[address.index()];
-        let effect = match instruction.opcode {
-            Opcode::Do(Effect::Begin(event)) => return self.world.begin(event, Entity(slots[slot::ARGS])),
-            Opcode::Do(ref effect) => effect,
-            _ => unreachable!("it is no effect"),
-        };
+        let Opcode::Do(ref effect) = instruction.opcode else { unreachable!("it is no effect") };
         let origin = Origin { span: instruction.span, subject: self.subject, texts: &self.scratch.texts };
         slots[slot::RESULTS] =
             self.world.apply(effect, &slots[slot::ARGS..][..instruction.args.len()], origin);
