@@ -68,6 +68,14 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
 
     /// Gives the value that the key had.
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
+        // Keys often come in order.
+        if let Some(last) =
+            self.leaves.last_mut().filter(|last| last.len() < LEAF_ENTRIES && last[last.len() - 1].0 < key)
+        {
+            last.push((key, value));
+            self.len += 1;
+            return None;
+        }
         if self.leaves.is_empty() {
             self.leaves.push(self.spare.pop().unwrap_or_default());
         }
@@ -91,18 +99,6 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
         self.leaves[leaf].insert(place, (key, value));
         self.len += 1;
         None
-    }
-
-    /// Adds a key that is above all others.
-    #[inline]
-    pub fn push(&mut self, key: K, value: V) {
-        match self.leaves.last_mut() {
-            Some(last) if last.len() < LEAF_ENTRIES => {
-                last.push((key, value));
-                self.len += 1;
-            }
-            _ => _ = self.insert(key, value),
-        }
     }
 
     pub fn remove(&mut self, key: K) -> Option<V> {

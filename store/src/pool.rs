@@ -164,7 +164,7 @@ impl<K: Copy + Default + Ord, V: Copy + Default> Pool<K, V> {
     #[inline]
     pub fn push(&mut self, map: &mut Piece, key: K, value: V) {
         if let Some(tree) = map.tree() {
-            self.trees[tree].push(key, value);
+            self.trees[tree].insert(key, value);
         } else {
             self.arena.items_mut()[(map.start + map.len) as usize] = Item { key, value };
             map.len += 1;
@@ -183,7 +183,7 @@ impl<K: Copy + Default + Ord, V: Copy + Default> Pool<K, V> {
     fn make_tree(&mut self, map: &mut Piece) {
         let tree = self.new_tree();
         for item in &self.arena.items()[map.items()] {
-            self.trees[tree.start as usize].push(item.key, item.value);
+            self.trees[tree.start as usize].insert(item.key, item.value);
         }
         self.clear(map);
         *map = tree;

@@ -64,13 +64,13 @@ impl Maps {
         self.pool.items()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(&self, seat: u32) -> Piece {
         self.owners.get(seat).unwrap_or_default()
     }
 
     /// `key` is as it is kept.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value_mut(&mut self, map: Piece, key: Word) -> Option<&mut Word> {
         self.pool.get_mut(map, key)
     }

@@ -46,8 +46,37 @@ impl Setup {
     }
 }
 
-/// Every fact about a world, a line each.
-pub type Account = Vec<String>;
+/// Every fact about a world.
+pub type Account = Vec<Fact>;
+
+#[derive(PartialEq)]
+pub enum Fact {
+    /// Rows are many, so they are put into words only where they differ. A text is its hash.
+    Row(TableId, Word, Vec<Word>),
+    Line(String),
+}
+
+/// The first facts that differ, in words.
+pub fn difference(schema: &Schema, accounts: [&Account; 2]) -> Option<[Option<String>; 2]> {
+    let [one, other] = accounts;
+    let position =
+        (0..one.len().max(other.len())).find(|&position| one.get(position) != other.get(position))?;
+    let spelt = |fact: &Fact| match *fact {
+        Fact::Line(ref line) => line.clone(),
+        Fact::Row(table, entity, ref cells) => {
+            let cell = |(&column, &word): (&fief_store::ColumnId, _)| {
+                format!(
+                    " {}={}",
+                    schema[column].name,
+                    spell(schema[column].ty, word, &|hash| format!("{hash:x}"))
+                )
+            };
+            format!("{} #{entity:x}", schema[table].name)
+                + &schema[table].columns.iter().zip(cells).map(cell).collect::<String>()
+        }
+    };
+    Some(accounts.map(|account| account.get(position).map(spelt)))
+}
 
 /// The first fact on which the oracle and the machine differ, within this many days.
 pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<String>, fief::Diagnostics> {
@@ -68,7 +97,7 @@ pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<S
     }
     for setup in setups {
         let content = internals::load(packs, setup.optimisations, setup.vectors)?;
-        let difference = on_threads(setup.threads, || {
+        let found = on_threads(setup.threads, || {
             let mut world = World::new(&content, &Settings::default()).unwrap();
             seat_players(&mut world, internals::program(&content).schema());
             expected.iter().enumerate().find_map(|(day, expected)| {
@@ -77,17 +106,13 @@ pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<S
                     internals::compile_all(&mut world);
                 }
                 world.step();
-                let line = (0..expected.len().max(actual.len()))
-                    .find(|&line| expected.get(line) != actual.get(line))?;
-                Some(format!(
-                    "after {day} days, with {setup:?}\n oracle: {:?}\nmachine: {:?}",
-                    expected.get(line),
-                    actual.get(line)
-                ))
+                let [expected, actual] =
+                    difference(internals::program(&content).schema(), [expected, &actual])?;
+                Some(format!("after {day} days, with {setup:?}\n oracle: {expected:?}\nmachine: {actual:?}"))
             })
         });
-        if difference.is_some() {
-            return Ok(difference);
+        if found.is_some() {
+            return Ok(found);
         }
     }
     Ok(None)
@@ -155,18 +180,19 @@ fn spell(ty: ValueType, word: Word, text: &dyn Fn(Word) -> String) -> String {
     }
 }
 
-fn row_line(
+fn row_fact(
     schema: &Schema,
     table: TableId,
     entity: Word,
-    cells: &[Word],
+    cells: impl Iterator<Item = Word>,
     text: &dyn Fn(Word) -> String,
-) -> String {
-    let cell = |(&column, &word): (&fief_store::ColumnId, _)| {
-        format!(" {}={}", schema[column].name, spell(schema[column].ty, word, text))
+) -> Fact {
+    let cell = |(&column, word): (&fief_store::ColumnId, _)| match schema[column].ty {
+        ValueType::Num => (f64::from_bits(word) + 0.0).to_bits(),
+        ValueType::Text => fief_stdlib::dice::of_name(&text(word)),
+        _ => word,
     };
-    format!("{} #{entity:x}", schema[table].name)
-        + &schema[table].columns.iter().zip(cells).map(cell).collect::<String>()
+    Fact::Row(table, entity, schema[table].columns.iter().zip(cells).map(cell).collect())
 }
 
 fn variable_line(
@@ -201,15 +227,13 @@ fn fault_lines(faults: impl Iterator<Item = (String, String, u64)>) -> impl Iter
 
 fn oracles_account(oracle: &mut Oracle, content: &Content, unstarted: &World) -> Account {
     let (program, mut lines) = (internals::program(content), std::mem::take(&mut oracle.log));
+    let mut rows = vec![];
     let (schema, world, text) =
         (program.schema(), &oracle.world, |word: Word| oracle.texts[word as usize].clone());
     for table in schema.table_ids() {
-        lines.extend(
-            world
-                .rows(table)
-                .into_iter()
-                .map(|row| row_line(schema, table, row, &world.row(table, row).unwrap().cells, &text)),
-        );
+        rows.extend(world.rows(table).into_iter().map(|row| {
+            row_fact(schema, table, row, world.row(table, row).unwrap().cells.iter().copied(), &text)
+        }));
     }
     for (&(variable, owner), held) in &world.variables {
         let entries = held.entries.iter().map(|&(key, _)| (key, world.entry(variable, owner, key))).collect();
@@ -228,22 +252,23 @@ fn oracles_account(oracle: &mut Oracle, content: &Content, unstarted: &World) ->
     lines.extend(fault_lines(
         met.chain(unstarted.faults().map(|fault| (fault.place.clone(), fault.message.clone(), fault.count))),
     ));
-    lines
+    rows.into_iter().chain(lines.into_iter().map(Fact::Line)).collect()
 }
 
 pub fn machines_account(world: &mut World, schema: &Schema) -> Account {
-    let mut lines: Account = world.take_output().iter().map(ToString::to_string).collect();
+    let mut rows = vec![];
+    let mut lines: Vec<String> = world.take_output().iter().map(ToString::to_string).collect();
     let store = internals::store(world);
     let text = |word| store.text(word).to_string();
     for table in schema.table_ids() {
         for entity in entities(store, table) {
-            let cells: Vec<Word> =
-                schema[table].columns.iter().map(|&column| store.get(column, entity)).collect();
-            lines.push(row_line(schema, table, entity.0, &cells, &text));
+            let cells = schema[table].columns.iter().map(|&column| store.get(column, entity));
+            rows.push(row_fact(schema, table, entity.0, cells, &text));
         }
     }
     for variable in (0..schema.variables.len()).map(VariableId::new) {
-        let mut owners = schema[variable].owner.map_or(vec![Entity::WORLD], |table| entities(store, table));
+        let mut owners: Vec<Entity> = store.holdings(variable).map(|holding| holding.owner).collect();
+        owners.dedup();
         owners.sort_by_key(|owner| owner.0);
         for owner in owners {
             let mut members = vec![];
@@ -264,7 +289,7 @@ pub fn machines_account(world: &mut World, schema: &Schema) -> Account {
     lines.extend(fault_lines(
         world.faults().map(|fault| (fault.place.clone(), fault.message.clone(), fault.count)),
     ));
-    lines
+    rows.into_iter().chain(lines.into_iter().map(Fact::Line)).collect()
 }
 
 /// In row order.

@@ -6,7 +6,7 @@ use fief_lang::optimisations::{Optimisations, Pass};
 use fief_stdlib::Vectors;
 use fief_stdlib::dice::fold;
 
-use crate::agreement::{Account, machines_account, seat_players};
+use crate::agreement::{Account, Fact, difference, machines_account, seat_players};
 use crate::workloads::on_threads;
 
 /// An odd seed gives limits that scripts run into.
@@ -36,29 +36,28 @@ pub fn compare(packs: &[Pack], days: usize, seed: u64) -> Result<Option<String>,
                 }
                 world.step();
                 let mut facts = machines_account(&mut world, internals::program(&content).schema());
-                facts.extend(world.faults().map(|fault| format!("{fault:?}")));
-                facts.push(format!("fingerprint {:x}", world.fingerprint()));
-                account.extend(facts.into_iter().map(|fact| format!("day {day}: {fact}")));
+                facts.extend(world.faults().map(|fault| Fact::Line(format!("{fault:?}"))));
+                facts.push(Fact::Line(format!("fingerprint {:x}", world.fingerprint())));
+                account.extend(facts);
             }
             assert_eq!(
                 world.fingerprint(),
                 internals::full_fingerprint(&mut world),
                 "a change is not marked"
             );
-            Ok::<_, Diagnostics>(account)
+            Ok::<_, Diagnostics>((account, content))
         })
     };
-    let expected = play(Optimisations::ALL, 1, None)?;
+    let (expected, content) = play(Optimisations::ALL, 1, None)?;
     let switch = fold(3, seed) as usize % days;
     for (optimisations, threads, day) in
         [(Optimisations::ALL, 2, switch), (Optimisations::ALL.without(Pass::VectorCode), 1, 0)]
     {
-        let actual = play(optimisations, threads, Some(day))?;
-        if let Some(line) =
-            (0..expected.len().max(actual.len())).find(|&line| expected.get(line) != actual.get(line))
+        let (actual, _) = play(optimisations, threads, Some(day))?;
+        if let Some([expected, actual]) =
+            difference(internals::program(&content).schema(), [&expected, &actual])
         {
-            let (limits, expected, actual) =
-                (settings(seed, false).limits, expected.get(line), actual.get(line));
+            let limits = settings(seed, false).limits;
             return Ok(Some(format!(
                 "from day {day}, with {optimisations:?} and {limits:?}\ninterpreted: {expected:?}\n   compiled: {actual:?}"
             )));

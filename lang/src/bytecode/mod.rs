@@ -164,6 +164,8 @@ impl Kernel {
 
 impl std::ops::Index<SentId> for Kernel {
     type Output = Sent;
+
+    #[inline]
     fn index(&self, id: SentId) -> &Sent {
         &self.sent[id.index()]
     }

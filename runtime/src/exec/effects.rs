@@ -35,8 +35,13 @@ pub trait Effects {
     /// Gives a spawn's entity.
     fn apply(&mut self, effect: &Effect, args: &[Word], origin: Origin) -> Word;
 
-    /// An event's `do` starts.
-    fn begin(&mut self, event: EventId, owner: Entity);
+    /// An event's `do` starts for each of these.
+    fn begin(&mut self, event: EventId, owners: &[Entity]);
+
+    /// Whether anything must run before an event goes on to its next owner.
+    fn has_queued_events(&self) -> bool {
+        true
+    }
 
     fn raise(&mut self, span: Span, kind: FaultKind, subject: Subject, count: u64);
 
@@ -97,7 +102,7 @@ impl Effects for Engine<'_> {
         unreachable!("a value has no effects")
     }
 
-    fn begin(&mut self, _: EventId, _: Entity) {
+    fn begin(&mut self, _: EventId, _: &[Entity]) {
         unreachable!("a value starts no event")
     }
 

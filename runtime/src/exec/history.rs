@@ -37,6 +37,7 @@ enum Undo {
     Try(EventId, Entity),
 }
 
+#[inline]
 fn place_in_list(entity: Entity) -> Option<usize> {
     Some(entity.seat().index()).filter(|&seat| seat < LISTED_SEATS && entity.generation() == 0)
 }
@@ -70,16 +71,21 @@ impl History {
     }
 
     #[inline]
-    pub fn count_run(&mut self, event: EventId, entity: Entity, most_bytes: usize) {
+    pub fn count_runs(&mut self, event: EventId, entities: &[Entity], most_bytes: usize) {
         if self.open_marks > 0 {
-            self.undos.push(Undo::Run(event, entity));
+            self.undos.extend(entities.iter().map(|&entity| Undo::Run(event, entity)));
         }
-        let runs = &mut self.runs[event.index()];
-        runs.all += 1;
-        match place_in_list(entity).and_then(|seat| runs.listed.get_mut(seat)) {
-            Some(count) if *count < u32::MAX => *count += 1,
-            _ if runs.are_lost => {}
-            _ => self.count_unlisted(event, entity, most_bytes),
+        let mut runs = &mut self.runs[event.index()];
+        runs.all += entities.len() as u64;
+        for &entity in entities {
+            match place_in_list(entity).and_then(|seat| runs.listed.get_mut(seat)) {
+                Some(count) if *count < u32::MAX => *count += 1,
+                _ if runs.are_lost => return,
+                _ => {
+                    self.count_unlisted(event, entity, most_bytes);
+                    runs = &mut self.runs[event.index()];
+                }
+            }
         }
     }
 

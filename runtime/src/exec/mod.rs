@@ -25,7 +25,8 @@ pub use effects::{Effects, Engine, Executor, Origin, Subject, read};
 pub use hoisted::HoistedColumn;
 pub use host::{Call, HostRoutine, HostWork, Number, RESULT};
 pub use machine::{
-    Buffers, CodeCache, Ending, Invocation, Letter, Machine, Outbox, Scratch, Texts, identity, map_key,
+    Buffers, CodeCache, Ending, Invocation, Letter, Machine, Outbox, Scratch, Subjects, Texts, identity,
+    map_key,
 };
 pub use print::{printed, printed_variable};
 pub use stopwatch::Stopwatch;

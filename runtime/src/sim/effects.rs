@@ -57,12 +57,17 @@ impl Effects for Play<'_> {
     }
 
     #[inline]
-    fn begin(&mut self, event: EventId, owner: Entity) {
+    fn begin(&mut self, event: EventId, owners: &[Entity]) {
         let context = &mut self.state.context;
-        context.history.count_run(event, owner, context.limits.fired_bytes);
+        context.history.count_runs(event, owners, context.limits.fired_bytes);
         if self.state.narrates {
-            self.state.report(format!("event {}", self.name_event(event, owner)));
+            self.narrate_beginnings(event, owners);
         }
+    }
+
+    #[inline(always)]
+    fn has_queued_events(&self) -> bool {
+        !self.state.queue.is_empty()
     }
 
     fn raise(&mut self, span: Span, kind: FaultKind, subject: Subject, count: u64) {
@@ -75,6 +80,13 @@ impl Play<'_> {
     pub(super) fn call(&mut self, kernel: &Kernel, values: &mut [Word], subject: Subject) {
         let turns_left = &mut { self.state.context.limits.turns_for_day };
         Invocation { kernel, values, subject, turns_left }.run(self);
+    }
+
+    #[cold]
+    fn narrate_beginnings(&mut self, event: EventId, owners: &[Entity]) {
+        owners
+            .iter()
+            .for_each(|&owner| self.state.report(format!("event {}", self.name_event(event, owner))));
     }
 
     /// `famine on Location.cairo`.
@@ -122,7 +134,7 @@ impl Play<'_> {
                 let text = origin.texts.get(&state.store, args[0]).to_string();
                 state.log(text, origin.span, origin.subject);
             }
-            Effect::Begin(event) => self.begin(event, owner),
+            Effect::Begin(event) => self.begin(event, &[owner]),
             Effect::Say => state.said.push(origin.texts.get(&state.store, args[0]).to_string()),
             Effect::Command(_) | Effect::Probe(_) => unreachable!("it is not an effect on the world"),
         }

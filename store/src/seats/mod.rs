@@ -34,6 +34,7 @@ pub struct Seats {
     rows: u32,
     seat_count: u32,
     present_count: u32,
+    leaving_count: u32,
     departures: u64,
     /// By seat: that of its occupant, or of its last one.
     generations: Vec<u32>,
@@ -81,6 +82,11 @@ impl Seats {
     #[inline]
     pub fn count(&self) -> u32 {
         self.present_count
+    }
+
+    #[inline]
+    pub fn has_leaving_rows(&self) -> bool {
+        self.leaving_count > 0
     }
 
     /// It changes whenever a row starts or stops leaving, or is removed.
@@ -243,11 +249,13 @@ impl Seats {
     pub(crate) fn start_leaving(&mut self, row: Row) {
         self.present.remove(row.0);
         self.present_count -= 1;
+        self.leaving_count += 1;
         self.departures += 1;
     }
 
     pub(crate) fn stop_leaving(&mut self, row: Row) {
         self.departures += 1;
+        self.leaving_count -= 1;
         self.present.insert(row.0);
         self.present_count += 1;
     }
@@ -262,6 +270,7 @@ impl Seats {
     /// Makes a hole of a leaving row.
     pub(crate) fn vacate(&mut self, seat: Seat, row: Row) {
         self.live.remove(row.0);
+        self.leaving_count -= 1;
         self.departures += 1;
         if self.mapped {
             self.row_by_seat[seat.index()] = NO_ROW;

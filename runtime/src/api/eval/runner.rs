@@ -105,8 +105,8 @@ impl Effects for Runner<'_> {
         self.game.play(self.content).apply(effect, args, origin)
     }
 
-    fn begin(&mut self, event: EventId, owner: Entity) {
-        self.game.play(self.content).begin(event, owner);
+    fn begin(&mut self, event: EventId, owners: &[Entity]) {
+        self.game.play(self.content).begin(event, owners);
     }
 
     fn raise(&mut self, span: Span, kind: FaultKind, subject: Subject, count: u64) {

@@ -57,8 +57,8 @@ impl Effects for Previewed<'_, '_> {
         self.previewer.perform(self.play, effect, args, origin)
     }
 
-    fn begin(&mut self, event: EventId, owner: Entity) {
-        self.play.begin(event, owner);
+    fn begin(&mut self, event: EventId, owners: &[Entity]) {
+        self.play.begin(event, owners);
     }
 
     fn raise(&mut self, span: Span, kind: FaultKind, subject: Subject, count: u64) {

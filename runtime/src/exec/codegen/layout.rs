@@ -44,9 +44,11 @@ pub mod slot {
     pub const ENTRY: usize = 15;
     /// The entity whose event has begun, until Rust has been told. That can wait for the next helper or the end.
     pub const BEGUN: usize = 16;
+    /// An event's routine has its owners in place of lanes. This is the position of the one at hand.
+    pub const OWNER: usize = 17;
     /// For a helper: the lane, its results and its arguments.
-    pub const LANE: usize = 17;
-    pub const RESULTS: usize = 18;
+    pub const LANE: usize = 18;
+    pub const RESULTS: usize = 19;
     pub const ARGS: usize = RESULTS + 4;
     pub const BINDINGS: usize = ARGS + super::MOST_ARGS;
 }

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use fief_lang::bytecode::Kernel;
 use fief_stdlib::tile::Mask;
-use fief_store::{Store, TableId, Word};
+use fief_store::{Entity, Store, TableId};
 
 use super::reduce::Tally;
 use super::{Buffers, Ending, Machine, Routine};
-use crate::exec::{Context, Effects, IS_EAGER, Subject};
+use crate::exec::{Context, Effects, IS_EAGER};
 
 #[derive(Default)]
 pub struct Native;
@@ -64,10 +64,7 @@ impl Machine<'_> {
 }
 
 impl<E: Effects> Routine<'_, E> {
-    pub(super) fn run_compiled(
-        &mut self,
-        _: &mut impl FnMut(&E, &mut [Word]) -> Option<Subject>,
-    ) -> Option<Ending> {
+    pub(super) fn run_compiled(&mut self, _: &mut &[Entity]) -> Option<Ending> {
         None
     }
 

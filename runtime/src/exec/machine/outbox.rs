@@ -17,8 +17,10 @@ pub struct Outbox {
     pub texts: Texts,
     /// Each with the first entity that met it, and a count.
     pub faults: Vec<(Span, FaultKind, Entity, u64)>,
-    /// Rows that passed a polled head, with the event's place among those polled.
-    pub passed: Vec<(u32, Entity)>,
+    /// The rows that passed polled heads.
+    pub passed: Vec<Entity>,
+    /// For each stretch of those: the event's place among all that are polled, and where the stretch ends.
+    pub heads: Vec<(u32, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,20 +56,24 @@ impl Amounts {
 
     /// Leaves out the zeros.
     pub(super) fn push_all(&mut self, owners: &[Word], values: &[Word]) {
-        if values.iter().fold(true, |all, &value| all & (value != 0)) {
+        // Most stretches are all zeros, or have none.
+        for (owners, values) in owners.chunks(32).zip(values.chunks(32)) {
+            if values.iter().fold(0, |any, value| any | value) == 0 {
+                continue;
+            }
+            let (first, mut kept) = (self.values.len(), 0);
             self.owners.extend(owners.iter().map(|&owner| Entity(owner).seat()));
-            return self.values.extend_from_slice(values);
+            self.values.extend_from_slice(values);
+            if values.contains(&0) {
+                let (owners, values) = (&mut self.owners[first..], &mut self.values[first..]);
+                for position in 0..values.len() {
+                    (owners[kept], values[kept]) = (owners[position], values[position]);
+                    kept += usize::from(values[kept] != 0);
+                }
+                self.owners.truncate(first + kept);
+                self.values.truncate(first + kept);
+            }
         }
-        let (first, mut kept) = (self.values.len(), 0);
-        self.owners.resize(first + values.len(), Seat(0));
-        self.values.resize(first + values.len(), 0);
-        let (to_owners, to_values) = (&mut self.owners[first..], &mut self.values[first..]);
-        for (&owner, &value) in owners.iter().zip(values) {
-            (to_owners[kept], to_values[kept]) = (Entity(owner).seat(), value);
-            kept += usize::from(value != 0);
-        }
-        self.owners.truncate(first + kept);
-        self.values.truncate(first + kept);
     }
 
     pub fn batches(&self) -> impl Iterator<Item = (SentId, &[Seat], &[Word])> {
@@ -89,6 +95,7 @@ impl Outbox {
         self.texts.clear();
         self.faults.clear();
         self.passed.clear();
+        self.heads.clear();
     }
 
     /// How many letters and amounts it holds.
@@ -117,8 +124,11 @@ impl Scratch {
         let (frame, outbox) = (&mut self.frame, &mut self.outbox);
         let letters = &mut outbox.letters[first_letter..];
         // Until now a letter's sender is its lane, and its arguments lie in the order sent.
-        letters.sort_unstable_by_key(|letter| (letter.sender.0, letter.first_arg));
-        letters.iter_mut().for_each(|letter| letter.sender = subject(frame, letter.sender.0 as usize));
+        letters.sort_unstable_by_key(|letter| letter.sender.0 << 32 | Word::from(letter.first_arg));
+        for letters in letters.chunk_by_mut(|a, b| a.sender == b.sender) {
+            let sender = subject(frame, letters[0].sender.0 as usize);
+            letters.iter_mut().for_each(|letter| letter.sender = sender);
+        }
         self.texts.clear();
         frame.faults.sort_by_key(|fault| (fault.lane, fault.span, fault.kind));
         for fault in &frame.faults {

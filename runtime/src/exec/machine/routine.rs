@@ -1,6 +1,8 @@
 //! Runs a routine, such as an event's effects. With one lane, the commonest instructions need no frame.
 
-use fief_lang::bytecode::{Command, Effect, Instruction, Kernel, Opcode, Operand, Register, Single, Work};
+use fief_lang::bytecode::{
+    Command, Effect, Instruction, Kernel, Opcode, Operand, Register, Single, Verdict, Work, slot,
+};
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::tile::Mask;
 use fief_stdlib::{Kind, Op, Outcome};
@@ -37,21 +39,18 @@ pub struct Invocation<'a> {
 impl Invocation<'_> {
     #[inline(always)]
     pub fn run(self, world: &mut impl Effects) -> Ending {
-        self.run_each(world, |_, _| None)
+        self.run_each(world, &mut &[][..])
     }
 
-    /// Runs it again for as long as it finishes without a fault, and `next` sets its values and gives a subject.
+    /// Runs an event's routine for the first of `owners`, which is its subject, and goes on to the next for as long as
+    /// nothing has to happen in between. Afterwards they start with the last that it ran for.
     #[inline(always)]
-    pub fn run_each<E: Effects>(
-        self,
-        world: &mut E,
-        next: impl FnMut(&E, &mut [Word]) -> Option<Subject>,
-    ) -> Ending {
+    pub fn run_each(self, world: &mut impl Effects, owners: &mut &[Entity]) -> Ending {
         let Invocation { kernel, values, subject, turns_left } = self;
         with_scratch(world, |world, scratch| {
             scratch.allowed.turns = Allowance::whole(*turns_left);
             let mut routine = Routine { values, subject, ..Routine::new(world, scratch, kernel) };
-            let (ending, subject) = (routine.run_each(next), routine.subject);
+            let (ending, subject) = (routine.run_each(owners), routine.subject);
             *turns_left = scratch.allowed.turns.left();
             scratch.frame.sort_faults();
             raise_faults(&mut scratch.frame, world, subject);
@@ -84,12 +83,12 @@ impl<'a, E: Effects> Routine<'a, E> {
 
     /// Its faults are left in the frame.
     pub fn run(mut self) -> Ending {
-        self.run_each(|_, _| None)
+        self.run_each(&mut &[][..])
     }
 
     #[inline]
-    fn run_each(&mut self, mut next: impl FnMut(&E, &mut [Word]) -> Option<Subject>) -> Ending {
-        if let Some(ending) = self.run_compiled(&mut next) {
+    fn run_each(&mut self, owners: &mut &[Entity]) -> Ending {
+        if let Some(ending) = self.run_compiled(owners) {
             return ending;
         }
         let (mut cells, turns) = (std::mem::take(&mut self.scratch.cells), self.scratch.allowed.turns.used());
@@ -101,7 +100,7 @@ impl<'a, E: Effects> Routine<'a, E> {
             self.start_run();
             let ending = self.run_singles(&mut cells);
             runs += 1;
-            if !self.goes_on(ending, &mut next) {
+            if !self.goes_on(ending, owners) {
                 break ending;
             }
         };
@@ -118,14 +117,17 @@ impl<'a, E: Effects> Routine<'a, E> {
 
     /// Whether it is to run again, for the subject that it then has.
     #[inline(always)]
-    pub(super) fn goes_on(
-        &mut self,
-        ending: Ending,
-        next: &mut impl FnMut(&E, &mut [Word]) -> Option<Subject>,
-    ) -> bool {
-        let is_clean = ending == Ending::Finished && self.scratch.frame.faults.is_empty();
-        let Some(subject) = is_clean.then(|| next(self.world, self.values)).flatten() else { return false };
-        self.subject = subject;
+    pub(super) fn goes_on(&mut self, ending: Ending, owners: &mut &[Entity]) -> bool {
+        let (&[_, next, ..], Some((table, _))) = (*owners, self.subject) else { return false };
+        let is_quiet = ending == Ending::Finished
+            && self.scratch.frame.faults.is_empty()
+            && self.values[slot::VERDICT as usize] == Verdict::Finished as Word
+            && !self.world.has_queued_events();
+        if !is_quiet || !self.world.engine().store.seats(table).is_present(next) {
+            return false;
+        }
+        (*owners, self.subject, self.values[slot::SUBJECT as usize]) =
+            (&owners[1..], Some((table, next)), next.0);
         self.scratch.texts.clear();
         true
     }
@@ -161,7 +163,7 @@ impl<'a, E: Effects> Routine<'a, E> {
                     }
                 }
                 Work::Update(column, op) if self.update_number(column, Entity(a()), op, b()) => {}
-                Work::Begin(event) => self.world.begin(event, Entity(a())),
+                Work::Begin(event) => self.world.begin(event, &[Entity(a())]),
                 Work::Update(..) | Work::Other => {
                     match self.run_instruction(single.address as usize, cells) {
                         Ending::Finished => {}

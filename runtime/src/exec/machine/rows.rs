@@ -115,6 +115,19 @@ fn subjects(frame: &Frame, table: TableId, out: &mut [Word], view: View) {
                 || out.iter_mut().enumerate().for_each(|(lane, out)| *out = first + lane as Word),
             );
         }
+        Subjects::Run(_, first) if seats.present().is_none() && !seats.generations().is_empty() => {
+            let (rows, generations) = (first as usize..first as usize + out.len(), seats.generations());
+            match seats.seats_by_row().get(rows.clone()) {
+                Some(mapped) => out
+                    .iter_mut()
+                    .zip(mapped)
+                    .for_each(|(out, &seat)| *out = Entity::new(Seat(seat), generations[seat as usize]).0),
+                None => out
+                    .iter_mut()
+                    .zip((first..).zip(&generations[rows]))
+                    .for_each(|(out, (seat, &generation))| *out = Entity::new(Seat(seat), generation).0),
+            }
+        }
         Subjects::Picked(_) if seats.is_plain() => {
             out.iter_mut().zip(&frame.picked).for_each(|(out, row)| *out = Entity::new(Seat(row.0), 0).0);
         }

@@ -1,13 +1,12 @@
 //! Events that come round by themselves. All heads are checked before any of them runs.
 
-use std::iter::Peekable;
 use std::ops::Range;
 
-use fief_lang::bytecode::{Poll, Sweep, Verdict, Work, slot};
+use fief_lang::bytecode::{Poll, Sweep, Work, slot};
 use fief_lang::program::{EventId, Only, PackId, Timing};
 use fief_stdlib::tile::TILE;
 use fief_stdlib::{dice, prefetch};
-use fief_store::{Cells, Entity, Lane, Members, Row, TableId, Word, with_slice};
+use fief_store::{Cells, Entity, Lane, Members, Row, Seat, TableId, with_slice};
 
 use super::prefilter::{self, Candidates};
 use super::{Cause, Events, admit, outcome};
@@ -15,7 +14,7 @@ use crate::content::Loaded;
 use crate::exec::blocks::{WORTH_THREADS, block_rows};
 use crate::exec::budget::{Account, Allowances};
 use crate::exec::pool::Batch;
-use crate::exec::{Access, Engine, Machine, Mail, Scratch, Stopwatch, with_outbox};
+use crate::exec::{Access, Engine, Machine, Mail, Scratch, Stopwatch, Subjects, with_outbox};
 use crate::sim::Play;
 
 #[derive(Default)]
@@ -27,8 +26,8 @@ pub struct Polling {
 
 #[derive(Default)]
 struct Found {
-    /// Who passed: the event's place, the order of finding, and the entity.
-    passed: Vec<(u32, u32, Entity)>,
+    /// By an event's place: those that passed its head, in row order.
+    passed: Vec<Vec<Entity>>,
     mail: Mail,
     candidates: Candidates,
     /// A prefiltered head's position, how many parts it has, and this one's blocks.
@@ -68,6 +67,7 @@ impl Events {
         let Polling { due, found } = &mut polling;
         let (today, start) = (play.state.context.today, play.state.context.start);
         due.clear();
+        found.passed.resize_with(content.event_index.polled.len(), Vec::new);
         for (place, &event) in (0..).zip(&content.event_index.polled) {
             let declared = &content.program()[event];
             if matches!(declared.timing, Timing::Every(cadence) if cadence.is_due(today, start))
@@ -85,11 +85,10 @@ impl Events {
             let start = play.state.clock();
             match heads[0].table {
                 Some(table) => check_heads(play, table, heads, found),
-                None => found.passed.extend(self.world_passes(play, heads[0].event).then_some((
-                    heads[0].place,
-                    0,
-                    Entity::WORLD,
-                ))),
+                None => {
+                    let passes = self.world_passes(play, heads[0].event);
+                    found.passed[heads[0].place as usize].extend(passes.then_some(Entity::WORLD))
+                }
             }
             let rows = heads[0].table.map_or(1, |table| play.state.store.seats(table).count());
             let time = start.map(|start| start.elapsed());
@@ -103,61 +102,48 @@ impl Events {
                 );
             }
         }
-        found.passed.sort_unstable_by_key(|&(place, order, _)| (place, order));
-        let mut by_event = found.passed.chunk_by(|a, b| a.0 == b.0).peekable();
-        by_event.peek().inspect(|first| expect_rows(play, first));
-        while let Some(passed) = by_event.next() {
-            by_event.peek().inspect(|later| expect_rows(play, later));
-            let (event, owners) =
-                (content.event_index.polled[passed[0].0 as usize], passed.iter().map(|passed| passed.2));
-            self.run_polled(play, event, owners);
+        due.retain(|head| !found.passed[head.place as usize].is_empty());
+        due.sort_unstable_by_key(|head| head.place);
+        let expect =
+            |play: &Play, head: &Head| expect_rows(play, head.event, &found.passed[head.place as usize]);
+        due.first().inspect(|first| expect(play, first));
+        for (position, head) in due.iter().enumerate() {
+            due.get(position + 1).inspect(|later| expect(play, later));
+            self.run_polled(play, head.event, &found.passed[head.place as usize]);
         }
-        found.passed.clear();
+        due.iter().for_each(|head| found.passed[head.place as usize].clear());
         self.polling = polling;
     }
 
     /// Runs an event for each of those that passed its head, and after each all that follows from it.
-    fn run_polled(&mut self, play: &mut Play, event: EventId, owners: impl Iterator<Item = Entity>) {
-        let (content, mut owners) = (play.content, owners.peekable());
+    fn run_polled(&mut self, play: &mut Play, event: EventId, mut owners: &[Entity]) {
+        let content = play.content;
         let (code, declared) = (&content.compiled[event], &content.program()[event]);
         let is_only_do = code.options.is_empty()
             && (declared.title.is_none() && declared.text.is_empty())
             && content.event_index.listeners[event.index()].is_empty();
-        while let Some(owner) = owners.next() {
+        while let Some(&owner) = owners.first() {
             match declared.table {
-                Some(table) if is_only_do => self.run_batch(play, event, (table, owner), &mut owners),
+                Some(_) if is_only_do => self.run_batch(play, event, &mut owners),
                 _ if code
                     .waiting
                     .is_some_and(|topic| play.state.store.agenda(Lane::Waiting).holds(topic, owner)) => {}
                 _ => self.run_and_follow(play, event, owner, Cause::Polled),
             }
+            owners = &owners[1..];
         }
     }
 
     /// The same for an event that is only its head and `do`. One call of its routine goes on to the later owners for
-    /// as long as nothing else has to happen between them.
-    fn run_batch(
-        &mut self,
-        play: &mut Play,
-        event: EventId,
-        (table, owner): (TableId, Entity),
-        later: &mut Peekable<impl Iterator<Item = Entity>>,
-    ) {
-        let (start, mut occasion) = (play.state.clock(), self.occasion(play, event, owner, &[]));
+    /// as long as nothing else has to happen between them, and leaves them starting with the last that it ran for.
+    fn run_batch(&mut self, play: &mut Play, event: EventId, owners: &mut &[Entity]) {
+        let (start, mut occasion) = (play.state.clock(), self.occasion(play, event, owners[0], &[]));
         let (kernel, runs) = (&play.content.compiled[event].run, play.state.context.history.all_runs(event));
-        let mut finished = 0;
-        let next = |play: &Play, values: &mut [Word]| {
-            let is_quiet =
-                values[slot::VERDICT as usize] == Verdict::Finished as Word && play.state.queue.is_empty();
-            let owner =
-                later.next_if(|&owner| is_quiet && play.state.store.seats(table).is_present(owner))?;
-            values[slot::SUBJECT as usize] = owner.0;
-            finished += 1;
-            Some(Some((table, owner)))
-        };
+        let count = owners.len();
         let ending = admit(play, &mut occasion, Cause::Polled).map(|()| {
-            self.invoke(play, kernel, &mut occasion, |play, invocation| invocation.run_each(play, next))
+            self.invoke(play, kernel, &mut occasion, |play, invocation| invocation.run_each(play, owners))
         });
+        let finished = (count - owners.len()) as u64;
         let outcome = ending.and_then(|ending| outcome(play, &occasion, None, ending, runs + finished));
         if let Err(refusal) = outcome {
             self.drop_event(play, &mut occasion, refusal, false);
@@ -179,17 +165,16 @@ impl Events {
 }
 
 /// Asks for the cells that an event will use of the few scattered rows that passed its head.
-fn expect_rows(play: &Play, passed: &[(u32, u32, Entity)]) {
+fn expect_rows(play: &Play, event: EventId, passed: &[Entity]) {
     const MOST_ROWS: usize = 128;
     const MOST_COLUMNS: usize = 8;
-    let code = &play.content.compiled[play.content.event_index.polled[passed[0].0 as usize]];
+    let code = &play.content.compiled[event];
     let Some(Poll { prefilter: Some(_), sweep: Sweep { table, .. } }) = code.poll else { return };
     let columns = code.run.singles.iter().filter_map(|single| match single.work {
         Work::Column(column) | Work::Update(column, _) => Some(column),
         _ => None,
     });
-    let rows =
-        passed.iter().take(MOST_ROWS).filter_map(|passed| play.state.store.seats(table).row_of(passed.2));
+    let rows = passed.iter().take(MOST_ROWS).filter_map(|&owner| play.state.store.seats(table).row_of(owner));
     for column in
         columns.filter(|&column| play.state.store.schema()[column].table == table).take(MOST_COLUMNS)
     {
@@ -234,8 +219,10 @@ fn check_heads(play: &mut Play, table: TableId, heads: &mut [Head], found: &mut 
 fn note_passes(play: &mut Play, table: TableId, Found { mail, passed, .. }: &mut Found) {
     play.state.raise_mailed(mail, Some(table));
     for outbox in mail.iter() {
-        let in_order = outbox.passed.iter().zip(passed.len() as u32..);
-        passed.extend(in_order.map(|(&(place, entity), order)| (place, order, entity)));
+        let mut start = 0;
+        for &(place, end) in &outbox.heads {
+            passed[place as usize].extend_from_slice(&outbox.passed[std::mem::replace(&mut start, end)..end]);
+        }
     }
 }
 
@@ -336,8 +323,13 @@ impl Head {
             return;
         };
         let seats = machine.access.view().store.seats(table);
-        for lane in passes.lanes() {
-            outbox.passed.push((self.place, seats.entity_at(frame.row(lane))));
+        match frame.subjects {
+            _ if passes.is_empty() => return,
+            Subjects::Run(_, first) if seats.is_plain() => {
+                outbox.passed.extend(passes.lanes().map(|lane| Entity::new(Seat(first + lane as u32), 0)))
+            }
+            _ => outbox.passed.extend(passes.lanes().map(|lane| seats.entity_at(frame.row(lane)))),
         }
+        outbox.heads.push((self.place, outbox.passed.len()));
     }
 }

@@ -1,6 +1,9 @@
 //! Guards, scopes and loops, as branches.
 
-use fief_lang::bytecode::{Address, Opcode, Register};
+use std::collections::{HashMap, HashSet};
+
+use cranelift_codegen::ir::Value;
+use fief_lang::bytecode::{Address, Instruction, Opcode, Register};
 
 use super::Compiler;
 
@@ -18,6 +21,22 @@ impl Compiler<'_> {
         }
     }
 
+    /// For a loop over these instructions that starts here. Gives what was pinned before.
+    pub(super) fn pin_words(&mut self, addresses: std::ops::Range<usize>) -> HashMap<Register, Value> {
+        let (code, before) = (&self.kernel.code[addresses], self.pinned.clone());
+        let written: HashSet<Register> = code.iter().filter_map(|instruction| instruction.result).collect();
+        for register in code.iter().flat_map(Instruction::reads) {
+            if matches!(register, Register::Word(_))
+                && !written.contains(&register)
+                && !before.contains_key(&register)
+            {
+                let value = self.builder.use_var(self.variable_of(register));
+                self.pinned.insert(register, value);
+            }
+        }
+        before
+    }
+
     pub(super) fn guard(&mut self, address: usize, end: usize) {
         let (instruction, repeats) = (&self.kernel.code[address], self.repeats(address, end));
         let live = match self.live(instruction) {
@@ -31,10 +50,11 @@ impl Compiler<'_> {
         let (mut skipped, done) = (self.known.clone(), self.block());
         self.require(live, done);
         (skipped[instruction.live.index()], self.known[instruction.live.index()]) = (Some(false), Some(true));
-        let head = repeats.then(|| self.start_loop());
+        let head = repeats.then(|| (self.pin_words(address..end), self.start_loop()));
         self.range(address + 1, end);
         match head {
-            Some(head) => {
+            Some((pinned, head)) => {
+                self.pinned = pinned;
                 let live = self.live(instruction).unwrap_or_else(|known| self.truth(known));
                 self.repeat_while(live, head, done);
             }

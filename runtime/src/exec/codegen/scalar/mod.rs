@@ -20,7 +20,8 @@ use cranelift_codegen::ir::{AbiParam, Block, FuncRef, InstBuilder, SigRef, Signa
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::{FunctionBuilder, Variable};
 use fief_lang::bytecode::{
-    Address, Instruction, Kernel, ListId, Opcode, Operand, Register, RegisterType, Uniform,
+    self, Address, Effect, Instruction, Kernel, ListId, Opcode, Operand, Register, RegisterType, Uniform,
+    Verdict,
 };
 use fief_store::{Schema, Store, VariableId, Width};
 
@@ -91,6 +92,8 @@ pub struct Compiler<'a> {
     /// The loops of a tile that go through their members where those lie.
     in_place: HashMap<ListId, sources::Members>,
     found_before: found::Found,
+    /// The words that the open loops leave alone. Cranelift knows that only once a loop is closed.
+    pinned: HashMap<Register, Value>,
 }
 
 /// Fills an empty function that has [`signature`].
@@ -134,9 +137,10 @@ pub fn build<'a>(
         pieces: HashMap::new(),
         in_place: HashMap::new(),
         found_before: Default::default(),
+        pinned: HashMap::new(),
     };
     if kernel.is_routine {
-        compiler.range(0, kernel.code.len());
+        compiler.each_owner();
     } else {
         compiler.each_lane();
     }
@@ -164,6 +168,30 @@ fn type_of(ty: RegisterType) -> Type {
 }
 
 impl<'a> Compiler<'a> {
+    /// An event's routine goes on to its next owner by itself, until it is stopped or has called a helper.
+    fn each_owner(&mut self) {
+        let begins = |instruction: &Instruction| matches!(instruction.opcode, Opcode::Do(Effect::Begin(_)));
+        // Each owner's turns are counted apart.
+        if self.kernel.loops || !self.kernel.code.iter().any(begins) {
+            return self.range(0, self.kernel.code.len());
+        }
+        let (head, done) = (self.start_loop(), self.block());
+        self.range(0, self.kernel.code.len());
+        let (position, count) = (self.slot(slot::OWNER), self.slot(slot::LANE_COUNT));
+        let (next, values) = (self.add(position, 1), self.values(bytecode::slot::VERDICT));
+        let verdict = self.read(Width::Word, values, i64::from(bytecode::slot::VERDICT), I64);
+        for goes_on in [self.below(next, count), self.equal(verdict, Verdict::Finished as i64)] {
+            self.require(goes_on, done);
+        }
+        let owners = self.slot(slot::SUBJECTS);
+        let owner = self.read(Width::Word, owners, next, I64);
+        self.write(Width::Word, values, i64::from(bytecode::slot::SUBJECT), owner);
+        self.set_slot(slot::OWNER, next);
+        self.set_slot(slot::BEGUN, 0);
+        self.end_loop(head);
+        self.resume(done);
+    }
+
     fn each_lane(&mut self) {
         let (position, count, done) = (self.variable(0), self.slot(slot::LANE_COUNT), self.block());
         self.require(count, done);
@@ -401,7 +429,8 @@ impl<'a> Compiler<'a> {
                 self.constant(known.into(), ty)
             }
             Operand::Register(register) => {
-                let value = self.builder.use_var(self.variable_of(register));
+                let pinned = self.pinned.get(&register).copied();
+                let value = pinned.unwrap_or_else(|| self.builder.use_var(self.variable_of(register)));
                 self.cast(value, ty)
             }
         }

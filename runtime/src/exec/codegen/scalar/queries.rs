@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
-use fief_lang::bytecode::{Opcode, Operand, Query};
+use fief_lang::bytecode::{Opcode, Operand, Query, RowRead};
 use fief_store::{
     Item, Key, KeyOrder, Node, PAGE_SEATS, Piece, Shape, TableId, ValueType, VariableId, Width, Word,
 };
@@ -32,6 +32,13 @@ impl Compiler<'_> {
     ) {
         let (instruction, missing, slow, done) =
             (&self.kernel.code[address], self.block(), self.cold_block(), self.block());
+        // A link mostly leads somewhere, but a variable is often unset.
+        if matches!(
+            instruction.opcode,
+            Opcode::Query(Query::Column(_) | Query::Hoisted(_) | Query::Occupant(_))
+        ) {
+            self.builder.set_cold_block(missing);
+        }
         let found = find(self, missing, slow);
         found.into_iter().for_each(|value| self.set(instruction, value));
         self.jump(if found.is_some() { done } else { slow });
@@ -252,16 +259,26 @@ impl Compiler<'_> {
         Entries { items: self.int(items), len: self.int(len) }
     }
 
-    /// Finds, before a reduction, the lists and maps that its body searches for every member.
-    pub(super) fn look_up_ahead(&mut self, body: std::ops::Range<usize>) {
+    /// Finds, before a reduction, the lists and maps that its body searches for every member. `walked` is the map and
+    /// the owner whose keys the members are, which need no search.
+    pub(super) fn look_up_ahead(
+        &mut self,
+        body: std::ops::Range<usize>,
+        walked: Option<(VariableId, Operand)>,
+    ) {
         let code = &self.kernel.code[body];
+        let member = code
+            .get(1)
+            .filter(|first| first.opcode == Opcode::Row(RowRead::Subject))
+            .and_then(|first| first.result);
         for instruction in code {
             let Opcode::Query(query @ (Query::Entry(id) | Query::Contains(id))) = instruction.opcode else {
                 continue;
             };
             let owner = instruction.args[0];
             let is_same = code.iter().all(|other| other.result.is_none() || other.result != owner.register());
-            if is_same && self.is_inline(query) && !self.pieces.contains_key(&(id, owner)) {
+            let is_walked = walked == Some((id, owner)) && instruction.args[1].register() == member;
+            if is_same && !is_walked && self.is_inline(query) && !self.pieces.contains_key(&(id, owner)) {
                 let entity = self.operand(owner, I64);
                 let entries = self.entries(Binding::Variable(id), id, entity);
                 self.pieces.insert((id, owner), entries);

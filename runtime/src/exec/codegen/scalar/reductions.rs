@@ -23,6 +23,9 @@ const FIRST_LISTED: i64 = 16;
 /// A routine leaves a sum over more rows than this to its vector code.
 const WORTH_VECTORS: usize = 256;
 
+/// The most instructions of a body that is compiled twice.
+const LONGEST_REPEATED: usize = 16;
+
 /// What a reduction keeps while its members go by.
 struct Tally {
     /// How many it has taken.
@@ -31,8 +34,6 @@ struct Tally {
     score: Variable,
     /// For a sum of nums: the address of eight partial sums, and the sum of a piece that is too short for them.
     partial: Option<(Value, Variable)>,
-    /// Whether the piece at hand is that short.
-    is_short: Variable,
     /// How many members decide a search, or how many a sort keeps.
     limit: Value,
 }
@@ -127,8 +128,8 @@ impl Compiler<'_> {
         let is_search = reduction.is_search(&instruction.args);
         let members = self.open_source(reduction.source, address, if is_search { FIRST_LISTED } else { -1 });
         self.admit(reduction, address, &members, is_search);
-        let (outer, pieces) = (self.subject, self.pieces.clone());
-        self.look_up_ahead(address + 1..end);
+        let (outer, pieces, pinned) = (self.subject, self.pieces.clone(), self.pin_words(address + 1..end));
+        self.look_up_ahead(address + 1..end, members.map.map(|(map, _)| (map, instruction.args[0])));
         self.forget_flags_set_in(address + 1..end);
         let (known, tally) = (self.known.clone(), self.open_tally(reduction, instruction));
         let (position, piece_end, visited, done) =
@@ -138,28 +139,52 @@ impl Compiler<'_> {
         }
 
         let each_piece = self.start_loop();
-        self.open_piece(&tally, &members, position, piece_end);
-        let (after_piece, next, has_any) = (self.block(), self.block(), self.below(position, piece_end));
-        self.require(has_any, after_piece);
-        let each_member = self.start_loop();
-        let index = self.int(position);
-        self.subject = self.member(&members, index, next);
-        self.increase(visited, 1);
-        self.range(address + 1, end - 1);
-        let yielding = &self.kernel.code[end - 1];
-        let taken = self.live(yielding).unwrap_or_else(|known| self.truth(known));
-        self.require(taken, next);
-        self.take(reduction, address, &tally, index);
-        if is_search {
-            let is_decided = self.equal(tally.count, tally.limit);
-            self.leave_if(is_decided, done);
+        let after_piece = self.block();
+        let each_member = |code: &mut Self, is_short: Result<Value, bool>, end_of_piece: Block| {
+            let (next, has_any) = (code.block(), code.below(position, piece_end));
+            code.require(has_any, end_of_piece);
+            let head = code.start_loop();
+            let index = code.int(position);
+            code.subject = code.member(&members, index, next);
+            if is_search {
+                code.increase(visited, 1);
+            }
+            code.range(address + 1, end - 1);
+            let taken = code.live(&code.kernel.code[end - 1]).unwrap_or_else(|known| code.truth(known));
+            code.require(taken, next);
+            code.take(reduction, address, &tally, index, is_short);
+            if is_search {
+                let is_decided = code.equal(tally.count, tally.limit);
+                code.leave_if(is_decided, done);
+            }
+            code.jump(next);
+            code.resume(next);
+            code.increase(position, 1);
+            let has_more = code.below(position, piece_end);
+            code.repeat_while(has_more, head, end_of_piece);
+            code.known.clone_from(&known);
+        };
+        match self.open_piece(&tally, &members, position, piece_end) {
+            None => each_member(self, Err(true), after_piece),
+            Some(is_short) => {
+                // A small body is written out for each kind of piece, so that neither has to ask which it is.
+                let (long, after_long, is_small) =
+                    (self.block(), self.block(), end - address <= LONGEST_REPEATED);
+                if is_small && !reduction.nested {
+                    self.require(is_short, long);
+                    each_member(self, Err(true), after_piece);
+                } else {
+                    self.jump(long);
+                }
+                self.resume(long);
+                let is_short = if is_small && !reduction.nested { Err(false) } else { Ok(is_short) };
+                self.unless(is_short, |code| code.clear_partial_sums(&tally));
+                each_member(self, is_short, after_long);
+                self.resume(after_long);
+                self.unless(is_short, |code| code.join_partial_sums(&tally));
+                self.jump(after_piece);
+            }
         }
-        self.jump(next);
-        self.resume(next);
-        self.increase(position, 1);
-        let has_more = self.below(position, piece_end);
-        self.repeat_while(has_more, each_member, after_piece);
-
         self.resume(after_piece);
         let goes_on = self.close_piece(&tally, &members, position, is_search);
         self.require(goes_on, done);
@@ -170,7 +195,7 @@ impl Compiler<'_> {
         }
         self.end_loop(each_piece);
         self.resume(done);
-        (self.subject, self.pieces, self.known) = (outer, pieces, known);
+        (self.subject, self.pieces, self.known, self.pinned) = (outer, pieces, known, pinned);
 
         if is_search && !matches!(reduction.source, Source::List(_)) {
             let visited = self.int(visited);
@@ -214,7 +239,7 @@ impl Compiler<'_> {
             reduction.fold,
             Fold::Sum(Number::Num) | Fold::Avg(Number::Num) | Fold::Min(Number::Num) | Fold::Max(Number::Num)
         );
-        let (zero, no) = (self.constant(0, if is_num { F64 } else { I64 }), self.truth(false));
+        let zero = self.constant(0, if is_num { F64 } else { I64 });
         let partial = matches!(reduction.fold, Fold::Sum(Number::Num) | Fold::Avg(Number::Num)).then(|| {
             let sums =
                 self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 64, 3));
@@ -232,22 +257,52 @@ impl Compiler<'_> {
             value: self.variable(zero),
             score: self.variable(i64::MIN),
             partial,
-            is_short: self.variable(no),
+
             limit,
         }
     }
 
-    /// Nums are summed a tile of members at a time. Any other fold takes them all as one piece.
-    fn open_piece(&mut self, tally: &Tally, members: &Members, position: Variable, piece_end: Variable) {
-        let Some((sums, short_sum)) = tally.partial else { return self.assign(piece_end, members.count) };
+    /// Nums are summed a tile of members at a time, and for them this gives whether the piece is too short for partial
+    /// sums. Any other fold takes all members as one piece.
+    fn open_piece(
+        &mut self,
+        tally: &Tally,
+        members: &Members,
+        position: Variable,
+        piece_end: Variable,
+    ) -> Option<Value> {
+        let Some((_, short_sum)) = tally.partial else {
+            self.assign(piece_end, members.count);
+            return None;
+        };
         let (left, zero) = (self.sub(members.count, position), self.num(0.0));
         let length = self.least(left, TILE as i64);
-        let (end, is_short) = (self.add(position, length), self.below(length, FEWEST_IN_VECTORS as i64));
+        let end = self.add(position, length);
         self.assign(piece_end, end);
-        self.assign(tally.is_short, is_short);
         self.assign(short_sum, zero);
-        let is_long = self.not(is_short);
-        self.when(is_long, |code| (0..8).for_each(|lane| code.write(Width::Word, sums, lane, zero)));
+        Some(self.below(left, FEWEST_IN_VECTORS as i64))
+    }
+
+    fn unless(&mut self, flag: Result<Value, bool>, then: impl FnOnce(&mut Self)) {
+        match flag.map(|flag| self.not(flag)) {
+            Ok(is_unset) => self.when(is_unset, then),
+            Err(false) => then(self),
+            Err(true) => {}
+        }
+    }
+
+    fn clear_partial_sums(&mut self, tally: &Tally) {
+        let (Some((sums, _)), zero) = (tally.partial, self.num(0.0)) else { return };
+        (0..8).for_each(|lane| self.write(Width::Word, sums, lane, zero));
+    }
+
+    fn join_partial_sums(&mut self, tally: &Tally) {
+        let Some((sums, short_sum)) = tally.partial else { return };
+        let mut sums: Vec<Value> = (0..8).map(|lane| self.read(Width::Word, sums, lane, F64)).collect();
+        while let (low @ [_, ..], high) = sums.split_at(sums.len() / 2) {
+            sums = low.iter().zip(high).map(|(&low, &high)| self.fadd(low, high)).collect();
+        }
+        self.assign(short_sum, sums[0]);
     }
 
     /// Gives whether there may be more members.
@@ -258,28 +313,26 @@ impl Compiler<'_> {
         position: Variable,
         is_search: bool,
     ) -> Value {
-        let Some((sums, short_sum)) = tally.partial else {
+        let Some((_, short_sum)) = tally.partial else {
             // A list that is as long as was asked for may go on.
             let (is_listed, is_full) =
                 (self.differs(members.most, 0), self.equal(members.count, members.most));
             return if is_search { self.and(is_listed, is_full) } else { self.truth(false) };
         };
-        let is_short = self.int(tally.is_short);
-        let is_long = self.not(is_short);
-        self.when(is_long, |code| {
-            let mut sums: Vec<Value> = (0..8).map(|lane| code.read(Width::Word, sums, lane, F64)).collect();
-            while let (low @ [_, ..], high) = sums.split_at(sums.len() / 2) {
-                sums = low.iter().zip(high).map(|(&low, &high)| code.fadd(low, high)).collect();
-            }
-            code.assign(short_sum, sums[0]);
-        });
         let sum = self.fadd(tally.value, short_sum);
         self.assign(tally.value, sum);
         self.below(position, members.count)
     }
 
     /// Folds what the body has yielded for the member at this position.
-    fn take(&mut self, reduction: &Reduction, address: usize, tally: &Tally, position: Value) {
+    fn take(
+        &mut self,
+        reduction: &Reduction,
+        address: usize,
+        tally: &Tally,
+        position: Value,
+        is_short: Result<Value, bool>,
+    ) {
         let args = &self.kernel.code[reduction.end as usize - 1].args;
         let yielded =
             |code: &mut Self, ty| code.operand(args.first().copied().unwrap_or(Operand::Constant(0)), ty);
@@ -288,10 +341,11 @@ impl Compiler<'_> {
             Fold::Count => {}
             Fold::Sum(_) | Fold::Avg(_) if let Some((sums, short_sum)) = tally.partial => {
                 let num = yielded(self, F64);
-                let (sum, is_short) = (self.fadd(short_sum, num), self.int(tally.is_short));
-                self.assign(short_sum, sum);
-                let is_long = self.not(is_short);
-                self.when(is_long, |code| {
+                if is_short != Err(false) {
+                    let sum = self.fadd(short_sum, num);
+                    self.assign(short_sum, sum);
+                }
+                self.unless(is_short, |code| {
                     let lane = code.and(position, 7);
                     let before = code.read(Width::Word, sums, lane, F64);
                     let sum = code.fadd(before, num);

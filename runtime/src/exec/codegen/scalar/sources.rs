@@ -28,7 +28,7 @@ pub struct Members {
     /// The first row or int.
     first: Variable,
     /// If they are a map's keys: the map and its owner.
-    map: Option<(VariableId, Value)>,
+    pub map: Option<(VariableId, Value)>,
 }
 
 impl Compiler<'_> {
@@ -96,13 +96,14 @@ impl Compiler<'_> {
         let members = Members { form, table, count, turns, most: listed, items, first, map };
         let (subject, slow, done) =
             (args.first().map(|&arg| self.operand(arg, I64)), self.block(), self.block());
+        let empty = self.cold_block();
         let is_in_place = match (source, subject) {
             (Source::Table(table), _) if !self.schema[table].is_archive() => {
                 self.open_table(&members, table, slow)
             }
-            (Source::Linked(link), Some(target)) => self.open_linked(&members, link, target, done, slow),
+            (Source::Linked(link), Some(target)) => self.open_linked(&members, link, target, empty, slow),
             (Source::Related(table, end), Some(near)) if form != Form::Words => {
-                self.open_related(&members, (table, end), near, done, slow)
+                self.open_related(&members, (table, end), near, empty, slow)
             }
             (Source::Variable(id), Some(owner)) if form != Form::Words => {
                 self.open_variable(&members, id, owner, slow)
@@ -121,7 +122,7 @@ impl Compiler<'_> {
                     (self.shr(word, 32), self.low_half(word), self.field(buffer, slice::LEN));
                 let end = self.add(start, length);
                 let is_within = self.not_above(end, len);
-                self.require(is_within, done);
+                self.require(is_within, empty);
                 let words = self.field(buffer, slice::START);
                 let words = self.item(words, start, 8);
                 self.assign(items, words);
@@ -138,6 +139,8 @@ impl Compiler<'_> {
         self.resume(slow);
         self.assign(listed, most);
         self.list_members(&members, address, is_in_place);
+        self.jump(done);
+        self.resume(empty);
         self.jump(done);
         self.resume(done);
         members

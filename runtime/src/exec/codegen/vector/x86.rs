@@ -69,7 +69,14 @@ pub fn unary(code: &mut Assembler, unary: Unary, to: Ymm, a: Ymm) {
         Unary::Truncate => x64!(code; vroundpd Ry(to), Ry(a), 11),
         Unary::Left(by) => x64!(code; vpsllq Ry(to), Ry(a), by as i8),
         // `vpsrlq`, which the assembler encodes for two lanes only.
-        Unary::Right(by) => code.extend([0xc4, if a < 8 { 0xe1 } else { 0xc1 }, (!to & 15) << 3 | 0b101, 0x73, 0xd0 | a & 7, by]),
+        Unary::Right(by) => code.extend([
+            0xc4,
+            if a < 8 { 0xe1 } else { 0xc1 },
+            (!to & 15) << 3 | 0b101,
+            0x73,
+            0xd0 | a & 7,
+            by,
+        ]),
         Unary::HalvesRight(by) => x64!(code; vpsrld Ry(to), Ry(a), by as i8),
         Unary::SwapHalves => x64!(code; vpshufd Ry(to), Ry(a), 0b1011_0001_u8 as i8),
     }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use fief_lang::bytecode::{Address, Effect, Opcode, Target};
 use fief_store::{Entity, Word};
 
-use super::bind::{address_mut, bind, bind_world};
+use super::bind::{address, address_mut, bind, bind_world};
 use super::cache::Scalar;
 use super::helpers::Helpers;
 use super::words_of;
 use crate::exec::codegen::layout::{Binding, Helper, Plan, Sink, slot};
 use crate::exec::codegen::scalar::FINISHED;
 use crate::exec::machine::{Ending, Routine};
-use crate::exec::{Effects, Origin, Subject};
+use crate::exec::{Effects, Origin};
 
 /// What one run costs the interpreter, in rows of a tile.
 const RUN_WORK: u64 = 12;
@@ -20,10 +20,7 @@ const RUN_WORK: u64 = 12;
 impl<E: Effects> Routine<'_, E> {
     /// `None` if it has no code, or if the writes must be seen or kept to be undone.
     #[inline]
-    pub(in crate::exec::machine) fn run_compiled(
-        &mut self,
-        next: &mut impl FnMut(&E, &mut [Word]) -> Option<Subject>,
-    ) -> Option<Ending> {
+    pub(in crate::exec::machine) fn run_compiled(&mut self, owners: &mut &[Entity]) -> Option<Ending> {
         self.kernel.id?;
         // A hoisted value writes nothing.
         let (sees_every_write, engine) = (self.world.sees_every_write(), self.world.engine());
@@ -43,8 +40,8 @@ impl<E: Effects> Routine<'_, E> {
             .unwrap_or_else(|| Arc::clone(shared));
         let mut lines = std::mem::take(&mut self.scratch.native.scalar_slots);
         let scalar = shared.entry(self.kernel).and_then(|entry| entry.scalar());
-        let ending =
-            scalar.map(|scalar| self.run_scalar(scalar, words_of(&mut lines, scalar.plan.slot_count), next));
+        let ending = scalar
+            .map(|scalar| self.run_scalar(scalar, words_of(&mut lines, scalar.plan.slot_count), owners));
         (self.scratch.native.scalar_slots, self.scratch.native.code) = (lines, Some(shared));
         ending
     }
@@ -62,7 +59,7 @@ impl<E: Effects> Routine<'_, E> {
         &mut self,
         Scalar { function, plan }: &Scalar,
         slots: &mut [Word],
-        next: &mut impl FnMut(&E, &mut [Word]) -> Option<Subject>,
+        owners: &mut &[Entity],
     ) -> Ending {
         let engine = self.world.engine();
         let for_entity = engine.context.limits.turns_for_entity;
@@ -70,13 +67,20 @@ impl<E: Effects> Routine<'_, E> {
         self.scratch.bind_buffers(plan, slots);
         assert!(plan.values <= self.values.len());
         (slots[slot::VALUES], slots[slot::LANE], slots[slot::DEFERRED]) = (address_mut(self.values), 0, 0);
-        slots[slot::BEGUN] = 0;
+        (slots[slot::BEGUN], slots[slot::OWNER]) = (0, 0);
         self.scratch.native.waiting.clear();
         loop {
             self.start_run();
+            // Only the rows that are leaving can have gone since their heads were checked.
+            let are_present = owners.len() > 1
+                && self
+                    .subject
+                    .is_some_and(|(table, _)| !self.world.engine().store.seats(table).has_leaving_rows());
+            (slots[slot::SUBJECTS], slots[slot::LANE_COUNT]) =
+                (address(owners), if are_present { owners.len() as Word } else { 0 });
             let (mut ending, mut granted) = (Ending::Finished, self.grant_turns(plan, for_entity, slots));
             let status = function.call_scalar(slots, &mut |slots, position| {
-                self.note_beginning(plan, slots);
+                self.catch_up(plan, owners, slots);
                 match plan.helpers[position] {
                     Helper::Effect(address) => self.perform(plan, address, slots),
                     Helper::Interpret(address, sink) => {
@@ -98,20 +102,28 @@ impl<E: Effects> Routine<'_, E> {
                     }
                 }
             });
-            self.note_beginning(plan, slots);
+            self.catch_up(plan, owners, slots);
             debug_assert_eq!(status == FINISHED, ending == Ending::Finished);
             self.charge_turns(granted, slots);
-            if !self.goes_on(ending, next) {
+            if !self.goes_on(ending, owners) {
                 return ending;
             }
         }
     }
 
+    /// Takes note of the runs that the code has made by itself, and has it end with the one at hand.
     #[inline(always)]
-    fn note_beginning(&mut self, plan: &Plan, slots: &mut [Word]) {
-        if let (Some(event), owner @ 1..) = (plan.event, std::mem::take(&mut slots[slot::BEGUN])) {
-            self.world.begin(event, Entity(owner));
+    fn catch_up(&mut self, plan: &Plan, owners: &mut &[Entity], slots: &mut [Word]) {
+        let Some(event) = plan.event else { return };
+        if let finished @ 1.. = std::mem::take(&mut slots[slot::OWNER]) as usize {
+            self.world.begin(event, &owners[..finished]);
+            *owners = &owners[finished..];
+            self.subject = self.subject.map(|(table, _)| (table, owners[0]));
         }
+        if let owner @ 1.. = std::mem::take(&mut slots[slot::BEGUN]) {
+            self.world.begin(event, &[Entity(owner)]);
+        }
+        slots[slot::LANE_COUNT] = 0;
     }
 
     #[inline]

@@ -161,11 +161,12 @@ impl Machine<'_> {
                     site.has_run_sums = true;
                 }
             }
-            let [stored, passes] = [stored, passes].map(|lanes| match lanes {
+            let mut mask_of = |lanes| match lanes {
                 Lanes::None => Mask::NONE,
                 Lanes::All => finished,
                 Lanes::At(mask) => *mask_at(slots, mask) & finished,
-            });
+            };
+            let (stored, passes) = (mask_of(stored), mask_of(passes));
             if let Some(lease) = &mut self.access.lease {
                 lease.mark(&plan.stored, Row(first), &stored.0[..len.div_ceil(64)]);
             }
