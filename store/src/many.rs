@@ -56,15 +56,15 @@ impl Store {
         let [owners, keys] = [declared.owner, keys].map(|table| Some(&self.tables[table?.index()].seats));
         // Both of a num's zeros drop an entry.
         let value_bits = if declared.shape.value() == ValueType::Num { Word::MAX >> 1 } else { Word::MAX };
-        let mut last = (Entity::EMPTY, Piece::default());
+        let (mut last, mut expected) = ((Entity::EMPTY, Piece::default()), 0);
         let update = |[owner, key, operand]: [Word; 3]| {
             let owner = Entity(owner);
             if owner != last.0 {
                 owners.map_or(owner == Entity::WORLD, |seats| seats.row_of(owner).is_some()).then_some(())?;
-                last = (owner, maps.of(owner.seat().0));
+                (last, expected) = ((owner, maps.of(owner.seat().0)), 0);
             }
             keys.is_none_or(|seats| seats.row_of(Entity(key)).is_some()).then_some(())?;
-            let value = maps.value_mut(last.1, order.flip(key))?;
+            let value = maps.value_mut(last.1, order.flip(key), &mut expected)?;
             *value =
                 Some(declared.bounds.clamp(change(*value, operand)?)).filter(|new| new & value_bits != 0)?;
             Some(())

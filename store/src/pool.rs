@@ -76,13 +76,16 @@ impl<K: Copy + Default + Ord, V: Copy + Default> Pool<K, V> {
         }
     }
 
-    #[inline]
-    pub fn get_mut(&mut self, map: Piece, key: K) -> Option<&mut V> {
+    /// Keys are often asked for in order, so it looks at the `expected` position first, and leaves the next one there.
+    #[inline(always)]
+    pub fn get_mut(&mut self, map: Piece, key: K, expected: &mut u32) -> Option<&mut V> {
         if let Some(tree) = map.tree() {
             return self.trees[tree].get_mut(key);
         }
-        let position = map.start as usize + self.search(map, key).ok()?;
-        Some(&mut self.arena.items_mut()[position].value)
+        let is_there = *expected < map.len && self.items()[(map.start + *expected) as usize].key == key;
+        let position = if is_there { *expected } else { self.search(map, key).ok()? as u32 };
+        *expected = position + 1;
+        Some(&mut self.arena.items_mut()[(map.start + position) as usize].value)
     }
 
     /// In the order of the keys.

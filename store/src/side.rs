@@ -71,8 +71,8 @@ impl Maps {
 
     /// `key` is as it is kept.
     #[inline(always)]
-    pub(crate) fn value_mut(&mut self, map: Piece, key: Word) -> Option<&mut Word> {
-        self.pool.get_mut(map, key)
+    pub(crate) fn value_mut(&mut self, map: Piece, key: Word, expected: &mut u32) -> Option<&mut Word> {
+        self.pool.get_mut(map, key, expected)
     }
 
     #[inline]

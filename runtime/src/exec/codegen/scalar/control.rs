@@ -1,15 +1,12 @@
 //! Guards, scopes and loops, as branches.
 
-use std::collections::{HashMap, HashSet};
-
-use cranelift_codegen::ir::Value;
-use fief_lang::bytecode::{Address, Instruction, Opcode, Register};
+use fief_lang::bytecode::{Address, Opcode, Register};
 
 use super::Compiler;
 
 impl Compiler<'_> {
     /// Whether the range that this instruction opens goes back to it.
-    fn repeats(&self, address: usize, end: usize) -> bool {
+    pub(super) fn repeats(&self, address: usize, end: usize) -> bool {
         self.kernel.code[end - 1].opcode == Opcode::Jump(Address::new(address))
     }
 
@@ -21,20 +18,12 @@ impl Compiler<'_> {
         }
     }
 
-    /// For a loop over these instructions that starts here. Gives what was pinned before.
-    pub(super) fn pin_words(&mut self, addresses: std::ops::Range<usize>) -> HashMap<Register, Value> {
-        let (code, before) = (&self.kernel.code[addresses], self.pinned.clone());
-        let written: HashSet<Register> = code.iter().filter_map(|instruction| instruction.result).collect();
-        for register in code.iter().flat_map(Instruction::reads) {
-            if matches!(register, Register::Word(_))
-                && !written.contains(&register)
-                && !before.contains_key(&register)
-            {
-                let value = self.builder.use_var(self.variable_of(register));
-                self.pinned.insert(register, value);
+    pub(super) fn forget_words_set_in(&mut self, addresses: std::ops::Range<usize>) {
+        for instruction in &self.kernel.code[addresses] {
+            if let Some(Register::Word(word)) = instruction.result {
+                self.held[word as usize] = None;
             }
         }
-        before
     }
 
     pub(super) fn guard(&mut self, address: usize, end: usize) {
@@ -50,11 +39,10 @@ impl Compiler<'_> {
         let (mut skipped, done) = (self.known.clone(), self.block());
         self.require(live, done);
         (skipped[instruction.live.index()], self.known[instruction.live.index()]) = (Some(false), Some(true));
-        let head = repeats.then(|| (self.pin_words(address..end), self.start_loop()));
+        let head = repeats.then(|| self.start_loop());
         self.range(address + 1, end);
         match head {
-            Some((pinned, head)) => {
-                self.pinned = pinned;
+            Some(head) => {
                 let live = self.live(instruction).unwrap_or_else(|known| self.truth(known));
                 self.repeat_while(live, head, done);
             }

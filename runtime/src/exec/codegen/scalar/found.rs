@@ -18,27 +18,23 @@ pub struct Found {
 }
 
 impl Compiler<'_> {
-    fn canonical(&self, value: Value) -> Value {
-        self.builder.func.dfg.resolve_aliases(value)
-    }
-
     /// Only a tile, or a reduction, sees a world that stands still. A reduction's members do not outlive it.
     pub(super) fn note_row(&mut self, table: TableId, entity: Value, place: [Value; 2]) {
         if !self.jumps {
-            self.found_before.rows.insert((table, self.canonical(entity)), place);
+            self.found_before.rows.insert((table, entity), place);
         }
     }
 
     pub(super) fn known_row(&self, table: TableId, entity: Value) -> Option<[Value; 2]> {
-        self.found_before.rows.get(&(table, self.canonical(entity))).copied().filter(|_| !self.jumps)
+        self.found_before.rows.get(&(table, entity)).copied().filter(|_| !self.jumps)
     }
 
     pub(super) fn note_entry(&mut self, map: VariableId, owner_and_key: [Value; 2], entry: Value) {
-        self.found_before.entries.insert((map, owner_and_key.map(|value| self.canonical(value))), entry);
+        self.found_before.entries.insert((map, owner_and_key), entry);
     }
 
     pub(super) fn known_entry(&self, map: VariableId, owner_and_key: [Value; 2]) -> Option<Value> {
-        let key = (map, owner_and_key.map(|value| self.canonical(value)));
+        let key = (map, owner_and_key);
         self.found_before.entries.get(&key).copied().filter(|_| !self.jumps)
     }
 }

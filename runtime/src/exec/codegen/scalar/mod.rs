@@ -92,8 +92,8 @@ pub struct Compiler<'a> {
     /// The loops of a tile that go through their members where those lie.
     in_place: HashMap<ListId, sources::Members>,
     found_before: found::Found,
-    /// The words that the open loops leave alone. Cranelift knows that only once a loop is closed.
-    pinned: HashMap<Register, Value>,
+    /// By word: its value, where only one instruction can have set it. Cranelift finds that out too late for `found`.
+    held: Vec<Option<Value>>,
 }
 
 /// Fills an empty function that has [`signature`].
@@ -137,7 +137,7 @@ pub fn build<'a>(
         pieces: HashMap::new(),
         in_place: HashMap::new(),
         found_before: Default::default(),
-        pinned: HashMap::new(),
+        held: vec![None; kernel.words.len()],
     };
     if kernel.is_routine {
         compiler.each_owner();
@@ -217,8 +217,18 @@ impl<'a> Compiler<'a> {
 
     fn range(&mut self, mut address: usize, end: usize) {
         while address < end {
+            let instruction = &self.kernel.code[address];
+            let next = instruction.opcode.end().map_or(address + 1, |end| end as usize);
+            // A guard or a scope that is no loop starts with the values from before it.
+            if instruction.result.is_some() || self.repeats(address, next) {
+                self.forget_words_set_in(address..next);
+            }
             self.instruction(address);
-            address = self.kernel.code[address].opcode.end().map_or(address + 1, |end| end as usize);
+            self.forget_words_set_in(address + 1..next);
+            if let Some(result @ Register::Word(word)) = instruction.result {
+                self.held[word as usize] = Some(self.builder.use_var(self.variable_of(result)));
+            }
+            address = next;
         }
     }
 
@@ -429,8 +439,8 @@ impl<'a> Compiler<'a> {
                 self.constant(known.into(), ty)
             }
             Operand::Register(register) => {
-                let pinned = self.pinned.get(&register).copied();
-                let value = pinned.unwrap_or_else(|| self.builder.use_var(self.variable_of(register)));
+                let held = if let Register::Word(word) = register { self.held[word as usize] } else { None };
+                let value = held.unwrap_or_else(|| self.builder.use_var(self.variable_of(register)));
                 self.cast(value, ty)
             }
         }

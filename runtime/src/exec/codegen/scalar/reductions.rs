@@ -128,7 +128,7 @@ impl Compiler<'_> {
         let is_search = reduction.is_search(&instruction.args);
         let members = self.open_source(reduction.source, address, if is_search { FIRST_LISTED } else { -1 });
         self.admit(reduction, address, &members, is_search);
-        let (outer, pieces, pinned) = (self.subject, self.pieces.clone(), self.pin_words(address + 1..end));
+        let (outer, pieces) = (self.subject, self.pieces.clone());
         self.look_up_ahead(address + 1..end, members.map.map(|(map, _)| (map, instruction.args[0])));
         self.forget_flags_set_in(address + 1..end);
         let (known, tally) = (self.known.clone(), self.open_tally(reduction, instruction));
@@ -163,6 +163,7 @@ impl Compiler<'_> {
             let has_more = code.below(position, piece_end);
             code.repeat_while(has_more, head, end_of_piece);
             code.known.clone_from(&known);
+            code.forget_words_set_in(address + 1..end);
         };
         match self.open_piece(&tally, &members, position, piece_end) {
             None => each_member(self, Err(true), after_piece),
@@ -195,7 +196,7 @@ impl Compiler<'_> {
         }
         self.end_loop(each_piece);
         self.resume(done);
-        (self.subject, self.pieces, self.known, self.pinned) = (outer, pieces, known, pinned);
+        (self.subject, self.pieces, self.known) = (outer, pieces, known);
 
         if is_search && !matches!(reduction.source, Source::List(_)) {
             let visited = self.int(visited);

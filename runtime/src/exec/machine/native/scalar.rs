@@ -196,7 +196,8 @@ impl Machine<'_> {
         for (sent, lane, args) in letters {
             let first_arg = outbox.args.len();
             outbox.letters.push(Letter { sender: Entity(lane.into()), sent, first_arg: first_arg as u32 });
-            outbox.args.extend(args.iter().copied());
+            // They are too few for a call of `memcpy`.
+            args.iter().for_each(|&arg| outbox.args.push(arg));
             if !texts.is_empty()
                 && let Some(position) = effect(sent).built_text_arg(store.schema())
             {

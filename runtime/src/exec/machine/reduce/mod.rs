@@ -49,10 +49,12 @@ pub struct Work {
     sums: Vec<Word>,
     /// The members that it has collected, lane after lane, each followed by its keys.
     records: Vec<Word>,
+    /// Where lanes take their members in turns: each record's lane, above its position.
+    record_lanes: Vec<Word>,
     sorter: Sorter,
 }
 
-buffers!(Work: tallies, args, segments, rows, values, masked, sums, records, sorter);
+buffers!(Work: tallies, args, segments, rows, values, masked, sums, records, record_lanes, sorter);
 
 /// One lane's members.
 pub enum Found {
@@ -235,11 +237,20 @@ impl<'a> Machine<'a> {
             self.scratch.frame.raise(FaultRecord { lane, ..*fault });
         }
 
-        let Work { tallies, segments, masked, sums, records, .. } = &mut job.work;
+        let Work { tallies, segments, masked, sums, records, record_lanes, .. } = &mut job.work;
         let arg = |position: usize| {
             yielding.args.get(position).map_or(Lanes::One(0), |&arg| members.lanes(arg, view))
         };
         if let Fold::Collect(..) = fold {
+            if job.is_search && job.reduction.nested {
+                let lanes =
+                    segments.iter().flat_map(|(lane, members)| taken.lanes_in(members).map(move |_| lane));
+                record_lanes.extend(
+                    lanes
+                        .zip(records.len()..)
+                        .map(|(lane, position)| (lane as Word) << 32 | position as Word),
+                );
+            }
             let first = records.len();
             records.resize(first + taken.count() * yielding.args.len(), 0);
             for position in 0..yielding.args.len() {
@@ -308,7 +319,10 @@ impl<'a> Machine<'a> {
         lists.resize_with(lists.len().max(list.index() + 1), Vec::new);
         let (list, mut next) = (&mut lists[list.index()], 0);
         list.clear();
-        if keys.is_empty() {
+        if !work.record_lanes.is_empty() {
+            work.record_lanes.sort_unstable();
+            list.extend(work.record_lanes.drain(..).map(|place| work.records[place as u32 as usize]));
+        } else if keys.is_empty() {
             std::mem::swap(list, &mut work.records);
         }
         frame.fill_live(instruction, |_, lane| {
