@@ -8,6 +8,7 @@ use fearless_simd::{f64x8, i64x8, mask64x8, u32x8, u64x4, u64x8};
 use fief_store::Word;
 
 use crate::Vectors;
+use crate::maths::{greater, lesser};
 use crate::vectors::dispatch;
 
 /// Long enough that what each tile costs is small beside its lanes, and short enough for the nearer caches.
@@ -210,9 +211,9 @@ impl Iterator for SetLanes<'_> {
 pub fn pack<A: Copy, B: Copy>(left: &[A], right: &[B], test: impl Fn(A, B) -> bool) -> Mask {
     let mut mask = Mask::NONE;
     for ((bits, left), right) in mask.0.iter_mut().zip(left.chunks(64)).zip(right.chunks(64)) {
-        for ((&a, &b), &bit) in left.iter().zip(right).zip(&LANE_BITS) {
-            *bits |= Word::from(test(a, b)).wrapping_neg() & bit;
-        }
+        // Gathered apart from the mask: a store on each lane would keep the loop from vectorising.
+        *bits = (left.iter().zip(right).zip(&LANE_BITS))
+            .fold(0, |bits, ((&a, &b), &bit)| bits | Word::from(test(a, b)).wrapping_neg() & bit);
     }
     mask
 }
@@ -322,37 +323,87 @@ impl<S: Simd> Chooser<S> {
     }
 }
 
+/// Works out `$body` with `$lanes` as an iterator over eights of lanes, once for a single value and once for a slice.
+macro_rules! with_eights {
+    ($lanes:ident, $body:expr) => {
+        match $lanes {
+            Lanes::One(word) => {
+                let eight = [word; 8];
+                let $lanes = std::iter::repeat(&eight);
+                $body
+            }
+            Lanes::Many(words) => {
+                let $lanes = words.as_chunks::<8>().0.iter();
+                $body
+            }
+        }
+    };
+}
+
 /// Fills `out` with `yes` where the mask is set, and `no` elsewhere.
 pub fn select(vectors: Vectors, out: &mut [Word], mask: &Mask, yes: Lanes, no: Lanes) {
     let (eights, rest) = out.as_chunks_mut();
     let words = mask.0.map(u64::to_le_bytes);
     let bytes = words.as_flattened();
     dispatch!(vectors, simd => {
-        macro_rules! with_eights {
-            ($lanes:ident, $body:expr) => {
-                match $lanes {
-                    Lanes::One(word) => {
-                        let eight = [word; 8];
-                        let $lanes = std::iter::repeat(&eight);
-                        $body
-                    }
-                    Lanes::Many(words) => {
-                        let $lanes = words.as_chunks::<8>().0.iter();
-                        $body
-                    }
+    with_eights!(yes, with_eights!(no, {
+                for (((out, &bits), yes), no) in eights.iter_mut().zip(bytes).zip(yes).zip(no) {
+                    let (yes, no) = (u64x8::load_array_ref(simd, yes), u64x8::load_array_ref(simd, no));
+                    mask64x8::from_bitmask(simd, bits.into()).select(yes, no).store_array(out);
                 }
-            };
-        }
-        with_eights!(yes, with_eights!(no, {
-            for (((out, &bits), yes), no) in eights.iter_mut().zip(bytes).zip(yes).zip(no) {
-                let (yes, no) = (u64x8::load_array_ref(simd, yes), u64x8::load_array_ref(simd, no));
-                mask64x8::from_bitmask(simd, bits.into()).select(yes, no).store_array(out);
-            }
-        }))
-    });
+            }))
+        });
     for (lane, out) in (8 * eights.len()..).zip(rest) {
         *out = if mask.get(lane) { yes } else { no }.get(lane);
     }
+}
+
+/// Replaces the lanes of `out` whose bit of the mask is set.
+pub fn overwrite(vectors: Vectors, out: &mut [Word], mask: &Mask, values: Lanes) {
+    let (eights, rest) = out.as_chunks_mut();
+    let words = mask.0.map(u64::to_le_bytes);
+    dispatch!(vectors, simd => with_eights!(values, {
+        for ((out, &bits), new) in eights.iter_mut().zip(words.as_flattened()).zip(values) {
+            let (new, old) = (u64x8::load_array_ref(simd, new), u64x8::load_array_ref(simd, out));
+            mask64x8::from_bitmask(simd, bits.into()).select(new, old).store_array(out);
+        }
+    }));
+    for (lane, out) in (8 * eights.len()..).zip(rest).filter(|&(lane, _)| mask.get(lane)) {
+        *out = values.get(lane);
+    }
+}
+
+/// As [`overwrite`], with nums that are held to a range. Those that are not finite are left out, and it says
+/// whether there was none.
+pub fn overwrite_nums(
+    vectors: Vectors,
+    out: &mut [Word],
+    mask: &Mask,
+    values: Lanes,
+    (low, high): (f64, f64),
+) -> bool {
+    let (eights, rest) = out.as_chunks_mut();
+    let words = mask.0.map(u64::to_le_bytes);
+    let mut is_whole = dispatch!(vectors, simd => with_eights!(values, {
+        let (low, high) = (f64x8::splat(simd, low), f64x8::splat(simd, high));
+        let mut refused = mask64x8::splat(simd, false);
+        for ((out, &bits), new) in eights.iter_mut().zip(words.as_flattened()).zip(values) {
+            let new = u64x8::load_array_ref(simd, new).bitcast::<f64x8<_>>();
+            let (chosen, is_finite) = (mask64x8::from_bitmask(simd, bits.into()), new.abs().simd_lt(f64::INFINITY));
+            refused |= chosen & !is_finite;
+            let new = low.simd_gt(new).select(low, new);
+            let new = high.simd_lt(new).select(high, new).bitcast();
+            (chosen & is_finite).select(new, u64x8::load_array_ref(simd, out)).store_array(out);
+        }
+        !refused.any_true()
+    }));
+    for (lane, out) in (8 * eights.len()..).zip(rest).filter(|&(lane, _)| mask.get(lane)) {
+        match f64::from_bits(values.get(lane)) {
+            new if new.is_finite() => *out = lesser(greater(new, low), high).to_bits(),
+            _ => is_whole = false,
+        }
+    }
+    is_whole
 }
 
 /// `new` where `chosen` is all ones, and `old` where it is all zeros.

@@ -7,7 +7,7 @@ use fief_lang::bytecode::{Addition, Instruction, Number, Sent, SentId, SentKind}
 use fief_stdlib::FaultKind;
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::runs::Runs;
-use fief_stdlib::tile::{Lanes, Mask, TILE, blend, merge};
+use fief_stdlib::tile::{Lanes, Mask, TILE, overwrite};
 use fief_store::{Entity, Seat, Word};
 
 use super::buffers::{buffers, plain};
@@ -224,10 +224,7 @@ impl Machine<'_> {
             .chain(has_owners.then_some((&mut site.owners, owners)));
         for (column, values) in columns {
             if frame.origins.is_empty() {
-                view.context.vectors.run(
-                    #[inline(always)]
-                    || merge(&mut column[..frame.len], values, &live, blend),
-                );
+                overwrite(view.context.vectors, &mut column[..frame.len], &live, values);
             } else {
                 live.lanes().for_each(|lane| column[frame.origin(lane)] = values.get(lane));
             }

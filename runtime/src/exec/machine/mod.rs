@@ -296,11 +296,7 @@ impl<'a> Machine<'a> {
             let view = self.access.view();
             frame.own_lanes(to, view);
             frame.fill(instruction, |frame, out, _| {
-                let from = frame.lanes(from, view);
-                view.context.vectors.run(
-                    #[inline(always)]
-                    || tile::merge(out, from, &live, tile::blend),
-                );
+                tile::overwrite(view.context.vectors, out, &live, frame.lanes(from, view));
             });
         }
     }

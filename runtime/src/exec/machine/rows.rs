@@ -5,7 +5,7 @@ use std::ops::Range;
 use fief_lang::bytecode::{ByGroup, Instruction, Operand, RowRead};
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::maths::{greater, lesser};
-use fief_stdlib::tile::{Lanes, Mask, TILE, blend, merge, merge_bytes};
+use fief_stdlib::tile::{Lanes, Mask, TILE, blend, merge, merge_bytes, overwrite, overwrite_nums};
 use fief_stdlib::{FaultKind, Vectors};
 use fief_store::{
     Bounds, Cell, Cells, CellsMut, ColumnId, Entity, Row, Seat, TableId, ValueType, VariableId, Word,
@@ -206,25 +206,20 @@ fn store_run(
     is_num: bool,
     bounds: Bounds,
 ) -> bool {
-    #[inline(always)]
-    fn nums(cells: &mut [Word], values: Lanes, live: &Mask, clamp: impl Fn(Word) -> Word) -> bool {
-        let mut refused = 0;
-        merge(cells, values, live, |old, new, chosen| {
-            let bad = not_finite(new).wrapping_neg();
-            refused |= bad & chosen;
-            blend(old, clamp(new), chosen & !bad)
-        });
-        refused == 0
-    }
+    let cells = match (cells, bounds) {
+        (CellsMut::Word(cells), _) if is_num => {
+            let range = if let Bounds::Num(low, high) = bounds { (low, high) } else { (f64::MIN, f64::MAX) };
+            return overwrite_nums(vectors, &mut cells[lanes], live, values, range);
+        }
+        (CellsMut::Word(cells), Bounds::None) => {
+            overwrite(vectors, &mut cells[lanes], live, values);
+            return true;
+        }
+        (cells, _) => cells,
+    };
     vectors.run(
         #[inline(always)]
         || match (cells, bounds) {
-            (CellsMut::Word(cells), Bounds::Num(low, high)) => {
-                nums(&mut cells[lanes], values, live, |word| {
-                    lesser(greater(f64::from_bits(word), low), high).to_bits()
-                })
-            }
-            (CellsMut::Word(cells), _) if is_num => nums(&mut cells[lanes], values, live, |word| word),
             // Flags and enums, which have no range.
             (CellsMut::U8(cells), Bounds::None) => {
                 let mut bytes = [values.get(0) as u8; TILE];
@@ -232,7 +227,6 @@ fn store_run(
                     bytes.iter_mut().zip(words).for_each(|(byte, &word)| *byte = word as u8);
                 }
                 merge_bytes(&mut cells[lanes], &bytes, live);
-                true
             }
             (cells, bounds) => {
                 let (low, high) =
@@ -245,8 +239,8 @@ fn store_run(
                         Cell::of(blend(old.word(), lesser(greater(new as i64, low), high) as Word, chosen))
                     }
                 ));
-                true
             }
         },
-    )
+    );
+    true
 }
