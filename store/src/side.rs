@@ -95,6 +95,10 @@ impl Maps {
 
 /// What one variable holds.
 #[derive(Clone)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one for each variable, and generated code reads into it"
+)]
 pub enum Holdings {
     Flags(SeatMap<()>),
     Values(SeatMap<Word>),

@@ -141,11 +141,11 @@ impl Oracle<'_> {
             (attempt.event, attempt.owner),
             if event.once { Word::MAX } else { cooldown.unwrap_or(0) },
         );
-        if self.block(&event.effects, &mut scope).is_ok() {
-            if !self.ask(attempt, number, &mut scope).unwrap_or(false) {
-                let _ = self.take_option(attempt, number, &scope);
-                self.queue_listeners(attempt);
-            }
+        if self.block(&event.effects, &mut scope).is_ok()
+            && !self.ask(attempt, number, &mut scope).unwrap_or(false)
+        {
+            let _ = self.take_option(attempt, number, &scope);
+            self.queue_listeners(attempt);
         }
     }
 

@@ -3,11 +3,13 @@
 //! The code goes through runs of rows, such as groups, each with its own inputs and sums. It tests before it stores,
 //! so rows that may have a fault are left untouched for another tier.
 
+#[expect(clippy::useless_conversion, reason = "dynasm writes one for each register")]
 mod emit;
 mod graph;
 mod lower;
 mod operations;
 mod registers;
+#[expect(clippy::useless_conversion, reason = "dynasm writes one for each register")]
 mod x86;
 
 use fief_lang::bytecode::{

@@ -50,7 +50,7 @@ impl Machine<'_> {
         }
         (slots[slot::FIRST_ROW], slots[slot::ENTRY]) = (0, seats.present().map_or(0, address));
         let mut holds = bind_world(&program.plan, self.kernel, slots, self.access.view(), self.first_hoisted);
-        let mut used = usize::MAX..0;
+        let mut used = Range { start: usize::MAX, end: 0 };
         lanes.clear();
         for (lane, Range { mut start, end }) in runs {
             assert!(end <= seats.rows());
