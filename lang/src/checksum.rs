@@ -52,6 +52,7 @@ fn place(decl: &Decl) -> Option<(u8, i64, &str)> {
         DeclKind::ExtendEvent { name, .. } => by_name(12, name),
         DeclKind::DisableRule(name) => by_name(13, name),
         DeclKind::DisableEvent(name) => by_name(14, name),
+        DeclKind::Clause(clause) => by_name(15, &clause.name),
         DeclKind::Test(_) | DeclKind::Error(_) => return None,
     })
 }
@@ -63,6 +64,11 @@ trait Feed {
 /// Feeds each part in turn.
 macro_rules! feed {
     ($sum:ident: $($part:expr),*) => {{ $($part.feed($sum);)* }};
+}
+
+/// Feeds the parts only where a later addition to the syntax is used.
+macro_rules! feed_if {
+    ($is_used:expr, $sum:ident: $($part:expr),*) => { if $is_used { feed!($sum: $($part),*) } };
 }
 
 /// A struct's pattern names every field, so that a new one cannot be forgotten.
@@ -132,7 +138,15 @@ feeds! { sum;
         TypeKind::Map(key, value) => feed!(sum: "map", key, value),
     };
     Field: Field { name, value } => feed!(sum: name, value);
-    Param: Param { name, ty } => feed!(sum: name, ty);
+    Param: Param { name, ty, source } => {
+        feed!(sum: name, ty);
+        feed_if!(source.is_some(), sum: "in", source);
+    };
+    Conditional: Conditional { value, condition } => feed!(sum: value, condition);
+    EventOption: EventOption { name, was, label, whens, weight, factors, declared, body } => {
+        feed!(sum: "option", name, was, label, whens, weight, body);
+        feed_if!(!factors.is_empty() || !declared.is_empty(), sum: "factor", factors, declared);
+    };
     Column: Column { doc: _, name, ty, bounds, policy, collection, was, default, span: _ } =>
         feed!(sum: name, ty, bounds, policy, collection, was, default);
     Bounds: Bounds { low, high, span: _ } => feed!(sum: low, high);
@@ -155,12 +169,14 @@ feeds! { sum;
         Timing::EveryDay => feed!(sum: "every day"),
         Timing::EveryMonth => feed!(sum: "every month"),
         Timing::EveryYear => feed!(sum: "every year"),
-        Timing::EveryDays(count) => feed!(sum: "every", count),
+        Timing::Every(count, Unit::Days) => feed!(sum: "every", count),
+        Timing::Every(count, unit) => feed!(sum: "every so many", unit, count),
         Timing::OnStart => feed!(sum: "on start"),
         Timing::OnSpawn => feed!(sum: "on spawn"),
         Timing::OnRemove => feed!(sum: "on remove"),
         Timing::OnDemand => feed!(sum: "on demand"),
-        Timing::OnEvent(event) => feed!(sum: "on", event),
+        Timing::OnEvent(event, None) => feed!(sum: "on", event),
+        Timing::OnEvent(event, option) => feed!(sum: "on option", event, option),
     };
     Decl: Decl { doc: _, overrides, kind, span: _ } => feed!(sum: overrides.is_some(), kind);
     DeclKind: kind => match kind {
@@ -174,14 +190,21 @@ feeds! { sum;
         DeclKind::Const(Const { name, value }) => feed!(sum: "const", name, value),
         DeclKind::Template(Template { name, table, fields }) => feed!(sum: "template", name, table, fields),
         DeclKind::Var(Var { owner, column }) => feed!(sum: "var", owner, column),
-        DeclKind::Fn(Function { owner, name, params, returns, body }) =>
-            feed!(sum: "fn", owner, name, params, returns, body),
+        DeclKind::Fn(Function { owner, row, name, says_previous: _, params, returns, body }) => {
+            feed!(sum: "fn", owner, name, params, returns, body);
+            feed_if!(row.is_some(), sum: "for", row);
+        }
+        DeclKind::Clause(clause) => feed!(sum: "clause", clause),
         // `reads` and `writes` only promise what the body says.
         DeclKind::Rule(Rule { name, table, timing, priority, reads: _, writes: _, body }) =>
             feed!(sum: "rule", name, table, timing, priority, body),
         DeclKind::Stage(Stage { name, priority, rules }) => feed!(sum: "stage", name, priority, rules),
-        DeclKind::Event(Event { name, was, params, table, timing, priority, clauses }) =>
-            feed!(sum: "event", name, was, params, table, timing, priority, clauses),
+        DeclKind::Event(Event { name, was, params, table, row, timing, is_decision, priority, clauses }) => {
+            feed!(sum: "event", name, was, params, table, timing, priority, clauses);
+            feed_if!(row.is_some(), sum: "for", row);
+            let is_polled = timing.as_ref().is_some_and(|timing| timing.value != Timing::OnDemand);
+            feed_if!(*is_decision && is_polled, sum: "on demand");
+        }
         DeclKind::ExtendTable { name, columns, broken: _ } => feed!(sum: "extend table", name, columns),
         DeclKind::ExtendEnum(added) => feed!(sum: "extend enum", added),
         DeclKind::ExtendEvent { name, clauses } => feed!(sum: "extend event", name, clauses),
@@ -198,16 +221,27 @@ feeds! { sum;
         ClauseKind::Cooldown(wait) => feed!(sum: "cooldown", wait),
         ClauseKind::Weight(weight) => feed!(sum: "weight", weight),
         ClauseKind::Do(block) => feed!(sum: "do", block),
-        ClauseKind::Title(title) => feed!(sum: "title", title),
-        ClauseKind::Text { value, condition } => feed!(sum: "text", value, condition),
-        ClauseKind::Option(EventOption { name, was, label, whens, weight, body }) =>
-            feed!(sum: "option", name, was, label, whens, weight, body),
-        ClauseKind::Asks(asked) => feed!(sum: "asks", asked),
+        ClauseKind::Factor(factor) => feed!(sum: "factor", factor),
+        ClauseKind::Title(Conditional { value, condition: None }) => feed!(sum: "title", value),
+        ClauseKind::Title(title) => feed!(sum: "title when", title),
+        ClauseKind::Text(first, others) => {
+            feed!(sum: "text", first);
+            feed_if!(!others.is_empty(), sum: "else", others);
+        }
+        ClauseKind::Declared(clause) => feed!(sum: "clause", clause),
+        ClauseKind::Option(option) => option.feed(sum),
+        ClauseKind::OverrideOption(option) => feed!(sum: "override", option),
+        ClauseKind::DisableOption(name) => feed!(sum: "disable", name),
+        ClauseKind::After(block) => feed!(sum: "after", block),
+ClauseKind::Asks(asked) => feed!(sum: "asks", asked),
         ClauseKind::Timeout(wait) => feed!(sum: "timeout", wait),
         ClauseKind::Otherwise(block) => feed!(sum: "otherwise", block),
         ClauseKind::Error => {}
     };
-    When: When { condition, reason, span: _ } => feed!(sum: condition, reason);
+    When: When { hides, condition, reason, span: _ } => {
+        feed!(sum: condition, reason);
+        feed_if!(*hides, sum: "shown");
+    };
     Let: Let { name, ty, value } => feed!(sum: name, ty, value);
     Block: Block { stmts, span: _ } => stmts.feed(sum);
     Stmt: Stmt { kind, span: _ } => match kind {
@@ -222,12 +256,16 @@ feeds! { sum;
         StmtKind::Fire { call, after, choose } => feed!(sum: "fire", call, after, choose),
         StmtKind::OneOf(arms) => feed!(sum: "one_of", arms),
         StmtKind::Log(text) => feed!(sum: "log", text),
+        StmtKind::Tell(text, block) => feed!(sum: "tell", text, block),
         StmtKind::Expr(expr) => feed!(sum: "alone", expr),
         StmtKind::When(when) => feed!(sum: "when", when),
         StmtKind::Test(_) | StmtKind::Error => {}
     };
     EventCall: EventCall { event, args, target, span: _ } => feed!(sum: event, args, target);
-    Spawn: Spawn { name, fields } => feed!(sum: name, fields);
+    Spawn: Spawn { name, key, fields, duration } => {
+        feed!(sum: name, fields);
+        feed_if!(key.is_some() || duration.is_some(), sum: "for", key, duration);
+    };
     Selection: Selection { name, source, filter, order, limit, span: _ } =>
         feed!(sum: name, source, filter, order, limit);
     Order: order => match order {
@@ -237,7 +275,10 @@ feeds! { sum;
     OrderKey: OrderKey { value, descending } => feed!(sum: value, descending);
     TextPart: part => match part {
         TextPart::Literal(text) => feed!(sum: "text", text),
-        TextPart::Hole { value, decimals } => feed!(sum: "{", value, decimals),
+        TextPart::Hole { value, style: Style { has_sign, decimals, is_percentage } } => {
+            feed!(sum: "{", value, decimals);
+            feed_if!(*has_sign || *is_percentage, sum: ":", has_sign, is_percentage);
+        }
     };
     Unit: unit => match unit {
         Unit::Days => feed!(sum: "days"),

@@ -5,9 +5,10 @@ use crate::diagnostic::{CURSOR, Diagnostic};
 use crate::qualified;
 
 /// Words that start a statement or a value, and so are in no namespace.
-pub const KEYWORDS: [&str; 22] = [
+pub const KEYWORDS: [&str; 24] = [
     "let", "if", "for", "spawn", "remove", "fire", "log", "one_of", "return", "not", "true", "false",
-    "nobody", "self", "can", "advance", "expect", "show", "why", "preview", "control", "choose",
+    "nobody", "self", "can", "advance", "expect", "show", "why", "preview", "control", "choose", "tell",
+    "hidden",
 ];
 
 /// What a statement may need after the cursor to be whole.

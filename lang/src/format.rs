@@ -9,10 +9,10 @@ const INDENT: &str = "  ";
 
 /// Words that are keywords before a blank, and names directly before `(`, `[`, `.` or a subtraction.
 #[rustfmt::skip]
-const FREE_WORDS: [&str; 32] = [
+const FREE_WORDS: [&str; 34] = [
     "when", "chance", "mean_time", "cooldown", "title", "text", "weight", "asks", "timeout", "priority", "log", "on",
     "after", "advance", "until", "within", "expect", "show", "control", "choose", "why", "preview", "by", "limit",
-    "rows", "every", "seed", "once", "do", "option", "otherwise", "order",
+    "rows", "every", "seed", "once", "do", "option", "otherwise", "order", "factor", "tell",
 ];
 
 /// A token, a whole text with its holes, or a comment.
@@ -64,6 +64,7 @@ struct Writer<'a> {
     /// That of the line on which the statement began.
     statement_indent: usize,
     owes_blank_line: bool,
+    is_in_event: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -77,8 +78,12 @@ impl<'a> Writer<'a> {
         if std::mem::take(&mut self.owes_blank_line) && !is_block_edge {
             self.out.push('\n');
         }
-        let indent = self.indent(first);
+        let is_other_text = matches!(line, [_, word, value, ..] if first == Kind::Else && word.token.is_word("text") && value.token.kind == Kind::OpenText);
+        let indent = self.indent(if is_other_text { Kind::Name } else { first });
         self.out += &INDENT.repeat(indent);
+        if self.open.is_empty() {
+            self.is_in_event = line.iter().take(2).any(|piece| piece.token.is_word("event"));
+        }
         let mut is_tight = true;
         for (place, piece) in line.iter().enumerate() {
             let Token { kind, text, .. } = piece.token;
@@ -124,8 +129,16 @@ impl<'a> Writer<'a> {
 
     /// Whether the last token may be a keyword, so that a blank after it has a meaning.
     fn is_after_free_word(&self) -> bool {
-        self.last(0).is_some_and(|last| FREE_WORDS.iter().any(|word| last.is_word(word)))
+        self.last(0)
+            .is_some_and(|last| FREE_WORDS.iter().any(|word| last.is_word(word)) || self.may_be_clause(last))
             && self.last(1).is_none_or(|before| before.kind != Kind::Dot)
+    }
+
+    /// Whether the last token starts a line of an event, as a declared clause does.
+    fn may_be_clause(&self, last: &Token) -> bool {
+        let starts_line =
+            self.out.rsplit(['\n', '{', ';']).next().is_some_and(|line| line.trim() == last.text);
+        self.is_in_event && self.open.len() == 1 && last.kind == Kind::Name && starts_line
     }
 
     fn is_after_value(&self) -> bool {

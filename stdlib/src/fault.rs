@@ -16,6 +16,8 @@ pub enum FaultKind {
     MissingValue,
     /// A default names a row that is not there.
     MissingRow,
+    /// The data of a keyed row that is brought back does.
+    MissingLink,
     TooManyTurns,
     /// A selection is past the limit on turns. The lane that needs it ends.
     NoAnswer,
@@ -39,13 +41,14 @@ impl fmt::Display for FaultKind {
             Self::DivisionByZero => "division by zero, which gave 0",
             Self::OutsideDomain => "a function has no value for this number, and gave 0",
             Self::IntOverflow => "an int overflowed, and became the nearest one that fits",
-            Self::DateOverflow => "a date left the years 1 to 9999, and became the nearest one that fits",
+            Self::DateOverflow => "a date left the years -9999 to 9999, and became the nearest one that fits",
             Self::NoSuchDate => "there is no such date, so the nearest one was taken",
             Self::StoredNotFinite => "a num that is not finite cannot be stored, so the place kept its value",
             Self::UsedNotFinite => "a num that is not finite was counted as 0",
             Self::SeatOutsideTable => "the seat is outside the table, so the nearest one was taken",
             Self::MissingValue => "a value is missing: it is read from nobody, or from an empty selection",
             Self::MissingRow => "a default names a row that is not there, so the spawn was cancelled",
+            Self::MissingLink => "the row's data links to one that is gone, so the spawn was cancelled; give that link",
             Self::TooManyTurns => "this loop is past the limit on turns, and ran none",
             Self::NoAnswer => "this selection is past the limit on turns and has no answer, so the head failed or the body ended here",
 Self::LogFull => "the log is past its limit, so this line was dropped",

@@ -2,7 +2,7 @@
 
 use fief_store::Word;
 
-use crate::calendar::Date;
+use crate::calendar::{Calendar, Date, Duration};
 use crate::tile::{Lanes, Mask, Runs};
 use crate::{FaultKind, Op, Vectors};
 
@@ -16,6 +16,9 @@ pub enum Kind {
     /// 0 or 1.
     Flag,
     Date,
+    Duration,
+    /// The world's, which no script writes.
+    Calendar,
     /// 64 bits that no script sees, such as a roll of the dice.
     Bits,
 }
@@ -117,6 +120,8 @@ value!(i64, Int, u64::cast_signed, i64::cast_unsigned);
 value!(f64, Num, f64::from_bits, f64::to_bits);
 value!(bool, Flag, |word| word != 0, Word::from);
 value!(Date, Date, Date::from_word, Date::word);
+value!(Duration, Duration, Duration, |span: Duration| span.0);
+value!(Calendar, Calendar, Calendar::from_word, Calendar::word);
 value!(u64, Bits, std::convert::identity, std::convert::identity);
 
 /// Runs `lane` over a tile. It gives a value, and a word that is not 0 where the slow path must work it out.

@@ -2,7 +2,8 @@
 
 use crate::FaultKind;
 use crate::arithmetic::*;
-use crate::calendar::{Date, years_between};
+use crate::calendar::Unit::{Days, Months, Years};
+use crate::calendar::{Calendar, Date, Duration, years_between};
 use crate::dice::{between, fold, halves, roll, score, standard_normal, unit};
 use crate::maths::{greater, lesser, pow, within};
 
@@ -93,23 +94,29 @@ operations! {
     Distance "distance" (x1: f64, y1: f64, x2: f64, y2: f64) -> f64 =
         vector ((x2 - x1) * (x2 - x1) + (y2 - y1) * (y2 - y1)).sqrt();
 
-    // Dates.
-
-    AddDays "add.days" (date: Date, n: i64) -> Date = checked date.plus_days(n.into()), quick date.quick_plus(n);
-    SubDays "sub.days" (date: Date, n: i64) -> Date = checked date.plus_days(-i128::from(n)),
+    // Dates. These six are for the Gregorian calendar and a unit that is known.
+    AddDays "add.days" (date: Date, n: i64) -> Date = checked date.plus(n.into(), Days, Calendar::GREGORIAN),
+        quick date.quick_plus(n);
+    SubDays "sub.days" (date: Date, n: i64) -> Date = checked date.plus(-i128::from(n), Days, Calendar::GREGORIAN),
         quick date.quick_plus(n.wrapping_neg());
-    AddMonths "add.months" (date: Date, n: i64) -> Date = checked date.plus_months(n.into());
-    SubMonths "sub.months" (date: Date, n: i64) -> Date = checked date.plus_months(-i128::from(n));
-    AddYears "add.years" (date: Date, n: i64) -> Date = checked date.plus_months(i128::from(n) * 12);
-    SubYears "sub.years" (date: Date, n: i64) -> Date = checked date.plus_months(i128::from(n) * -12);
-    /// `date - date`.
+    AddMonths "add.months" (date: Date, n: i64) -> Date = checked date.plus(n.into(), Months, Calendar::GREGORIAN);
+    SubMonths "sub.months" (date: Date, n: i64) -> Date =
+        checked date.plus(-i128::from(n), Months, Calendar::GREGORIAN);
+    AddYears "add.years" (date: Date, n: i64) -> Date = checked date.plus(n.into(), Years, Calendar::GREGORIAN);
+    SubYears "sub.years" (date: Date, n: i64) -> Date = checked date.plus(-i128::from(n), Years, Calendar::GREGORIAN);
+    Duration "duration" (count: i64, unit: u64) -> Duration = vector Duration::new(count, unit);
+    AddDuration "add.duration" (date: Date, span: Duration) -> Date = checked span.shift(date, 1);
+    SubDuration "sub.duration" (date: Date, span: Duration) -> Date = checked span.shift(date, -1);
+    MeanDays "mean_days" (span: Duration) -> f64 = scalar span.mean_days();
+/// `date - date`.
     DaysSince "days_since" (later: Date, earlier: Date) -> i64 = vector later.days_since(earlier);
-    Year "year" (date: Date) -> i64 = scalar date.parts().0;
-    Month "month" (date: Date) -> i64 = scalar date.parts().1;
-    Day "day" (date: Date) -> i64 = scalar date.parts().2;
-    Date "date" (year: i64, month: i64, day: i64) -> Date = checked Date::nearest(year, month, day);
-    YearsBetween "years_between" (a: Date, b: Date) -> i64 = scalar years_between(a, b);
-    /// The chance for each check that gives a mean wait, both in days. No wait is certain.
+    Year "year" (date: Date, calendar: Calendar) -> i64 = scalar date.parts(calendar).0;
+    Month "month" (date: Date, calendar: Calendar) -> i64 = scalar date.parts(calendar).1;
+    Day "day" (date: Date, calendar: Calendar) -> i64 = scalar date.parts(calendar).2;
+    Date "date" (year: i64, month: i64, day: i64, calendar: Calendar) -> Date =
+        checked Date::nearest(year, month, day, calendar);
+    YearsBetween "years_between" (a: Date, b: Date, calendar: Calendar) -> i64 = scalar years_between(a, b, calendar);
+/// The chance for each check that gives a mean wait, both in days. No wait is certain.
     MeanTime "mean_time" (between: f64, wait: f64) -> f64 = vector if wait > 0.0 { between / wait } else { 1.0 };
 
     // Dice.

@@ -1,6 +1,39 @@
-//! How a `num` prints.
+//! How numbers print.
 
 use std::fmt::Write;
+
+/// What follows the colon in `{x:+1%}`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Style {
+    pub has_sign: bool,
+    pub decimals: Option<u8>,
+    pub is_percentage: bool,
+}
+
+impl Style {
+    pub fn num(self, out: &mut String, value: f64) {
+        let start = out.len();
+        num(out, if self.is_percentage { 100.0 * value } else { value }, self.decimals);
+        self.finish(out, start);
+    }
+
+    pub fn int(self, out: &mut String, value: i64) {
+        let start = out.len();
+        // Writing to a `String` cannot fail.
+        let _ = write!(out, "{}", i128::from(value) * if self.is_percentage { 100 } else { 1 });
+        if let Some(decimals @ 1..) = self.decimals {
+            let _ = write!(out, ".{:0<1$}", "", decimals.into());
+        }
+        self.finish(out, start);
+    }
+
+    fn finish(self, out: &mut String, start: usize) {
+        if self.has_sign && !out[start..].starts_with('-') {
+            out.insert(start, '+');
+        }
+        out.extend(self.is_percentage.then_some('%'));
+    }
+}
 
 /// With exactly `decimals`, or else rounded to six without trailing zeros. Never as `-0`.
 pub fn num(out: &mut String, value: f64, decimals: Option<u8>) {

@@ -50,7 +50,7 @@ pub static FUNCTIONS: &[Builtin] = builtins! {
     "normal" "normal(mean, sd)" [Normal] "A num from the bell curve with that mean and standard deviation."
 };
 
-/// Durations are not values, so adding one to a date is not listed here.
+/// Adding a duration to a date depends on its unit and the calendar, and is not listed here.
 pub static OPERATORS: &[Builtin] = builtins! {
     "+" "a + b" [AddInt, AddNum] "The sum."
     "-" "a - b or -a" [SubInt, SubNum, DaysSince, NegInt, NegNum] "The difference; of two dates, in days."
@@ -61,8 +61,8 @@ pub static OPERATORS: &[Builtin] = builtins! {
 };
 
 pub static DATE_PARTS: &[Builtin] = builtins! {
-    "year" "d.year" [Year] "The year, from 1 to 9999."
-    "month" "d.month" [Month] "The month, from 1 to 12."
+    "year" "d.year" [Year] "The year, from -9999 to 9999."
+    "month" "d.month" [Month] "The month, from 1."
     "day" "d.day" [Day] "The day of the month, from 1."
 };
 
@@ -74,6 +74,10 @@ pub static FORMS: &[(&str, &str)] = &[
     ("exists(x)", "Whether x is somebody. It is the guard for a `T?`."),
     ("leaving(x)", "Whether x has been removed, and the world has not yet settled."),
     ("controlled(x)", "Whether a player controls x."),
+    (
+        "days_left(x)",
+        "The days until a variable, `map[key]`, `member in list` or row runs out; 0 without a timer.",
+    ),
     ("archived(x)", "The archive's copy of a removed entity; of a table or a list, all such copies."),
     ("chain(x.link)", "The source x.link, x.link.link and so on, up to nobody or a repeat."),
     ("count(x in S where …)", "How many members there are. A bare source will do."),

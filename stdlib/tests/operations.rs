@@ -2,7 +2,7 @@
 
 mod samples;
 
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Calendar, Date};
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::runs::{Runs, Subtotals};
 use fief_stdlib::tile::{Lanes, Mask};
@@ -134,14 +134,21 @@ fn the_maths_functions_are_pinned_to_the_bit() {
 
 #[test]
 fn every_day_follows_the_one_before() {
-    let mut expected = (1, 1, 1);
-    for word in 0..=Date::LAST.word() {
+    let is_leap = |year: i64| year % 4 == 0 && year % 100 != 0 || year % 400 == 0;
+    go_through(Calendar::GREGORIAN, |year| {
+        [31, 28 + i64::from(is_leap(year)), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
+    });
+    go_through(Calendar::of_months(&[7, 1, 40]).unwrap(), |_| [7, 1, 40]);
+}
+
+fn go_through<const N: usize>(calendar: Calendar, months_of: impl Fn(i64) -> [i64; N]) {
+    let mut expected = (-9999, 1, 1);
+    assert_eq!(Date::from_word(0).parts(calendar), (1, 1, 1));
+    for date in calendar.days().map(|day| Date::from_word(day as u64)) {
         let (year, month, day) = expected;
-        assert_eq!(Date::from_word(word).parts(), expected);
-        assert_eq!(Date::new(year, month, day), Some(Date::from_word(word)));
-        let is_leap = year % 4 == 0 && year % 100 != 0 || year % 400 == 0;
-        let days = [31, 28 + i64::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month as usize - 1];
-        expected = match (day == days, month == 12) {
+        assert_eq!(date.parts(calendar), expected);
+        assert_eq!(Date::new(year, month, day, calendar), Some(date));
+        expected = match (day == months_of(year)[month as usize - 1], month == N as i64) {
             (false, _) => (year, month, day + 1),
             (true, false) => (year, month + 1, 1),
             (true, true) => (year + 1, 1, 1),

@@ -38,7 +38,7 @@ pub struct Ticket(pub u64);
 #[derive(Clone, Debug, Default)]
 pub struct Agenda {
     entries: Ordered<Ticket, Entry>,
-    by_date: Ordered<(Word, Ticket)>,
+    by_date: Ordered<(i64, Ticket)>,
     /// By topic, owner and the hash of the values.
     by_owner: Ordered<(TopicId, Word, u64, Ticket)>,
     added: u64,
@@ -65,14 +65,14 @@ impl Agenda {
     }
 
     pub(crate) fn insert(&mut self, ticket: Ticket, entry: Entry) {
-        self.by_date.insert((entry.due, ticket), ());
+        self.by_date.insert((entry.due.cast_signed(), ticket), ());
         self.by_owner.insert(entry.by_owner(ticket), ());
         self.entries.insert(ticket, entry);
     }
 
     pub fn take(&mut self, ticket: Ticket) -> Option<Entry> {
         let entry = self.entries.remove(ticket)?;
-        self.by_date.remove((entry.due, ticket));
+        self.by_date.remove((entry.due.cast_signed(), ticket));
         self.by_owner.remove(entry.by_owner(ticket));
         Some(entry)
     }
@@ -85,7 +85,7 @@ impl Agenda {
     pub fn due(&self, today: Word, out: &mut Vec<Ticket>) {
         let start = out.len();
         let by_date = self.by_date.iter().map(|&(key, ())| key);
-        out.extend(by_date.take_while(|&(due, _)| due <= today).map(|(_, ticket)| ticket));
+        out.extend(by_date.take_while(|&(due, _)| due <= today.cast_signed()).map(|(_, ticket)| ticket));
         out[start..].sort_unstable();
     }
 

@@ -175,9 +175,10 @@ impl Width {
     pub(crate) fn of(column: &Column, schema: &Schema) -> Width {
         match (column.ty, column.bounds) {
             (ValueType::Int, Bounds::Int(low, high)) => Width::holding(low, high),
-            (ValueType::Int | ValueType::Num, _) => Width::Word,
+            (ValueType::Int | ValueType::Num | ValueType::Duration, _) => Width::Word,
             (ValueType::Flag, _) => Width::U8,
-            (ValueType::Date | ValueType::Text, _) => Width::U32,
+            (ValueType::Date, _) => Width::I32,
+            (ValueType::Text, _) => Width::U32,
             (ValueType::Enum(id), _) => Width::holding(0, schema[id].members.len() as i64 - 1),
             (ValueType::Entity(target), _) => {
                 let target = &schema[target];

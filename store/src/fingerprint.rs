@@ -6,7 +6,7 @@ use bytemuck::{bytes_of, cast_slice};
 use twox_hash::XxHash3_64;
 
 use crate::with_slice;
-use crate::{CHUNK_ROWS, Cells, ColumnId, Lane, Moment, Store, TableId, ValueType, VariableId, Word};
+use crate::{CHUNK_ROWS, Cells, ColumnId, Lane, Moment, Store, TableId, ValueType, VariableId};
 
 /// The hashes from the last time, which hold wherever no chunk has been marked since.
 #[derive(Clone, Default)]
@@ -128,7 +128,7 @@ impl Store {
         for held in holdings {
             let (key, value) =
                 (self.comparable(shape.key(), held.key), self.comparable(shape.value(), held.value));
-            hasher.write(bytes_of(&[held.owner.0, key, value, held.until.unwrap_or(Word::MAX)]));
+            hasher.write(bytes_of(&[held.owner.0, key, value, held.timer_word()]));
         }
         Some(named(&self.schema.variable_path(variable), &[hasher.finish()]))
     }

@@ -57,6 +57,7 @@ pub(crate) enum Undo {
         slot: Slot,
         key: Word,
         value: Option<Word>,
+        timer: Option<Word>,
     },
     Spawn {
         table: TableId,
@@ -123,7 +124,9 @@ impl Store {
             Undo::Single { slot, value, timer } => {
                 (self.side.single(slot), self.side.timer(slot)) != (value, timer)
             }
-            Undo::Entry { slot, key, value } => self.side.entry(slot, key) != value,
+            Undo::Entry { slot, key, value, timer } => {
+                (self.side.entry(slot, key), self.side.entry_timer(slot, key)) != (value, timer)
+            }
             _ => true,
         })
     }
@@ -172,8 +175,8 @@ impl Store {
 
     #[cold]
     pub(crate) fn save_entry(&mut self, slot: Slot, key: Word) {
-        let value = self.side.entry(slot, key);
-        self.journal.push_first(Written::Entry(slot, key), Undo::Entry { slot, key, value });
+        let (value, timer) = (self.side.entry(slot, key), self.side.entry_timer(slot, key));
+        self.journal.push_first(Written::Entry(slot, key), Undo::Entry { slot, key, value, timer });
     }
 
     /// Undoes a table's last spawn and all that followed it, which can only be writes to its row.
@@ -214,10 +217,11 @@ impl Store {
                 self.side.set_timer(slot, timer);
             }
             Undo::Single { slot, value: None, .. } => self.side.clear(slot),
-            Undo::Entry { slot, key, value } => {
+            Undo::Entry { slot, key, value, timer } => {
                 self.absentees.forget(slot);
                 self.side.delete(slot, key);
                 value.into_iter().for_each(|value| self.side.set_entry(slot, key, value));
+                self.side.set_entry_timer(slot, key, timer);
             }
             Undo::Spawn { table, entity, was_changed } => {
                 if let Some(row) = self.unspawn(table, entity) {

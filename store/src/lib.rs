@@ -7,6 +7,7 @@ mod absentees;
 mod agenda;
 mod arena;
 mod bits;
+mod calendar;
 mod cells;
 mod changes;
 mod entity;
@@ -25,6 +26,7 @@ mod pool;
 #[allow(unsafe_code)]
 mod region;
 mod relations;
+mod returns;
 mod save;
 mod schema;
 mod seat_map;
@@ -40,6 +42,7 @@ mod variables;
 mod verify;
 
 pub use agenda::{Agenda, Entry, Lane, Ticket};
+pub use calendar::{Calendar, Months};
 pub use cells::{Cell, Cells, CellsMut, Width};
 pub use changes::CHUNK_ROWS;
 pub use entity::{Entity, Row, Seat};

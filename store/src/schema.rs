@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use crate::Word;
+use crate::{Calendar, Word};
 
 /// Declares an index type into a `Vec` field, with `Index` and `IndexMut` on the owner.
 #[macro_export]
@@ -56,6 +56,7 @@ pub struct Schema {
     pub variables: Vec<Variable>,
     pub enums: Vec<Enum>,
     pub topics: Vec<Topic>,
+    pub calendar: Calendar,
 }
 
 /// What a [`Word`] means.
@@ -67,8 +68,10 @@ pub enum ValueType {
     Num,
     /// 0 or 1.
     Flag,
-    /// Days since 0001-01-01.
+    /// Days since 0001-01-01, as an `i64`.
     Date,
+    /// A count and its unit. No column or variable holds one, but a waiting choice may.
+    Duration,
     /// The id of an interned text; 0 is the empty text.
     Text,
     /// The member's position.
@@ -267,7 +270,6 @@ impl Schema {
         crate::cells::Width::of(&self[column], self) == crate::cells::Width::Word
     }
 
-    /// `Table.column`.
     /// As a script writes it, without a `?`.
     pub fn type_name(&self, ty: ValueType) -> String {
         match ty {
@@ -277,6 +279,7 @@ impl Schema {
         }
     }
 
+    /// `Table.column`.
     pub fn column_path(&self, column: ColumnId) -> String {
         format!("{}.{}", self[self[column].table].name, self[column].name)
     }

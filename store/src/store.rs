@@ -12,6 +12,7 @@ use crate::index::Index;
 use crate::journal::Journal;
 use crate::region::Region;
 use crate::relations::Pairs;
+use crate::returns::Returns;
 use crate::shuffle::Shuffle;
 use crate::side::SideStore;
 use crate::text::{Keys, Texts};
@@ -117,7 +118,7 @@ impl Store {
             tables.push(TableState {
                 seats,
                 capacity,
-                keys: Keys::new(&keys, &mut texts),
+                keys: Keys::new(&keys, Returns::of(&schema, table), &mut texts),
                 ..TableState::default()
             });
         }

@@ -6,6 +6,7 @@ use smol_str::SmolStr;
 use twox_hash::XxHash3_64;
 
 use crate::bits::Bits;
+use crate::returns::Returns;
 use crate::{Cells, ColumnId, Entity, Lane, Seat, Store, TableId, TableKind, ValueType, VariableId, Word};
 
 /// What a text takes beside its letters.
@@ -67,16 +68,17 @@ pub struct Key {
     pub hash: u64,
 }
 
-/// A table's keys. Each belongs to its seat's first generation, so none ever changes.
+/// A table's keys, by the seats whose first generations had them. None ever changes.
 #[derive(Clone, Default)]
 pub(crate) struct Keys {
     by_seat: Vec<Key>,
     seats: HashMap<Word, Seat>,
+    pub returns: Option<Returns>,
 }
 
 impl Keys {
-    pub fn new(keys_by_seat: &[SmolStr], texts: &mut Texts) -> Keys {
-        let mut keys = Keys::default();
+    pub fn new(keys_by_seat: &[SmolStr], returns: Option<Returns>, texts: &mut Texts) -> Keys {
+        let mut keys = Keys { returns, ..Keys::default() };
         for (seat, key) in (0..).map(Seat).zip(keys_by_seat) {
             let text = texts.intern(key);
             keys.by_seat.push(Key { text, hash: XxHash3_64::oneshot(key.as_bytes()) });
@@ -151,10 +153,17 @@ impl Store {
             self.texts.bytes + LEAST_GARBAGE.max(self.texts.bytes + visited + count as usize);
     }
 
-    /// The interned key, or 0 for spawned rows and nobody. An archive gives the key that its row had.
+    /// The interned key, or 0 for a row without one and for nobody. An archive gives the key that its row had.
     #[inline]
     pub fn key(&self, table: TableId, entity: Entity) -> Word {
-        self.key_of(table, entity).map_or(0, |key| key.text)
+        self.seats(table).row_of(entity).map_or(0, |_| self.former_key(table, entity))
+    }
+
+    /// The same, even if the row has been removed.
+    pub fn former_key(&self, table: TableId, entity: Entity) -> Word {
+        let first = (entity.generation() == 0).then(|| entity.seat());
+        let seat = self.first_seat(table, entity).or(first);
+        seat.and_then(|seat| self.keys(table).by_seat.get(seat.index())).map_or(0, |key| key.text)
     }
 
     /// Every key that was ever seated, with `""` for a seat that had none. It may stop short.
@@ -167,26 +176,26 @@ impl Store {
         &self.keys(table).by_seat
     }
 
-    /// XXH3-64 of the key, with seed 0.
+    /// XXH3-64 of the key, with seed 0. Only its first holder has one.
     #[inline]
     pub fn key_hash(&self, table: TableId, entity: Entity) -> Option<u64> {
-        self.key_of(table, entity).map(|key| key.hash)
+        let key = self.keys(table).by_seat.get(entity.seat().index())?;
+        let holds_key = key.text != 0 && entity.generation() == 0;
+        (holds_key && self.seats(table).row_of(entity).is_some()).then_some(key.hash)
     }
 
-    /// The entity that was seated under this key, even if it has since been removed.
+    /// The entity that last had this key, even if it has since been removed.
     pub fn keyed(&self, table: TableId, key: &str) -> Option<Entity> {
+        self.first_keyed(table, key).map(|first| self.last_holder(table, first))
+    }
+
+    /// The starting row that had it.
+    pub fn first_keyed(&self, table: TableId, key: &str) -> Option<Entity> {
         self.keys(table).seats.get(&self.find_text(key)?).map(|&seat| Entity::new(seat, 0))
     }
 
     #[inline]
-    fn key_of(&self, table: TableId, entity: Entity) -> Option<Key> {
-        let key = *self.keys(table).by_seat.get(entity.seat().index())?;
-        let holds_key = key.text != 0 && entity.generation() == 0;
-        (holds_key && self.seats(table).row_of(entity).is_some()).then_some(key)
-    }
-
-    #[inline]
-    fn keys(&self, table: TableId) -> &Keys {
+    pub(crate) fn keys(&self, table: TableId) -> &Keys {
         match self.schema[table].kind {
             TableKind::Archive { of } => &self.tables[of.index()].keys,
             _ => &self.tables[table.index()].keys,

@@ -1,30 +1,35 @@
-//! The variables that run out on each day.
+//! What runs out on each day.
 
-use crate::Word;
 use crate::arena::Arena;
 use crate::ordered::Ordered;
 use crate::pool::Piece;
-use crate::side::Slot;
+
+/// Days since 0001-01-01. No calendar needs more bits.
+pub(crate) type Day = i32;
 
 /// A timer that is changed or ended keeps its entry, so whoever takes one checks that it still holds.
 #[derive(Clone, Default)]
-pub(crate) struct Timers {
-    days: Ordered<Word, Piece>,
+pub(crate) struct Timers<T> {
+    days: Ordered<Day, Piece>,
     /// Each day's lie together in the order set, which is mostly that of their seats.
-    entries: Arena<Slot>,
+    entries: Arena<T>,
     len: usize,
+    /// How many of them still hold.
+    pub running: usize,
 }
 
-impl Timers {
-    pub fn len(&self) -> usize {
-        self.len
+impl<T: Copy + Default> Timers<T> {
+    /// Whether it would pay to list those that hold anew, which means a visit to each of so many variables.
+    #[inline]
+    pub fn is_mostly_stale(&self, variables: usize) -> bool {
+        self.len > 2 * self.running + variables + 1024
     }
 
     #[inline]
-    pub fn add(&mut self, date: Word, slot: Slot) {
+    pub fn add(&mut self, date: Day, place: T) {
         self.len += 1;
         let mut append = |Piece { start, len }| Piece {
-            start: self.entries.insert(start, len as usize, len as usize, slot),
+            start: self.entries.insert(start, len as usize, len as usize, place),
             len: len + 1,
         };
         match self.days.get_mut(date) {
@@ -33,10 +38,12 @@ impl Timers {
         }
     }
 
-    /// Takes the entries of every day up to this one.
-    pub fn take_due(&mut self, today: Word, mut visit: impl FnMut(Word, Slot)) {
-        while let Some((date, Piece { start, len })) = self.days.pop_in(0..today.saturating_add(1)) {
-            self.entries.items()[start as usize..][..len as usize].iter().for_each(|&slot| visit(date, slot));
+    /// Takes the entries of every day up to this one. `run_out` says whether one still held.
+    pub fn take_due(&mut self, today: Day, mut run_out: impl FnMut(Day, T) -> bool) {
+        while let Some((date, Piece { start, len })) = self.days.pop_in(Day::MIN..today.saturating_add(1)) {
+            for &place in &self.entries.items()[start as usize..][..len as usize] {
+                self.running -= usize::from(run_out(date, place));
+            }
             self.entries.release(start, len as usize);
             self.len -= len as usize;
         }

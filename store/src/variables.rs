@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::side::{Holdings, Slot};
 use crate::{Entity, Seat, Shape, Store, ValueType, VariableId, Word};
 
-/// What a write does to a variable's timer.
+/// What a write does to the timer of a value, member or entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Timer {
     Keep,
@@ -22,8 +22,19 @@ pub struct Holding {
     pub owner: Entity,
     pub key: Word,
     pub value: Word,
-    /// The date on which a single value runs out.
+    /// The date on which it runs out.
     pub until: Option<Word>,
+}
+
+impl Holding {
+    /// Its timer in a save and a fingerprint. -1 stands for none, so the days before 0001-01-01 move down by one.
+    pub(crate) fn timer_word(&self) -> Word {
+        self.until.map_or(Word::MAX, |date| date - (date >> 63))
+    }
+
+    pub(crate) fn timer_from_word(word: Word) -> Option<Word> {
+        (word != Word::MAX).then(|| word + (word >> 63))
+    }
 }
 
 impl Store {
@@ -43,8 +54,9 @@ impl Store {
         let (mut keys, is_map) = (vec![], matches!(self.schema[variable].shape, Shape::Map { .. }));
         self.members(variable, owner, &mut keys);
         let entries = keys.into_iter().map(move |key| {
-            let value = self.side.entry(Slot { variable, seat: owner.seat().0 }, key);
-            Holding { owner, key, value: value.filter(|_| is_map).unwrap_or(0), until: None }
+            let slot = Slot { variable, seat: owner.seat().0 };
+            let value = self.side.entry(slot, key).filter(|_| is_map).unwrap_or(0);
+            Holding { owner, key, value, until: self.side.entry_timer(slot, key) }
         });
         let single = Holding {
             owner,
@@ -69,6 +81,9 @@ impl Store {
                 .worth_holding(variable, ty, value)
                 .into_iter()
                 .for_each(|value| self.side.set_entry(slot, key, value)),
+        }
+        if self.side.entry(slot, key).is_some() {
+            self.side.set_entry_timer(slot, key, until);
         }
         true
     }
@@ -128,9 +143,19 @@ impl Store {
         self.side.holder_count(variable)
     }
 
-    /// Unsets the variables whose timers run out by `today`.
-    pub fn expire(&mut self, today: Word) {
-        self.side.expire(today);
+    /// The date on which a list's member or a map's entry runs out.
+    pub fn entry_timer(&self, variable: VariableId, owner: Entity, key: Word) -> Option<Word> {
+        self.side.entry_timer(self.slot(variable, owner).filter(|_| !self.is_nobody(variable, key))?, key)
+    }
+
+    pub fn has_timed_entries(&self, variable: VariableId) -> bool {
+        self.side.has_timed_entries(variable)
+    }
+
+    /// Drops all that runs out by `today`. `tell` hears of each single value, in no order that a world may depend on.
+    pub fn expire(&mut self, today: Word, mut tell: impl FnMut(VariableId, Seat)) {
+        self.side.expire_values(today, |slot| tell(slot.variable, Seat(slot.seat)));
+        self.side.expire_entries(today, |slot| self.absentees.forget(slot));
     }
 
     /// Appends a list's entities in the order added, or a map's keys in order. Removed and leaving
@@ -168,7 +193,7 @@ impl Store {
     }
 
     /// Clamps the value. A zero drops the entry. Does nothing for nobody as key.
-    pub fn set_entry(&mut self, variable: VariableId, owner: Entity, key: Word, value: Word) {
+    pub fn set_entry(&mut self, variable: VariableId, owner: Entity, key: Word, value: Word, timer: Timer) {
         if let (Some(slot), Shape::Map { value: ty, .. }) =
             (self.slot(variable, owner), self.schema[variable].shape)
             && !self.is_nobody(variable, key)
@@ -176,16 +201,22 @@ impl Store {
             self.before_entry_changes(slot, key);
             match self.worth_holding(variable, ty, value) {
                 Some(value) => self.side.set_entry(slot, key, value),
-                None => self.side.delete(slot, key),
+                None => return self.side.delete(slot, key),
+            }
+            match timer {
+                Timer::Keep => {}
+                Timer::End => self.side.set_entry_timer(slot, key, None),
+                Timer::Until(date) => self.side.set_entry_timer(slot, key, Some(date)),
             }
         }
     }
 
-    /// Adds to the end of a list, unless the member is in it or is nobody.
-    pub fn insert(&mut self, variable: VariableId, owner: Entity, member: Entity) {
+    /// Adds to the end of a list, unless the member is in it or is nobody. Its timer is replaced.
+    pub fn insert(&mut self, variable: VariableId, owner: Entity, member: Entity, until: Option<Word>) {
         if let Some(slot) = self.slot(variable, owner).filter(|_| !self.is_nobody(variable, member.0)) {
             self.before_entry_changes(slot, member.0);
             self.side.append(slot, member.0);
+            self.side.set_entry_timer(slot, member.0, until);
         }
     }
 

@@ -83,9 +83,17 @@ pub fn compare(packs: &[Pack], days: usize, setups: &[Setup]) -> Result<Option<S
     let content = Content::load(packs)?;
     let unstarted = internals::unstarted(&content, &Settings::default())?;
     let (year, month, day) = unstarted.today().parts();
-    let start = Date::new(year.into(), month.into(), day.into()).unwrap();
-    let mut oracle =
-        Oracle::new(internals::program(&content), internals::store(&unstarted), start, unstarted.seed());
+    let start =
+        Date::new(year.into(), month.into(), day.into(), internals::program(&content).schema().calendar)
+            .unwrap();
+    let is_given = |column, seat| internals::is_given(&content, column, seat);
+    let mut oracle = Oracle::new(
+        internals::program(&content),
+        internals::store(&unstarted),
+        &is_given,
+        start,
+        unstarted.seed(),
+    );
     for table in internals::program(&content).schema().table_ids() {
         let rows = oracle.world.rows(table).into_iter().filter(|&row| is_a_players(Entity(row)));
         oracle.controlled.extend(rows.map(|row| (table, row)));
@@ -215,7 +223,7 @@ fn variable_line(
             entries.sort();
         }
     }
-    format!("{} of #{owner:x} = {entries:?}", schema.variable_path(variable))
+    format!("{} of #{owner:x} = {entries:?} until {:?}", schema.variable_path(variable), held.timers)
 }
 
 /// Faults are told apart by their line and kind.
@@ -237,7 +245,12 @@ fn oracles_account(oracle: &mut Oracle, content: &Content, unstarted: &World) ->
     }
     for (&(variable, owner), held) in &world.variables {
         let entries = held.entries.iter().map(|&(key, _)| (key, world.entry(variable, owner, key))).collect();
-        lines.push(variable_line(schema, variable, owner, &oracle::Held { entries, ..*held }, &text));
+        let timers = held
+            .timers
+            .keys()
+            .filter_map(|&key| Some((key, world.entry_timer(variable, owner, key)?)))
+            .collect();
+        lines.push(variable_line(schema, variable, owner, &oracle::Held { entries, timers, ..*held }, &text));
     }
     lines.extend(
         program
@@ -273,11 +286,16 @@ pub fn machines_account(world: &mut World, schema: &Schema) -> Account {
         for owner in owners {
             let mut members = vec![];
             store.members(variable, owner, &mut members);
+            let timers = members
+                .iter()
+                .filter_map(|&key| Some((key, store.entry_timer(variable, owner, key)?)))
+                .collect();
             let entries = members.into_iter().map(|key| (key, store.entry(variable, owner, key))).collect();
             let held = oracle::Held {
                 value: store.variable(variable, owner),
                 until: store.timer(variable, owner),
                 entries,
+                timers,
             };
             lines.extend(
                 (held != oracle::Held::default())

@@ -61,6 +61,8 @@ impl Compiled {
 pub struct Marks {
     /// By `TableId`.
     pub controlled: Vec<VariableId>,
+    /// By `TableId`, for a dynamic one: a flag whose timer is the row's own.
+    pub timed: Vec<Option<VariableId>>,
     /// By `EventId`.
     pub once: Vec<Option<VariableId>>,
     /// By `EventId`.
@@ -135,7 +137,7 @@ pub mod slot {
     /// Where a head or an option was stopped: the position of the clause.
     pub const CLAUSE: u32 = 5;
     pub const WEIGHT: u32 = 6;
-    /// Whether the one who is asked is under a player's control.
+    /// Whether the one who is asked is under a player's control. From a decision's check, whether it is a player's.
     pub const WAITS: u32 = 7;
     pub const ASKED: u32 = 8;
     pub const TIMEOUT: u32 = 9;
@@ -172,13 +174,18 @@ pub struct EventCode {
     pub poll: Option<Poll>,
     /// The head, the chance and `do`.
     pub run: Kernel,
-    /// The head, the chance and the weight alone, for a listener that is drawn or a polled event of the world.
+    /// The head, the chance and the weight alone, for a decision, a listener that is drawn, or a polled event of the
+    /// world or of one row.
     pub check: Option<Kernel>,
+    pub targets: Option<TargetCode>,
+    /// Stops where a `shown when` hides it.
+    pub shown: Option<Kernel>,
     /// The site of a listener's roll in the draw.
     pub draw_site: u64,
-    /// Says the title, empty if there is none, and then each text.
+    /// Says the title, empty if there is none, and then each text. Hands over each declared clause.
     pub story: Kernel,
     pub options: Vec<OptionCode>,
+    pub after: Vec<Kernel>,
     pub otherwise: Option<Kernel>,
     /// The head of a decision without `do`, as it is checked again when its choice is answered or times out.
     pub recheck: Option<Kernel>,
@@ -187,6 +194,18 @@ pub struct EventCode {
     pub missing_lets: Option<Kernel>,
     /// Compiled when it is first asked for.
     pub preview: OnceLock<Option<Box<PreviewCode>>>,
+    /// So is this.
+    pub why: OnceLock<Option<Box<Kernel>>>,
+}
+
+/// For a decision with targets.
+#[derive(Clone, Debug)]
+pub struct TargetCode {
+    /// Hands over each candidate: its targets, and then its roll in the draw.
+    pub candidates: Kernel,
+    /// As the event's own, without the clauses that name a target.
+    pub check: Kernel,
+    pub shown: Option<Kernel>,
 }
 
 /// The head of an event with a table and a cadence.
@@ -203,7 +222,9 @@ pub struct OptionCode {
     /// Its conditions and its weight.
     pub gate: Kernel,
     pub draw_site: u64,
-    /// Says its label.
+    /// Stops where a `shown when` hides it.
+    pub shown: Option<Kernel>,
+    /// Says its label, and hands over each declared clause.
     pub label: Kernel,
     pub body: Kernel,
 }
@@ -243,6 +264,9 @@ impl EventCode {
             sweep.hoisted.iter().map(|hoisted| &hoisted.kernel).chain([&sweep.kernel])
         });
         let options = self.options.iter().flat_map(|option| [&option.gate, &option.body]);
-        polls.chain([&self.run, &self.story]).chain(&self.check).chain(&self.otherwise).chain(options)
+        let targets = self.targets.iter().flat_map(|targets| [&targets.candidates, &targets.check]);
+        let routines =
+            [&self.run, &self.story].into_iter().chain(&self.check).chain(&self.after).chain(&self.otherwise);
+        polls.chain(routines).chain(options).chain(targets)
     }
 }

@@ -6,7 +6,7 @@ use fief_stdlib::Op;
 use fief_store::{ColumnId, Schema, Shape, TableId, ValueType, VariableId};
 use smol_str::SmolStr;
 
-use super::{Number, Probe};
+use super::{Note, Number, Probe};
 use crate::program::{EventId, TemplateId};
 
 /// Where single values are kept.
@@ -23,22 +23,24 @@ pub enum Effect {
         target: Target,
         combine: Option<Op>,
     },
-    /// `[owner, key, value]`.
+    /// `[owner, key, value]`, and likewise a date.
     WriteEntry {
         map: VariableId,
         combine: Option<Op>,
     },
-    /// `[owner, member]`.
+    /// `[owner, member]`, and likewise a date.
     Insert(VariableId),
     /// `[owner, member]`.
     Delete(VariableId),
     /// `[owner]`.
     Clear(VariableId),
-    /// A value for each of `columns`. It gives the entity, or nobody if it is cancelled.
+    /// A value for each of `columns`, and likewise a date. It gives the entity, or nobody if it is cancelled.
     Spawn {
         table: TableId,
         template: Option<TemplateId>,
         columns: Arc<[ColumnId]>,
+        /// That of the starting row which it brings back.
+        key: Option<SmolStr>,
     },
     /// `[entity]`.
     Remove(TableId),
@@ -52,9 +54,13 @@ pub enum Effect {
     Begin(EventId),
     /// `[text]`: hands a text to the code that runs the routine.
     Say,
+    /// `[value]`: the same for any value, with a number that tells the caller which it is.
+    Hand(u32, ValueType),
     Command(Command),
     /// Only in a preview's routines.
     Probe(Probe),
+    /// Only in what `why` runs.
+    Note(Note),
 }
 
 /// What only a test or the REPL does.
@@ -69,7 +75,7 @@ pub enum Command {
         rolls: bool,
     },
     Day,
-    /// `[text]`: the value of the expression at this place, for the next failure or clause.
+    /// `[text]`: the value of the expression at this place, for the next failure.
     Witness,
     /// An `expect` has failed, with `[message]` if it has one.
     FailExpect,
@@ -85,14 +91,10 @@ pub enum Command {
     Choose(EventId, usize),
     /// `[entity, parameters…]`.
     Preview(EventId),
-    /// `[entity]`: `why` starts.
+    /// `[entity, parameters…]`.
     Why(EventId),
-    /// `[holds]`: `why` has judged the clause at this place.
-    WhyClause,
-    /// `why` has worked out the `let` or chance at this place.
-    WhyValue(SmolStr),
-    /// `[passes]`: `why` ends, with the reason said if there is one.
-    WhyVerdict,
+    /// Prints what has been noted of a value.
+    WhyValue,
 }
 
 impl Target {

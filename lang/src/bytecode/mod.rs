@@ -6,6 +6,7 @@
 
 mod compiled;
 mod effect;
+mod note;
 mod opcode;
 mod probe;
 mod single;
@@ -16,6 +17,7 @@ use fief_store::{TableId, Word, id};
 
 pub use compiled::*;
 pub use effect::*;
+pub use note::Note;
 pub use opcode::*;
 pub use probe::*;
 pub use single::{Single, Work};

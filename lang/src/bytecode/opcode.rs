@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use fief_stdlib::compare::Comparison;
+use fief_stdlib::print::Style;
 use fief_stdlib::{FaultKind, Kind, Op};
 use fief_store::{ColumnId, End, EnumId, TableId, TopicId, ValueType, VariableId, id};
 use smol_str::SmolStr;
@@ -141,6 +142,10 @@ pub enum Query {
     Entry(VariableId),
     /// `[owner, member]`.
     Contains(VariableId),
+    /// `[owner]`, and then the key of a member or an entry.
+    DaysLeft(VariableId),
+    /// Who last had the key that was first this entity's.
+    LastHolder(TableId),
     Exists(TableId),
     /// It exists and is not leaving.
     Present(TableId),
@@ -181,7 +186,7 @@ pub enum Piece {
     /// An entity prints as a script would name it.
     Value {
         ty: ValueType,
-        decimals: Option<u8>,
+        style: Style,
     },
 }
 

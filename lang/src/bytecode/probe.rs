@@ -19,6 +19,10 @@ pub enum Probe {
     IsRandom(State),
     /// A flag for each argument of the next effect: whether it depends on dice.
     Arguments,
+    /// The next effect is not listed. Until the tree is rewritten, it stands for `[block]` or `[block, text]`.
+    Hidden,
+    /// `[text]`: a line in place of some.
+    Tell,
     /// `[owner]`: an effect in a loop whose members depend on dice. The owner is nobody if it is not known.
     Perhaps(Arc<Effect>),
     /// `[condition, yes, no]`: the odds of an `if` that gives a flag, from those of its parts.
@@ -64,5 +68,13 @@ impl Resume {
 pub struct PreviewCode {
     pub run: Kernel,
     pub story: Kernel,
-    pub options: Vec<super::OptionCode>,
+    pub options: Vec<PreviewOption>,
+    pub after: Vec<Kernel>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PreviewOption {
+    pub gate: Kernel,
+    pub label: Kernel,
+    pub body: Kernel,
 }

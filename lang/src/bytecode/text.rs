@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Calendar, Date, Duration};
 use fief_stdlib::{Kind, Op};
 use fief_store::{Schema, ValueType, Word};
 
@@ -63,7 +63,9 @@ impl Listing<'_> {
             line += if position == 0 { " " } else { ", " };
             line += &match *arg {
                 Operand::Register(name) => register(name),
-                Operand::Constant(word) => constant(word, self.kind_of(opcode, position)),
+                Operand::Constant(word) => {
+                    constant(word, self.kind_of(opcode, position), self.schema().calendar)
+                }
             };
         }
         if opcode.can_fault() || matches!(opcode, Opcode::Move | Opcode::Guard(_) | Opcode::Yield) {
@@ -141,13 +143,16 @@ impl Listing<'_> {
         let schema = self.schema();
         let of = match query {
             Column(column) | LinkedCount(column) => schema.column_path(column),
-            Variable(variable) | Entry(variable) | Contains(variable) | MemberCount(variable) => {
-                schema.variable_path(variable)
-            }
+            Variable(variable)
+            | Entry(variable)
+            | Contains(variable)
+            | DaysLeft(variable)
+            | MemberCount(variable) => schema.variable_path(variable),
             Exists(table)
             | Present(table)
             | Leaving(table)
             | Key(table)
+            | LastHolder(table)
             | Occupant(table)
             | NearestOccupant(table)
             | Pair(table)
@@ -199,17 +204,21 @@ impl Listing<'_> {
             }
             Effect::Fire(event) | Effect::Begin(event) => self.program[*event].name.to_string(),
             Effect::Command(command) => return variant(command),
-            Effect::Log | Effect::Say | Effect::Probe(_) => return variant(effect),
+            Effect::Log | Effect::Say | Effect::Hand(..) | Effect::Probe(_) | Effect::Note(_) => {
+                return variant(effect);
+            }
         };
         format!("{} {of}", variant(effect))
     }
 }
 
-fn constant(word: Word, kind: Option<Kind>) -> String {
+fn constant(word: Word, kind: Option<Kind>, calendar: Calendar) -> String {
     // Where the instruction does not tell, bits far beyond any likely int are taken for a num.
     let looks_like_num = (word as i64).unsigned_abs() >> 60 != 0 && f64::from_bits(word).is_finite();
     match kind {
-        Some(Kind::Date) => Date::from_word(word).to_string(),
+        Some(Kind::Date) => Date::from_word(word).printed(calendar).to_string(),
+        Some(Kind::Duration) => Duration(word).to_string(),
+        Some(Kind::Calendar) => "calendar".into(),
         Some(Kind::Bits) => format!("{word:#x}"),
         _ if kind.map_or(looks_like_num, |kind| kind == Kind::Num) => format!("{:?}", f64::from_bits(word)),
         _ => (word as i64).to_string(),

@@ -6,7 +6,7 @@ use fief_store::{ColumnId, End, Shape, TableId, ValueType, VariableId};
 use super::body::Body;
 use super::codes;
 use super::guard::Overwrite;
-use super::operator::{date_shift, operator};
+use super::operator::operator;
 use super::scope::Binder;
 use super::summary::Change;
 use super::term::{Term, or_nobody};
@@ -41,10 +41,10 @@ impl Body<'_> {
                 self.read_only(place.span, "it is a constant", "declare it with `var` if it is to change")
             }
             Term::Value(target) => self.assign(target, op, value, until?, span),
-            Term::Source(Source { kind: SourceKind::Variable(variable, owner), member, .. }) => {
+            Term::Source(Source { kind: SourceKind::Variable(variable, owner), .. }) => {
                 let owner = owner.map(|owner| self.require(owner));
                 self.write(State::Variable(variable), owner.as_ref(), Change::Update, span);
-                self.change_members(variable, owner, member, op, value?, span)
+                self.change_members(variable, owner, op, value?, until?, span)
             }
             Term::Source(Source { kind: SourceKind::Related(relation, end, owner), member, .. }) => {
                 let owner = self.require(owner);
@@ -57,6 +57,7 @@ impl Body<'_> {
                     relation,
                     if end == End::From { [owner, other] } else { [other, owner] },
                     op,
+                    until?,
                     span,
                 )
             }
@@ -96,8 +97,17 @@ impl Body<'_> {
     fn timer(&mut self, target: &Term, op: AssignOp, value: Span, span: Span) -> Option<()> {
         let name = self.quote(target.span());
         let (message, help) = match target {
-            Term::Value(Expr { kind: ExprKind::Variable(..), .. }) if op == AssignOp::Set => return Some(()),
-            Term::Value(Expr { kind: ExprKind::Variable(..), .. }) => (
+            Term::Value(Expr { kind: ExprKind::Variable(..) | ExprKind::Entry { .. }, .. })
+                if op == AssignOp::Set =>
+            {
+                return Some(());
+            }
+            Term::Source(Source { kind: SourceKind::Variable(..) | SourceKind::Related(..), .. }) => match op
+            {
+                AssignOp::Add => return Some(()),
+                _ => (format!("only what is added to `{name}` can run out"), UNDO_LATER.into()),
+            },
+            Term::Value(Expr { kind: ExprKind::Variable(..) | ExprKind::Entry { .. }, .. }) => (
                 format!("`{}` keeps the timer of `{name}`, and cannot set one", op.symbol()),
                 format!(
                     "to set one, write `{name} = {}`; or take out `for`",
@@ -105,7 +115,7 @@ impl Body<'_> {
                 ),
             ),
             _ => (
-                format!("`{name}` cannot be set for a while: only a variable with a single value can"),
+                format!("`{name}` cannot be set for a while: only a variable, a member or an entry can"),
                 match target {
                     Term::Value(Expr { kind: ExprKind::Local(_), .. }) => "take out `for`".into(),
                     Term::Value(Expr { kind: ExprKind::Column(column, _), .. }) if op == AssignOp::Set => {
@@ -140,12 +150,6 @@ impl Body<'_> {
             }
             Place::Column(column, owner) => self.write(State::Column(*column), Some(owner), change, span),
             Place::Variable(variable, owner) => {
-                match (&until, change, self.checker.sightings.borrow_mut()) {
-                    _ if self.is_trial() => {}
-                    (Some(_), _, mut seen) => _ = seen.timed.entry(*variable).or_insert(span),
-                    (None, Change::Update, mut seen) => seen.updated.push((*variable, span)),
-                    _ => {}
-                }
                 self.write(State::Variable(*variable), owner.as_ref(), change, span)
             }
             Place::Entry { map, owner, key } => {
@@ -154,6 +158,9 @@ impl Body<'_> {
             }
         }
         let (combine, value) = combined?;
+        if let Place::Variable(variable, _) | Place::Entry { map: variable, .. } = place {
+            self.note_timer(variable, until.is_some(), combine.is_none().then_some(&value), span);
+        }
         match place {
             Place::Local(local) => self.hold_text(local, &value),
             _ => self.store_text(&value),
@@ -223,8 +230,8 @@ impl Body<'_> {
                 self.fail(self.not_whole(target.span(), op, &value, span))
             }
             (AssignOp::Set, value) => Some((None, self.coerce(value, ty, what)?)),
-            (AssignOp::Add | AssignOp::Subtract, Term::Duration(count, unit)) if ty == Type::DATE => {
-                Some((Some(date_shift(unit, op == AssignOp::Add)), self.whole_count(count)?))
+            (AssignOp::Add | AssignOp::Subtract, duration) if ty == Type::DATE && duration.is_duration() => {
+                self.shift(duration, op == AssignOp::Add).map(|(shift, by)| (Some(shift), by))
             }
             (_, value) if is_number(Some(ty.value)) && is_number(value.value_type()) => {
                 let combine = operator(op.symbol().trim_end_matches('='), &[Some(ty.value); 2]);
@@ -270,12 +277,13 @@ impl Body<'_> {
         &mut self,
         variable: VariableId,
         owner: Option<Expr>,
-        member: ValueType,
         op: AssignOp,
         value: Term,
+        until: Option<Expr>,
         span: Span,
     ) -> Option<StmtKind> {
-        let what = &format!("`{}`", self.schema[variable].name);
+        let (what, member) =
+            (&format!("`{}`", self.schema[variable].name), self.schema[variable].shape.key());
         let is_list = matches!(self.schema[variable].shape, Shape::List(_));
         match (op, value) {
             (AssignOp::Set, Term::NoItems(_)) => Some(StmtKind::Clear { variable, owner }),
@@ -283,6 +291,7 @@ impl Body<'_> {
                 list: variable,
                 owner,
                 member: self.coerce(value, or_nobody(member), what)?,
+                until,
             }),
             (AssignOp::Subtract, value) => {
                 let member = self.coerce(value, or_nobody(member), what)?;
@@ -301,6 +310,7 @@ impl Body<'_> {
         relation: TableId,
         pair: [Expr; 2],
         op: AssignOp,
+        until: Option<Expr>,
         span: Span,
     ) -> Option<StmtKind> {
         self.change_rows(relation, span)?;
@@ -311,6 +321,12 @@ impl Body<'_> {
         let written = format!("{} {{ from: …, to: …,", self.schema[relation].name);
         self.links_given(relation, &[ends.from, ends.to], &written, span);
         let fields = [ends.from, ends.to].into_iter().zip(pair).collect();
-        Some(StmtKind::Spawn(Spawn { table: relation, template: None, fields }))
+        Some(StmtKind::Spawn(Spawn {
+            table: relation,
+            template: None,
+            fields,
+            key: None,
+            until: until.map(Box::new),
+        }))
     }
 }

@@ -15,7 +15,7 @@ use super::traps::Polled;
 use super::{Checker, codes};
 use crate::declare::{Found, Names, declared_twice, refuse_qualifier};
 use crate::diagnostic::Diagnostic;
-use crate::program::{Local, LocalId, PackId, RollPlace, Type};
+use crate::program::{FunctionId, Local, LocalId, PackId, RollPlace, Type};
 use crate::source::Span;
 use crate::syntax::{Name, Param};
 
@@ -40,6 +40,8 @@ pub struct Body<'a> {
     pub pack: PackId,
     /// The table of `self`.
     pub this: Option<TableId>,
+    /// What `previous` calls.
+    pub previous: Option<FunctionId>,
     pub params: usize,
     pub locals: Vec<Local>,
     pub scope: Scope,
@@ -81,6 +83,7 @@ impl<'a> Body<'a> {
             setting,
             pack,
             this,
+            previous: None,
             params: 0,
             locals: vec![],
             scope: Scope::default(),

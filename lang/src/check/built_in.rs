@@ -4,7 +4,7 @@ use super::body::Body;
 use super::call::{not_a_function, wrong_count};
 use super::codes;
 use super::operator::{fitted, overload, written_params};
-use super::term::{Term, apply, entity, node};
+use super::term::{Term, entity, node};
 use crate::diagnostic::{CURSOR, Diagnostic};
 use crate::program::{ChainLink, Expr, ExprKind, Property, Source, SourceKind, Type};
 use crate::source::Span;
@@ -13,7 +13,8 @@ use fief_stdlib::registry::{self, Builtin};
 use fief_store::{Shape, ValueType};
 
 /// Built-ins that are about the world, and so are no operations on values.
-const WORLDLY: [&str; 7] = ["exists", "leaving", "controlled", "archived", "chain", "today", "start_date"];
+const WORLDLY: [&str; 8] =
+    ["days_left", "exists", "leaving", "controlled", "archived", "chain", "today", "start_date"];
 
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {
     registry::FUNCTIONS.iter().map(|builtin| builtin.name).chain(WORLDLY).chain(SELECTION_FORMS)
@@ -38,6 +39,7 @@ impl Body<'_> {
             ("exists", [arg]) => self.question(Property::Exists, name, arg, span)?,
             ("leaving", [arg]) => self.question(Property::Leaving, name, arg, span)?,
             ("controlled", [arg]) => self.question(Property::Controlled, name, arg, span)?,
+            ("days_left", [arg]) => self.days_left(arg, span)?,
             ("archived", [arg]) => return self.archived(arg, span),
             ("chain", [arg]) => return self.chain(arg, span).map(Term::Source),
             _ if WORLDLY.contains(&word) => {
@@ -106,7 +108,7 @@ impl Body<'_> {
     ) -> Option<Expr> {
         let types: Vec<_> = terms.iter().map(Term::value_type).collect();
         if let Some(op) = overload(builtin, &types) {
-            return Some(apply(op, roll.into_iter().chain(fitted(op, terms)).collect(), span));
+            return Some(self.on_calendar(op, roll.into_iter().chain(fitted(op, terms)).collect(), span));
         }
         let mut counts: Vec<_> =
             builtin.overloads.iter().map(|op| written_params(*op).len().to_string()).collect();

@@ -111,6 +111,7 @@ impl Body<'_> {
             }
             (_, Some(Global::Table(table))) => self.pair(table, name, args, span).map(Term::Value),
             _ if self.names.is_unreadable(&name.text) => None,
+            _ if name.text == "previous" => self.previous(name, args, span, standing),
             _ => self.built_in(name, args, span),
         }
     }
@@ -138,6 +139,7 @@ impl Body<'_> {
         span: Span,
         standing: Standing,
     ) -> Option<Term> {
+        let function = self.version_for(function, receiver.as_ref());
         let definition = &self.checker.declared.functions[function.index()];
         self.names.mentions.refer(name.span, || Some(definition.original.syntax.name.span));
         let params = &definition.current().syntax.params;

@@ -5,7 +5,7 @@ use super::guard::{Guard, proved_by};
 use super::term::{Term, node};
 use super::with_stack;
 use crate::diagnostic::nearest;
-use crate::program::{Condition, Expr, ExprKind, Property, Type};
+use crate::program::{Condition, ConditionKind, Expr, ExprKind, Property, Type};
 use crate::syntax::{self, BinaryOp, ExprKind as Syntax, UnaryOp};
 
 /// The guards are there even where the test has a mistake.
@@ -78,6 +78,7 @@ impl Body<'_> {
             body.maybe(when.reason.as_ref(), |body, reason| body.typed(reason, Type::TEXT, "the reason"))
         });
         self.flow.assume(&outcomes.if_true);
-        Some(Condition { test: outcomes.test?, reason: reason? })
+        let kind = if when.hides { ConditionKind::Shown } else { ConditionKind::When };
+        Some(Condition { kind, test: outcomes.test?, reason: reason? })
     }
 }

@@ -36,7 +36,7 @@ fn fault_error(fault: FaultKind, span: Span) -> Diagnostic {
     let problem = match fault {
         FaultKind::DivisionByZero => "it divides by zero",
         FaultKind::IntOverflow => "it is too large for an int",
-        FaultKind::DateOverflow => "it leaves the years 1 to 9999",
+        FaultKind::DateOverflow => "it leaves the years -9999 to 9999",
         FaultKind::NoSuchDate => "there is no such date",
         FaultKind::TextTooLong => "the text is too long",
         _ => "the function has no value for this number",
@@ -201,6 +201,10 @@ pub struct Calculator<'a> {
 impl<'a> Calculator<'a> {
     pub fn new(declared: &'a Declarations, sources: &'a Sources) -> Self {
         Calculator { declared, known: Known::new(declared), sources, diagnostics: vec![] }
+    }
+
+    pub fn calendar(&self) -> fief_store::Calendar {
+        self.declared.outline.schema.calendar
     }
 
     fn run<T>(&mut self, pack: PackId, work: impl FnOnce(&mut Body) -> T) -> T {

@@ -1,6 +1,5 @@
 //! Expressions, by their kind.
 
-use fief_stdlib::calendar::Date;
 use fief_store::{ValueType, Word};
 
 use super::body::Body;
@@ -60,11 +59,7 @@ impl Body<'_> {
             Syntax::Int(int) => constant(int.cast_unsigned(), Type::INT, span),
             Syntax::Num(num) => constant(num.to_bits(), Type::NUM, span),
             Syntax::Flag(flag) => constant(Word::from(*flag), Type::FLAG, span),
-            Syntax::Date(date) => constant(
-                Date::new(date.year.into(), date.month.into(), date.day.into())?.word(),
-                Type::DATE,
-                span,
-            ),
+            Syntax::Date(date) => self.date(*date, span)?,
             Syntax::Text(text) => node(ExprKind::Text(text.clone()), Type::TEXT, span),
             Syntax::Format(parts) => {
                 node(ExprKind::Format(self.each(parts, Self::text_part)?), Type::TEXT, span)
@@ -134,12 +129,15 @@ impl Body<'_> {
     fn text_part(&mut self, part: &syntax::TextPart) -> Option<TextPart> {
         Some(match part {
             syntax::TextPart::Literal(text) => TextPart::Plain(text.clone()),
-            syntax::TextPart::Hole { value, decimals } => {
-                let value = match decimals {
+            &syntax::TextPart::Hole { ref value, style } => {
+                let value = match style.decimals {
                     Some(_) => Printed::Value(self.measure(value, false, "a count of decimals")?),
+                    None if style.has_sign || style.is_percentage => {
+                        Printed::Value(self.measure(value, false, "`+` or `%`")?)
+                    }
                     None => self.printed(value)?,
                 };
-                TextPart::Value { value, decimals: *decimals }
+                TextPart::Value { value, style }
             }
         })
     }

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use fief_stdlib::calendar::Date;
 use fief_stdlib::compare::Comparison;
-use fief_stdlib::{FaultKind, MOST_OPERANDS, print};
+use fief_stdlib::print::Style;
+use fief_stdlib::{FaultKind, MOST_OPERANDS};
 use fief_store::{Schema, ValueType, Word};
 
 use super::term::{Term, node};
@@ -158,8 +159,8 @@ impl<'a> Folder<'a> {
         for part in parts {
             match part {
                 TextPart::Plain(plain) => text += plain,
-                TextPart::Value { value: Printed::Value(value), decimals } => {
-                    self.print(&mut text, value, *decimals)?
+                TextPart::Value { value: Printed::Value(value), style } => {
+                    self.print(&mut text, value, *style)?
                 }
                 TextPart::Value { .. } => return Err(Stop::NeedsPlay),
             }
@@ -170,15 +171,15 @@ impl<'a> Folder<'a> {
         Ok(text)
     }
 
-    fn print(&self, text: &mut String, value: &Expr, decimals: Option<u8>) -> Result<(), Stop> {
+    fn print(&self, text: &mut String, value: &Expr, style: Style) -> Result<(), Stop> {
         match (self.value(value)?.kind, value.ty.value) {
             (ExprKind::Text(plain), _) => *text += &plain,
-            (ExprKind::Constant(word), ValueType::Num) => print::num(text, f64::from_bits(word), decimals),
-            (ExprKind::Constant(word), ValueType::Int) if decimals.is_none() => {
-                *text += &word.cast_signed().to_string()
-            }
+            (ExprKind::Constant(word), ValueType::Num) => style.num(text, f64::from_bits(word)),
+            (ExprKind::Constant(word), ValueType::Int) => style.int(text, word.cast_signed()),
             (ExprKind::Constant(word), ValueType::Flag) => *text += &(word != 0).to_string(),
-            (ExprKind::Constant(word), ValueType::Date) => *text += &Date::from_word(word).to_string(),
+            (ExprKind::Constant(word), ValueType::Date) => {
+                *text += &Date::from_word(word).printed(self.schema.calendar).to_string()
+            }
             (ExprKind::Constant(word), ValueType::Enum(id)) => {
                 *text += bare(&self.schema[id].members[word as usize])
             }

@@ -50,18 +50,23 @@ impl<'a> Checker<'a> {
     /// `None` where the call at `called_at` is recursive.
     pub(super) fn callee(&self, id: FunctionId, called_at: Span) -> Option<&'a Callee> {
         self.on_demand(Needed::Function(id), &self.known.functions[id.index()], called_at, || {
+            if let Some(by_row) = self.declared.versions.by_row.get(&id) {
+                let (function, callee) = self.dispatcher(id, by_row);
+                self.functions.borrow_mut().push((id, function));
+                return callee;
+            }
             let definition = &self.declared.functions[id.index()];
             let (original, current) = (&definition.original, definition.current());
             let kept = definition.replacement.as_ref().map(|_| match self.stated_result(original) {
                 Some(returns) => returns,
-                None => self.function(definition, original, None).1.returns,
+                None => self.function(definition, original, None, None).1.returns,
             });
             let returns = match (self.stated_result(current), kept) {
                 (Some(own), Some(kept))
                     if own != kept && own != Returns::Unknown && kept != Returns::Unknown =>
                 {
                     let name = &current.syntax.name;
-                    let message = format!("an override of `{}` must keep the type of its result", name.text);
+                    let message = format!("{} must keep the type of its result", version(&current.syntax));
                     self.report(
                         Diagnostic::error(codes::CHANGED_SIGNATURE, message)
                             .label(name.span, "this gives another type")
@@ -71,7 +76,12 @@ impl<'a> Checker<'a> {
                 }
                 (own, kept) => own.or(kept),
             };
-            let (function, callee) = self.function(definition, current, returns);
+            let (function, callee) = self.function(
+                definition,
+                current,
+                returns,
+                self.declared.versions.previous.get(&id).copied(),
+            );
             self.functions.borrow_mut().push((id, function));
             callee
         })
@@ -93,43 +103,64 @@ impl<'a> Checker<'a> {
         definition: &Definition<syntax::Function>,
         Written { pack, syntax }: &Written<syntax::Function>,
         returns: Option<Returns>,
+        previous: Option<FunctionId>,
     ) -> (Function, Callee) {
         let mut body =
             Body::new(self, Setting::Function(returns.unwrap_or(Returns::Unknown)), *pack, definition.table);
+        body.previous = previous;
         body.parameters(&syntax.params, &definition.params);
+        body.refuse_targets(&syntax.params, "take it out, and test the value with `in` where it is used");
+        if let Some((table, key)) = definition.table.zip(syntax.row.as_ref()) {
+            body.keyed(table, key, key.span);
+        }
         let block = match &syntax.body {
-            syntax::Body::Value(value) => {
-                body.formula_body(&syntax.name, value, returns).into_iter().collect()
-            }
+            syntax::Body::Value(value) => body.formula_body(syntax, value, returns).into_iter().collect(),
             syntax::Body::Block(block) => body.block_body(&syntax.name, block),
         };
-        body.finish();
-        let returns = if let Setting::Function(returns) = body.setting { returns } else { Returns::Unknown };
-        let function = Function {
-            name: definition.name.clone(),
-            span: syntax.name.span,
-            receiver: definition.table,
-            params: body.params,
-            locals: body.locals,
-            result: if let Returns::Value(ty) = returns { Some(ty) } else { None },
-            body: block,
-            is_effect: body.summary.is_effect,
-            rolls: body.rolls,
-        };
-        let (text, is_whole) = (body.text.summary(body.params), body.failures == 0);
-        (function, Callee { returns, rolls: body.rolls, summary: body.summary, text, is_whole })
+        body.into_function(definition, syntax.name.span, block)
+    }
+}
+
+/// What a message calls a function that must be like another.
+fn version(function: &syntax::Function) -> String {
+    match &function.row {
+        Some(key) => format!("`{}` for the row `{}`", function.name.text, key.text),
+        None => format!("an override of `{}`", function.name.text),
     }
 }
 
 impl Body<'_> {
+    pub fn into_function(
+        mut self,
+        definition: &Definition<syntax::Function>,
+        span: Span,
+        body: Block,
+    ) -> (Function, Callee) {
+        self.finish();
+        let returns = if let Setting::Function(returns) = self.setting { returns } else { Returns::Unknown };
+        let function = Function {
+            name: definition.name.clone(),
+            span,
+            receiver: definition.table,
+            params: self.params,
+            locals: self.locals,
+            result: if let Returns::Value(ty) = returns { Some(ty) } else { None },
+            body,
+            is_effect: self.summary.is_effect,
+            rolls: self.rolls,
+        };
+        let (text, is_whole) = (self.text.summary(self.params), self.failures == 0);
+        (function, Callee { returns, rolls: self.rolls, summary: self.summary, text, is_whole })
+    }
+
     /// The body of `fn name = value`.
     fn formula_body(
         &mut self,
-        name: &syntax::Name,
+        function: &syntax::Function,
         value: &syntax::Expr,
         returns: Option<Returns>,
     ) -> Option<Stmt> {
-        let (what, span) = (&format!("the result of `{}`", name.text), value.span);
+        let (what, span) = (&format!("the result of `{}`", function.name.text), value.span);
         let term = self.term(value);
         // An effect in it is a mistake already, which its callers do not repeat.
         self.summary.is_effect = false;
@@ -138,8 +169,7 @@ impl Body<'_> {
             Some(Returns::Value(ty)) => self.coerce(term?, ty, what)?,
             Some(Returns::Unknown) => return None,
             Some(Returns::Nothing) => {
-                let message =
-                    format!("an override of `{}` must give no result, like the original", name.text);
+                let message = format!("{} must give no result, like the original", version(function));
                 return self.fail(
                     Diagnostic::error(codes::CHANGED_SIGNATURE, message).label(span, "this is a result"),
                 );

@@ -8,7 +8,7 @@ use super::built_in::{built_in_names, needs_no_arguments};
 use super::call::Standing;
 use super::codes;
 use super::help::Use;
-use super::term::{Term, apply, constant, entity, node, or_nobody};
+use super::term::{Term, constant, entity, node, or_nobody};
 use crate::declare::{Found, Global, Member};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Expr, ExprKind, Property, Source, SourceKind, Type};
@@ -58,6 +58,9 @@ impl<'a> Body<'a> {
                     span,
                 ))),
                 None if needs_no_arguments(&name.text) => self.built_in(name, &[], span),
+                None if name.text == "previous" && self.previous.is_some() => {
+                    self.previous(name, &[], span, standing)
+                }
                 None => self.unknown_name(name),
             },
         }
@@ -219,7 +222,7 @@ impl<'a> Body<'a> {
         let Some(table) = owner.ty.table() else {
             return match (owner.ty.value, registry::find(registry::DATE_PARTS, &name.text)) {
                 (ValueType::Date, Some(part)) => {
-                    Some(Term::Value(apply(part.overloads[0], vec![owner], span)))
+                    Some(Term::Value(self.on_calendar(part.overloads[0], vec![owner], span)))
                 }
                 (ValueType::Date, None) => {
                     let parts = registry::DATE_PARTS.iter().map(|part| part.name);
@@ -335,7 +338,7 @@ impl<'a> Body<'a> {
         Some(Term::Value(constant(position as Word, Type::of(ValueType::Enum(id)), span)))
     }
 
-    fn keyed(&mut self, table: TableId, key: &Name, span: Span) -> Option<Expr> {
+    pub fn keyed(&mut self, table: TableId, key: &Name, span: Span) -> Option<Expr> {
         let (declared, word, pack) = (&self.schema[table], &key.text, self.pack);
         let rows = self.checker.rows.and_then(|rows| rows.get(table.index()));
         let is_known = rows.is_none_or(|rows| rows.keys.get(word).is_some_and(|&from| from <= pack));

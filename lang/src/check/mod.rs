@@ -12,6 +12,7 @@ mod chain;
 mod condition;
 mod constant;
 mod default;
+mod duration;
 mod event;
 mod expression;
 mod fold;
@@ -32,6 +33,7 @@ mod term;
 mod test;
 mod timing;
 mod traps;
+mod versions;
 
 #[cfg(test)]
 mod tests;
@@ -109,6 +111,7 @@ pub fn program(
         stages,
         events,
         event_order,
+        clauses: declarations.clauses.iter().map(|(name, _)| name.clone()).collect(),
         tests: declarations.tests.iter().map(|test| checker.test(test)).collect(),
     };
     checker.warn_of_traps(&program);

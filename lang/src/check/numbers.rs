@@ -79,7 +79,9 @@ fn bounds(
 ) -> Option<Bounds> {
     let (lowest, highest) = match ty {
         ValueType::Num => (f64::NEG_INFINITY.to_bits(), f64::INFINITY.to_bits()),
-        ValueType::Date => (Date::FIRST.word(), Date::LAST.word()),
+        ValueType::Date => {
+            (Date::first(calculator.calendar()).word(), Date::last(calculator.calendar()).word())
+        }
         _ => (i64::MIN.cast_unsigned(), i64::MAX.cast_unsigned()),
     };
     let mut end = |end: &Option<syntax::Expr>, open| match end {

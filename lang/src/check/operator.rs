@@ -11,11 +11,12 @@ use super::term::{Term, apply, common, constant, node, or_nobody, type_of, widen
 use crate::diagnostic::Diagnostic;
 use crate::program::{Expr, ExprKind, Property, Relation, Source, SourceKind, Type};
 use crate::source::Span;
-use crate::syntax::{self, BinaryOp, Unit};
+use crate::syntax::{self, BinaryOp};
 
-/// The parameters that a script fills, which leaves out a roll of the dice.
+/// The parameters that a script fills, which leaves out a roll of the dice and the calendar.
 pub fn written_params(op: Op) -> &'static [Kind] {
-    op.params().strip_prefix(&[Kind::Bits]).unwrap_or(op.params())
+    let params = op.params().strip_prefix(&[Kind::Bits]).unwrap_or(op.params());
+    params.strip_suffix(&[Kind::Calendar]).unwrap_or(params)
 }
 
 /// The first overload that takes these types, with `int` widened to `num`.
@@ -41,49 +42,7 @@ pub fn fitted(op: Op, terms: Vec<Term>) -> Vec<Expr> {
     terms.into_iter().zip(written_params(op)).filter_map(fit).collect()
 }
 
-/// The operation that moves a date by a count of `unit`.
-pub fn date_shift(unit: Unit, forward: bool) -> Op {
-    let (add, subtract) = match unit {
-        Unit::Days => (Op::AddDays, Op::SubDays),
-        Unit::Months => (Op::AddMonths, Op::SubMonths),
-        Unit::Years => (Op::AddYears, Op::SubYears),
-    };
-    if forward { add } else { subtract }
-}
-
-pub fn from_today(count: Expr, unit: Unit) -> Expr {
-    let span = count.span;
-    apply(date_shift(unit, true), vec![node(ExprKind::Today, Type::DATE, span), count], span)
-}
-
 impl Body<'_> {
-    /// Checks a duration, and gives its count, which may be a `num`.
-    pub fn duration(&mut self, expr: &syntax::Expr, what: &str) -> Option<(Expr, Unit)> {
-        match self.term(expr)? {
-            Term::Duration(count, unit) => Some((count, unit)),
-            other => self.fail(
-                self.mismatch(&other, what, "a duration").help("write a count and a unit, as in `30 days`"),
-            ),
-        }
-    }
-
-    pub fn whole_count(&mut self, count: Expr) -> Option<Expr> {
-        if count.ty == Type::INT {
-            return Some(count);
-        }
-        self.fail(
-            Diagnostic::error(codes::WRONG_TYPE, "the count of a duration needs an int, but this is a num")
-                .label(count.span, "the calendar has only whole days, months and years")
-                .help("use `round`, `floor` or `ceil` on the count, or a smaller unit"),
-        )
-    }
-
-    /// Checks a duration, and gives the date that lies so far from today.
-    pub fn due_date(&mut self, expr: &syntax::Expr, what: &str) -> Option<Expr> {
-        let (count, unit) = self.duration(expr, what)?;
-        Some(from_today(self.whole_count(count)?, unit))
-    }
-
     pub fn negate(&mut self, operand: &syntax::Expr, span: Span) -> Option<Term> {
         let (term, unit) = match self.term(operand)? {
             Term::Duration(count, unit) => (Term::Value(count), Some(unit)),
@@ -139,11 +98,12 @@ impl Body<'_> {
         span: Span,
     ) -> Option<Expr> {
         match (op, left, right) {
-            (BinaryOp::Add | BinaryOp::Subtract, Term::Value(date), Term::Duration(count, unit))
-            | (BinaryOp::Add, Term::Duration(count, unit), Term::Value(date))
-                if date.ty == Type::DATE =>
+            (BinaryOp::Add | BinaryOp::Subtract, Term::Value(date), duration)
+            | (BinaryOp::Add, duration, Term::Value(date))
+                if date.ty == Type::DATE && duration.is_duration() =>
             {
-                Some(apply(date_shift(unit, op == BinaryOp::Add), vec![date, self.whole_count(count)?], span))
+                let (shift, by) = self.shift(duration, op == BinaryOp::Add)?;
+                Some(apply(shift, vec![date, by], span))
             }
             (_, left, right) => match operator(op.symbol(), &[left.value_type(), right.value_type()]) {
                 Some(operation) => Some(apply(operation, fitted(operation, vec![left, right]), span)),
@@ -160,7 +120,6 @@ impl Body<'_> {
                 .label(left.span(), format!("this is {a}"))
                 .label(right.span(), format!("this is {b}"));
         let is_comparison = symbol.starts_with(['=', '!', '<', '>', '~']);
-        let is_duration = |term: &Term| matches!(term, Term::Duration(..));
         match (left.value_type(), right.value_type()) {
             (Some(ValueType::Date), Some(count @ (ValueType::Int | ValueType::Num))) if symbol.starts_with(['+', '-']) => {
                 let count = match count {
@@ -181,7 +140,7 @@ impl Body<'_> {
             (Some(ValueType::Text | ValueType::Int), Some(ValueType::Enum(id))) if is_comparison => {
                 error.help(self.way_to_name_member(id, left))
             }
-            _ if !is_duration(left) && !is_duration(right) => error,
+            _ if !left.is_duration() && !right.is_duration() => error,
             _ if is_comparison => error.help("compare two dates, as in `today > born + 3 years`"),
             _ => error.help("a duration is only added to a date or taken from one; work out its count first: `(n * 2) days`"),
         }
@@ -205,6 +164,7 @@ impl Body<'_> {
         let shared = left.value_type().zip(right.value_type()).and_then(|(a, b)| match common(a, b) {
             Some(ValueType::Int | ValueType::Num) if relation == Relation::Near => Some(ValueType::Num),
             _ if relation == Relation::Near => None,
+            Some(ValueType::Duration) => None,
             Some(ValueType::Flag | ValueType::Entity(_)) if !is_equality => None,
             None if is_equality && (self.is_copy_of(a, b) || self.is_copy_of(b, a)) => Some(a),
             shared => shared,

@@ -51,6 +51,14 @@ impl Body<'_> {
             return self.each(&spawn.fields, |body, field| body.term(&field.value)).and(None);
         };
         let allowed = self.change_rows(table, span);
+        let key = self.maybe(spawn.key.as_ref(), |body, key| match template {
+            None => body.keyed(table, key, key.span).map(|_| key.text.clone()),
+            Some(_) => body.fail(
+                Diagnostic::error(codes::UNKNOWN_KEY, "a template has no keys")
+                    .label(key.span, "a row that is brought back starts from its data")
+                    .help(format!("write `spawn {}.{}`", body.schema[table].name, key.text)),
+            ),
+        });
         let ends = self.schema[table].relation().map(|ends| [ends.from, ends.to]);
         let is_end = |column| ends.is_some_and(|ends| ends.contains(&column));
         self.distinct_columns(table, &spawn.fields);
@@ -64,8 +72,10 @@ impl Body<'_> {
             fields.extend(column.zip(value));
             column
         });
+        let until = self
+            .maybe(spawn.duration.as_ref(), |body, duration| body.due_date(duration, "`for`").map(Box::new));
         let in_template = template.map_or(Some(vec![]), |template| self.template_columns(template));
-        if let (Some(()), Some(given), Some(in_template)) = (allowed, given, in_template) {
+        if let (Some(()), Some(given), Some(in_template), None) = (allowed, given, in_template, &spawn.key) {
             let given = [given, in_template].concat();
             let others = if spawn.fields.is_empty() { "" } else { " …," };
             self.links_given(table, &given, &format!("{} {{{others}", spawn.name.text), span);
@@ -76,7 +86,11 @@ impl Body<'_> {
         }
         // With nobody at an end, there is no pair.
         let optional = fields.iter().any(|(column, value)| is_end(*column) && value.ty.optional);
-        Some(node(ExprKind::Spawn(Spawn { table, template, fields }), entity(table, optional), span))
+        Some(node(
+            ExprKind::Spawn(Spawn { table, template, fields, key: key?, until: until? }),
+            entity(table, optional),
+            span,
+        ))
     }
 
     fn spawned(&mut self, name: &Name) -> Option<(TableId, Option<TemplateId>)> {
@@ -218,7 +232,12 @@ impl Body<'_> {
             return self.each(parts, Self::term).and(None);
         };
         let (args, target) = (self.event_arguments(event, call), self.event_target(event, call));
-        let (name, table) = (&call.event.text, self.checker.declared.events[event.index()].table);
+        let definition = &self.checker.declared.events[event.index()];
+        let (name, table) = (&call.event.text, definition.table);
+        if let (Some(table), Some(key), None) = (table, &definition.current().syntax.row, &call.target) {
+            let row = node(ExprKind::Key(table, key.text.clone()), entity(table, true), call.span);
+            return Some(Occasion { event, args: args?, target: Some(row) });
+        }
         if let (Some(table), None) = (table, &call.target) {
             let message =
                 format!("`{name}` happens to {}, so it needs `on`", self.a(entity(table, false).value));

@@ -21,6 +21,7 @@ use crate::syntax::{self, StmtKind as Syntax};
 pub fn always_leaves(block: &syntax::Block) -> bool {
     block.stmts.iter().any(|stmt| match &stmt.kind {
         Syntax::Return(_) | Syntax::Break | Syntax::Continue => true,
+        Syntax::Tell(_, block) => always_leaves(block),
         Syntax::If { arms, otherwise: Some(otherwise) } => {
             arms.iter().all(|(_, arm)| always_leaves(arm)) && always_leaves(otherwise)
         }
@@ -75,6 +76,13 @@ impl Body<'_> {
             Syntax::Log(text) => {
                 self.summary.is_effect = true;
                 StmtKind::Log(self.typed(text, Type::TEXT, "`log`")?)
+            }
+            Syntax::Tell(text, block) => {
+                let text = self.maybe(text.as_ref(), |body, text| body.typed(text, Type::TEXT, "`tell`"));
+                let block = self.block(block);
+                // A function that only tells is still called for that.
+                self.summary.is_effect = true;
+                StmtKind::Tell(text?, block)
             }
             Syntax::Expr(expr) => self.alone(expr)?,
             Syntax::When(when) => self.slice(when)?,
@@ -260,6 +268,13 @@ impl Body<'_> {
                 self.way_to_return()
             );
             return self.fail(misplaced(span, message, &help));
+        }
+        if when.hides {
+            return self.fail(misplaced(
+                span,
+                "a rule is never shown, so it takes no `shown when`",
+                "take out `shown`",
+            ));
         }
         if let Some(reason) = condition.reason {
             return self.fail(misplaced(

@@ -73,7 +73,8 @@ pub fn or_nobody(value: ValueType) -> Type {
 
 pub fn type_of(kind: Kind) -> Type {
     match kind {
-        Kind::Int | Kind::Bits => Type::INT,
+        Kind::Int | Kind::Bits | Kind::Calendar => Type::INT,
+        Kind::Duration => Type::DURATION,
         Kind::Num => Type::NUM,
         Kind::Flag => Type::FLAG,
         Kind::Date => Type::DATE,
@@ -119,6 +120,7 @@ impl Body<'_> {
             ValueType::Num => return "a num".into(),
             ValueType::Flag => return "a flag".into(),
             ValueType::Date => return "a date".into(),
+            ValueType::Duration => return "a duration".into(),
             ValueType::Text => return "a text".into(),
             ValueType::Enum(id) => &self.schema[id].name,
             ValueType::Entity(table) => &self.schema[table].name,
@@ -178,7 +180,7 @@ impl Body<'_> {
     }
 
     pub fn coerce(&mut self, term: Term, wanted: Type, what: &str) -> Option<Expr> {
-        let term = match term {
+        let term = match if wanted == Type::DURATION { self.packed(term)? } else { term } {
             Term::Nobody(span) if wanted.optional => return Some(constant(0, wanted, span)),
             Term::Value(value) if common(value.ty.value, wanted.value) == Some(wanted.value) => {
                 return Some(if wanted.optional { value } else { widen(self.require(value), wanted.value) });
@@ -195,10 +197,10 @@ impl Body<'_> {
             (Term::Nobody(_), ValueType::Entity(table)) => {
                 format!("only a `{}?` can be nobody", self.schema[table].name)
             }
-            (Term::Duration(..), ValueType::Date) => {
+            (_, ValueType::Date) if term.is_duration() => {
                 format!("for the date so far from now, write `today + {operand}`")
             }
-            (Term::Duration(..), ValueType::Int | ValueType::Num) => {
+            (_, ValueType::Int | ValueType::Num) if term.is_duration() => {
                 format!("for a count of days, write `(today + {operand} - today)`")
             }
             (Term::Source(Source { kind: SourceKind::Enum(_), member, .. }), _) if *member != wanted => {
@@ -227,6 +229,7 @@ impl Body<'_> {
                     format!("to ask whether it is somebody, write `exists({quoted})`")
                 }
                 (ValueType::Text, ValueType::Enum(id), _) => self.way_to_name_member(id, term),
+                (ValueType::Int, ValueType::Duration, _) => format!("give it a unit, as in `{operand} days`"),
                 (_, ValueType::Text, _) => format!("write it inside a text: `\"{{{quoted}}}\"`"),
                 _ => return None,
             },
@@ -271,7 +274,7 @@ impl Body<'_> {
 
     /// Takes a term as a value of whatever type it has.
     pub fn single(&mut self, term: Term, what: &str) -> Option<Expr> {
-        match term {
+        match self.packed(term)? {
             Term::Value(value) => Some(value),
             Term::Nobody(span) => self.fail(
                 Diagnostic::error(
@@ -281,19 +284,20 @@ impl Body<'_> {
                 .label(span, "nobody of which table?")
                 .help("name the type, as in `let heir: Person? = nobody` or `-> Person?`"),
             ),
-            Term::Duration(ref count, _) => {
-                let help =
-                    format!("for the date so far from now, write `today + {}`", self.operand(count.span));
-                let error = self.mismatch(&term, what, "a single value").help(help);
-                self.fail(error.help("to name the duration itself, declare a `const`"))
-            }
             other => self.fail(self.mismatch(&other, what, "a single value")),
         }
     }
 
+    /// Checks something to sort by.
     pub fn value(&mut self, expr: &syntax::Expr, what: &str) -> Option<Expr> {
-        let term = self.term(expr)?;
-        self.single(term, what)
+        match self.term(expr)? {
+            duration if duration.is_duration() => {
+                let help =
+                    format!("for the date so far from now, write `today + {}`", self.operand(expr.span));
+                self.fail(self.mismatch(&duration, what, "a value that has an order").help(help))
+            }
+            term => self.single(term, what),
+        }
     }
 
     /// Checks an entity of any table, which may be nobody.
@@ -322,6 +326,7 @@ impl Body<'_> {
 
     /// Brings terms to one type, and gives that too.
     pub fn unify(&mut self, terms: Vec<Term>, what: &str) -> Option<(Vec<Expr>, Type)> {
+        let terms = self.each(terms, Self::packed)?;
         let first = terms.iter().find(|term| !matches!(term, Term::Nobody(_))).or(terms.first())?;
         let Term::Value(Expr { mut ty, span: first_span, .. }) = *first else {
             return self.single(first.clone(), what).and(None);

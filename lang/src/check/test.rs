@@ -138,9 +138,26 @@ impl Body<'_> {
                 let event = self.accept(self.names.event(event, self.pack))?;
                 TestAction::Choose(event, self.option_named(event, option)?)
             }
+            TestStmt::Why(call) if let Some(value) = self.as_value(call) => self.why_value(&value)?,
             TestStmt::Why(call) => TestAction::Why(self.occasion(call)?),
+            TestStmt::WhyValue(value) => self.why_value(value)?,
             TestStmt::Preview(call) => TestAction::Preview(self.occasion(call)?),
         })
+    }
+
+    /// What follows `why` as an expression, if it can be one and names no event.
+    fn as_value(&self, call: &EventCall) -> Option<syntax::Expr> {
+        let (names, name) = (self.names, &call.event);
+        let is_value = self.scope.place_of(&name.text).is_some()
+            || names.world.nearness(&name.text, self.pack, |_| true).is_some();
+        let is_event = names.events.nearness(&name.text, self.pack, |_| true).is_some();
+        (is_value && !is_event && call.args.is_empty() && call.target.is_none())
+            .then(|| syntax::Expr { kind: syntax::ExprKind::Name(name.clone()), span: call.span })
+    }
+
+    fn why_value(&mut self, value: &syntax::Expr) -> Option<TestAction> {
+        let term = self.term(value)?;
+        self.single(term, "`why`").map(TestAction::WhyValue)
     }
 
     fn advance(
@@ -158,7 +175,7 @@ impl Body<'_> {
         let value = match self.printed(column)? {
             Printed::Value(value) => value,
             value => {
-                let part = TextPart::Value { value, decimals: None };
+                let part = TextPart::Value { value, style: Default::default() };
                 node(ExprKind::Format(vec![part]), Type::TEXT, column.span)
             }
         };

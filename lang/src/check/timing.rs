@@ -1,6 +1,6 @@
 //! When rules and events run.
 
-use fief_stdlib::calendar::{DAYS_IN_MEAN_MONTH, DAYS_IN_MEAN_YEAR};
+use fief_stdlib::calendar::{Calendar, Unit};
 
 use super::body::{Body, Setting};
 use super::{Checker, codes, ring_error};
@@ -10,14 +10,18 @@ use crate::program::{Cadence, Event, EventId, PackId, Timing};
 use crate::source::Span;
 use crate::syntax::{self, Name, Spanned, Timing as Syntax};
 
-/// `None` for what happens only once.
-pub fn days_between_checks(cadence: Cadence) -> Option<f64> {
+/// The time between two checks. `None` for what happens only once.
+pub fn period(cadence: Cadence) -> Option<(u32, Unit)> {
     match cadence {
         Cadence::OnStart => None,
-        Cadence::Days(days) => Some(days.into()),
-        Cadence::Month => Some(DAYS_IN_MEAN_MONTH),
-        Cadence::Year => Some(DAYS_IN_MEAN_YEAR),
+        Cadence::Days(days) => Some((days, Unit::Days)),
+        Cadence::Months(months) => Some((months, Unit::Months)),
+        Cadence::Years(years) => Some((years, Unit::Years)),
     }
+}
+
+pub fn days_of((count, unit): (u32, Unit), calendar: Calendar) -> f64 {
+    f64::from(count) * unit.mean_days(calendar)
 }
 
 impl Checker<'_> {
@@ -32,14 +36,19 @@ impl Checker<'_> {
     fn cadence(&self, timing: &Syntax, pack: PackId) -> Option<Option<Cadence>> {
         Some(match timing {
             Syntax::EveryDay => Some(Cadence::Days(1)),
-            Syntax::EveryMonth => Some(Cadence::Month),
-            Syntax::EveryYear => Some(Cadence::Year),
+            Syntax::EveryMonth => Some(Cadence::Months(1)),
+            Syntax::EveryYear => Some(Cadence::Years(1)),
             Syntax::OnStart => Some(Cadence::OnStart),
-            Syntax::EveryDays(count) => {
+            Syntax::Every(count, unit) => {
+                let (what, cadence): (_, fn(u32) -> Cadence) = match unit {
+                    Unit::Days => ("`every … days`", Cadence::Days),
+                    Unit::Months => ("`every … months`", Cadence::Months),
+                    Unit::Years => ("`every … years`", Cadence::Years),
+                };
                 let mut body = Body::new(self, Setting::Constant, pack, None);
-                let days = body.count(count, "`every … days`", 1..=u32::MAX.into());
+                let count = body.count(count, what, 1..=u32::MAX.into());
                 body.finish();
-                days.map(|days| Cadence::Days(days as u32))
+                count.map(|count| cadence(count as u32))
             }
             _ => return None,
         })
@@ -62,19 +71,22 @@ impl Checker<'_> {
         let Some(Spanned { value, span }) = &syntax.timing else { return Some(Timing::Fired) };
         let (name, written) = (&syntax.name.text, self.quote(*span));
         let timing = match value {
-            Syntax::OnEvent(to) => return self.listener(definition, to),
+            Syntax::OnEvent(to, option) => return self.listener(definition, to, option.as_ref()),
             Syntax::OnSpawn => Timing::OnSpawn,
             Syntax::OnRemove => Timing::OnRemove,
             Syntax::OnDemand => Timing::OnDemand,
             _ => Timing::Every(self.cadence(value, *pack)??),
         };
-        if let Some(param) = syntax.params.first() {
+        if let Some(param) = syntax.params.iter().find(|param| param.source.is_none()) {
             let message =
                 format!("`{name}` runs `{written}`, so nothing gives its parameter `{}`", param.name.text);
             return self.bad_timing(
                 param.name.span,
                 message,
-                "work the value out with a `let`, or only fire the event by name",
+                match syntax.is_decision {
+                    true => "make it a target, with `in` and its source after the type; or work it out with a `let`",
+                    false => "work the value out with a `let`, or only fire the event by name",
+                },
             );
         }
         if matches!(timing, Timing::OnSpawn | Timing::OnRemove) {
@@ -94,7 +106,12 @@ impl Checker<'_> {
         Some(timing)
     }
 
-    fn listener(&self, definition: &Definition<syntax::Event>, to: &Name) -> Option<Timing> {
+    fn listener(
+        &self,
+        definition: &Definition<syntax::Event>,
+        to: &Name,
+        option: Option<&Name>,
+    ) -> Option<Timing> {
         let Written { pack, syntax } = definition.current();
         let id = self.accept(self.names.event(to, *pack))?;
         let heard = &self.declared.events[id.index()];
@@ -128,7 +145,19 @@ impl Checker<'_> {
             Some(position)
         });
         let params: Vec<_> = params.collect();
-        Some(Timing::Listener { to: id, params: params.into_iter().collect::<Option<_>>()? })
+        let option = option.map(|option| {
+            self.accept(self.names.find(
+                &self.names.options[id.index()],
+                "option of this event",
+                option,
+                *pack,
+            ))
+        });
+        Some(Timing::Listener {
+            to: id,
+            option: option.map_or(Some(None), |found| found.map(Some))?,
+            params: params.into_iter().collect::<Option<_>>()?,
+        })
     }
 
     /// Each event listens to at most one, so one walk from each finds every ring.

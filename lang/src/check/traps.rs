@@ -34,7 +34,8 @@ pub struct Sightings {
     pub set: HashSet<VariableId>,
     pub read: IndexMap<VariableId, Span>,
     pub timed: HashMap<VariableId, Span>,
-    pub updated: Vec<(VariableId, Span)>,
+    /// Each with whether it is spelt out with `=`.
+    pub updated: Vec<(VariableId, Span, bool)>,
 }
 
 /// Whether rounding may have had a hand in it.
@@ -67,6 +68,20 @@ impl Body<'_> {
                         _ => "write `not a ~= b` for clearly different, or compare with `<` or `>`",
                     }),
             );
+        }
+    }
+
+    /// For a write to a single value or an entry. `set_to` is the right side of an `=`.
+    pub fn note_timer(&mut self, variable: VariableId, is_timed: bool, set_to: Option<&Expr>, span: Span) {
+        let is_old_value = |part: &Expr| matches!(part.kind, ExprKind::Variable(read, _) | ExprKind::Entry { map: read, .. } if read == variable);
+        let is_number =
+            matches!(self.schema[variable].shape.value(), ValueType::Int | ValueType::Num | ValueType::Date);
+        let mut seen = self.checker.sightings.borrow_mut();
+        match set_to {
+            _ if self.is_trial() => {}
+            _ if is_timed => _ = seen.timed.entry(variable).or_insert(span),
+            Some(value) if !(is_number && value.any(is_old_value)) => {}
+            _ => seen.updated.push((variable, span, set_to.is_some())),
         }
     }
 
@@ -165,14 +180,18 @@ impl Checker<'_> {
                     .help("set it somewhere, or take it out; if the game sets it, set it in a test"),
             );
         }
-        for (variable, span) in seen.updated {
+        for (variable, span, is_set) in seen.updated {
             if let Some(&timer) = seen.timed.get(&variable) {
                 let name = self.schema.variable_path(variable);
+                let (danger, label) = match is_set {
+                    true => ("may keep for good what was to run out", "this ends any timer that is running"),
+                    false => ("may run out with it", "this keeps any timer that is running"),
+                };
                 self.report(
-                    Diagnostic::warning(codes::UPDATE_OF_TIMED, format!("`{name}` is timed elsewhere, so this change may run out with it"))
-                        .label(span, "this keeps any timer that is running")
+                    Diagnostic::warning(codes::UPDATE_OF_TIMED, format!("`{name}` is timed elsewhere, so this change {danger}"))
+                        .label(span, label)
                         .label(timer, "and here one is set")
-                        .help("to end or renew the timer, spell the change out with `=`, as in `x = x + 1`; for bonuses that stack, give each a row of a table"),
+                        .help("to renew the timer, write `x = x + 1 for …`; for bonuses that stack, give each an entry of a map, or a row, with a timer of its own"),
                 );
             }
         }

@@ -61,7 +61,7 @@ impl Declarer {
 
     fn column(&mut self, table: TableId, column: &syntax::Column) -> Option<()> {
         let (name, pack) = (&column.name, self.pack());
-        let ty = self.accept(self.declared.names.value_type(&column.ty, pack))?;
+        let ty = self.accept(self.declared.names.stored_type(&column.ty, pack))?;
         let schema = &self.declared.outline.schema;
         if name.text == "key" && schema[table].keyed {
             let message = format!("`{}` is keyed, so it has a `key` already", schema[table].name);

@@ -9,11 +9,14 @@ use super::renames::Siblings;
 use super::{
     ConstantId, Declarations, Declarer, Found, Global, Member, Names, Namespace, Written, declared_twice,
 };
-use crate::program::{EventId, FunctionId, Origin, PackId, RuleId, TemplateId, Type};
+use crate::codes;
+use crate::diagnostic::Diagnostic;
+use crate::parse::words::is_taken;
+use crate::program::{ClauseId, EventId, FunctionId, Origin, PackId, RuleId, TemplateId, Type};
 use crate::syntax::{self, Decl, DeclKind, Name, Param, Spanned};
 
 /// Something that a mod can override.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Definition<T> {
     /// As the program calls it.
     pub name: SmolStr,
@@ -45,6 +48,9 @@ pub struct DeclaredStage {
     pub priority: i64,
     pub rules: Vec<RuleId>,
 }
+
+/// The table, and the parameters' types.
+pub type Signature = (Option<TableId>, Vec<Option<Type>>);
 
 /// The parts of a declaration that all kinds share.
 pub struct Header<'a> {
@@ -192,12 +198,14 @@ impl Definable for syntax::Event {
 impl Declarer {
     /// Changes to declarations wait for the pack's new ones, since those may come in any order.
     pub(super) fn definitions(&mut self, decls: Vec<Decl>) {
-        let (mut overrides, mut changes, mut tests) = (vec![], vec![], HashMap::new());
+        let (mut of_rows, mut overrides, mut changes, mut tests) = (vec![], vec![], vec![], HashMap::new());
         for decl in decls {
             match decl.kind {
                 kind if decl.overrides.is_some() => overrides.push(kind),
                 DeclKind::Const(constant) => _ = self.define(constant),
+                DeclKind::Fn(function) if function.row.is_some() => of_rows.push(function),
                 DeclKind::Fn(function) => _ = self.define(function),
+                DeclKind::Clause(clause) => self.clause(&clause),
                 DeclKind::Template(template) => _ = self.define(template),
                 DeclKind::Event(event) => _ = self.define(event),
                 DeclKind::Rule(rule) => {
@@ -215,15 +223,17 @@ impl Declarer {
                 kind => changes.push(kind),
             }
         }
+        of_rows.into_iter().for_each(|function| _ = self.give_for_row(function, false));
         for kind in overrides {
             match kind {
                 DeclKind::Const(constant) => _ = self.replace(constant),
-                DeclKind::Fn(function) => _ = self.replace(function),
+                DeclKind::Fn(function) if function.row.is_some() => _ = self.give_for_row(function, true),
+                DeclKind::Fn(function) => _ = self.override_function(function),
                 DeclKind::Template(template) => _ = self.replace(template),
                 DeclKind::Rule(rule) => _ = self.replace(rule),
                 DeclKind::Event(event) => {
                     if let Some(at) = self.replace(event) {
-                        self.drop_added_options(EventId::new(at));
+                        self.drop_patches(EventId::new(at));
                     }
                 }
                 _ => {}
@@ -232,6 +242,20 @@ impl Declarer {
         for kind in changes {
             self.change(kind);
         }
+    }
+
+    fn clause(&mut self, Param { name, ty, .. }: &Param) {
+        if is_taken(&name.text) {
+            let error =
+                Diagnostic::error(codes::BAD_CLAUSE, format!("`{}` is a word of Fief's own", name.text));
+            return self.report(
+                error.label(name.span, "it starts another kind of line").help("give the clause another name"),
+            );
+        }
+        let (pack, id) = (self.pack(), ClauseId::new(self.declared.clauses.len()));
+        let ty = self.accept(self.declared.names.stored_type(ty, pack));
+        let named = self.declared.names.clauses.insert(name, pack, id);
+        self.accept(named).into_iter().for_each(|()| self.declared.clauses.push((name.text.clone(), ty)));
     }
 
     fn stage(&mut self, stage: syntax::Stage, overrides: &mut Vec<DeclKind>) {
@@ -257,13 +281,15 @@ impl Declarer {
         });
     }
 
-    /// The table and the parameters' types, or `None` if the table is unknown.
-    pub(super) fn signature(&mut self, header: &Header) -> Option<(Option<TableId>, Vec<Option<Type>>)> {
+    /// `None` if the table is unknown.
+    pub(super) fn signature<T: Definable>(&mut self, syntax: &T) -> Option<Signature> {
+        let header = syntax.header();
+        let type_of = if T::NAMED_ARGUMENTS { Names::stored_type } else { Names::value_type };
         let table = header.table.map(|name| self.table_named(name));
         let types = header
             .params
             .iter()
-            .map(|param| self.accept(self.declared.names.value_type(&param.ty, self.pack())));
+            .map(|param| self.accept(type_of(&self.declared.names, &param.ty, self.pack())));
         let types = types.collect();
         if table == Some(None) {
             self.give_up_on([header.name]);
@@ -273,7 +299,7 @@ impl Declarer {
     }
 
     fn define<T: Definable>(&mut self, syntax: T) -> Option<usize> {
-        let (table, params) = self.signature(&syntax.header())?;
+        let (table, params) = self.signature(&syntax)?;
         let (at, pack) = (T::all(&mut self.declared).len(), self.pack());
         let Header { name, was, .. } = syntax.header();
         let named = T::insert(&mut self.declared.names, table, name, pack, at);

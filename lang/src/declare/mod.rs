@@ -9,13 +9,14 @@ mod names;
 mod namesakes;
 mod namespace;
 mod numbers;
-mod options;
 mod overrides;
+mod patches;
 mod renames;
 mod tables;
 mod types;
+mod versions;
 
-use fief_store::{TableId, VariableId};
+use fief_store::{Calendar, TableId, VariableId};
 use smol_str::SmolStr;
 
 pub(crate) use columns::{must_be_given, way_to_be_dynamic};
@@ -24,11 +25,12 @@ pub(crate) use names::{ConstantId, Found, Global, Member, Names, declared_twice,
 pub(crate) use namespace::{Namespace, refuse_qualifier};
 pub use numbers::Pending;
 pub(crate) use numbers::{Numbers, Ranged};
-pub(crate) use options::DeclaredOption;
+pub(crate) use patches::{DeclaredOption, Patched};
+pub(crate) use versions::{ByRow, Versions};
 
 use crate::diagnostic::Diagnostic;
 use crate::mentions::Recorder;
-use crate::program::{Outline, PackId};
+use crate::program::{Outline, PackId, Type};
 use crate::source::{Sources, Span};
 use crate::syntax::{self, Decl, DeclKind};
 
@@ -41,6 +43,8 @@ pub struct PackSyntax {
     /// Directly or through other packs.
     pub depends: Vec<PackId>,
     pub kind: PackKind,
+    /// That of its `months`. The packs that have one agree.
+    pub calendar: Option<Calendar>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,8 +79,11 @@ pub struct Declarations {
     /// In the order declared.
     pub(crate) stages: Vec<DeclaredStage>,
     pub(crate) events: Vec<Definition<syntax::Event>>,
-    /// By `EventId`: its own, and then those that mods add.
-    pub(crate) options: Vec<Vec<DeclaredOption>>,
+    /// By `EventId`.
+    pub(crate) patched: Vec<Patched>,
+    pub(crate) versions: Versions,
+    /// By `ClauseId`. A type with a mistake is `None`.
+    pub(crate) clauses: Vec<(SmolStr, Option<Type>)>,
     pub(crate) tests: Vec<Written<syntax::Test>>,
     /// Tables whose `rows N` has a mistake, so that nothing is known of their size.
     pub(crate) uncounted: Vec<TableId>,
@@ -102,7 +109,7 @@ struct Declarer {
     diagnostics: Vec<Diagnostic>,
     /// The position of the pack that is being declared.
     pack: usize,
-    added_options: options::Added,
+    patches: patches::Patches,
     renames: renames::Renames,
     archived: Vec<TableId>,
     numbers: Numbers,
@@ -123,6 +130,7 @@ fn declare_by(mentions: Recorder, packs: Vec<PackSyntax>, sources: &Sources) -> 
     let Declarations { names, outline, host, .. } = &mut declarer.declared;
     *names = Names { mentions, ..Names::new(namespace::Packs::of(&packs)) };
     (outline.qualifiers, outline.depends) = (names.packs.qualifiers.clone(), names.packs.depends.clone());
+    outline.schema.calendar = packs.iter().find_map(|pack| pack.calendar).unwrap_or_default();
     *host = packs.iter().position(|pack| pack.kind == PackKind::Host).map(PackId::new);
     for (position, pack) in packs.into_iter().enumerate() {
         declarer.pack = position;
@@ -131,7 +139,8 @@ fn declare_by(mentions: Recorder, packs: Vec<PackSyntax>, sources: &Sources) -> 
         declarer.schema(&decls);
         declarer.definitions(decls);
     }
-    declarer.options();
+    declarer.apply_patches();
+    declarer.dispatch_by_row();
     declarer.check_renames();
     declarer.qualify_namesakes();
     declarer.archives();

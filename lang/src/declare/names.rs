@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use super::namespace::{Meaning, Namespace, Packs};
 use crate::codes;
 use crate::diagnostic::{CURSOR, Diagnostic};
-use crate::program::{EventId, FunctionId, PackId, RuleId, TemplateId};
+use crate::program::{ClauseId, EventId, FunctionId, PackId, RuleId, TemplateId};
 use crate::qualified;
 use crate::source::Span;
 use crate::syntax::Name;
@@ -65,6 +65,7 @@ pub struct Names {
     /// Each with its position among the declared stages.
     pub stages: Namespace<usize>,
     pub events: Namespace<EventId>,
+    pub clauses: Namespace<ClauseId>,
     /// By `EventId`, each with its position.
     pub options: Vec<Namespace<usize>>,
     /// Names whose declarations have a mistake.
@@ -113,6 +114,8 @@ impl Meaning for EventId {
 /// The position of a stage, a member or an option.
 impl Meaning for usize {}
 
+impl Meaning for ClauseId {}
+
 impl Global {
     pub fn table(self) -> Option<TableId> {
         if let Global::Table(table) = self { Some(table) } else { None }
@@ -142,6 +145,7 @@ impl Names {
             rules: Namespace::new(&packs, None),
             stages: Namespace::new(&packs, None),
             events: Namespace::new(&packs, None),
+            clauses: Namespace::new(&packs, None),
             packs,
             ..Names::default()
         }
@@ -163,6 +167,7 @@ impl Names {
             || has([&self.templates], name)
             || has([&self.rules], name)
             || has([&self.events], name)
+            || has([&self.clauses], name)
     }
 
     /// The error for a name that means nothing, unless its declaration was at fault.

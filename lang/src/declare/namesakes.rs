@@ -16,7 +16,8 @@ impl Declarer {
             rules,
             stages,
             events,
-            options,
+            patched,
+            clauses,
             ..
         } = &mut self.declared;
         let (schema, mut has_namesakes) = (&mut outline.schema, false);
@@ -61,9 +62,10 @@ impl Declarer {
         for (id, members) in (0..).map(EnumId).zip(&names.enum_members) {
             members.namesakes().for_each(|it| rename(&mut schema[id].members[it.meaning], &it.qualified));
         }
-        for (options, names) in options.iter_mut().zip(&names.options) {
-            names.namesakes().for_each(|it| rename(&mut options[it.meaning].name, &it.qualified));
+        for (event, names) in patched.iter_mut().zip(&names.options) {
+            names.namesakes().for_each(|it| rename(&mut event.options[it.meaning].name, &it.qualified));
         }
+        names.clauses.namesakes().for_each(|it| rename(&mut clauses[it.meaning.index()].0, &it.qualified));
         names
             .templates
             .namesakes()

@@ -1,6 +1,6 @@
 //! How a mod changes what is declared: `override`, `disable` and `extend event`.
 
-use super::definitions::Definable;
+use super::definitions::{Definable, Signature};
 use super::{Declarer, Written};
 use crate::codes;
 use crate::diagnostic::Diagnostic;
@@ -9,10 +9,15 @@ use crate::syntax::DeclKind;
 
 impl Declarer {
     pub(super) fn replace<T: Definable>(&mut self, syntax: T) -> Option<usize> {
-        let (header, pack, kind) = (syntax.header(), self.pack(), T::KIND);
-        let (table, params) = self.signature(&header)?;
-        let name = header.name;
-        let found = T::find(&self.declared.names, table, name, pack);
+        let (at, signature) = self.overridden(&syntax)?;
+        self.replace_at(at, syntax, signature, false).map(|()| at)
+    }
+
+    /// The position of what an override names.
+    pub(super) fn overridden<T: Definable>(&mut self, syntax: &T) -> Option<(usize, Signature)> {
+        let (name, pack, kind) = (syntax.header().name, self.pack(), T::KIND);
+        let signature = self.signature(syntax)?;
+        let found = T::find(&self.declared.names, signature.0, name, pack);
         let Ok(at) = found else {
             if let Err(Some(ambiguous)) = found {
                 self.report(ambiguous);
@@ -34,7 +39,19 @@ impl Declarer {
             self.give_up_on([name]);
             return None;
         };
-        let old = &T::all(&mut self.declared)[at];
+        Some((at, signature))
+    }
+
+    /// `keeps_rival` if it calls what it replaces, which so is not lost.
+    pub(super) fn replace_at<T: Definable>(
+        &mut self,
+        at: usize,
+        syntax: T,
+        (table, params): Signature,
+        keeps_rival: bool,
+    ) -> Option<()> {
+        let (header, pack, kind) = (syntax.header(), self.pack(), T::KIND);
+        let (name, old) = (header.name, &T::all(&mut self.declared)[at]);
         if let Some(was) = header.was.filter(|was| Some(&was.text) != old.origin.was.as_ref()) {
             self.ignore_was(was, "an override keeps the original's names");
         }
@@ -70,6 +87,7 @@ impl Declarer {
         let own_name = &packs.names[pack.index()];
         if let Some(rival) = &old.replacement
             && !packs.builds_on(pack, rival.pack)
+            && !keeps_rival
         {
             let rival_name = &packs.names[rival.pack.index()];
             let message = format!("the packs `{rival_name}` and `{own_name}` both override `{}`", name.text);
@@ -77,7 +95,10 @@ impl Declarer {
                 Diagnostic::warning(codes::RIVAL_OVERRIDES, message)
                     .label(name.span, "this one wins, since it loads later")
                     .label(rival.syntax.header().name.span, "this one is lost")
-                    .help("if that is meant, let one pack depend on the other"),
+                    .help(match kind {
+                        "function" => "to build on it, call `previous(…)`; if the loss is meant, let one pack depend on the other",
+                        _ => "if that is meant, let one pack depend on the other",
+                    }),
             );
         }
         for disabling in old.disablings.drain(..).filter(|it| !packs.builds_on(pack, it.pack)) {
@@ -93,7 +114,7 @@ impl Declarer {
             );
         }
         old.replacement = Some(Written { pack, syntax });
-        Some(at)
+        Some(())
     }
 
     pub(super) fn change(&mut self, kind: DeclKind) -> Option<()> {
@@ -110,7 +131,7 @@ impl Declarer {
             DeclKind::ExtendEvent { name, clauses } => {
                 let event = self.accept(names.event(&name, pack));
                 for clause in clauses {
-                    self.add_option(event, &name, clause);
+                    self.patch(event, &name, clause);
                 }
             }
             _ => {}

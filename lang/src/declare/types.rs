@@ -8,7 +8,8 @@ use crate::diagnostic::Diagnostic;
 use crate::program::{PackId, Type};
 use crate::syntax::{self, Name, TypeKind};
 
-const PLAIN: [(&str, ValueType); 5] = [
+const PLAIN: [(&str, ValueType); 6] = [
+    ("duration", ValueType::Duration),
     ("int", ValueType::Int),
     ("num", ValueType::Num),
     ("flag", ValueType::Flag),
@@ -52,7 +53,19 @@ impl Names {
         )
     }
 
-    /// The type of a column, parameter, result or `let`.
+    /// The type of a column or variable, or of what a host hands over or is handed.
+    pub fn stored_type(&self, ty: &syntax::Type, pack: PackId) -> Found<Type> {
+        match self.value_type(ty, pack)? {
+            Type::DURATION => bad_type(
+                ty,
+                "only a `let`, or a function's parameter or result, can be a duration",
+                "keep a count of days in an `int`, or the day on which it ends in a `date`",
+            ),
+            stored => Ok(stored),
+        }
+    }
+
+    /// The type of a `let`, or of a function's parameter or result.
     pub fn value_type(&self, ty: &syntax::Type, pack: PackId) -> Found<Type> {
         match &ty.kind {
             TypeKind::Named(name) => self.named_type(name, pack).map(Type::of),
@@ -74,7 +87,7 @@ impl Names {
 
     pub(super) fn shape(&self, ty: &syntax::Type, pack: PackId) -> Found<Shape> {
         let inner = |inner: &syntax::Type| match &inner.kind {
-            TypeKind::Named(name) => self.named_type(name, pack),
+            TypeKind::Named(_) => self.stored_type(inner, pack).map(|ty| ty.value),
             TypeKind::Optional(name) => {
                 bad_type(inner, "a list or map never holds nobody", &format!("write `{}`", name.text))
             }
@@ -105,7 +118,7 @@ impl Names {
                 }
                 (key, value) => Ok(Shape::Map { key, value }),
             },
-            _ => Ok(Shape::Single(self.value_type(ty, pack)?.value)),
+            _ => Ok(Shape::Single(self.stored_type(ty, pack)?.value)),
         }
     }
 }

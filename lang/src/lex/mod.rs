@@ -48,6 +48,10 @@ fn qualified_name(text: &str) -> Option<usize> {
     (logos.next()? == Ok(Kind::Name) && logos.span().start == 0).then(|| text.len() - logos.remainder().len())
 }
 
+fn is_whole(number: &str) -> bool {
+    number.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 struct Lexer<'a> {
     file: FileId,
     text: &'a str,
@@ -65,6 +69,12 @@ impl Lexer<'_> {
 
     fn innermost(&self) -> Option<Kind> {
         self.open.last().map(|&index| self.out.tokens[index].kind)
+    }
+
+    /// Whether the colon of a hole's style has just been read, with its `+` if it has one.
+    fn is_in_style(&self) -> bool {
+        let mut before = self.out.tokens.iter().rev().map(|token| token.kind);
+        !self.open.is_empty() && before.find(|&kind| kind != Kind::Plus) == Some(Kind::Colon)
     }
 
     /// Where the line ends, short of its carriage return.
@@ -104,6 +114,16 @@ impl Lexer<'_> {
         }
         match kind {
             Kind::Hash => self.comment(self.line_end()),
+            Kind::Foreign if word == "%" && !self.open.is_empty() && after.starts_with('}') => {
+                self.push(Kind::Percent, 1)
+            }
+            Kind::Num
+                if self.is_in_style()
+                    && after.starts_with('}')
+                    && word.strip_suffix('%').is_some_and(is_whole) =>
+            {
+                self.push(Kind::Int, word.len() - 1);
+            }
             Kind::Foreign => self.foreign(word),
             Kind::LineBreak => {
                 self.abandon_text();

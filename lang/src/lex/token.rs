@@ -82,6 +82,8 @@ pub enum Kind {
     OpenHole,
     CloseHole,
     CloseText,
+    /// In a hole's style, as in `{x:%}`.
+    Percent,
     /// A mistake that has been reported.
     Invalid,
     End,

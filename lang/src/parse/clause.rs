@@ -3,10 +3,11 @@
 use super::expression::text;
 use super::input::*;
 use super::recover::{List, braced, head};
-use super::statement::{binding, block, broken_let, broken_statement, keyword, when};
+use super::statement::{binding, block, broken_let, broken_statement, keyword, line, when};
 use super::traits::{either_was, was};
+use super::words::is_taken;
 use crate::diagnostic::Diagnostic;
-use crate::lex::Kind;
+use crate::lex::{Kind, kind_at};
 use crate::syntax::*;
 use chumsky::prelude::*;
 
@@ -16,22 +17,35 @@ pub fn clauses<'a>(expr: Part<'a, Expr>, statement: Part<'a, Stmt>) -> Part<'a, 
     let effects = |text, kind: fn(Block) -> ClauseKind| {
         word(text).ignore_then(block(statement.clone())).map(kind).boxed()
     };
-    let text = word("text").ignore_then(expr.clone()).then(after(word("when"), expr.clone()));
+    let conditional = |text| word(text).ignore_then(conditional(expr.clone()));
+    let others =
+        token(Kind::Else).then(need_word("text", "`text`")).ignore_then(self::conditional(expr.clone()));
+    let option = |kind: fn(EventOption) -> ClauseKind| {
+        option(expr.clone(), statement.clone()).map(move |option| option.map_or(ClauseKind::Error, kind))
+    };
+    let disable = word("disable").then(word("option")).ignore_then(name("the name of an option"));
     let clause = choice([
         when(word("when"), expr.clone()).map(ClauseKind::When).boxed(),
         binding(expr.clone()).map(ClauseKind::Let).boxed(),
         effects("do", ClauseKind::Do),
-        option(expr.clone(), statement.clone()),
+        option(ClauseKind::Option).boxed(),
         valued("chance", ClauseKind::Chance),
         valued("mean_time", ClauseKind::MeanTime),
         word("once").to(ClauseKind::Once).boxed(),
         valued("cooldown", ClauseKind::Cooldown),
         valued("weight", ClauseKind::Weight),
-        valued("title", ClauseKind::Title),
-        text.map(|(value, condition)| ClauseKind::Text { value, condition }).boxed(),
+        conditional("factor").map(ClauseKind::Factor).boxed(),
+        conditional("title").map(ClauseKind::Title).boxed(),
+        (conditional("text").then(others.repeated().collect()))
+            .map(|(first, others)| ClauseKind::Text(first, others))
+            .boxed(),
         valued("asks", ClauseKind::Asks),
         valued("timeout", ClauseKind::Timeout),
         effects("otherwise", ClauseKind::Otherwise),
+        effects("after", ClauseKind::After),
+        word("override").ignore_then(option(ClauseKind::OverrideOption)).boxed(),
+        disable.map(ClauseKind::DisableOption).boxed(),
+        declared(expr.clone(), false).map(ClauseKind::Declared).boxed(),
     ]);
     let clause = clause.map_with(|kind, matched| Clause { kind, span: span(matched) }).boxed();
     braced(List::Clauses, clause, |broken| Clause {
@@ -40,15 +54,60 @@ pub fn clauses<'a>(expr: Part<'a, Expr>, statement: Part<'a, Stmt>) -> Part<'a, 
     })
 }
 
+fn conditional<'a>(expr: Part<'a, Expr>) -> Part<'a, Conditional> {
+    (expr.clone().then(after(word("when"), expr)))
+        .map(|(value, condition)| Conditional { value, condition })
+        .boxed()
+}
+
+/// Whether a line is a word and a value. Among statements, `word (…)` alone is a call and `word […]` an entry.
+fn is_word_and_value(rest: Tokens, is_among_statements: bool) -> bool {
+    let [word, next, ..] = rest else { return false };
+    let is_call = || {
+        let mut depth = 0;
+        let inside = line(&rest[1..]).take_while(|kind| {
+            depth += i32::from(kind.opens()) - i32::from(kind.closes());
+            depth > 0
+        });
+        let after = kind_at(rest, inside.count() + 2);
+        after.ends_statement() || after == Kind::Dot
+    };
+    word.kind == Kind::Name
+        && next.kind.starts_value()
+        && line(rest).all(|kind| kind != Kind::OpenBrace && !kind.is_assignment())
+        && match next.kind {
+            Kind::OpenRound | Kind::OpenSquare if word.span.end == next.span.start => false,
+            Kind::OpenRound => !(is_among_statements && is_call()),
+            Kind::OpenSquare => !is_among_statements,
+            _ => true,
+        }
+}
+
+/// One that a pack declares with `clause`.
+fn declared<'a>(expr: Part<'a, Expr>, is_in_option: bool) -> Part<'a, Field> {
+    look(move |rest| is_word_and_value(rest, is_in_option) && !is_taken(rest[0].text))
+        .ignore_then(token(Kind::Name).then(expr))
+        .map(|(name, value)| Field { name: name_of(name), value })
+        .boxed()
+}
+
 enum OptionLine {
     Weight(Expr),
+    Factor(Conditional),
+    Declared(Field),
     Statement(Stmt),
 }
 
-fn option<'a>(expr: Part<'a, Expr>, statement: Part<'a, Stmt>) -> Part<'a, ClauseKind> {
+/// `None` if its head is broken.
+fn option<'a>(expr: Part<'a, Expr>, statement: Part<'a, Stmt>) -> Part<'a, Option<EventOption>> {
     let label = text(expr.clone()).map_with(node).labelled(Want::Other("the option's label in quotes"));
-    let line =
-        keyword("weight").ignore_then(expr).map(OptionLine::Weight).or(statement.map(OptionLine::Statement));
+    let factor = look(|rest| is_word_and_value(rest, true)).then(word("factor"));
+    let line = choice([
+        keyword("weight").ignore_then(expr.clone()).map(OptionLine::Weight).boxed(),
+        factor.ignore_then(conditional(expr.clone())).map(OptionLine::Factor).boxed(),
+        declared(expr, true).map(OptionLine::Declared).boxed(),
+        statement.map(OptionLine::Statement).boxed(),
+    ]);
     let lines =
         braced(List::Statements, line.boxed(), |broken| OptionLine::Statement(broken_statement(broken)));
     word("option")
@@ -58,7 +117,7 @@ fn option<'a>(expr: Part<'a, Expr>, statement: Part<'a, Stmt>) -> Part<'a, Claus
         ))
         .then(lines.map_with(|lines, matched| (lines, span(matched))))
         .map_with(|(head, (lines, span)), matched| {
-            let Some((name, early, label, late)) = head else { return ClauseKind::Error };
+            let (name, early, label, late) = head?;
             let was = either_was(early, late, matched);
             let mut option = EventOption {
                 name,
@@ -66,12 +125,14 @@ fn option<'a>(expr: Part<'a, Expr>, statement: Part<'a, Stmt>) -> Part<'a, Claus
                 label,
                 whens: vec![],
                 weight: None,
+                factors: vec![],
+                declared: vec![],
                 body: Block { stmts: vec![], span },
             };
             for line in lines {
                 matched.state().errors.extend(add_line(&mut option, line));
             }
-            ClauseKind::Option(option)
+            Some(option)
         })
         .boxed()
 }
@@ -87,6 +148,15 @@ fn add_line(option: &mut EventOption, line: OptionLine) -> Option<Diagnostic> {
                 );
             }
             ("weight", place)
+        }
+        OptionLine::Factor(factor) => {
+            let place = factor.value.span;
+            option.factors.push(factor);
+            ("factor", place)
+        }
+        OptionLine::Declared(clause) => {
+            option.declared.push(clause);
+            return None;
         }
         OptionLine::Statement(Stmt { kind: StmtKind::When(when), span }) => {
             option.whens.push(when);
@@ -107,11 +177,13 @@ fn add_line(option: &mut EventOption, line: OptionLine) -> Option<Diagnostic> {
 }
 
 /// The parameters of a function or event, which need no parentheses if there are none.
-pub fn params<'a>() -> Part<'a, Vec<Param>> {
-    let param = (name("the name of a parameter")
-        .then_ignore(need(Kind::Colon, "`:` and the parameter's type")))
-    .then(super::expression::type_name())
-    .map(|(name, ty)| Param { name, ty });
+pub fn params<'a>(expr: Part<'a, Expr>) -> Part<'a, Vec<Param>> {
+    let param = group((
+        name("the name of a parameter").then_ignore(need(Kind::Colon, "`:` and the parameter's type")),
+        super::expression::type_name(),
+        after(token(Kind::In), expr),
+    ))
+    .map(|(name, ty, source)| Param { name, ty, source });
     bracketed(Kind::OpenRound, param.boxed(), Kind::CloseRound)
         .or_not()
         .map(Option::unwrap_or_default)

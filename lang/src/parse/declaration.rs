@@ -1,13 +1,13 @@
 //! The grammar of declarations.
 
 use super::clause::{clauses, params};
-use super::expression::{arithmetic, characters, expression, fields, path, type_name};
+use super::expression::{arithmetic, characters, expression, fields, key, path, type_name};
 use super::input::*;
 use super::recover::{List, braced, head, items};
 use super::statement::{block, statement};
 use super::traits::{self, Traits, either_was, was};
 use crate::diagnostic::Diagnostic;
-use crate::lex::{Kind, kind_at};
+use crate::lex::{Kind, Token, kind_at};
 use crate::syntax::*;
 use chumsky::prelude::*;
 
@@ -24,7 +24,8 @@ pub fn declarations<'a>() -> Part<'a, Vec<Decl>> {
     let columns = columns(column.clone());
     let rule = rule(count.clone(), body.clone());
     let any = choice([
-        event(count.clone(), clauses.clone()),
+        event(expr.clone(), count.clone(), clauses.clone()),
+        clause(),
         rule.clone(),
         table(count, columns.clone()),
         relation(columns.clone()),
@@ -84,7 +85,8 @@ fn broken_declaration(broken: Tokens) -> Decl {
 }
 
 fn unfinished(broken: Tokens) -> Option<Unfinished> {
-    const KINDS: [(&str, NameKind); 10] = [
+    const KINDS: [(&str, NameKind); 11] = [
+        ("clause", NameKind::Clause),
         ("table", NameKind::Table),
         ("relation", NameKind::Relation),
         ("enum", NameKind::Enum),
@@ -102,6 +104,8 @@ fn unfinished(broken: Tokens) -> Option<Unfinished> {
         known(written).or_else(|| known(crate::diagnostic::nearest(written, super::words::DECLARATIONS)?))?;
     let name_at = |index| (kind_at(broken, index) == Kind::Name).then(|| name_of(&broken[index]));
     Some(match kind_at(broken, 2) {
+        // A function for one row declares no name.
+        Kind::Dot if kind_at(broken, 4) == Kind::Dot => return None,
         Kind::Dot if matches!(kind, NameKind::Var | NameKind::Fn) => {
             Unfinished { kind, owner: name_at(1), name: name_at(3)? }
         }
@@ -230,23 +234,57 @@ fn variable<'a>(column: Part<'a, Column>) -> Declaration<'a> {
         .boxed()
 }
 
+fn clause<'a>() -> Declaration<'a> {
+    (word("clause").ignore_then(name("the clause's name")).then_ignore(need(Kind::Colon, "`:` and a type")))
+        .then(type_name())
+        .map(|(name, ty)| Some(DeclKind::Clause(Param { name, ty, source: None })))
+        .boxed()
+}
+
+fn says_previous(function: Tokens) -> bool {
+    let mentions =
+        || function.windows(3).filter(|around| around[1].is_word("previous") && around[0].kind != Kind::Dot);
+    let is_bound =
+        |around: &[Token]| around[0].kind == Kind::Let || matches!(around[2].kind, Kind::Colon | Kind::In);
+    let is_last =
+        matches!(function, [.., before, last] if last.is_word("previous") && before.kind != Kind::Dot);
+    (is_last || mentions().next().is_some()) && !mentions().any(is_bound)
+}
+
 fn function<'a>(expr: Part<'a, Expr>, block: Part<'a, Block>) -> Declaration<'a> {
-    let signature =
-        group((owner(), name("the function's name"), params(), after(token(Kind::Arrow), type_name())))
-            .boxed();
+    let of_row = token(Kind::Name).map(name_of).then(key()).then_ignore(token(Kind::Dot));
+    let signature = group((
+        of_row.map(|(table, key)| (Some(table), Some(key))).or(owner().map(|owner| (owner, None))),
+        name("the function's name"),
+        params(expr.clone()),
+        after(token(Kind::Arrow), type_name()),
+    ))
+    .boxed();
     let body = token(Kind::Assign).ignore_then(expr).map(Body::Value).or(block.map(Body::Block));
     (word("fn").ignore_then(signature).then(body.labelled(Want::Other("`=` or `{`"))))
-        .map(|((owner, name, params, returns), body)| {
-            Some(DeclKind::Fn(Function { owner, name, params, returns, body }))
+        .map_with(|(((owner, row), name, params, returns), body), matched| {
+            let says_previous = says_previous(matched.slice());
+            Some(DeclKind::Fn(Function { owner, row, name, says_previous, params, returns, body }))
         })
         .boxed()
 }
 
 fn rule<'a>(count: Part<'a, Expr>, block: Part<'a, Block>) -> Declaration<'a> {
     (word("rule").ignore_then(named_head("the rule's name", traits::of_rule(count))).then(block))
-        .map(|(head, body)| {
+        .map_with(|(head, body), matched| {
             let (name, traits) = head?;
-            let Traits { table, timing, priority, reads, writes, .. } = *traits;
+            let Traits { table, row, timing, on_demand, priority, reads, writes, .. } = *traits;
+            if let Some((table, row)) = table.as_ref().zip(row) {
+                let error = Diagnostic::error(codes::MISPLACED, "only an event can be for one row");
+                let help =
+                    format!("Make it an event, or start it with `when self == {}.{}`.", table.text, row.text);
+                matched
+                    .state()
+                    .errors
+                    .push(error.label(row.span, "a rule runs for the whole table").help(help));
+            }
+            let timing =
+                on_demand.map(|span| crate::syntax::Spanned { value: Timing::OnDemand, span }).or(timing);
             Some(DeclKind::Rule(Rule { name, table, timing, priority, reads, writes, body }))
         })
         .boxed()
@@ -264,15 +302,25 @@ fn stage<'a>(rule: Declaration<'a>) -> Declaration<'a> {
         .boxed()
 }
 
-fn event<'a>(count: Part<'a, Expr>, clauses: Part<'a, Vec<Clause>>) -> Declaration<'a> {
+fn event<'a>(expr: Part<'a, Expr>, count: Part<'a, Expr>, clauses: Part<'a, Vec<Clause>>) -> Declaration<'a> {
     let signature =
-        group((name("the event's name"), was().or_not(), params(), traits::of_event(count))).boxed();
+        group((name("the event's name"), was().or_not(), params(expr), traits::of_event(count))).boxed();
     (word("event").ignore_then(head(List::Declarations, signature)).then(clauses))
         .map_with(|(head, clauses), matched| {
             let (name, early, params, traits) = head?;
-            let Traits { was, table, timing, priority, .. } = *traits;
-            let was = either_was(early, was, matched);
-            Some(DeclKind::Event(Event { name, was, params, table, timing, priority, clauses }))
+            let Traits { was, table, row, timing, on_demand, priority, .. } = *traits;
+            let (was, is_decision) = (either_was(early, was, matched), on_demand.is_some());
+            Some(DeclKind::Event(Event {
+                name,
+                was,
+                params,
+                table,
+                row,
+                timing,
+                is_decision,
+                priority,
+                clauses,
+            }))
         })
         .boxed()
 }

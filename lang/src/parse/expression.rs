@@ -125,17 +125,44 @@ fn comparison(earlier: Expr, operator: (BinaryOp, Span), last: Expr, matched: &m
     binary(earlier, operator, last, matched)
 }
 
+fn not_in(member: Expr, op_span: Span, source: Expr, matched: &mut Matched) -> Expr {
+    let is_in = comparison(member, (BinaryOp::In, op_span), source, matched);
+    unary(UnaryOp::Not, is_in, matched)
+}
+
 /// The operators from `..` to `or`.
 fn logic<'a>(arithmetic: Part<'a, Expr>) -> Part<'a, Expr> {
     arithmetic
         .pratt((
             infix(left(5), operator(&[(Kind::DotDot, BinaryOp::Range)]), binary),
             infix(left(4), operator(COMPARISONS), comparison),
+            infix(
+                left(4),
+                token(Kind::Not).then(token(Kind::In)).map(|(not, within)| not.span.to(within.span)),
+                not_in,
+            ),
             prefix(3, token(Kind::Not).to(UnaryOp::Not), unary),
             infix(left(2), operator(ANDS), link(ANDS)),
             infix(left(1), operator(ORS), link(ORS)),
         ))
         .boxed()
+}
+
+pub fn unit<'a>(want: Option<Want>) -> Part<'a, Unit> {
+    take(want, |token| match (token.kind, token.text) {
+        (Kind::Name, "day" | "days") => Some(Unit::Days),
+        (Kind::Name, "month" | "months") => Some(Unit::Months),
+        (Kind::Name, "year" | "years") => Some(Unit::Years),
+        _ => None,
+    })
+}
+
+/// The `.key` or `["key"]` after a table's name.
+pub fn key<'a>() -> Part<'a, Name> {
+    let quoted = (characters().delimited_by(token(Kind::OpenText), token(Kind::CloseText)))
+        .map_with(|text, matched| Name { text, span: span(matched) });
+    let quoted = quoted.delimited_by(token(Kind::OpenSquare), closer(Kind::CloseSquare));
+    token(Kind::Dot).ignore_then(name("a key")).or(quoted).boxed()
 }
 
 /// The operators that bind tighter than `..`.
@@ -146,15 +173,9 @@ pub fn arithmetic<'a>(expr: Part<'a, Expr>, in_test: bool) -> Part<'a, Expr> {
         (Kind::Div, BinaryOp::Div),
         (Kind::Mod, BinaryOp::Mod),
     ];
-    let unit = take(None, |token| match (token.kind, token.text) {
-        (Kind::Name, "day" | "days") => Some(Unit::Days),
-        (Kind::Name, "month" | "months") => Some(Unit::Months),
-        (Kind::Name, "year" | "years") => Some(Unit::Years),
-        _ => None,
-    });
     tried_once(path(expr, in_test))
         .pratt((
-            postfix(5, unit, duration),
+            postfix(5, unit(None), duration),
             prefix(4, token(Kind::Minus).to(UnaryOp::Negate), unary),
             infix(right(3), operator(&[(Kind::Fallback, BinaryOp::Fallback)]), binary),
             infix(left(2), operator(PRODUCTS), link(PRODUCTS)),
@@ -248,10 +269,15 @@ fn atom<'a>(expr: Part<'a, Expr>, in_test: bool) -> Part<'a, Expr> {
         .then(event_call(expr.clone()))
         .then_ignore(closer(Kind::CloseRound))
         .map(|(word, call)| if word.text == "can" { ExprKind::Can(call) } else { ExprKind::Fired(call) });
-    let spawn = token(Kind::Spawn)
-        .ignore_then(name("the name of a table or template"))
-        .then(look(|rest| kind_at(rest, 0) == Kind::OpenBrace).ignore_then(fields(expr.clone())).or_not())
-        .map(|(name, fields)| ExprKind::Spawn(Box::new(Spawn { name, fields: fields.unwrap_or_default() })));
+    let spawn = group((
+        token(Kind::Spawn).ignore_then(name("the name of a table or template")),
+        key().or_not(),
+        look(|rest| kind_at(rest, 0) == Kind::OpenBrace).ignore_then(fields(expr.clone())).or_not(),
+        after(token(Kind::For), expr.clone()),
+    ))
+    .map(|(name, key, fields, duration)| {
+        ExprKind::Spawn(Box::new(Spawn { name, key, fields: fields.unwrap_or_default(), duration }))
+    });
     let group =
         expr.clone().delimited_by(token(Kind::OpenRound), closer(Kind::CloseRound)).map(|inner| inner.kind);
     let list = bracketed(Kind::OpenSquare, expr.clone(), Kind::CloseSquare).map(ExprKind::List);
@@ -274,7 +300,7 @@ fn constant<'a>() -> Part<'a, ExprKind> {
         Some(match token.kind {
             Kind::Int => literal::int(token).map(ExprKind::Int),
             Kind::Num => literal::num(token).map(ExprKind::Num),
-            Kind::Date => literal::date(token).map(ExprKind::Date),
+            Kind::Date => Ok(ExprKind::Date(literal::date(token))),
             Kind::True | Kind::False => Ok(ExprKind::Flag(token.kind == Kind::True)),
             Kind::Nobody => Ok(ExprKind::Nobody),
             Kind::This => Ok(ExprKind::This),
@@ -294,11 +320,20 @@ pub fn characters<'a>() -> Part<'a, smol_str::SmolStr> {
 }
 
 pub fn text<'a>(expr: Part<'a, Expr>) -> Part<'a, ExprKind> {
-    let decimals = need(Kind::Int, "a number of decimals, as in `{gold:2}`")
+    let decimals = token(Kind::Int)
         .map_with(|token, matched| matched.state().report(literal::decimals(token)).unwrap_or(0));
-    let hole = (expr.then(after(token(Kind::Colon), decimals.boxed())))
+    let starts_style = look(|rest| matches!(kind_at(rest, 0), Kind::Plus | Kind::Int | Kind::Percent))
+        .labelled(Want::Other("a sign, a number of decimals or `%`, as in `{gold:2}` or `{share:+1%}`"));
+    let style =
+        group((starts_style, token(Kind::Plus).or_not(), decimals.or_not(), token(Kind::Percent).or_not()))
+            .map(|((), sign, decimals, percent)| Style {
+                has_sign: sign.is_some(),
+                decimals,
+                is_percentage: percent.is_some(),
+            });
+    let hole = (expr.then(after(token(Kind::Colon), style.boxed())))
         .delimited_by(token(Kind::OpenHole), need(Kind::CloseHole, "the `}` that ends a value in a text"))
-        .map(|(value, decimals)| TextPart::Hole { value, decimals });
+        .map(|(value, style)| TextPart::Hole { value, style: style.unwrap_or_default() });
     (characters().map(TextPart::Literal).or(hole).boxed().repeated().collect::<Vec<_>>())
         .delimited_by(token(Kind::OpenText), token(Kind::CloseText))
         .map(|parts| match parts.as_slice() {

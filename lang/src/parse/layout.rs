@@ -156,6 +156,7 @@ fn declaration_word<'a>(tokens: &[Token<'a>], at_margin: bool) -> Option<&'a str
     let [first, second, ..] = tokens else { return None };
     let follows = match first.text {
         "test" | "golden" => matches!(second.kind, Kind::OpenText | Kind::Invalid),
+        "override" | "disable" if second.is_word("option") => false,
         _ => second.kind == Kind::Name && (at_margin || !AFTER_A_VALUE.contains(&second.text)),
     };
     (first.kind == Kind::Name && follows && DECLARATIONS.contains(&first.text)).then_some(first.text)

@@ -160,7 +160,9 @@ fn add_operands<'a>(expr: &'a Expr, out: &mut Vec<&'a Expr>) {
             out.extend(arms.iter().flat_map(|(condition, value)| [condition, value]));
             out.push(otherwise);
         }
-        ExprKind::Spawn(spawn) => out.extend(spawn.fields.iter().map(|field| &field.value)),
+        ExprKind::Spawn(spawn) => {
+            out.extend(spawn.fields.iter().map(|field| &field.value).chain(&spawn.duration))
+        }
         ExprKind::Can(call) | ExprKind::Fired(call) => {
             out.extend(call.args.iter().map(|field| &field.value).chain(&call.target));
         }

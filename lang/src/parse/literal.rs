@@ -34,28 +34,10 @@ pub fn num(token: &Token) -> Result<f64, Diagnostic> {
     })
 }
 
-pub fn date(token: &Token) -> Result<Date, Diagnostic> {
+pub fn date(token: &Token) -> Date {
     let text = token.text;
-    let year: u16 = text[..4].parse().unwrap_or(0);
-    let [month, day]: [u8; 2] = [&text[5..7], &text[8..]].map(|digits| digits.parse().unwrap_or(0));
-    let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-    let days = match month {
-        2 => 28 + u8::from(is_leap),
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
-    };
-    let reason = if year == 0 {
-        "years run from 0001 to 9999".into()
-    } else if !(1..=12).contains(&month) {
-        "months run from 01 to 12".into()
-    } else if !(1..=days).contains(&day) {
-        format!("the days of that month run from 01 to {days}")
-    } else {
-        return Ok(Date { year, month, day });
-    };
-    Err(Diagnostic::error(codes::IMPOSSIBLE_DATE, format!("there is no such date as {text}"))
-        .label(token.span, reason)
-        .help("A date is year-month-day, as in `1444-11-30`. To subtract, put spaces around each `-`."))
+    let [month, day] = [&text[5..7], &text[8..]].map(|digits| digits.parse().unwrap_or(0));
+    Date { year: text[..4].parse().unwrap_or(0), month, day }
 }
 
 pub fn characters(token: &Token) -> Result<SmolStr, Diagnostic> {

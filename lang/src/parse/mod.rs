@@ -17,7 +17,7 @@ mod statement;
 mod tests;
 mod traits;
 mod typed;
-mod words;
+pub(crate) mod words;
 
 use crate::diagnostic::Diagnostic;
 use crate::lex::{self, Lexed, Token};

@@ -50,10 +50,32 @@ pub fn binding<'a>(expr: Part<'a, Expr>) -> Part<'a, Let> {
     .boxed()
 }
 
+/// `word` is the `when`, which `shown` may stand before.
 pub fn when<'a>(word: Part<'a, &'a Token<'a>>, expr: Part<'a, Expr>) -> Part<'a, When> {
-    (word.ignore_then(expr.clone()).then(after(token(Kind::Else), expr)))
-        .map_with(|(condition, reason), matched| When { condition, reason, span: span(matched) })
+    let shown = super::input::word("shown").then(super::input::word("when"));
+    (shown.to(true).or(word.to(false)).then(expr.clone()).then(after(token(Kind::Else), expr)))
+        .map_with(|((hides, condition), reason), matched| When {
+            hides,
+            condition,
+            reason,
+            span: span(matched),
+        })
         .boxed()
+}
+
+/// The kinds of the tokens up to the end of the statement, or of its first block.
+pub fn line(rest: Tokens) -> impl Iterator<Item = Kind> + Clone {
+    rest.iter().map(|token| token.kind).take_while(|kind| !kind.ends_statement())
+}
+
+/// `tell text { }` and `hidden { }`. Without a block, these words are names.
+fn telling<'a>(expr: Part<'a, Expr>, block: Part<'a, Block>) -> Part<'a, StmtKind> {
+    let has_block = look(|rest| {
+        line(rest).find(|&kind| kind == Kind::OpenBrace || kind.is_assignment()) == Some(Kind::OpenBrace)
+    });
+    let tell = word("tell").then(has_block).ignore_then(expr).map(Some);
+    let hidden = word("hidden").then(look(|rest| kind_at(rest, 0) == Kind::OpenBrace)).to(None);
+    tell.or(hidden).then(block).map(|(text, block)| StmtKind::Tell(text, block)).boxed()
 }
 
 pub fn statement<'a>(in_test: bool) -> Part<'a, Stmt> {
@@ -81,7 +103,8 @@ pub fn statement<'a>(in_test: bool) -> Part<'a, Stmt> {
             token(Kind::Return).ignore_then(result).map(StmtKind::Return).boxed(),
             token(Kind::Remove).ignore_then(expr.clone()).map(StmtKind::Remove).boxed(),
             fire.map(|(call, after, choose)| StmtKind::Fire { call, after, choose }).boxed(),
-            one_of(expr.clone(), block),
+            one_of(expr.clone(), block.clone()),
+            telling(expr.clone(), block),
             keyword("log").ignore_then(expr.clone()).map(StmtKind::Log).boxed(),
             when(keyword("when"), expr.clone()).map(StmtKind::When).boxed(),
             test_statement(expr.clone()).map(StmtKind::Test).boxed(),
@@ -95,10 +118,8 @@ pub fn statement<'a>(in_test: bool) -> Part<'a, Stmt> {
 
 /// Whether an `if` starts a statement. The REPL also takes `if a then b else c`, to print its value.
 fn starts_branch(rest: Tokens, in_test: bool) -> bool {
-    let is_value = || {
-        let line = rest.iter().map(|token| token.kind).take_while(|kind| !kind.ends_statement());
-        line.clone().any(|kind| kind == Kind::Then) && line.clone().all(|kind| kind != Kind::OpenBrace)
-    };
+    let is_value =
+        || line(rest).any(|kind| kind == Kind::Then) && line(rest).all(|kind| kind != Kind::OpenBrace);
     kind_at(rest, 0) == Kind::If && !(in_test && is_value())
 }
 
@@ -165,6 +186,15 @@ fn assignment<'a>(expr: Part<'a, Expr>, in_test: bool) -> Part<'a, StmtKind> {
         .boxed()
 }
 
+/// Whether what follows `why` may be an event with its arguments and its entity.
+fn starts_event(rest: Tokens) -> bool {
+    let is_over = |at: usize| kind_at(rest, at).ends_statement() || rest[at].is_word("on");
+    kind_at(rest, 0) == Kind::Name
+        && (is_over(1)
+            || kind_at(rest, 1) == Kind::OpenRound
+                && (kind_at(rest, 3) == Kind::Colon || kind_at(rest, 2) == Kind::CloseRound && is_over(3)))
+}
+
 fn test_statement<'a>(expr: Part<'a, Expr>) -> Part<'a, TestStmt> {
     let until = (keyword("advance").then(keyword("until")).ignore_then(expr.clone()))
         .then_ignore(need_word("within", "`within` and the longest time to wait"))
@@ -187,7 +217,16 @@ fn test_statement<'a>(expr: Part<'a, Expr>) -> Part<'a, TestStmt> {
         keyword("show").ignore_then(commas(expr.clone())).map(TestStmt::Show).boxed(),
         keyword("control").ignore_then(expr.clone()).map(TestStmt::Control).boxed(),
         choose.map(|(event, option)| TestStmt::Choose { event, option }).boxed(),
-        keyword("why").ignore_then(event_call(expr.clone())).map(TestStmt::Why).boxed(),
+        keyword("why")
+            .then(look(starts_event))
+            .ignore_then(event_call(expr.clone()))
+            .map(TestStmt::Why)
+            .boxed(),
+        keyword("why")
+            .then(look(|rest| !starts_event(rest)))
+            .ignore_then(expr.clone())
+            .map(TestStmt::WhyValue)
+            .boxed(),
         keyword("preview").ignore_then(event_call(expr)).map(TestStmt::Preview).boxed(),
     ])
     .boxed()

@@ -1,5 +1,6 @@
 //! The traits that follow a name, such as `keyed` or `every month`. They come in any order, each once.
 
+use super::expression::{key, unit};
 use super::input::*;
 use super::literal;
 use crate::diagnostic::Diagnostic;
@@ -21,8 +22,9 @@ pub enum Trait {
     Policy(Policy),
     Collection(Name),
     Was(Name),
-    Table(Name),
+    Table(Name, Option<Name>),
     Timing(Timing),
+    OnDemand,
     Priority(i64),
     Reads(Vec<Name>),
     Writes(Vec<Name>),
@@ -44,7 +46,9 @@ pub struct Traits {
     pub collection: Option<Name>,
     pub was: Option<Name>,
     pub table: Option<Name>,
+    pub row: Option<Name>,
     pub timing: Option<Spanned<Timing>>,
+    pub on_demand: Option<Span>,
     pub priority: Option<Spanned<i64>>,
     pub reads: Option<Vec<Name>>,
     pub writes: Option<Vec<Name>>,
@@ -65,7 +69,8 @@ impl Traits {
             Trait::Policy(value) => self.policy = Some(Spanned { value, span }),
             Trait::Collection(name) => self.collection = Some(name),
             Trait::Was(name) => self.was = Some(name),
-            Trait::Table(name) => self.table = Some(name),
+            Trait::Table(name, key) => (self.table, self.row) = (Some(name), key),
+            Trait::OnDemand => self.on_demand = Some(span),
             Trait::Timing(value) => self.timing = Some(Spanned { value, span }),
             Trait::Priority(value) => self.priority = Some(Spanned { value, span }),
             Trait::Reads(tables) => self.reads = Some(tables),
@@ -95,6 +100,17 @@ fn any_of<'a>(allowed: Vec<Part<'a, Trait>>) -> Part<'a, Box<Traits>> {
                     seen.push((discriminant(&given), span));
                     traits.set(given, span);
                 }
+            }
+            match (traits.on_demand, &traits.timing) {
+                (Some(span), None) => traits.timing = Some(Spanned { value: Timing::OnDemand, span }),
+                (
+                    Some(span),
+                    Some(Spanned {
+                        value: Timing::OnStart | Timing::OnSpawn | Timing::OnRemove | Timing::OnEvent(..),
+                        span: other,
+                    }),
+                ) => matched.state().errors.push(repeated(span.min(*other), span.max(*other))),
+                _ => {}
             }
             traits
         })
@@ -182,25 +198,26 @@ fn schedule<'a>(count: Part<'a, Expr>) -> Vec<Part<'a, Trait>> {
         (Kind::Name, "year") => Some(Timing::EveryYear),
         _ => None,
     });
-    let unit =
-        need_word("days", "`days` (the periods are `day`, `month`, `year` and `N days`)").or(word("day"));
-    let every = period.or(count.then_ignore(unit).map(Timing::EveryDays));
-    let every = every.labelled(Want::Other("`day`, `month`, `year` or a number of days"));
+    let unit = unit(Some(Want::Other("`days`, `months` or `years`")));
+    let every = period.or(count.then(unit).map(|(count, unit)| Timing::Every(count, unit)));
+    let every = every.labelled(Want::Other("`day`, `month`, `year` or a number of those"));
     let occasion =
         take(Some(Want::Other("`start`, `spawn`, `remove`, `demand` or an event's name")), |token| {
             match (token.kind, token.text) {
                 (Kind::Spawn, _) => Some(Timing::OnSpawn),
                 (Kind::Remove, _) => Some(Timing::OnRemove),
                 (Kind::Name, "start") => Some(Timing::OnStart),
-                (Kind::Name, "demand") => Some(Timing::OnDemand),
-                (Kind::Name, _) => Some(Timing::OnEvent(name_of(token))),
                 _ => None,
             }
         });
+    let heard = token(Kind::Name).then(after(token(Kind::Dot), name("the name of an option")));
+    let listener = heard.map(|(event, option)| Timing::OnEvent(name_of(event), option));
+    let table = token(Kind::For).ignore_then(name("the name of a table")).then(key().or_not());
     vec![
-        token(Kind::For).ignore_then(name("the name of a table")).map(Trait::Table).boxed(),
+        table.map(|(table, key)| Trait::Table(table, key)).boxed(),
+        word("on").then(word("demand")).to(Trait::OnDemand).boxed(),
         word("every").ignore_then(every).map(Trait::Timing).boxed(),
-        word("on").ignore_then(occasion).map(Trait::Timing).boxed(),
+        word("on").ignore_then(occasion.or(listener)).map(Trait::Timing).boxed(),
         priority(),
     ]
 }

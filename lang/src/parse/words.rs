@@ -1,11 +1,11 @@
 //! The words that start a line in each part of a script, and an example of each form for error messages.
 
-pub const DECLARATIONS: [&str; 15] = [
+pub const DECLARATIONS: [&str; 16] = [
     "table", "relation", "enum", "const", "template", "var", "fn", "rule", "stage", "event", "extend",
-    "override", "disable", "test", "golden",
+    "override", "disable", "test", "golden", "clause",
 ];
 
-pub const CLAUSES: [&str; 14] = [
+pub const CLAUSES: [&str; 17] = [
     "when",
     "let",
     "chance",
@@ -20,12 +20,20 @@ pub const CLAUSES: [&str; 14] = [
     "asks",
     "timeout",
     "otherwise",
+    "shown",
+    "factor",
+    "after",
 ];
 
-pub const STATEMENTS: [&str; 17] = [
+pub const STATEMENTS: [&str; 19] = [
     "let", "if", "for", "return", "spawn", "remove", "fire", "one_of", "log", "when", "advance", "expect",
-    "show", "control", "choose", "why", "preview",
+    "show", "control", "choose", "why", "preview", "tell", "hidden",
 ];
+
+/// Whether a word starts a line of some kind already, so that no declared clause can have it as its name.
+pub fn is_taken(word: &str) -> bool {
+    DECLARATIONS.iter().chain(&CLAUSES).chain(&STATEMENTS).any(|&taken| taken == word)
+}
 
 /// The words that may follow the name of a declaration that starts with `word`.
 pub fn in_head_of(word: &str) -> &'static [&'static str] {
@@ -59,6 +67,12 @@ pub fn example(word: &str) -> Option<&'static str> {
         "test" => "test \"relief costs gold\" { … }",
         "golden" => "golden \"the first year\" { … }",
         "when" => "when gold >= 50",
+        "shown" => "shown when is_empire",
+        "factor" => "factor 0.5 when unrest > 0.6",
+        "after" => "after { striking = false }",
+        "clause" => "clause picture: text",
+        "tell" => "tell \"They will remember this\" { … }",
+        "hidden" => "hidden { … }",
         "chance" => "chance 5%",
         "mean_time" => "mean_time 2 years",
         "cooldown" => "cooldown 1 year",

@@ -21,6 +21,9 @@ pub fn declare(program: &Program, schema: &mut Schema) -> Marks {
         let cools = event.cooldown.is_some();
         marks.cooldown.push(cools.then(|| flag(format_smolstr!("cooldown {}", event.name), event.table)));
     }
+    let tables = || program.schema().table_ids().map(|table| (table, &program.schema()[table]));
+    marks.timed.extend(tables().map(|(id, table)| table.dynamic.then(|| flag("is timed".into(), Some(id)))));
+    tables().filter(|(_, table)| table.dynamic && table.keyed).for_each(|(id, _)| schema.declare_returns(id));
     marks.topics.extend(program.events.iter().map(|event| topics(event, &kept_locals(event), schema)));
     marks
 }

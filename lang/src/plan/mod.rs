@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod dependencies;
+mod event;
 mod fold;
 mod hoist;
 mod invariants;
@@ -12,19 +13,20 @@ mod preview;
 mod ranges;
 mod sweep;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use fief_store::{ColumnId, Schema, TableId};
 
 use crate::ir::{Kind, Node};
+pub use event::{compile_preview, compile_why};
 use lower::{Lowering, Mode};
 use passes::{Scan, Tables, Unit};
 
 use crate::bytecode::*;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emit::Width;
-use crate::optimisations::{Optimisations, Pass};
-use crate::program::{Cadence, Event, EventId, Formula, LocalId, Program, Script, Stage, TemplateId, Timing};
+use crate::optimisations::Optimisations;
+use crate::program::{EventId, Formula, LocalId, Program, Script, Stage, TemplateId};
 use crate::source::Span;
 
 pub const TOO_LARGE: Code = Code("R100");
@@ -109,25 +111,6 @@ pub fn compile_line(
     let span = script.body.first().map_or(Span::default(), |statement| statement.span);
     let kernel = planner.routine(span, |lowering| lowering.script(script, lasting));
     if planner.errors.is_empty() { Ok(kernel) } else { Err(planner.errors) }
-}
-
-/// Compiles an event's routines for a preview. They name no symbol that `compiled` lacks.
-pub fn compile_preview(
-    program: &Program,
-    compiled: &Compiled,
-    event: EventId,
-    optimisations: Optimisations,
-) -> Option<PreviewCode> {
-    let mut symbols = Symbols::new();
-    // Their size was checked when the event was compiled.
-    let mut planner = Planner::after(program, compiled, &mut symbols, optimisations, usize::MAX);
-    let code = planner.preview(event);
-    planner.errors.is_empty().then_some(code)
-}
-
-/// A decision without `do` has paid nothing when its choice starts to wait, so its head must still hold at the answer.
-fn is_rechecked(event: &Event) -> bool {
-    event.timing == Timing::OnDemand && event.effects.is_empty()
 }
 
 struct Planner<'a> {
@@ -284,97 +267,5 @@ impl<'a> Planner<'a> {
                 None => RuleCode::Once(self.kernel(&unit.tree.root, Width::OneLane)),
             };
         }
-    }
-
-    fn event(&mut self, id: EventId) -> EventCode {
-        let event = &self.program[id];
-        let (span, kept) = (event.span, lower::kept_locals(event));
-        let Topics { scheduled, waiting } = self.marks.topics[id.index()];
-        let chance = self.constant_chance(id);
-        let poll = match (event.table, &event.timing) {
-            (Some(table), &Timing::Every(cadence)) if cadence != Cadence::OnStart => {
-                Some(self.poll(id, table, chance))
-            }
-            _ => None,
-        };
-        let is_checked = event.weight.is_some()
-            || matches!(event.timing, Timing::OnDemand)
-            || event.table.is_none() && matches!(event.timing, Timing::Every(_));
-        let options = event.options.iter().map(|option| OptionCode {
-            gate: self.routine(option.span, |lowering| lowering.option_gate(id, option)),
-            draw_site: lower::draw_site(self.program, event, Some(option)),
-            label: self.routine(option.span, |lowering| lowering.option_label(id, option)),
-            body: self.routine(option.span, |lowering| lowering.option_body(id, option)),
-        });
-        EventCode {
-            options: options.collect(),
-            run: self.routine(span, |lowering| lowering.event_run(id)),
-            check: is_checked.then(|| self.routine(span, |lowering| lowering.event_check(id, chance))),
-            draw_site: lower::draw_site(self.program, event, None),
-            story: self.routine(span, |lowering| lowering.event_story(id)),
-            otherwise: event
-                .otherwise
-                .as_ref()
-                .map(|block| self.routine(span, |l| l.event_otherwise(id, block))),
-            recheck: (waiting.is_some() && is_rechecked(event))
-                .then(|| self.routine(span, |l| l.event_recheck(id))),
-            missing_lets: (waiting.is_some() && kept.len() > event.params)
-                .then(|| self.routine(span, |l| l.event_missing_lets(id))),
-            preview: OnceLock::new(),
-            kept,
-            scheduled,
-            waiting,
-            poll,
-        }
-    }
-
-    fn preview(&mut self, id: EventId) -> PreviewCode {
-        let event = &self.program[id];
-        let slots = slot::KEPT + lower::kept_locals(event).len() as u32;
-        let mut routine = |lower: &dyn Fn(&mut Lowering<'_, 'a>) -> Node| {
-            self.routine(event.span, |lowering| lowering.for_preview(slots, lower))
-        };
-        let options = event.options.iter().map(|option| OptionCode {
-            gate: routine(&|lowering| lowering.option_gate(id, option)),
-            draw_site: 0,
-            label: routine(&|lowering| lowering.option_label(id, option)),
-            body: routine(&|lowering| lowering.option_body(id, option)),
-        });
-        PreviewCode {
-            options: options.collect(),
-            run: routine(&|lowering| lowering.event_run(id)),
-            story: routine(&|lowering| lowering.event_story(id)),
-        }
-    }
-
-    /// Such a chance is rolled before a polled head, which so can fault only where it comes up.
-    fn constant_chance(&mut self, id: EventId) -> Option<f64> {
-        let event = &self.program[id];
-        let chance = event.chance.as_ref().filter(|_| matches!(event.timing, Timing::Every(_)))?;
-        let mut value = Lowering::new(self, Mode::Rows).event_chance(id, chance);
-        fold::fold(&mut value);
-        // The head's other `let`s may still stand before it.
-        value
-            .args
-            .last()
-            .filter(|_| value.kind == Kind::Sequence)
-            .unwrap_or(&value)
-            .constant()
-            .map(f64::from_bits)
-    }
-
-    fn poll(&mut self, id: EventId, table: TableId, chance: Option<f64>) -> Poll {
-        /// Above this chance, picking rows out costs more than it saves.
-        const MOST_PREFILTERED: f64 = 0.1;
-        let event = &self.program[id];
-        let mut odds = None;
-        let unit = self.lower(Mode::Rows, event.span, |lowering| lowering.event_poll(id, chance, &mut odds));
-        // A computed chance is rolled after the head, so rows may be left out only if that cannot fault.
-        let bound = chance.or_else(|| ranges::upper_bound(&unit.tree.root, odds?, &self.schema));
-        let prefilter =
-            bound.filter(|&bound| self.optimisations.has(Pass::ChancePrefilter) && bound <= MOST_PREFILTERED);
-        let scan = Some(Scan { table, most_rows_run: prefilter.is_none() });
-        let sweep = self.sweep(table, &self.optimised(Unit { scan, ..unit }));
-        Poll { sweep, prefilter: prefilter.map(|chance| (lower::chance_site(self.program, event), chance)) }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use fief_stdlib::calendar::Date;
 use fief_stdlib::{Kind as OperandKind, Op};
 use fief_store::{Bounds, Schema, ValueType};
 
@@ -41,7 +40,7 @@ fn of_type(ty: ValueType, bounds: Bounds) -> Range {
         (_, Bounds::Num(low, high)) => between(low.max(f64::MIN), high.min(f64::MAX)),
         (ValueType::Num, _) => between(f64::MIN, f64::MAX),
         (ValueType::Int, _) => between(i64::MIN as f64, i64::MAX as f64),
-        (ValueType::Date, _) => between(0.0, Date::LAST.word() as f64),
+        (ValueType::Date, _) => between(i32::MIN.into(), i32::MAX.into()),
         _ => None,
     }
 }
@@ -156,7 +155,7 @@ fn apply(op: Op, args: &[Range]) -> Range {
         Op::Seat => between(-1.0, u32::MAX.into()),
         Op::SignInt | Op::SignNum => between(-1.0, 1.0),
         Op::Random => between(0.0, 1.0),
-        Op::Year | Op::Month | Op::Day | Op::YearsBetween => between(-9999.0, 9999.0),
+        Op::Year | Op::Month | Op::Day | Op::YearsBetween => between(-19_998.0, 19_998.0),
         _ => None,
     }
 }

@@ -1,6 +1,7 @@
 //! Checked expressions and statements.
 
 use fief_stdlib::Op;
+use fief_stdlib::print::Style;
 use fief_store::{ColumnId, End, EnumId, TableId, ValueType, VariableId, Word, id};
 use smol_str::SmolStr;
 
@@ -22,6 +23,7 @@ impl Type {
     pub const NUM: Type = Type::of(ValueType::Num);
     pub const FLAG: Type = Type::of(ValueType::Flag);
     pub const DATE: Type = Type::of(ValueType::Date);
+    pub const DURATION: Type = Type::of(ValueType::Duration);
     pub const TEXT: Type = Type::of(ValueType::Text);
 
     pub const fn of(value: ValueType) -> Type {
@@ -73,7 +75,7 @@ pub enum ExprKind {
     This,
     Today,
     StartDate,
-    /// `T.key`: the entity that was seated under it, which may since have been removed.
+    /// `T.key`: the entity that last had it, which may since have been removed.
     Key(TableId, SmolStr),
     /// `T[n]`.
     AtSeat(TableId, Box<Expr>),
@@ -86,6 +88,12 @@ pub enum ExprKind {
         map: VariableId,
         owner: Option<Box<Expr>>,
         key: Box<Expr>,
+    },
+    /// `days_left` of a single value, or with a key of a member or an entry.
+    DaysLeft {
+        variable: VariableId,
+        owner: Option<Box<Expr>>,
+        key: Option<Box<Expr>>,
     },
     /// `Relation(a, b)`.
     Pair(TableId, Box<[Expr; 2]>),
@@ -156,6 +164,9 @@ pub enum Property {
     Controlled,
     /// `archived(x)`.
     Archived,
+    DaysLeft,
+    /// The dice's hash of its key. For a row without one, it is that of no key.
+    KeyHash,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,10 +184,10 @@ pub enum Relation {
 #[derive(Clone, Debug)]
 pub enum TextPart {
     Plain(SmolStr),
-    /// With `{x:N}` the value is an `int` or a `num`.
+    /// With a style the value is an `int` or a `num`.
     Value {
         value: Printed,
-        decimals: Option<u8>,
+        style: Style,
     },
 }
 
@@ -202,6 +213,10 @@ pub struct Spawn {
     pub template: Option<TemplateId>,
     /// In the order written. A relation's ends may be optional, and nothing is spawned for nobody.
     pub fields: Vec<(ColumnId, Expr)>,
+    /// That of the starting row which it brings back.
+    pub key: Option<SmolStr>,
+    /// The date on which the row runs out.
+    pub until: Option<Box<Expr>>,
 }
 
 /// An event, with what it takes to run.
@@ -311,7 +326,7 @@ pub struct Stmt {
 pub enum StmtKind {
     Let(LocalId, Expr),
     /// `combine` makes the new value of the old one and `value`, as for `+=`; without it, this is `=`.
-    /// `until` is the date on which a timed variable runs out: `today` plus the duration.
+    /// `until` is the date on which a timed variable or entry runs out: `today` plus the duration.
     Assign {
         place: Place,
         combine: Option<Op>,
@@ -323,6 +338,7 @@ pub enum StmtKind {
         list: VariableId,
         owner: Option<Expr>,
         member: Expr,
+        until: Option<Expr>,
     },
     /// `list -= x` or `map -= k`. The member may be optional.
     Delete {
@@ -357,6 +373,8 @@ pub enum StmtKind {
     OneOf(Vec<(RollPlace, Expr, Block)>),
     /// A text.
     Log(Expr),
+    /// A preview shows the text, if there is one, in place of what the block changes.
+    Tell(Option<Expr>, Block),
     /// Only in a test or at the REPL.
     Test(Box<TestAction>),
 }

@@ -6,10 +6,11 @@ mod body;
 mod event;
 mod outline;
 mod test;
+mod walk;
 
 use std::collections::BTreeSet;
 
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Calendar, Date, months_in_year};
 use fief_store::{ColumnId, Schema, TableId, VariableId, id};
 use smol_str::SmolStr;
 
@@ -25,6 +26,12 @@ id!(
     PackId
 );
 
+impl Default for PackId {
+    fn default() -> PackId {
+        PackId(0)
+    }
+}
+
 impl PackId {
     /// Stands for the REPL and the host, which see the names of every pack.
     pub const ALL: PackId = PackId(u32::MAX);
@@ -33,6 +40,7 @@ impl PackId {
 id!(FunctionId, Program.functions: Function);
 id!(RuleId, Program.rules: Rule);
 id!(EventId, Program.events: Event);
+id!(ClauseId, Program.clauses: SmolStr);
 id!(TemplateId, Program.templates: Template);
 
 /// What the checker must know of a table's starting rows.
@@ -61,6 +69,8 @@ pub struct Program {
     pub events: Vec<Event>,
     /// Every event, by priority, pack, file path and line.
     pub event_order: Vec<EventId>,
+    /// The names of the declared clauses.
+    pub clauses: Vec<SmolStr>,
     pub tests: Vec<Test>,
 }
 
@@ -131,19 +141,22 @@ pub enum Cadence {
     OnStart,
     /// At least 1, counted from the start date.
     Days(u32),
-    Month,
-    Year,
+    /// On the 1st, counted from January of the start's year. So are years.
+    Months(u32),
+    Years(u32),
 }
 
 impl Cadence {
     /// Whether it comes round on a day that is played.
-    pub fn is_due(self, today: Date, start: Date) -> bool {
-        match self {
-            Cadence::OnStart => false,
-            Cadence::Days(days) => today.days_since(start) % i64::from(days) == 0,
-            Cadence::Month => today.parts().2 == 1,
-            Cadence::Year => matches!(today.parts(), (_, 1, 1)),
-        }
+    pub fn is_due(self, today: Date, start: Date, calendar: Calendar) -> bool {
+        let months = match self {
+            Cadence::OnStart => return false,
+            Cadence::Days(days) => return today.days_since(start) % i64::from(days) == 0,
+            Cadence::Months(months) => i64::from(months),
+            Cadence::Years(years) => i64::from(years) * months_in_year(calendar),
+        };
+        let (year, month, day) = today.parts(calendar);
+        day == 1 && ((year - start.parts(calendar).0) * months_in_year(calendar) + month - 1) % months == 0
     }
 }
 

@@ -41,7 +41,7 @@ pub struct ColumnOutline {
 }
 
 /// What tells a declaration from its namesakes, and finds it in an old save.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
     /// The pack that first declared it, whichever have overridden it since.
     pub pack: PackId,

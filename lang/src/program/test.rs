@@ -58,5 +58,6 @@ pub enum TestAction {
     /// An event, and the position of one of its options.
     Choose(EventId, usize),
     Why(Occasion),
+    WhyValue(Expr),
     Preview(Occasion),
 }

@@ -1,6 +1,6 @@
 //! What stands at the top level of a file.
 
-use super::{Block, Expr, Field, Let, Name, Spanned, Type, When};
+use super::{Block, Expr, Field, Let, Name, Spanned, Type, Unit, When};
 use crate::source::Span;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,13 +26,15 @@ pub enum DeclKind {
     Rule(Rule),
     Stage(Stage),
     Event(Event),
+    /// `clause name: type`
+    Clause(Param),
     ExtendTable {
         name: Name,
         columns: Vec<Column>,
         broken: Broken,
     },
     ExtendEnum(Enum),
-    /// The grammar takes any clause here, though only options can be added.
+    /// The grammar takes any clause here, though only some can be added.
     ExtendEvent {
         name: Name,
         clauses: Vec<Clause>,
@@ -65,6 +67,7 @@ pub enum NameKind {
     Rule,
     Stage,
     Event,
+    Clause,
 }
 
 /// The names of columns, members or fields that could not be read. Their uses need no second error.
@@ -173,7 +176,11 @@ pub struct Var {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
     pub owner: Option<Name>,
+    /// The key of `fn Table.key.name`.
+    pub row: Option<Name>,
     pub name: Name,
+    /// Whether its body has the word `previous`, other than as a name of its own.
+    pub says_previous: bool,
     pub params: Vec<Param>,
     pub returns: Option<Type>,
     pub body: Body,
@@ -190,6 +197,8 @@ pub enum Body {
 pub struct Param {
     pub name: Name,
     pub ty: Type,
+    /// `in source`, which makes it the target of a decision.
+    pub source: Option<Expr>,
 }
 
 /// Its `when`s are statements of the body.
@@ -211,13 +220,13 @@ pub enum Timing {
     EveryMonth,
     EveryYear,
     /// `every N days`: a number, a constant's name, or an expression in parentheses.
-    EveryDays(Expr),
+    Every(Expr, Unit),
     OnStart,
     OnSpawn,
     OnRemove,
     OnDemand,
-    /// A listener.
-    OnEvent(Name),
+    /// A listener, perhaps to one option.
+    OnEvent(Name, Option<Name>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -234,7 +243,11 @@ pub struct Event {
     pub was: Option<Name>,
     pub params: Vec<Param>,
     pub table: Option<Name>,
+    /// The key of `for Table.key`.
+    pub row: Option<Name>,
     pub timing: Option<Spanned<Timing>>,
+    /// Whether it is `on demand`, with or without `every …`.
+    pub is_decision: bool,
     pub priority: Option<Spanned<i64>>,
     /// As written: the grammar minds neither their order nor repeats.
     pub clauses: Vec<Clause>,
@@ -254,19 +267,28 @@ pub enum ClauseKind {
     MeanTime(Expr),
     Once,
     Cooldown(Expr),
-    /// A listener's weight.
     Weight(Expr),
+    Factor(Conditional),
     Do(Block),
-    Title(Expr),
-    Text {
-        value: Expr,
-        condition: Option<Expr>,
-    },
+    Title(Conditional),
+    /// The first, and those after `else`.
+    Text(Conditional, Vec<Conditional>),
+    Declared(Field),
     Option(EventOption),
+    OverrideOption(EventOption),
+    DisableOption(Name),
+    After(Block),
     Asks(Expr),
     Timeout(Expr),
     Otherwise(Block),
     Error,
+}
+
+/// `value [when condition]`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conditional {
+    pub value: Expr,
+    pub condition: Option<Expr>,
 }
 
 /// `option name [was old_name] "label" { when … weight … statements }`
@@ -278,6 +300,8 @@ pub struct EventOption {
     pub label: Expr,
     pub whens: Vec<When>,
     pub weight: Option<Expr>,
+    pub factors: Vec<Conditional>,
+    pub declared: Vec<Field>,
     pub body: Block,
 }
 

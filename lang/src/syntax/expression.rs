@@ -2,6 +2,8 @@
 
 use super::{Field, Name};
 use crate::source::Span;
+pub use fief_stdlib::calendar::Unit;
+pub use fief_stdlib::print::Style;
 use smol_str::SmolStr;
 
 /// The functions whose argument may be a [`Selection`].
@@ -99,7 +101,7 @@ pub struct Link {
     pub operand: Expr,
 }
 
-/// A day that the Gregorian calendar has, in the years 1 to 9999.
+/// As it is written. The calendar may have no such day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Date {
     pub year: u16,
@@ -111,15 +113,8 @@ pub struct Date {
 pub enum TextPart {
     /// Never empty.
     Literal(SmolStr),
-    /// `{value}`, or `{value:2}` with 0 to 9 decimals.
-    Hole { value: Expr, decimals: Option<u8> },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Unit {
-    Days,
-    Months,
-    Years,
+    /// `{value}`, or with a style, as in `{value:2}`.
+    Hole { value: Expr, style: Style },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -206,11 +201,13 @@ pub struct OrderKey {
     pub descending: bool,
 }
 
-/// `spawn NAME { column: value }`, where the name is a table's or a template's.
+/// `spawn NAME[.key] { column: value } [for duration]`, where the name is a table's or a template's.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spawn {
     pub name: Name,
+    pub key: Option<Name>,
     pub fields: Vec<Field>,
+    pub duration: Option<Expr>,
 }
 
 /// `EVENT(arg: value) on target`

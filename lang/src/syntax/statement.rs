@@ -47,6 +47,8 @@ pub enum StmtKind {
     /// `one_of { weight => { } … }`
     OneOf(Vec<(Expr, Block)>),
     Log(Expr),
+    /// `tell text { }`, or without a text `hidden { }`.
+    Tell(Option<Expr>, Block),
     /// A call, a spawn, or any other expression on its own.
     Expr(Expr),
     /// A rule's `when`, which may stand between its statements.
@@ -64,9 +66,10 @@ pub struct Let {
     pub value: Expr,
 }
 
-/// `when condition [else reason]`
+/// `[shown] when condition [else reason]`
 #[derive(Clone, Debug, PartialEq)]
 pub struct When {
+    pub hides: bool,
     pub condition: Expr,
     pub reason: Option<Expr>,
     pub span: Span,
@@ -118,6 +121,8 @@ pub enum TestStmt {
         event: Name,
         option: Name,
     },
+    /// A bare name may also be that of a value.
     Why(Box<EventCall>),
+    WhyValue(Expr),
     Preview(Box<EventCall>),
 }

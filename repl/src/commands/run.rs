@@ -105,7 +105,7 @@ impl Run {
             None => (today.plus_years(years), counted(years, "year")),
         };
         end.map(|end| end.days_since(today).unsigned_abs()).ok_or_else(|| {
-            Failure::Call(format!("{span} from {today} is past 9999-12-31, where the calendar ends"))
+            Failure::Call(format!("{span} from {today} is past the year 9999, where the calendar ends"))
         })
     }
 

@@ -175,6 +175,7 @@ fn symbol_of(sources: &Sources, decl: &Decl) -> Option<DocumentSymbol> {
         ),
         DeclKind::Event(event) => (&event.name, SymbolKind::Event, options(&event.clauses)),
         DeclKind::ExtendEvent { name, clauses } => (name, SymbolKind::Event, options(clauses)),
+        DeclKind::Clause(clause) => (&clause.name, SymbolKind::Property, vec![]),
         DeclKind::Test(test) => (&test.name, SymbolKind::Function, vec![]),
         DeclKind::DisableRule(_) | DeclKind::DisableEvent(_) | DeclKind::Error(_) => return None,
     };

@@ -78,3 +78,9 @@ pub fn tiers(world: &World, name: &str) -> Option<Tiers> {
     let (_, kernel) = rules.chain(events).find(|(declared, _)| *declared == name)?;
     Some(world.game.state.context.code.tiers(kernel))
 }
+
+/// Whether a data file gives this cell of a starting row.
+pub fn is_given(content: &Content, column: fief_store::ColumnId, seat: fief_store::Seat) -> bool {
+    let table = &content.0.data.tables[content.0.compiled.schema[column].table.index()];
+    table.columns.iter().any(|data| data.column == column && data.get(seat.index()).is_some())
+}

@@ -13,9 +13,10 @@ mod preview;
 mod saves;
 mod session;
 mod tests;
+mod why;
 mod world;
 
-pub use handles::{Cell, Choice, ChoiceOption, Decision, Event, Field, Table};
+pub use handles::{Candidate, Cell, Choice, ChoiceOption, Decision, Event, Field, Table};
 pub use session::{Day, Highlight, Session};
 pub use tests::{Test, TestOutcome};
 pub use world::World;

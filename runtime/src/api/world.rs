@@ -12,7 +12,8 @@ use crate::content::{Content, Loaded};
 use crate::save::{LoadReport, Provenance};
 use crate::sim::Game;
 use crate::types::{
-    Cost, Date, Diagnostics, Entity, Error, EventRecord, Fault, HalfPlayed, Line, Settings, Spent, Value,
+    Cost, Date, Diagnostics, Entity, Error, EventRecord, Explanation, Fault, HalfPlayed, Line, Settings,
+    Spent, Value,
 };
 
 const HALF_PLAYED: Code = Code("X108");
@@ -72,7 +73,12 @@ impl World {
 
     /// The last day that was played, or the start date.
     pub fn today(&self) -> Date {
-        Date(self.game.state.context.today)
+        self.game.state.today()
+    }
+
+    /// A day of this world's calendar, if that has it.
+    pub fn date(&self, year: i16, month: u8, day: u8) -> Option<Date> {
+        Date::in_calendar((year, month, day), self.game.state.store.schema().calendar)
     }
 
     /// The seed of the dice.
@@ -80,7 +86,7 @@ impl World {
         self.game.state.context.seed
     }
 
-    /// Plays the next day. On 9999-12-31, where the calendar ends, it does nothing.
+    /// Plays the next day. On the last day of 9999, where the calendar ends, it does nothing.
     ///
     /// Nor does it if a panic has left the world half-played, which it records as a fault. Such a world also refuses
     /// to be saved or changed. A panic in a host's routine is only a fault, and leaves the world whole.
@@ -144,6 +150,15 @@ impl World {
         self.evaluate(|evaluation| {
             evaluation.value(code).map(|(word, ty)| evaluation.game.state.view().value(word, ty))
         })
+    }
+
+    /// The value of one expression, with all that it is worked out from: a tooltip. Nothing changes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`World::value`].
+    pub fn why_value(&mut self, code: &str) -> Result<Explanation, Diagnostics> {
+        self.evaluate(|evaluation| evaluation.why(code))
     }
 
     /// Gives an entity a name in evaluated code, as a `let` would.

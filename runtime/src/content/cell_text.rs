@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use fief_lang::diagnostic::Code;
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Calendar, Date, months_in_year};
 
 const BAD_CELL: Code = Code("D010");
 const AMBIGUOUS_CELL: Code = Code("D011");
@@ -53,6 +53,13 @@ struct WrittenDate<'a> {
 
 impl WrittenDate<'_> {
     fn of(text: &str) -> Option<WrittenDate<'_>> {
+        if let Some(rest) =
+            text.strip_prefix(['-', '−']).filter(|rest| rest.starts_with(|it: char| it.is_ascii_digit()))
+        {
+            let mut written = WrittenDate::of(rest).filter(|written| written.year_at != Some(2))?;
+            written.numbers[0] *= -1;
+            return Some(WrittenDate { year_at: Some(0), ..written });
+        }
         let (day, time) = text.split_once([' ', 'T']).unwrap_or((text, ""));
         let mark = day.chars().find(|mark| matches!(mark, '-' | '.' | '/'))?;
         let mut parts = day.split(mark);
@@ -66,20 +73,26 @@ impl WrittenDate<'_> {
     }
 }
 
-/// The orders that a column's dates with the year last have been seen to have beyond slow-path flag.
-#[derive(Clone, Copy, Default)]
+/// The orders that a column's dates with the year last have been seen to have beyond doubt.
+#[derive(Clone, Copy)]
 pub(crate) struct DateOrder {
+    calendar: Calendar,
     day_first: bool,
     month_first: bool,
 }
 
 impl DateOrder {
+    pub fn new(calendar: Calendar) -> DateOrder {
+        DateOrder { calendar, day_first: false, month_first: false }
+    }
+
     pub fn note(&mut self, text: &str) {
         if let Some(WrittenDate { numbers: [first, second, year], year_at: Some(2), .. }) =
             WrittenDate::of(text)
         {
-            self.day_first |= first > 12 && Date::new(year, second, first).is_some();
-            self.month_first |= second > 12 && Date::new(year, first, second).is_some();
+            let months = months_in_year(self.calendar);
+            self.day_first |= first > months && Date::new(year, second, first, self.calendar).is_some();
+            self.month_first |= second > months && Date::new(year, first, second, self.calendar).is_some();
         }
     }
 
@@ -93,7 +106,7 @@ impl DateOrder {
                 ambiguous("is ambiguous: some dates of its column have the day first, and some the month")
             }
             // Either way it is the same day, or none.
-            _ if first == second || first.max(second) > 12 => Ok((first, second)),
+            _ if first == second || first.max(second) > months_in_year(self.calendar) => Ok((first, second)),
             _ => ambiguous("is ambiguous: either the day or the month could be first"),
         }
     }
@@ -116,15 +129,18 @@ impl DateOrder {
         if !is_midnight {
             return Err(Fault::new("has more than a date", "leave out the time of day"));
         }
-        Date::new(year, month, day).ok_or_else(|| {
-            Fault::new("is not a day of the calendar", "check the month and the day; years go from 1 to 9999")
+        Date::new(year, month, day, self.calendar).ok_or_else(|| {
+            Fault::new(
+                "is not a day of the calendar",
+                "check the month and the day; years go from -9999 to 9999",
+            )
         })
     }
 }
 
 /// A date that stands alone, and so must show its own order.
-pub(crate) fn parse_date(text: &str) -> Result<Date, Fault> {
-    let mut order = DateOrder::default();
+pub(crate) fn parse_date(text: &str, calendar: Calendar) -> Result<Date, Fault> {
+    let mut order = DateOrder::new(calendar);
     order.note(text);
     order.date(text)
 }

@@ -2,7 +2,7 @@
 
 use fief_lang::program::PackId;
 use fief_stdlib::dice::{fold, of_name};
-use fief_store::ValueType;
+use fief_store::{Calendar, ValueType};
 
 use super::{Content, Loaded};
 
@@ -10,9 +10,13 @@ fn of_words(words: impl IntoIterator<Item = u64>) -> u64 {
     words.into_iter().fold(0, fold)
 }
 
+fn months(calendar: Calendar) -> impl Iterator<Item = u64> {
+    calendar.months().into_iter().flat_map(|months| &months.lengths).map(|&days| days.into())
+}
+
 impl Content {
     /// A hash of all that affects play, for a lobby to compare: what the packs and the host declare, the order
-    /// of the packs, their data and keys, the start date and the seed. Comments, layout, paths, encodings and
+    /// of the packs, their data and keys, the calendar, the start date and the seed. Comments, layout, paths, encodings and
     /// tests are left out. It is the same on every platform.
     ///
     /// It cannot see into a host's routines, and knows nothing of [`Settings`](crate::Settings).
@@ -27,12 +31,18 @@ impl Loaded {
         let pack = &self.packs[id.index()];
         let settings = [pack.start.map(|start| start.word()), pack.seed];
         let settings = settings.into_iter().flat_map(|given| [given.is_some().into(), given.unwrap_or(0)]);
-        of_words(self.scripts_and_data(id.index()).into_iter().chain(settings))
+        of_words(
+            self.scripts_and_data(id.index())
+                .into_iter()
+                .chain(settings)
+                .chain(months(pack.calendar.unwrap_or_default())),
+        )
     }
 
     fn whole_checksum(&self) -> u64 {
         let packs = of_words(self.playing_packs().flat_map(|at| self.scripts_and_data(at)));
-        of_words([packs, self.naming_checksum(), self.data_checksum(), self.start.word(), self.seed])
+        let words = [packs, self.naming_checksum(), self.data_checksum(), self.start.word(), self.seed];
+        of_words(words.into_iter().chain(months(self.program().schema().calendar)))
     }
 
     /// Each is 0 where there is none. The host's script is the last pack.

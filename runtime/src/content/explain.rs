@@ -65,8 +65,10 @@ fn cadence(cadence: Cadence) -> String {
         Cadence::OnStart => "on start".into(),
         Cadence::Days(1) => "every day".into(),
         Cadence::Days(days) => format!("every {days} days"),
-        Cadence::Month => "every month".into(),
-        Cadence::Year => "every year".into(),
+        Cadence::Months(1) => "every month".into(),
+        Cadence::Months(months) => format!("every {months} months"),
+        Cadence::Years(1) => "every year".into(),
+        Cadence::Years(years) => format!("every {years} years"),
     }
 }
 
@@ -124,12 +126,29 @@ impl Loaded {
         let event = &self.program()[event];
         let timing = match event.timing {
             Timing::Fired => "when fired".into(),
+            Timing::Every(every) if event.is_decision => format!("on demand {}", cadence(every)),
             Timing::Every(every) => cadence(every),
             Timing::OnSpawn => "on spawn".into(),
             Timing::OnRemove => "on remove".into(),
             Timing::OnDemand => "on demand".into(),
-            Timing::Listener { to, .. } => format!("on {}", self.program()[to].name),
+            Timing::Listener { to, option, .. } => {
+                let heard = &self.program()[to];
+                format!(
+                    "on {}{}",
+                    heard.name,
+                    option.map_or(String::new(), |at| format!(".{}", heard.options[at].name))
+                )
+            }
         };
+        let table = event.table.map(|table| &self.compiled.schema[table].name);
+        if let Some((table, key)) = table.zip(event.row.as_ref()) {
+            return self.header(
+                format!("event {} for {table}.{key}", event.name),
+                None,
+                &timing,
+                event.disabled,
+            );
+        }
         self.header(format!("event {}", event.name), event.table, &timing, event.disabled)
     }
 

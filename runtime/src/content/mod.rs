@@ -117,6 +117,7 @@ pub(crate) fn parsed(
             files: pack.scripts.iter().map(&mut read).collect(),
             depends: pack.depends.clone(),
             kind: PackKind::Plain,
+            calendar: pack.calendar,
         })
         .collect();
     syntax.extend(host_script.map(|id| on_top_of(packs.len(), HOST, vec![read(&id)], PackKind::Host)));
@@ -126,7 +127,7 @@ pub(crate) fn parsed(
 /// A last pack, which depends on all before it.
 pub(crate) fn on_top_of(packs: usize, name: &str, files: Vec<File>, kind: PackKind) -> PackSyntax {
     let depends = (0..packs).map(PackId::new).collect();
-    PackSyntax { name: name.into(), qualifier: qualifier(name), files, depends, kind }
+    PackSyntax { name: name.into(), qualifier: qualifier(name), files, depends, kind, calendar: None }
 }
 
 /// What stands before the `::` of a pack's names.
@@ -241,7 +242,7 @@ impl Loaded {
                 .iter()
                 .rev()
                 .find_map(|pack| pack.start)
-                .or(Date::new(1000, 1, 1))
+                .or(Date::new(1000, 1, 1, compiled.schema.calendar))
                 .unwrap_or_default(),
             seed: packs.iter().rev().find_map(|pack| pack.seed).unwrap_or(0),
             sources,

@@ -50,13 +50,17 @@ impl View<'_> {
         Some(types::Entity { world: self.context.world, maker, table, bits })
     }
 
+    pub fn date(self, day: Date) -> types::Date {
+        types::Date::of(day, self.store.schema().calendar)
+    }
+
     pub fn value(self, word: Word, ty: ValueType) -> Value {
         match ty {
             ValueType::Int => Value::Int(word as i64),
             ValueType::Num => Value::Num(f64::from_bits(word)),
             ValueType::Flag => Value::Flag(word != 0),
-            ValueType::Date => Value::Date(types::Date(Date::from_word(word))),
-            ValueType::Text => Value::Text(printed(self.store, word, ty)),
+            ValueType::Date => Value::Date(self.date(Date::from_word(word))),
+            ValueType::Text | ValueType::Duration => Value::Text(printed(self.store, word, ty)),
             // With its qualifier, so that it can be written back.
             ValueType::Enum(id) => {
                 Value::Text(self.store.schema()[id].members.get(word as usize).map_or("", |name| name).into())

@@ -28,7 +28,7 @@ pub use machine::{
     Buffers, CodeCache, Ending, Invocation, Letter, Machine, Outbox, Scratch, Subjects, Texts, identity,
     map_key,
 };
-pub use print::{printed, printed_variable};
+pub use print::{former_name, printed, printed_timer, printed_variable};
 pub use stopwatch::Stopwatch;
 pub use sweep::{Job, LONGEST_SCAN, Mail, run_once, with_outbox};
 

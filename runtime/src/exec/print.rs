@@ -3,24 +3,25 @@
 use std::fmt::Write;
 
 use fief_lang::qualified::bare;
-use fief_stdlib::calendar::Date;
-use fief_stdlib::print;
+use fief_stdlib::calendar::{Date, Duration};
+use fief_stdlib::print::Style;
 use fief_store::{Entity, Shape, Store, TableId, TableKind, ValueType, VariableId, Word};
 
 /// Prints a stored value, with an entity as a script would name it.
-pub(super) fn write_value(out: &mut String, store: &Store, value: Word, ty: ValueType, decimals: Option<u8>) {
+pub(super) fn write_value(out: &mut String, store: &Store, value: Word, ty: ValueType, style: Style) {
     // Writing to a `String` cannot fail.
     let _ = match ty {
-        ValueType::Int => match decimals.filter(|&decimals| decimals > 0) {
-            Some(decimals) => write!(out, "{}.{:0<width$}", value as i64, "", width = decimals.into()),
-            None => write!(out, "{}", value as i64),
-        },
-        ValueType::Num => return print::num(out, f64::from_bits(value), decimals),
+        ValueType::Int => return style.int(out, value as i64),
+        ValueType::Num => return style.num(out, f64::from_bits(value)),
+        ValueType::Duration => write!(out, "{}", Duration(value)),
         ValueType::Flag => write!(out, "{}", value != 0),
-        ValueType::Date => write!(out, "{}", Date::from_word(value)),
+        ValueType::Date => write!(out, "{}", Date::from_word(value).printed(store.schema().calendar)),
         ValueType::Text => out.write_str(store.text(value)),
         ValueType::Enum(id) => {
             out.write_str(store.schema()[id].members.get(value as usize).map_or("", |name| bare(name)))
+        }
+        ValueType::Entity(table) if store.seats(table).row_of(Entity(value)).is_none() => {
+            out.write_str("nobody")
         }
         ValueType::Entity(table) => write_entity(out, store, table, Entity(value)),
     };
@@ -28,20 +29,33 @@ pub(super) fn write_value(out: &mut String, store: &Store, value: Word, ty: Valu
 
 pub fn printed(store: &Store, value: Word, ty: ValueType) -> String {
     let mut text = String::new();
-    write_value(&mut text, store, value, ty, None);
+    write_value(&mut text, store, value, ty, Style::default());
     text
 }
 
+/// An entity by the name that it had, even if it has been removed.
+pub fn former_name(store: &Store, table: TableId, entity: Entity) -> String {
+    let mut text = String::new();
+    let _ = if entity.is_empty() {
+        text.write_str("nobody")
+    } else {
+        write_entity(&mut text, store, table, entity)
+    };
+    text
+}
+
+/// What follows a value that has a timer.
+pub fn printed_timer(store: &Store, until: Option<Word>) -> String {
+    until.map_or(String::new(), |date| format!(" until {}", printed(store, date, ValueType::Date)))
+}
+
 fn write_entity(out: &mut String, store: &Store, table: TableId, entity: Entity) -> std::fmt::Result {
-    if store.seats(table).row_of(entity).is_none() {
-        return out.write_str("nobody");
-    }
     let schema = store.schema();
     let name = match schema[table].kind {
         TableKind::Archive { of } => &schema[of].name,
         _ => &schema[table].name,
     };
-    let key = store.text(store.key(table, entity));
+    let key = store.text(store.former_key(table, entity));
     let is_name = key.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && key.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
     match key {
@@ -57,8 +71,8 @@ fn write_entity(out: &mut String, store: &Store, table: TableId, entity: Entity)
 pub fn printed_variable(store: &Store, variable: VariableId, owner: Entity) -> String {
     let (member, value) = match store.schema()[variable].shape {
         Shape::Single(ty) => {
-            let until = store.timer(variable, owner).map(|date| format!(" until {}", Date::from_word(date)));
-            return printed(store, store.variable(variable, owner), ty) + &until.unwrap_or_default();
+            let until = printed_timer(store, store.timer(variable, owner));
+            return printed(store, store.variable(variable, owner), ty) + &until;
         }
         Shape::List(table) => (ValueType::Entity(table), None),
         Shape::Map { key, value } => (key, Some(value)),
@@ -68,7 +82,7 @@ pub fn printed_variable(store: &Store, variable: VariableId, owner: Entity) -> S
     let entry = |key: Word| {
         value.map_or(String::new(), |ty| {
             format!(": {}", printed(store, store.entry(variable, owner, key), ty))
-        })
+        }) + &printed_timer(store, store.entry_timer(variable, owner, key))
     };
     format!(
         "[{}]",

@@ -71,7 +71,10 @@ fn renumbered(mut saved: Records, matching: &Matching) -> Records {
 /// events that it lacks are kept, so that a save made with it loses nothing.
 fn content_for(store: &Store) -> Result<Arc<Loaded>, SaveError> {
     let saved = store.schema();
-    let pack = Pack::from_files("save", [("schema.fief".to_string(), declarations(saved).into_bytes())]);
+    let months =
+        saved.calendar.months().map(|months| ("pack.toml", format!("months = {:?}", months.lengths)));
+    let files = [("schema.fief", declarations(saved))].into_iter().chain(months);
+    let pack = Pack::from_files("save", files.map(|(path, text)| (path.into(), text.into_bytes())));
     let unsound = || {
         SaveError::new(
             SaveErrorKind::Damaged,
@@ -201,7 +204,7 @@ fn declarations(schema: &Schema) -> String {
         script += &format!(
             "var {}: {ty}{}\n",
             schema.variable_path(id),
-            range(variable.shape.value(), variable.bounds)
+            range(schema, variable.shape.value(), variable.bounds)
         );
     }
     script
@@ -223,11 +226,11 @@ fn column(schema: &Schema, column: &Column) -> String {
         Some(OnRemoval::Keep) => " keep",
         None => "",
     };
-    let (ty, range) = (schema.type_name(column.ty), range(column.ty, column.bounds));
+    let (ty, range) = (schema.type_name(column.ty), range(schema, column.ty, column.bounds));
     format!("  {}: {ty}{optional}{range}{policy}{}\n", column.name, collection(column))
 }
 
-fn range(ty: ValueType, bounds: Bounds) -> String {
-    let range = ranges::range(ty, bounds);
+fn range(schema: &Schema, ty: ValueType, bounds: Bounds) -> String {
+    let range = ranges::range(ty, bounds, schema.calendar);
     if range.is_empty() { range } else { format!(" in {range}") }
 }

@@ -1,14 +1,13 @@
 //! The differences between two saves. Tables, columns and variables are matched by name, and rows by key, or
 //! by seat and generation where they have none.
 
-use fief_stdlib::calendar::Date;
 use fief_store::{
     ColumnId, Entity, Holding, Lane, Moment, Row, Saved, Seat, Shape, Store, TableId, TableKind, ValueType,
     VariableId, Word,
 };
 use indexmap::{IndexMap, IndexSet};
 
-use crate::exec::printed;
+use crate::exec::{printed, printed_timer};
 
 struct Report {
     lines: Vec<String>,
@@ -88,10 +87,11 @@ fn exactly(store: &Store, value: Word, ty: ValueType) -> String {
 }
 
 fn outline(store: &Store, moment: &Moment) -> IndexMap<String, String> {
-    let (schema, date) = (store.schema(), |word| Date::from_word(word).to_string());
+    let (schema, date) = (store.schema(), |word| printed(store, word, ValueType::Date));
     let mut context: IndexMap<String, String> = [
         ("today", date(moment.today)),
         ("start_date", date(moment.start)),
+        ("the calendar", format!("{:?}", schema.calendar)),
         ("the seed", moment.seed.to_string()),
     ]
     .map(|(what, value)| (what.into(), value))
@@ -192,20 +192,17 @@ fn variables(store: &Store) -> IndexMap<String, String> {
                 exactly(store, key, variable.shape.key()),
                 exactly(store, value, variable.shape.value()),
             );
+            let until = printed_timer(store, until);
             match variable.shape {
-                Shape::Single(_) => {
-                    _ = context.insert(
-                        what,
-                        value
-                            + &until
-                                .map_or(String::new(), |date| format!(" until {}", Date::from_word(date))),
-                    )
-                }
-                Shape::Map { .. } => _ = context.insert(format!("{what}[{key}]"), value),
+                Shape::Single(_) => _ = context.insert(what, value + &until),
+                // Who holds a key shows in the rows.
+                Shape::Map { .. } if variable.name.contains(' ') => {}
+                Shape::Map { .. } => _ = context.insert(format!("{what}[{key}]"), value + &until),
                 Shape::List(_) => {
                     let list = context.entry(what).or_default();
                     *list = if list.pop().is_some() { std::mem::take(list) + ", " } else { "[".into() }
                         + &key
+                        + &until
                         + "]";
                 }
             }
@@ -236,7 +233,7 @@ fn outstanding(store: &Store, moment: &Moment) -> IndexMap<String, String> {
                 "{event}({}){} for {}",
                 args.join(", "),
                 on(topic.owner, entry.owner),
-                Date::from_word(entry.due)
+                printed(store, entry.due, ValueType::Date)
             );
             context.insert(format!("{} event {number}", lane.name()), entry);
         }

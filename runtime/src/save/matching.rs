@@ -55,6 +55,14 @@ impl<'a> Matching<'a> {
                 matching.match_variables([Some(old_table), Some(table)], names);
             }
         }
+        for (table, old_table) in new.table_ids().zip(&matching.tables) {
+            if let Some((then, now)) = old_table.and_then(|table| old.returns(table)).zip(new.returns(table))
+            {
+                then.into_iter()
+                    .zip(now)
+                    .for_each(|(then, now)| matching.variables[now.index()] = Some(then));
+            }
+        }
         matching.match_events(names);
         matching
     }
@@ -252,6 +260,15 @@ impl<'a> Matching<'a> {
             };
             match variable.name.split_once(' ') {
                 Some(_) if store.holder_count(id) == 0 => {}
+                // The rows that were brought back are listed by their keys.
+                Some(_) if !matches!(variable.shape, Shape::Single(_)) => {}
+                Some(("is", "timed")) => {
+                    let (rows, table) = (
+                        counted(store.holder_count(id), "row"),
+                        variable.owner.map_or("", |table| &old[table].name),
+                    );
+                    unknown.push(format!("the timers of {rows} of `{table}`, which is no longer dynamic"));
+                }
                 Some((mark, event)) => unknown.push(format!(
                     "{} of the event `{event}`",
                     counted(store.holder_count(id), &format!("`{mark}` mark"))

@@ -51,6 +51,12 @@ pub fn migrate(
     settings: &Settings,
 ) -> Result<Resumed, SaveError> {
     let (old, new) = (&**past.store.schema(), &*content.compiled.schema);
+    if old.calendar != new.calendar {
+        let (then, now) = (old.calendar, new.calendar);
+        return Err(SaveError::unfit(format!(
+            "it was played with {then:?}, and these packs have {now:?}; give them its calendar in `pack.toml`"
+        )));
+    }
     let Succession { successors, joining, changes } =
         past.records.map(|saved| Succession::new(old, saved, new, present)).unwrap_or_default();
     let saved_names = Names::new(past.records.map_or(&[], |saved| &saved.packs), |pack| successors[pack]);
@@ -72,6 +78,8 @@ pub fn migrate(
         return Err(SaveError::new(SaveErrorKind::Unknown, message));
     }
     let (mut game, records) = migrated?;
+    game.state.exceptions = Arc::new(records.exceptions);
+    let provenance = Provenance::UnderPacks(game.state.exceptions.clone());
     if !joining.is_empty() {
         game.start(content, |pack| joining.contains(&pack));
     }
@@ -80,12 +88,7 @@ pub fn migrate(
         followed_cells: outcome.followed_cells,
         pack_changes: changes,
     };
-    Ok(Resumed {
-        content: content.clone(),
-        game,
-        provenance: Provenance::UnderPacks(Arc::new(records.exceptions)),
-        report,
-    })
+    Ok(Resumed { content: content.clone(), game, provenance, report })
 }
 
 impl<'a> Migration<'a> {

@@ -150,12 +150,13 @@ impl Save {
     pub(crate) fn load(&self, content: &Arc<Loaded>, settings: &Settings) -> Result<Resumed, SaveError> {
         let (saved, present) = (self.read(Some(content))?, records::of_packs(content));
         match unchanged::pack_changes(content, &present, &saved) {
-            Some(pack_changes) => Ok(Resumed {
-                content: content.clone(),
-                game: resume(content, saved.store, &saved.moment, settings),
-                provenance: Provenance::UnderPacks(Arc::new(saved.records.unwrap_or_default().exceptions)),
-                report: LoadReport { pack_changes, ..LoadReport::default() },
-            }),
+            Some(pack_changes) => {
+                let mut game = resume(content, saved.store, &saved.moment, settings);
+                game.state.exceptions = Arc::new(saved.records.unwrap_or_default().exceptions);
+                let provenance = Provenance::UnderPacks(game.state.exceptions.clone());
+                let report = LoadReport { pack_changes, ..LoadReport::default() };
+                Ok(Resumed { content: content.clone(), game, provenance, report })
+            }
             None => {
                 let past =
                     Past { store: &saved.store, moment: &saved.moment, records: saved.records.as_ref() };

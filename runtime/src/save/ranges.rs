@@ -1,6 +1,6 @@
 //! Saved values that no longer fit their range.
 
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Calendar, Date};
 use fief_store::{Bounds, Store, ValueType, Word};
 
 use crate::exec::printed;
@@ -31,8 +31,10 @@ impl Misfits {
     pub fn listed(self, store: &Store, path: &str) -> Option<String> {
         let (value, owner) = self.example?;
         let [value, clamped] = [value, self.bounds.clamp(value)].map(|value| printed(store, value, self.ty));
-        let (owner, range) =
-            (owner.map_or(String::new(), |owner| format!(" for {owner}")), range(self.ty, self.bounds));
+        let (owner, range) = (
+            owner.map_or(String::new(), |owner| format!(" for {owner}")),
+            range(self.ty, self.bounds, store.schema().calendar),
+        );
         Some(match self.count {
             1 => format!(
                 "the value {value} of `{path}`{owner}, which is outside its range {range} and clamps to {clamped}"
@@ -45,11 +47,15 @@ impl Misfits {
 }
 
 /// As a script writes it after `in`. Empty if it has no end.
-pub fn range(ty: ValueType, bounds: Bounds) -> String {
+pub fn range(ty: ValueType, bounds: Bounds, calendar: Calendar) -> String {
     let ends = match bounds {
         Bounds::None => return String::new(),
         Bounds::Int(low, high) if ty == ValueType::Date => [low, high].map(|end| {
-            (0..=Date::LAST.word()).contains(&(end as u64)).then(|| Date::from_word(end as u64).to_string())
+            let date = Date::from_word(end as Word);
+            calendar.has(date.word()).then(|| match date.parts(calendar) {
+                (year @ ..1, month, day) => format!("date({year}, {month}, {day})"),
+                _ => date.printed(calendar).to_string(),
+            })
         }),
         Bounds::Int(low, high) => {
             [(low, i64::MIN), (high, i64::MAX)].map(|(end, open)| (end != open).then(|| end.to_string()))

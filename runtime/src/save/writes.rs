@@ -6,6 +6,7 @@ use fief_lang::program::{Block, Call, Expr, ExprKind, FunctionId, Place, Program
 use fief_store::{ColumnId, VariableId};
 
 use crate::content::Loaded;
+use crate::content::data::StartingData;
 
 /// What the rules, events and host routines write, through the functions that they call too.
 #[derive(Default)]
@@ -18,6 +19,7 @@ pub struct Writes {
 
 struct Search<'a> {
     program: &'a Program,
+    data: &'a StartingData,
     writes: Writes,
     reached: HashSet<FunctionId>,
     blocks: Vec<&'a Block>,
@@ -28,12 +30,25 @@ impl Writes {
         let program = content.program();
         let rules = program.rules.iter().filter(|rule| !rule.disabled).map(|rule| &rule.body);
         let events = program.events.iter().filter(|event| !event.disabled).flat_map(|event| {
-            event.options.iter().map(|option| &option.body).chain([&event.effects]).chain(&event.otherwise)
+            event
+                .options
+                .iter()
+                .filter(|option| !option.disabled)
+                .map(|option| &option.body)
+                .chain([&event.effects])
+                .chain(&event.after)
+                .chain(&event.otherwise)
         });
         let routines =
             program.functions.iter().filter(|function| Some(function.span.file) == content.host_script);
         let blocks = rules.chain(events).chain(routines.map(|function| &function.body)).collect();
-        let mut search = Search { program, writes: Writes::default(), reached: HashSet::new(), blocks };
+        let mut search = Search {
+            program,
+            data: &content.data,
+            writes: Writes::default(),
+            reached: HashSet::new(),
+            blocks,
+        };
         while let Some(block) = search.blocks.pop() {
             block.iter().for_each(|statement| search.statement(&statement.kind));
         }
@@ -56,7 +71,7 @@ impl<'a> Search<'a> {
             StmtKind::If(arms, otherwise) => {
                 self.blocks.extend(arms.iter().map(|(_, block)| block).chain([otherwise]))
             }
-            StmtKind::For(_, block) => self.blocks.push(block),
+            StmtKind::For(_, block) | StmtKind::Tell(_, block) => self.blocks.push(block),
             StmtKind::OneOf(arms) => self.blocks.extend(arms.iter().map(|(.., block)| block)),
             _ => {}
         }
@@ -83,6 +98,8 @@ impl<'a> Search<'a> {
 
     fn spawn(&mut self, spawn: &Spawn) {
         let template = spawn.template.iter().flat_map(|&template| &self.program[template].fields);
+        let of_data = self.data.tables[spawn.table.index()].columns.iter().filter(|_| spawn.key.is_some());
+        self.writes.given_at_spawn.extend(of_data.map(|data| data.column));
         for column in spawn.fields.iter().map(|field| field.0).chain(template.map(|field| field.0)) {
             self.writes.given_at_spawn.insert(column);
             // Spawning a pair that is there already sets its columns.

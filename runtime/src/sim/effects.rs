@@ -1,15 +1,15 @@
 //! Changes to the world, one at a time.
 
-use fief_lang::bytecode::{Effect, Fill, Kernel, Target};
-use fief_lang::program::{EventId, TemplateId};
+use fief_lang::bytecode::{Effect, Kernel, Target};
+use fief_lang::program::EventId;
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::not_finite;
 use fief_stdlib::{FaultKind, Op, Outcome};
-use fief_store::{ColumnId, Entity, Shape, TableId, Timer, ValueType, VariableId, Word};
+use fief_store::{Entity, Shape, Timer, ValueType, VariableId, Word};
 
-use super::State;
+use super::{Handed, State};
 use crate::content::Loaded;
-use crate::exec::{Effects, Engine, Invocation, Origin, Subject, map_key, read};
+use crate::exec::{Effects, Engine, Invocation, Origin, Subject, former_name, map_key, read};
 
 /// A world beside its content.
 pub struct Play<'a> {
@@ -27,9 +27,9 @@ pub fn combined(old: Word, combine: Option<Op>, value: Word, ty: ValueType) -> O
     (Some(new), fault)
 }
 
-/// What a write with these arguments does to a variable's timer.
-pub fn timer_of(combine: Option<Op>, args: &[Word]) -> Timer {
-    match (args.get(2), combine) {
+/// What a write does to the timer of a variable or an entry, given the date that it may have.
+pub fn timer_of(combine: Option<Op>, until: Option<&Word>) -> Timer {
+    match (until, combine) {
         (Some(&date), _) => Timer::Until(date),
         (None, Some(_)) => Timer::Keep,
         (None, None) => Timer::End,
@@ -94,7 +94,7 @@ impl Play<'_> {
         let event = &self.content.program()[event];
         match event.table {
             Some(table) => {
-                format!("{} on {}", event.name, self.state.print(owner.0, ValueType::Entity(table)))
+                format!("{} on {}", event.name, former_name(&self.state.store, table, owner))
             }
             None => event.name.to_string(),
         }
@@ -109,22 +109,20 @@ impl Play<'_> {
                 match (target, state.new_value(target, old, combine, args[1], origin)) {
                     (Target::Column(column), Some(new)) => state.store.set(column, owner, new),
                     (Target::Variable(variable), Some(new)) => {
-                        state.store.set_variable(variable, owner, new, timer_of(combine, args))
+                        state.store.set_variable(variable, owner, new, timer_of(combine, args.get(2)))
                     }
                     (_, None) => {}
                 }
             }
             Effect::WriteEntry { map, combine } => state.write_entry(map, combine, args, origin),
-            Effect::Insert(list) => state.store.insert(list, owner, Entity(args[1])),
+            Effect::Insert(list) => state.store.insert(list, owner, Entity(args[1]), args.get(2).copied()),
             Effect::Delete(variable) => {
                 if let Some(member) = map_key(&state.store, origin.texts, variable, args[1]) {
                     state.store.delete(variable, owner, member);
                 }
             }
             Effect::Clear(variable) => state.store.clear(variable, owner),
-            Effect::Spawn { table, template, ref columns } => {
-                return self.spawn(table, template, columns, args, origin).0;
-            }
+            Effect::Spawn { .. } => return self.spawn(effect, args, origin).0,
             Effect::Remove(table) => state.start_leaving(table, owner),
             Effect::Unpair(table) => {
                 state.start_leaving(table, state.store.pair(table, owner, Entity(args[1])))
@@ -136,82 +134,21 @@ impl Play<'_> {
             }
             Effect::Begin(event) => self.begin(event, &[owner]),
             Effect::Say => state.said.push(origin.texts.get(&state.store, args[0]).to_string()),
-            Effect::Command(_) | Effect::Probe(_) => unreachable!("it is not an effect on the world"),
+            Effect::Hand(number, ty) => {
+                let text = if ty == ValueType::Text { origin.texts.get(&state.store, args[0]) } else { "" };
+                state.handed.push(Handed { number, ty, word: args[0], text: text.into() });
+            }
+            Effect::Command(_) | Effect::Probe(_) | Effect::Note(_) => {
+                unreachable!("it is not an effect on the world")
+            }
         }
         0
-    }
-
-    /// Gives the empty link if the spawn is dropped or cancelled.
-    fn spawn(
-        &mut self,
-        table: TableId,
-        template: Option<TemplateId>,
-        columns: &[ColumnId],
-        values: &[Word],
-        origin: Origin,
-    ) -> Entity {
-        // A default that is a routine may spawn too, so the buffer is taken out.
-        let mut cells = std::mem::take(&mut self.state.spare_cells);
-        cells.clear();
-        for (&column, &value) in columns.iter().zip(values) {
-            let value = self.state.new_value(Target::Column(column), 0, None, value, origin);
-            cells.extend(value.map(|value| (column, value)));
-        }
-        let entity = match self.state.existing_pair(table, &cells) {
-            Some(pair) => {
-                cells.iter().for_each(|&(column, value)| self.state.store.set(column, pair, value));
-                pair
-            }
-            None => self.spawn_anew(table, template, &mut cells, origin),
-        };
-        self.state.spare_cells = cells;
-        entity
-    }
-
-    fn spawn_anew(
-        &mut self,
-        table: TableId,
-        template: Option<TemplateId>,
-        cells: &mut Vec<(ColumnId, Word)>,
-        origin: Origin,
-    ) -> Entity {
-        let (compiled, state) = (&self.content.compiled, &mut *self.state);
-        let maker = template.map_or(&compiled.makers[table.index()], |id| &compiled.templates[id.index()]);
-        let given = cells.len();
-        let is_given =
-            |cells: &[(ColumnId, Word)], column| cells[..given].iter().any(|cell| cell.0 == column);
-        for &(column, ref fill) in &maker.fills {
-            match *fill {
-                _ if is_given(cells, column) => {}
-                Fill::Value(value) => cells.push((column, value)),
-                Fill::Symbol(symbol) => cells.push((column, state.context.symbols[symbol.index()])),
-                Fill::Routine(_) => {}
-            }
-        }
-        let has_room = state.store.seats(table).count() < state.context.limits.rows;
-        let Some(entity) = has_room.then(|| state.store.spawn(table, cells).ok()).flatten() else {
-            state.raise(origin.span, FaultKind::TooManyRows, origin.subject, 1);
-            return Entity::EMPTY;
-        };
-        state.context.makers.note(&state.store, table, entity);
-        for (column, fill) in &maker.fills {
-            if let (Fill::Routine(kernel), false) = (fill, is_given(cells, *column)) {
-                let missing_before = self.state.faults.last_missing.take();
-                self.call(kernel, &mut [entity.0], Some((table, entity)));
-                if std::mem::replace(&mut self.state.faults.last_missing, missing_before).is_some() {
-                    self.state.store.cancel_spawn(table, entity);
-                    return Entity::EMPTY;
-                }
-            }
-        }
-        self.queue_spawn_hooks(table, entity, origin.span);
-        entity
     }
 }
 
 impl State {
     #[inline]
-    fn new_value(
+    pub(super) fn new_value(
         &mut self,
         target: Target,
         old: Word,
@@ -232,7 +169,7 @@ impl State {
         let (owner, key) = (Entity(args[0]), origin.texts.keep(&mut self.store, args[1], key));
         let old = self.store.entry(map, owner, key);
         if let Some(new) = self.new_value(Target::Variable(map), old, combine, args[2], origin) {
-            self.store.set_entry(map, owner, key, new);
+            self.store.set_entry(map, owner, key, new, timer_of(combine, args.get(3)));
         }
     }
 
@@ -246,7 +183,8 @@ impl State {
     ) -> usize {
         let (shape, store) = (self.store.schema()[map].shape, &mut self.store);
         let is_number = matches!(shape.value(), ValueType::Int | ValueType::Num);
-        if !is_number || shape.key() == ValueType::Text || !self.watches.is_empty() {
+        let may_end_timer = combine.is_none() && store.has_timed_entries(map);
+        if !is_number || shape.key() == ValueType::Text || may_end_timer || !self.watches.is_empty() {
             return 0;
         }
         let is_num = shape.value() == ValueType::Num;
@@ -259,20 +197,6 @@ impl State {
             }),
             Some(op) => store.update_entries(map, entries, |old, by| sound(op.apply([old, by, 0, 0]), by)),
             None => store.update_entries(map, entries, |_, new| sound((new, None), new)),
-        }
-    }
-
-    /// The row that a relation has for these cells' ends, or the empty link if one of them is nobody.
-    pub fn existing_pair(&self, table: TableId, cells: &[(ColumnId, Word)]) -> Option<Entity> {
-        let schema = self.store.schema();
-        let relation = schema[table].relation()?;
-        let end = |link: ColumnId| {
-            let entity = Entity(cells.iter().find(|cell| cell.0 == link)?.1);
-            self.store.seats(schema[link].target()?).row_of(entity).map(|_| entity)
-        };
-        match end(relation.from).zip(end(relation.to)) {
-            Some((from, to)) => Some(self.store.pair(table, from, to)).filter(|pair| !pair.is_empty()),
-            None => Some(Entity::EMPTY),
         }
     }
 }

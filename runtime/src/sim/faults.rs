@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::State;
 use crate::exec::blocks::lock;
 use crate::exec::{Mail, Subject};
-use crate::types::{Date, Fault};
+use crate::types::Fault;
 
 #[derive(Clone, Default)]
 pub struct Faults {
@@ -24,7 +24,7 @@ impl State {
         let said = (kind == FaultKind::HostFailed).then(|| lock(&self.context.host_errors).remove(&span));
         if !self.faults.records.contains_key(&(span, kind)) {
             let entity = subject.map(|(table, entity)| self.print(entity.0, ValueType::Entity(table)));
-            let (place, date) = (self.sources.place(span), Date(self.context.today));
+            let (place, date) = (self.sources.place(span), self.today());
             let message = said.flatten().map_or(kind.to_string(), |said| format!("{kind}: {said}"));
             self.faults.records.insert((span, kind), Fault { place, message, entity, date, count: 0 });
         }

@@ -1,7 +1,7 @@
 //! A running world, and the order of its day.
 
 use fief_lang::program::{Cadence, Only, PackId};
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Date, Unit};
 
 use super::events::Events;
 use super::rules::Rules;
@@ -56,22 +56,22 @@ impl Game {
     /// `false` if the calendar has ended.
     pub fn play_day(&mut self, content: &Loaded) -> bool {
         let Game { state, rules, events, only } = self;
-        if state.context.today == Date::LAST {
+        let calendar = content.compiled.schema.calendar;
+        if state.context.today == Date::last(calendar) {
             return false;
         }
-        let (today, start) = (state.context.today.plus_days(1).0, state.context.start);
+        let (today, start) = (state.context.today.plus(1, Unit::Days, calendar).0, state.context.start);
         state.context.today = today;
         state.context.history.start_day();
         state.context.deferred.clear();
         state.queue.start_day();
-        state.store.expire(today.word());
         state.context.start_compiling_day(&state.store, content.compiled.kernels());
         events.tallies.start_day();
 
         let (play, only) = (&mut Play { content, state }, only.as_ref());
-        play.tell_watches(|watches, world| watches.notice_all(world, "as its timer ran out"));
+        play.expire();
         rules.run(play, |id, rule| {
-            rule.cadence.is_due(today, start) && only.is_none_or(|only| only.rules.contains(&id))
+            rule.cadence.is_due(today, start, calendar) && only.is_none_or(|only| only.rules.contains(&id))
         });
         events.empty_queue(play);
         events.run_scheduled(play);

@@ -15,11 +15,13 @@ mod rules;
 mod savepoint;
 mod settle;
 mod shared_scans;
+mod spawn;
 mod state;
+mod timers;
 mod watch;
 
 pub use effects::Play;
 pub use game::Game;
 pub use savepoint::{Savepoint, StateSavepoint};
-pub use state::State;
+pub use state::{Handed, State};
 pub use watch::WatchedPlace;

@@ -5,7 +5,7 @@ use fief_stdlib::FaultKind;
 
 use super::State;
 use crate::exec::{LINE_BYTES, Subject};
-use crate::types::{Date, Line};
+use crate::types::Line;
 
 #[derive(Clone, Default)]
 pub struct Output {
@@ -21,7 +21,7 @@ impl Output {
 
 impl State {
     pub fn log(&mut self, text: String, span: Span, subject: Subject) {
-        self.push_line(Line { date: Some(Date(self.context.today)), text }, span, subject);
+        self.push_line(Line { date: Some(self.today()), text }, span, subject);
     }
 
     /// A line of the engine's, about something that happened today.

@@ -211,7 +211,7 @@ impl Play<'_> {
         }
         // Built texts are interned, since they outlive the routine that fires it.
         let params = args.iter().zip(&self.content.program()[event].locals);
-        let is_queued = due <= self.state.context.today.word();
+        let is_queued = due.cast_signed() <= self.state.context.today.word().cast_signed();
         if is_queued && !self.enqueue(event, owner, Cause::Fired, &[], origin.span) {
             return;
         }

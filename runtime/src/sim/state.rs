@@ -1,10 +1,11 @@
 //! The part of a world that running scripts read and change.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use fief_lang::bytecode::{Symbol, Symbols};
 use fief_lang::source::{Sources, Span};
-use fief_store::{ColumnId, Entity, Store, TableId, ValueType, Word};
+use fief_store::{ColumnId, Entity, Exceptions, Seat, Store, TableId, ValueType, Word};
 
 use super::faults::Faults;
 use super::output::Output;
@@ -12,6 +13,7 @@ use super::queue::Queue;
 use super::watch::{Watches, Writer};
 use crate::content::{HOST, Loaded};
 use crate::exec::{Context, Engine, Executor, View, printed};
+use crate::types::{Date, Value};
 
 pub struct State {
     pub store: Store,
@@ -28,12 +30,33 @@ pub struct State {
     pub leaving: Vec<(TableId, Entity)>,
     /// What routines have said since it was last taken.
     pub said: Vec<String>,
+    /// Likewise, what they have handed over.
+    pub handed: Vec<Handed>,
+    /// How the world differs from the packs' starting rows, such as in their seats.
+    pub exceptions: Arc<Exceptions>,
     /// Whether to print each event that runs or is dropped, as a golden does.
     pub narrates: bool,
     pub profiles: bool,
     pub(super) writer: Writer,
     pub(super) executor: Executor,
     pub(super) spare_cells: Vec<(ColumnId, Word)>,
+    pub(super) spare_rows: Vec<(TableId, Seat)>,
+}
+
+/// A value that a routine gives its caller.
+pub struct Handed {
+    /// Which of the routine's it is.
+    pub number: u32,
+    pub ty: ValueType,
+    pub word: Word,
+    /// That of a text, whose word may not outlive the routine.
+    pub text: String,
+}
+
+impl Handed {
+    pub fn value(self, view: View) -> Value {
+        if self.ty == ValueType::Text { Value::Text(self.text) } else { view.value(self.word, self.ty) }
+    }
 }
 
 impl State {
@@ -50,11 +73,14 @@ impl State {
             queue: Queue::default(),
             leaving: vec![],
             said: vec![],
+            handed: vec![],
+            exceptions: Arc::default(),
             narrates: false,
             profiles: false,
             writer: Writer::Outside,
             executor: Executor::default(),
             spare_cells: vec![],
+            spare_rows: vec![],
         }
     }
 
@@ -68,6 +94,7 @@ impl State {
             watches: self.watches.clone(),
             queue: self.queue.copy(),
             profiles: self.profiles,
+            exceptions: self.exceptions.clone(),
             ..State::new(content, self.store.clone(), context)
         }
     }
@@ -87,7 +114,7 @@ impl State {
         for symbol in symbols {
             self.context.symbols.push(match symbol {
                 Symbol::Text(text) => self.store.intern(text),
-                Symbol::Key(table, key) => self.store.keyed(*table, key).unwrap_or_default().0,
+                Symbol::Key(table, key) => self.store.first_keyed(*table, key).unwrap_or_default().0,
             });
         }
     }
@@ -109,6 +136,10 @@ impl State {
     /// The time, if anything is being timed.
     pub(super) fn clock(&self) -> Option<Instant> {
         self.profiles.then(Instant::now)
+    }
+
+    pub fn today(&self) -> Date {
+        self.view().date(self.context.today)
     }
 
     pub fn print(&self, value: Word, ty: ValueType) -> String {

@@ -17,6 +17,8 @@ pub enum Writer {
     Outside,
     Rule(RuleId),
     Event(EventId),
+    /// That of a row which has run out.
+    Timer,
 }
 
 /// A statement that writes.
@@ -133,6 +135,7 @@ impl Watched<'_> {
             Writer::Rule(rule) => format!("by rule {} at {place}", self.program[rule].name),
             Writer::Event(event) => format!("by event {} at {place}", self.program[event].name),
             Writer::Outside => format!("at {place}"),
+            Writer::Timer => "as its timer ran out".into(),
         }
     }
 }
@@ -204,7 +207,9 @@ impl Watches {
     /// Reports what has changed with no statement behind it, or through a removal.
     pub(super) fn notice_all(&mut self, world: Watched, cause: &str) {
         for watch in &mut self.0 {
-            let (now, removal) = (watch.place.reading(world.store), watch.removal.take());
+            let now = watch.place.reading(world.store);
+            // A row that starts to leave is there until the world settles.
+            let removal = watch.removal.take_if(|write| write.writer != Writer::Timer || now != watch.seen);
             watch.report(world.store, now, || removal.map_or(cause.into(), |write| world.cause(write)));
         }
     }

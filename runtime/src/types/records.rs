@@ -3,49 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use fief_stdlib::calendar;
-
-/// A day of the Gregorian calendar, in the years 1 to 9999. It prints as `1444-11-11`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Date(pub(crate) calendar::Date);
-
-impl Date {
-    /// `None` if there is no such day.
-    pub fn new(year: u16, month: u8, day: u8) -> Option<Date> {
-        calendar::Date::new(year.into(), month.into(), day.into()).map(Date)
-    }
-
-    /// The year, the month and the day.
-    pub fn parts(self) -> (u16, u8, u8) {
-        let (year, month, day) = self.0.parts();
-        (year as u16, month as u8, day as u8)
-    }
-
-    /// That many days on, unless the calendar ends first.
-    pub fn plus_days(self, days: u64) -> Option<Date> {
-        Date::exact(self.0.plus_days(days.into()))
-    }
-
-    /// That many years on, unless the calendar ends first.
-    pub fn plus_years(self, years: u64) -> Option<Date> {
-        Date::exact(self.0.plus_months(i128::from(years) * 12))
-    }
-
-    /// The days from an earlier date to this one.
-    pub fn days_since(self, earlier: Date) -> i64 {
-        self.0.days_since(earlier.0)
-    }
-
-    fn exact((date, fault): fief_stdlib::Outcome<calendar::Date>) -> Option<Date> {
-        fault.is_none().then_some(Date(date))
-    }
-}
-
-impl fmt::Display for Date {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+use super::Date;
 
 /// Something that a script has printed. A logged line prints as `DATE text`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Operands that lie near the edges at which quick forms give up.
 
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Calendar, Duration};
 use fief_stdlib::dice::fold;
 use fief_stdlib::{Kind, Op};
 
@@ -21,12 +21,16 @@ fn sample(kind: Kind, noise: u64) -> u64 {
         _ => noise as i64 >> (choice % 64),
     };
     let nums = [0.0, 0.5, 2.5, 0.499_999_999_999_999_94, 1e-310, 1e300, f64::INFINITY, f64::NAN];
+    let days = Calendar::GREGORIAN.days();
+    let calendar = Calendar::of_months(&[30, 5, 40]).filter(|_| noise & 4 == 0).unwrap_or_default();
     match kind {
         Kind::Int => int as u64,
         Kind::Num if noise & 4 == 0 => (nums[choice % nums.len()] * sign as f64).to_bits(),
         Kind::Num => (int as f64 / [1.0, 2.0, 7.0][choice % 3]).to_bits(),
-        Kind::Date if noise & 1 == 0 => [Date::FIRST, Date::LAST][choice % 2].word(),
-        Kind::Date => noise % Date::LAST.word(),
+        Kind::Date if noise & 1 == 0 => [*days.start(), *days.end()][choice % 2] as u64,
+        Kind::Date => (days.start() + (noise >> 1) as i64 % (days.end() - days.start())) as u64,
+        Kind::Calendar => calendar.word(),
+        Kind::Duration => (int << 32) as u64 | Duration::tag(calendar) | nudge as u64,
         Kind::Flag | Kind::Bits => noise,
     }
 }

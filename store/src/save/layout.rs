@@ -76,6 +76,7 @@ pub fn write(out: &mut Writer, schema: &Schema) {
             write_type(out, *ty);
         });
     });
+    out.counted(schema.calendar.months().map_or(&[][..], |months| &months.lengths));
 }
 
 fn write_type(out: &mut Writer, ty: ValueType) {
@@ -87,6 +88,7 @@ fn write_type(out: &mut Writer, ty: ValueType) {
         ValueType::Text => [4, NONE],
         ValueType::Enum(id) => [5, id.0],
         ValueType::Entity(table) => [6, table.0],
+        ValueType::Duration => [7, NONE],
     });
 }
 
@@ -111,6 +113,10 @@ pub fn read(input: &mut Reader) -> Outcome<Schema> {
             fields: input.list(|input| Ok((input.text()?, read_type(input, &schema)?)))?,
         })
     })?;
+    let months: Vec<u8> = if input.version == 1 { vec![] } else { input.counted()? };
+    if !months.is_empty() {
+        schema.calendar = Calendar::of_months(&months).ok_or(UNKNOWN)?;
+    }
     for (id, column) in (0..).map(ColumnId).zip(&schema.columns) {
         schema.tables[column.table.index()].columns.push(id);
     }
@@ -180,6 +186,7 @@ fn read_type(input: &mut Reader, schema: &Schema) -> Outcome<ValueType> {
         [4, _] => ValueType::Text,
         [5, id] if (id as usize) < schema.enums.len() => ValueType::Enum(EnumId(id)),
         [6, table] if (table as usize) < schema.tables.len() => ValueType::Entity(TableId(table)),
+        [7, _] => ValueType::Duration,
         _ => return Err(UNKNOWN),
     })
 }

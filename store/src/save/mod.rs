@@ -24,9 +24,6 @@ use crate::{Entity, Schema, Store, TopicId, Word};
 
 const _: () = assert!(cfg!(target_endian = "little"), "columns are saved and hashed as they lie in memory");
 
-/// The last day of the year 9999.
-const LAST_DATE: Word = 3_652_058;
-
 /// What a world's future depends on, besides its store.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Moment {

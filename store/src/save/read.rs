@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::blocks::Reader;
-use super::{LAST_DATE, Moment, Outcome, Unreadable, format_1, require};
+use super::{Moment, Outcome, Unreadable, format_1, require};
 use crate::cells::Width;
 use crate::with_slice;
 use crate::*;
@@ -12,8 +12,10 @@ use crate::*;
 const BAD_VALUE: &str = "it holds a value that its place cannot";
 
 pub fn moment(input: &mut Reader, schema: &Schema) -> Outcome<Moment> {
-    let [start, today, seed, statements] = input.one()?;
-    require(start <= today && today <= LAST_DATE && statements < 1 << 63, "its dates are out of order")?;
+    let [start, today, seed, statements]: [Word; 4] = input.one()?;
+    let are_in_order =
+        [start, today].iter().all(|&date| schema.calendar.has(date)) && start as i64 <= today as i64;
+    require(are_in_order && statements < 1 << 63, "its dates are out of order")?;
     let tries = input.list(|input| {
         let [topic, entity, tries] = input.one::<[Word; 3]>()?;
         require(topic < schema.topics.len() as Word && tries < 1 << 63, BAD_VALUE)?;
@@ -63,8 +65,8 @@ pub fn store(input: &mut Reader, schema: Arc<Schema>) -> Outcome<Store> {
                 values.take(&store, declared.shape.key(), key)?,
                 values.take(&store, declared.shape.value(), value)?,
             );
-            let until = Some(until).filter(|&until| until != Word::MAX);
-            require(until.is_none_or(|until| until <= LAST_DATE), BAD_VALUE)?;
+            let until = Holding::timer_from_word(until);
+            require(until.is_none_or(|until| schema.calendar.has(until)), BAD_VALUE)?;
             require(store.hold(variable, Holding { owner: Entity(owner), key, value, until }), BAD_VALUE)?;
         }
     }
@@ -103,7 +105,7 @@ fn occupancy(input: &mut Reader) -> Outcome<Occupancy> {
 
 fn entry(input: &mut Reader, schema: &Schema) -> Outcome<Entry> {
     let [topic, owner, due] = input.one::<[Word; 3]>()?;
-    require(topic < schema.topics.len() as Word && due <= LAST_DATE, BAD_VALUE)?;
+    require(topic < schema.topics.len() as Word && schema.calendar.has(due), BAD_VALUE)?;
     let topic = TopicId(topic as u32);
     let implied = format_1::implied_values(input.version, &schema[topic]);
     let mut values = input.many((schema[topic].fields.len() - implied.len()) as u32)?;
@@ -120,10 +122,10 @@ impl Values {
     /// The value as the store holds it, unless it is none of its type.
     fn take(&self, store: &Store, ty: ValueType, value: Word) -> Outcome<Word> {
         let is_sound = match ty {
-            ValueType::Int => true,
+            ValueType::Int | ValueType::Duration => true,
             ValueType::Num => f64::from_bits(value).is_finite(),
             ValueType::Flag => value <= 1,
-            ValueType::Date => value <= LAST_DATE,
+            ValueType::Date => store.schema.calendar.has(value),
             ValueType::Text => value < self.texts.len() as Word,
             ValueType::Enum(id) => value < store.schema[id].members.len() as Word,
             ValueType::Entity(table) => value == 0 || store.seats(table).has_held(Entity(value)),

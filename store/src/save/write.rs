@@ -61,12 +61,12 @@ impl Store {
         for (variable, declared) in (0..).map(VariableId).zip(&schema.variables) {
             out.list(
                 &self.holdings(variable).collect::<Vec<_>>(),
-                |out, Holding { owner, key, value, until }| {
+                |out, held @ Holding { owner, key, value, .. }| {
                     out.one([
                         owner.0,
                         renumbered(declared.shape.key(), *key),
                         renumbered(declared.shape.value(), *value),
-                        until.unwrap_or(Word::MAX),
+                        held.timer_word(),
                     ]);
                 },
             );

@@ -229,8 +229,8 @@ impl Play {
                     None if is_list || self.model.is_nobody(variable, member.0) => {
                         self.store.delete(variable, owner, member.0)
                     }
-                    _ if is_list => self.store.insert(variable, owner, member),
-                    _ => self.store.set_entry(variable, owner, member.0, value),
+                    _ if is_list => self.store.insert(variable, owner, member, None),
+                    _ => self.store.set_entry(variable, owner, member.0, value, Timer::Keep),
                 }
                 let held = held.map(|value| if is_list { 0 } else { value });
                 self.model.hold(variable, owner, member.0, held, Timer::Keep);
@@ -257,7 +257,7 @@ impl Play {
         self.store.remove(&self.leaving, self.today);
         self.model.remove(&std::mem::take(&mut self.leaving), self.today);
         self.today += 1;
-        self.store.expire(self.today);
+        self.store.expire(self.today, |_, _| {});
         self.model.expire(self.today);
     }
 

@@ -56,7 +56,7 @@ fn a_million_rows_move_to_one_target_and_join_one_list() {
     let mut store = sketch.load(&[(realm, &|_| first(0).0)]);
     for seat in (0..MILLION).rev() {
         store.set(realm, first(seat), first(1).0);
-        store.insert(subjects, first(1), first(seat));
+        store.insert(subjects, first(1), first(seat), None);
         assert_eq!(store.linked_count(realm, first(0)), seat);
     }
     assert!((0..MILLION).all(|seat| store.contains(subjects, first(1), first(seat).0)));
@@ -76,7 +76,7 @@ fn warm_days_allocate_nothing() {
     let mut store = sketch.load(&[(camp, &|seat| first(seat % 50).0)]);
     let mut leaving = Vec::new();
     let mut day = |today: u32| {
-        store.expire(today.into());
+        store.expire(today.into(), |_, _| {});
         store.tidy();
         drop(store.pass(army, &[Claim { column: size, shadow: true }], 512));
         for turn in today * 20..(today + 1) * 20 {
@@ -86,7 +86,7 @@ fn warm_days_allocate_nothing() {
             store.spawn(siege, &[(ends.from, new.0), (ends.to, town)]).unwrap();
             store.set(camp, other, town);
             store.set_variable(weary, other, 1, Timer::Until(Word::from(today) + 30));
-            store.insert(foes, new, other);
+            store.insert(foes, new, other, None);
             leaving.clear();
             leaving.push((army, old));
             store.cascading(army, old, &mut leaving);

@@ -25,7 +25,7 @@ proptest! {
             for &(seat, value) in writes {
                 let key = store.intern(&seat.to_string());
                 store.set_variable(single, first(seat), value, Timer::Until(value));
-                store.set_entry(map, Entity::WORLD, key, value);
+                store.set_entry(map, Entity::WORLD, key, value, fief_store::Timer::End);
             }
             store
         };
@@ -53,7 +53,9 @@ fn map_keys_come_in_the_order_of_their_type() {
     let texts = ["é", "a", "Z", ""].map(|text| store.intern(text));
     let ints = [3, 0, -1, i64::MIN].map(|int| int as Word);
     for (map, descending) in [(by_int, ints), (by_text, texts)] {
-        descending.iter().for_each(|&key| store.set_entry(map, Entity::WORLD, key, 1));
+        descending
+            .iter()
+            .for_each(|&key| store.set_entry(map, Entity::WORLD, key, 1, fief_store::Timer::End));
         let mut keys = Vec::new();
         store.members(map, Entity::WORLD, &mut keys);
         keys.reverse();

@@ -75,11 +75,14 @@ impl Writer {
             Num if self.noise.one_in(12) => "1e308",
             Num => self.noise.pick(&["0.0", "0.5", "1.0", "2.5", "(-0.3)", "10%", "40.0"]),
             Flag => self.noise.pick(&["true", "false", "chance(0.5)"]),
-            Date => self.noise.pick(&["today", "start_date", "0999-12-25"]),
+            Date => self.noise.pick(&["today", "start_date", "0999-01-02", "date(-3, 1, 2)"]),
             Kind => self.noise.pick(&["Kind.farm", "Kind.port", "Kind.fort"]),
             Text => self.noise.pick(&["\"\"", "\"realm\"", "\"abbey\""]),
             One(table) if self.body.this == Some(table) => "self",
             Maybe(table) if self.body.this == Some(table) && self.noise.one_in(2) => "self",
+            Maybe(Realm) if self.schema.has_keys && self.noise.one_in(2) => {
+                self.noise.pick(&["Realm.r0", "Realm.r1", "Realm.r2"])
+            }
             One(table) | Maybe(table) => {
                 return format!("{table:?}[{}]", self.noise.below(self.schema.rows(table)));
             }
@@ -149,7 +152,7 @@ impl Writer {
     }
 
     /// A source, and the type of its members. The turns are multiplied by how many it may have.
-    fn source(&mut self, wanted: Option<Type>, depth: usize) -> Option<(String, Type)> {
+    pub(super) fn source(&mut self, wanted: Option<Type>, depth: usize) -> Option<(String, Type)> {
         let [realms, towns, pops] = TABLES.map(|table| self.schema.rows(table) + 8);
         let roads = 200.min(2 * towns);
         let sources = [
@@ -224,8 +227,9 @@ impl Writer {
         let form = self.noise.pick(forms);
         if form == "in" {
             let (source, member) = self.nested(|writer| writer.source(None, depth))?;
+            let operator = self.noise.pick(&["in", "not in"]);
             return Some(format!(
-                "({} in {source})",
+                "({} {operator} {source})",
                 self.value(if let One(table) = member { Maybe(table) } else { member }, depth)
             ));
         }
@@ -281,6 +285,11 @@ fn forms(ty: Type) -> &'static [&'static str] {
             "roll($i, 9)",
             "($d - $d)",
             "$d.day",
+            "$d.year",
+            "days_left($T.cursed)",
+            "days_left($T.stock[$k])",
+            "days_left($R in $R.rivals)",
+            "days_left($R)",
             "($R.opinion[$R] ?? 0)",
             "$T.stock[$k]",
             "count($T.pops)",

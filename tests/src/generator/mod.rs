@@ -14,7 +14,7 @@ use schema::{Schema, Table, Type};
 
 #[derive(Clone)]
 pub struct Generated {
-    /// Each statement has a line of its own.
+    /// Each statement has a line of its own, and so has each setting of its manifest, in a comment.
     pub script: String,
     /// The pairs of `Road`, as a data file.
     pub roads: String,
@@ -39,8 +39,15 @@ impl Generated {
     }
 
     pub fn pack(&self) -> Pack {
-        let files = [("main.fief", &self.script), ("data/Road.csv", &self.roads)];
-        Pack::from_files("generated", files.map(|(name, text)| (name.to_string(), text.clone().into_bytes())))
+        let mut files = vec![("main.fief", self.script.clone()), ("data/Road.csv", self.roads.clone())];
+        files.extend(
+            self.script
+                .contains("table Realm keyed")
+                .then(|| ("data/Realm.csv", schema::KEYED_REALMS.into())),
+        );
+        let settings = self.script.lines().filter_map(|line| line.strip_prefix("# pack.toml: "));
+        files.push(("pack.toml", settings.map(|line| format!("{line}\n")).collect()));
+        Pack::from_files("generated", files.into_iter().map(|(name, text)| (name.into(), text.into_bytes())))
     }
 }
 

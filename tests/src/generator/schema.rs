@@ -89,17 +89,25 @@ impl Field {
     }
 }
 
+pub const KEYED_REALMS: &str = "key,gold,liege\nr0,5,r1\nr1,,r1\nr2,7,\n";
+
 pub struct Schema {
     rows: [usize; 3],
     pub has_dynamic_pops: bool,
     pub has_fixed_roads: bool,
+    pub has_keys: bool,
 }
 
 impl Schema {
     pub fn new(noise: &mut Noise) -> Schema {
         let pops = noise.pick(&[1, 40, 300, 700, 1100, 1300, 1300, 2100, 9000]);
         let rows = [3 + noise.below(10), noise.pick(&[2, 9, 9, 30, 70, 600]), pops + noise.below(64)];
-        Schema { rows, has_dynamic_pops: noise.one_in(2), has_fixed_roads: noise.one_in(2) }
+        Schema {
+            rows,
+            has_dynamic_pops: noise.one_in(2),
+            has_fixed_roads: noise.one_in(2),
+            has_keys: noise.one_in(2),
+        }
     }
 
     /// At the start.
@@ -123,9 +131,14 @@ impl Schema {
         let [people, hope, purse] =
             [["in 0..5000", "in -9..1_000_000_000_000"], ["in 0..1", "in -3.."], ["in -50..80", "in 0.."]]
                 .map(|[narrow, wide]| noise.pick(&["", "", narrow, wide]));
+        let keyed = if self.has_keys { "keyed " } else { "" };
+        // These pass the zero date within days.
+        let short_months = "# pack.toml: months = [2, 3, 1]\n# pack.toml: start = '0000-02-02'\n";
+        let calendar = noise.pick(&["", "", "# pack.toml: start = '0000-12-29'\n", short_months]);
         format!(
-            "enum Kind {{ farm, port, mine, fort }}
-table Realm dynamic archived rows {realms} {{
+            "{calendar}clause picture: int
+enum Kind {{ farm, port, mine, fort }}
+table Realm {keyed}dynamic archived rows {realms} {{
 name: text = \"realm\"
 gold: num = random(-20, 100)
 rank: int in -5..100 = seat

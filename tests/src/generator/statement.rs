@@ -28,7 +28,7 @@ impl Writer {
         {
             return self.own_arithmetic(table);
         }
-        match self.noise.below(if depth == 0 { 15 } else { 23 }) {
+        match self.noise.below(if depth == 0 { 15 } else { 24 }) {
             0 | 1 => self.define(true),
             2 => self.assign_local(),
             3..10 => self.write(),
@@ -56,6 +56,10 @@ impl Writer {
                     self.block(format!("{weight} =>"), 0);
                 }
                 self.line("}");
+            }
+            23 if self.body.is_event => {
+                let opening = self.noise.pick(&["hidden", "tell \"{era}\""]);
+                self.block(opening.into(), depth - 1);
             }
             _ => {}
         }
@@ -132,19 +136,26 @@ impl Writer {
             Realm => &[
                 "rivals += $R",
                 "rivals += $R",
+                "rivals += $R for clamp($i, 0, 3) days",
+                "opinion[$R] = $i for 2 days",
+                "allies += $R",
                 "rivals -= $R",
                 "rivals = []",
                 "opinion[$R] += clamp($i, -3, 3)",
                 "opinion[$R] = $i",
                 "opinion -= $R",
-                "allies += $R",
                 "patrons += $R",
                 "allies -= $R",
             ],
             Town if !self.schema.has_fixed_roads && self.body.turns < 100 => {
                 &["roads += $T", "roads -= $T", "stock[$k] += 1"]
             }
-            Town => &["stock[$k] += clamp($i, -3, 3)", "stock[$k] = $i", "stock -= $k"],
+            Town => &[
+                "stock[$k] += clamp($i, -3, 3)",
+                "stock[$k] = $i",
+                "stock[$k] = $i for clamp($i, 0, 3) days",
+                "stock -= $k",
+            ],
             Pop => return,
         };
         let form = self.noise.pick(forms);
@@ -155,7 +166,7 @@ impl Writer {
     /// Each happens only a few times a day, however often it is reached.
     fn request(&mut self) {
         let mut forms = vec![
-            "log \"{$i} {$n:2} {$R} {$T} {$t} {$d} {$f} {$R.rivals} {$T.stock}\"".to_string(),
+            "log \"{$i} {$n:2} {$n:+1%} {$R} {$T} {$t} {$d} {$f} {$R.rivals} {$T.stock}\"".to_string(),
             "remove $R".into(),
         ];
         forms.extend(self.schema.has_dynamic_pops.then(|| "remove $P".into()));
@@ -164,10 +175,23 @@ impl Writer {
                 [
                     "spawn Realm { liege: $R, gold: $n }",
                     "spawn orphan",
+                    "spawn orphan for clamp($i, 0, 3) days",
+                    "spawn Pact { from: $R, to: $R } for 2 days",
                     "spawn Pact { from: $R, to: $R, tribute: $n }",
                 ]
                 .map(Into::into),
             );
+            if self.schema.has_keys {
+                forms.extend(
+                    [
+                        "spawn Realm.r0",
+                        "spawn Realm.r1 { rank: $i } for 2 days",
+                        "remove Realm.r0",
+                        "remove Realm.r1",
+                    ]
+                    .map(Into::into),
+                );
+            }
             forms.extend(self.schema.has_dynamic_pops.then(|| "spawn Pop { town: $T, wealth: $n }".into()));
             for (number, (table, param)) in self.events.clone().into_iter().enumerate() {
                 let arg = if param == One(Realm) {

@@ -27,6 +27,9 @@ impl Oracle<'_> {
     pub(super) fn ask(&mut self, attempt: &Attempt, number: u64, scope: &mut Scope) -> Outcome<bool> {
         let event = &self.program[attempt.event];
         let (Some(asks), Some(timeout)) = (&event.asks, &event.timeout) else { return Ok(false) };
+        if event.options.iter().all(|option| option.disabled) {
+            return Ok(false);
+        }
         let (table, asked) = (asks.ty.table().unwrap(), self.value(asks, scope)?);
         if !self.world.exists(table, asked) || !self.controlled.contains(&(table, asked)) {
             return Ok(false);
@@ -63,10 +66,9 @@ impl Oracle<'_> {
     }
 
     pub(super) fn time_out_choices(&mut self) {
-        let today = self.today.word();
-        let due = self.waiting.iter().filter(|choice| choice.timeout <= today).count();
+        let due = self.waiting.iter().filter(|choice| self.has_come(choice.timeout)).count();
         for _ in 0..due {
-            let position = self.waiting.iter().position(|choice| choice.timeout <= today).unwrap();
+            let position = self.waiting.iter().position(|choice| self.has_come(choice.timeout)).unwrap();
             let Choice { attempt, mut number, after_do, .. } = self.waiting.remove(position);
             let event = &self.program[attempt.event];
             let is_there = |local: &LocalId| {
@@ -75,8 +77,7 @@ impl Oracle<'_> {
             };
             if !self.has_owner(&attempt) {
             } else if event.required.iter().all(is_there) {
-                let _ = self.take_option(&attempt, number, &after_do);
-                self.queue_listeners(&attempt);
+                self.finish(&attempt, number, &after_do);
             } else if event.otherwise.is_some() {
                 number = if number == 0 { self.next_try(&attempt) } else { number };
                 self.run_otherwise(&attempt, number);

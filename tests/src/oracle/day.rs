@@ -1,6 +1,7 @@
 //! The order of a day.
 
 use fief_lang::program::{Cadence, EventId, Timing};
+use fief_stdlib::calendar::Date;
 use fief_store::{ColumnId, Entity, OnRemoval, TableId, Word};
 
 use super::event::{Attempt, Cause};
@@ -16,22 +17,39 @@ impl Oracle<'_> {
     }
 
     pub fn play_day(&mut self) {
-        self.today = self.today.plus_days(1).0;
+        let calendar = self.program.schema().calendar;
+        self.today = Date::from_word(self.today.word().wrapping_add(1));
         let (today, start) = (self.today, self.start);
         self.tries_today.clear();
-        self.world.variables.retain(|_, held| held.until.is_none_or(|until| until > today.word()));
-        self.run_rules(|cadence| cadence.is_due(today, start));
+        let has_come = |date: Word| Date::from_word(date) <= today;
+        self.world.expire(has_come);
+        for table in self.program.schema().table_ids() {
+            for row in self.world.tables[table.index()].clone() {
+                if row.until.is_some_and(has_come) && !self.program.schema()[table].is_archive() {
+                    self.start_leaving(table, row.entity);
+                }
+            }
+        }
+        self.run_rules(|cadence| cadence.is_due(today, start, calendar));
 
-        let due: Vec<_> = self.scheduled.extract_if(.., |(due, _)| *due <= today.word()).collect();
+        let due: Vec<_> = self.scheduled.extract_if(.., |(due, _)| has_come(*due)).collect();
         due.iter().for_each(|(_, attempt)| self.run_and_follow(attempt));
         self.time_out_choices();
 
-        let polled = self
-            .events(|event| matches!(event.timing, Timing::Every(cadence) if cadence.is_due(today, start)));
+        let polled = self.events(
+            |event| matches!(event.timing, Timing::Every(cadence) if cadence.is_due(today, start, calendar)),
+        );
         let mut attempts: Vec<Attempt> =
             polled.into_iter().flat_map(|event| self.attempts(event, Cause::Polled)).collect();
         attempts.retain(|attempt| self.passes_poll(attempt));
-        attempts.iter().for_each(|attempt| self.run_and_follow(attempt));
+        for attempt in attempts {
+            let attempt = if self.program[attempt.event].is_decision {
+                self.draw_candidate(attempt)
+            } else {
+                Some(attempt)
+            };
+            attempt.iter().for_each(|attempt| self.run_and_follow(attempt));
+        }
         self.settle();
     }
 

@@ -1,14 +1,14 @@
 //! Changes to the world: at once, or as the messages and requests of a rule.
 
-use fief_lang::program::{TemplateId, Timing};
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::fit;
 use fief_stdlib::{FaultKind, Op};
-use fief_store::{ColumnId, Entity, Shape, TableId, ValueType, VariableId, Word};
+use fief_store::{ColumnId, Shape, TableId, ValueType, VariableId, Word};
 use indexmap::IndexMap;
 
-use super::event::{Attempt, Cause};
-use super::{Oracle, Scope};
+use super::Oracle;
+use super::event::Attempt;
+use super::spawn::NewRow;
 
 /// A place for one value, with its owner and its key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,10 +27,10 @@ pub struct Change {
 
 pub enum Effect {
     Write(Single, Change),
-    Insert(VariableId, Word, Word),
+    Insert(VariableId, Word, Word, Option<Word>),
     Delete(VariableId, Word, Word),
     Clear(VariableId, Word),
-    Spawn(TableId, Option<TemplateId>, Vec<(ColumnId, Word)>),
+    Spawn(NewRow),
     Remove(TableId, Word),
     Unpair(TableId, [Word; 2]),
     /// With the date on which it is due.
@@ -79,7 +79,9 @@ impl Oracle<'_> {
             Single::Variable(id, owner) => {
                 (ty_of(id), world.held(id, owner).value, world.held(id, owner).until)
             }
-            Single::Entry(map, owner, key) => (ty_of(map), world.entry(map, owner, key), None),
+            Single::Entry(map, owner, key) => {
+                (ty_of(map), world.entry(map, owner, key), world.entry_timer(map, owner, key))
+            }
         }
     }
 
@@ -93,13 +95,14 @@ impl Oracle<'_> {
                 self.world.change(map, owner, |held| {
                     held.entries.retain(|entry| entry.0 != key);
                     held.entries.extend((value != 0).then_some((key, value)));
+                    held.set_timer(key, until);
                 });
             }
         }
     }
 
     /// `None` if the place must keep its value.
-    fn changed(&mut self, ty: ValueType, old: Word, change: Change, span: Span) -> Option<Word> {
+    pub(super) fn changed(&mut self, ty: ValueType, old: Word, change: Change, span: Span) -> Option<Word> {
         let new = change.combine.map_or(change.value, |op| self.apply(op, &[old, change.value], span));
         if ty == ValueType::Num && !f64::from_bits(new).is_finite() {
             self.fault(span, FaultKind::StoredNotFinite);
@@ -116,9 +119,10 @@ impl Oracle<'_> {
                     self.write(place, new, change.combine.map_or(change.until, |_| until));
                 }
             }
-            Effect::Insert(list, _, member) if self.world.is_nobody(list, member) => {}
-            Effect::Insert(list, owner, member) => self.world.change(list, owner, |held| {
+            Effect::Insert(list, _, member, _) if self.world.is_nobody(list, member) => {}
+            Effect::Insert(list, owner, member, until) => self.world.change(list, owner, |held| {
                 held.entries.extend((!held.entries.contains(&(member, 0))).then_some((member, 0)));
+                held.set_timer(member, until);
             }),
             Effect::Delete(variable, owner, member) => {
                 let mut entries = self.world.held(variable, owner).entries;
@@ -127,11 +131,15 @@ impl Oracle<'_> {
                 self.world.change(variable, owner, |held| held.entries = entries);
             }
             Effect::Clear(variable, owner) => self.world.change(variable, owner, |held| held.entries.clear()),
-            Effect::Spawn(table, template, fields) => return self.make_row(table, template, fields, span),
+            Effect::Spawn(row) => return self.make_row(row, span),
             Effect::Remove(table, entity) => self.start_leaving(table, entity),
             Effect::Unpair(table, ends) => self.start_leaving(table, self.world.pair(table, ends)),
             Effect::Fire(due, attempt) => self.fire(due, attempt),
-            Effect::Log(text) => self.log.push(format!("{} {}", self.today, self.text(text))),
+            Effect::Log(text) => self.log.push(format!(
+                "{} {}",
+                self.today.printed(self.program.schema().calendar),
+                self.text(text)
+            )),
         }
         0
     }
@@ -186,67 +194,5 @@ impl Oracle<'_> {
         let (value, fault) = fit(pending.value);
         fault.into_iter().for_each(|kind| self.fault(pending.last, kind));
         value as Word
-    }
-
-    fn make_row(
-        &mut self,
-        table: TableId,
-        template: Option<TemplateId>,
-        mut fields: Vec<(ColumnId, Word)>,
-        span: Span,
-    ) -> Word {
-        let (program, schema) = (self.program, self.program.schema());
-        fields.retain(|&(column, value)| {
-            self.changed(schema[column].ty, 0, Change { combine: None, value, until: None }, span).is_some()
-        });
-        if let Some(relation) = schema[table].relation() {
-            let links = [relation.from, relation.to];
-            let mut ends = links.map(|link| fields.iter().find(|field| field.0 == link).unwrap().1);
-            fields.retain(|field| !links.contains(&field.0));
-            if links
-                .iter()
-                .zip(ends)
-                .any(|(&link, end)| !self.world.exists(schema[link].target().unwrap(), end))
-            {
-                return 0;
-            }
-            if let pair @ 1.. = self.world.pair(table, ends) {
-                fields.into_iter().for_each(|(column, value)| self.world.set(column, pair, value));
-                return pair;
-            }
-            if relation.symmetric {
-                ends.sort_by_key(|&end| Entity(end).seat());
-            }
-            fields.extend(links.into_iter().zip(ends));
-        }
-        let before = self.world.tables[table.index()].clone();
-        let entity = self.world.seat(table);
-        fields.iter().for_each(|&(column, value)| self.world.set(column, entity, value));
-        for &column in
-            schema[table].columns.iter().filter(|&&column| fields.iter().all(|field| field.0 != column))
-        {
-            let (table_name, name) = (&*schema[table].name, &*schema[column].name);
-            let of_template = template.and_then(|id| {
-                Some((&program[id], program[id].fields.iter().find(|field| field.0 == column)?))
-            });
-            let (names, formula) = match (of_template, &program.defaults[column.index()]) {
-                (Some((template, (_, formula))), _) => {
-                    (vec!["template", table_name, &template.name, name], formula)
-                }
-                (None, Some(formula)) => (vec!["column", table_name, name], formula),
-                (None, None) => continue,
-            };
-            let mut scope = Scope { is_default: true, ..self.scope(&names, 0, Some(table), entity) };
-            let Ok(value) = self.value(&formula.value, &mut scope) else {
-                self.world.tables[table.index()] = before;
-                return 0;
-            };
-            let change = Change { combine: None, value, until: None };
-            self.carry_out(Effect::Write(Single::Cell(column, entity), change), formula.value.span);
-        }
-        for event in self.events_with(&Timing::OnSpawn, table) {
-            self.queue.push_back(Attempt { event, owner: entity, args: vec![], cause: Cause::Hook });
-        }
-        entity
     }
 }

@@ -9,7 +9,7 @@ use super::{Oracle, Outcome, Scope};
 
 /// The places of the rolls that no script writes.
 const CHANCE: u64 = u64::MAX;
-const DRAW: u64 = u64::MAX - 1;
+pub const DRAW: u64 = u64::MAX - 1;
 
 #[derive(Clone)]
 pub struct Attempt {
@@ -45,7 +45,7 @@ impl Oracle<'_> {
     pub(super) fn fire(&mut self, due: Word, attempt: Attempt) {
         let event = &self.program[attempt.event];
         if event.disabled || event.table.is_some_and(|table| !self.world.exists(table, attempt.owner)) {
-        } else if due > self.today.word() {
+        } else if !self.has_come(due) {
             self.scheduled.push((due, attempt));
         } else {
             self.queue.push_back(attempt);
@@ -64,7 +64,7 @@ impl Oracle<'_> {
         *tries
     }
 
-    fn event_scope(&self, attempt: &Attempt, number: u64, option: Option<&str>) -> Scope {
+    pub(super) fn event_scope(&self, attempt: &Attempt, number: u64, option: Option<&str>) -> Scope {
         let event = &self.program[attempt.event];
         let names: Vec<&str> =
             ["event", self.table_name(event.table), &event.name].into_iter().chain(option).collect();
@@ -86,12 +86,15 @@ impl Oracle<'_> {
         })
     }
 
-    fn head(&mut self, attempt: &Attempt, scope: &mut Scope, rolls_chance: bool) -> Outcome<bool> {
+    /// Before a decision has a candidate, the clauses that name a target are left out.
+    pub(super) fn head(&mut self, attempt: &Attempt, scope: &mut Scope, rolls_chance: bool) -> Outcome<bool> {
         let event = &self.program[attempt.event];
-        if self.barred.get(&(attempt.event, attempt.owner)).is_some_and(|&until| until > self.today.word()) {
+        if self.barred.get(&(attempt.event, attempt.owner)).is_some_and(|&until| !self.has_come(until)) {
             return Ok(false);
         }
-        for clause in &event.head {
+        for clause in
+            event.head.iter().filter(|it| !attempt.args.is_empty() || !event.names_target(it.value()))
+        {
             match clause {
                 HeadClause::When(condition) if !self.holds(&condition.test, scope)? => return Ok(false),
                 HeadClause::When(_) => {}
@@ -107,9 +110,11 @@ impl Oracle<'_> {
 
     pub(super) fn passes_poll(&mut self, attempt: &Attempt) -> bool {
         let mut scope = self.event_scope(attempt, 0, None);
-        if let Some(Expr { kind: ExprKind::Constant(chance), .. }) = self.program[attempt.event].chance
-            && dice::unit(self.roll(&scope, CHANCE)) >= f64::from_bits(chance)
-        {
+        let most = match self.program[attempt.event].chance {
+            Some(Expr { kind: ExprKind::Constant(chance), .. }) => Some(f64::from_bits(chance)),
+            _ => self.program[attempt.event].most_chance,
+        };
+        if most.is_some_and(|most| dice::unit(self.roll(&scope, CHANCE)) >= most) {
             return false;
         }
         self.head(attempt, &mut scope, true).unwrap_or(false)
@@ -137,16 +142,39 @@ impl Oracle<'_> {
         }
         self.runs[attempt.event.index()] += 1;
         let cooldown = event.cooldown.as_ref().and_then(|until| self.value(until, &mut scope).ok());
-        self.barred.insert(
-            (attempt.event, attempt.owner),
-            if event.once { Word::MAX } else { cooldown.unwrap_or(0) },
-        );
-        if self.block(&event.effects, &mut scope).is_ok()
-            && !self.ask(attempt, number, &mut scope).unwrap_or(false)
-        {
-            let _ = self.take_option(attempt, number, &scope);
-            self.queue_listeners(attempt);
+        let until = if event.once { Some(i64::MAX as Word) } else { cooldown };
+        self.barred.extend(until.map(|until| ((attempt.event, attempt.owner), until)));
+        if self.block(&event.effects, &mut scope).is_ok() {
+            let _ = self.tell_story(event, &mut scope.clone());
+            if !self.ask(attempt, number, &mut scope).unwrap_or(false) {
+                self.finish(attempt, number, &scope);
+            }
         }
+    }
+
+    /// Nobody reads it here, but its faults count.
+    fn tell_story(&mut self, event: &Event, scope: &mut Scope) -> Outcome<()> {
+        for chain in std::iter::once(&event.titles).chain(&event.texts) {
+            for text in chain {
+                if text.condition.as_ref().map_or(Ok(true), |condition| self.holds(condition, scope))? {
+                    self.value(&text.value, scope)?;
+                    break;
+                }
+            }
+        }
+        self.values(event.clauses.iter().map(|(_, value)| value), scope).map(drop)
+    }
+
+    /// All that follows `do`.
+    pub(super) fn finish(&mut self, attempt: &Attempt, number: u64, after_do: &Scope) {
+        let taken = self.take_option(attempt, number, after_do).ok().flatten();
+        for after in &self.program[attempt.event].after {
+            let _ = self.block(
+                after,
+                &mut Scope { locals: after_do.locals.clone(), ..self.event_scope(attempt, number, None) },
+            );
+        }
+        self.queue_listeners(attempt, taken);
     }
 
     pub(super) fn run_otherwise(&mut self, attempt: &Attempt, number: u64) {
@@ -155,16 +183,22 @@ impl Oracle<'_> {
         }
     }
 
-    fn weighed_score(&mut self, weight: Option<&Expr>, scope: &mut Scope) -> Outcome<Option<i64>> {
-        let Some(weight) = weight else { return Ok(self.score(scope, DRAW, 1_f64.to_bits())) };
+    pub(super) fn weight(&mut self, weight: Option<&Expr>, scope: &mut Scope) -> Outcome {
+        let Some(weight) = weight else { return Ok(1_f64.to_bits()) };
         let value = self.value(weight, scope)?;
-        let value = self.apply(Op::Finite, &[value], weight.span);
-        Ok(self.score(scope, DRAW, value))
+        Ok(self.apply(Op::Finite, &[value], weight.span))
     }
 
-    pub(super) fn take_option(&mut self, attempt: &Attempt, number: u64, after_do: &Scope) -> Outcome<()> {
-        let mut best: Option<(Option<i64>, _, Scope)> = None;
-        'options: for option in &self.program[attempt.event].options {
+    fn weighed_score(&mut self, weight: Option<&Expr>, scope: &mut Scope) -> Outcome<Option<i64>> {
+        let weight = self.weight(weight, scope)?;
+        Ok(self.score(scope, DRAW, weight))
+    }
+
+    /// Gives its position.
+    fn take_option(&mut self, attempt: &Attempt, number: u64, after_do: &Scope) -> Outcome<Option<usize>> {
+        let (options, mut best) = (&self.program[attempt.event].options, None::<(Option<i64>, usize, Scope)>);
+        'options: for (position, option) in options.iter().enumerate().filter(|(_, option)| !option.disabled)
+        {
             let mut scope = Scope {
                 locals: after_do.locals.clone(),
                 ..self.event_scope(attempt, number, Some(&option.name))
@@ -176,17 +210,20 @@ impl Oracle<'_> {
             }
             let score = self.weighed_score(option.weight.as_ref(), &mut scope)?;
             if best.as_ref().is_none_or(|(best, ..)| score > *best) {
-                best = Some((score, option, scope));
+                best = Some((score, position, scope));
             }
         }
-        best.map_or(Ok(()), |(_, option, mut scope)| self.block(&option.body, &mut scope))
+        Ok(best.map(|(_, position, mut scope)| {
+            let _ = self.block(&options[position].body, &mut scope);
+            position
+        }))
     }
 
-    pub(super) fn queue_listeners(&mut self, heard: &Attempt) {
+    fn queue_listeners(&mut self, heard: &Attempt, taken: Option<usize>) {
         let mut listening = vec![];
         let mut drawn: Option<(i64, EventId, u64)> = None;
         for event in
-            self.events(|event| matches!(event.timing, Timing::Listener { to, .. } if to == heard.event))
+            self.events(|event| matches!(event.timing, Timing::Listener { to, option, .. } if to == heard.event && (option.is_none() || option == taken)))
         {
             let listener = &self.program[event];
             let Timing::Listener { params, .. } = &listener.timing else { continue };

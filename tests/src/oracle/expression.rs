@@ -5,8 +5,9 @@ use std::cmp::Ordering;
 use fief_lang::program::{Call, Expr, ExprKind, LocalId, Printed, Property, Relation, SourceKind, TextPart};
 use fief_lang::source::Span;
 use fief_stdlib::FaultKind;
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Date, Duration};
 use fief_stdlib::compare::Comparison;
+use fief_stdlib::print::Style;
 use fief_store::{Entity, Shape, TableId, ValueType, Word};
 
 use super::{Exit, Oracle, Outcome, Scope};
@@ -45,7 +46,7 @@ impl Oracle<'_> {
             ExprKind::Local(_) | ExprKind::This => self.subject(expr, scope)?.0,
             ExprKind::Today => self.today.word(),
             ExprKind::StartDate => self.start.word(),
-            ExprKind::Key(table, key) => self.world.keys[&(*table, key.to_string())],
+            ExprKind::Key(table, key) => self.seen().keys[&(*table, key.to_string())],
             ExprKind::AtSeat(table, seat) => {
                 let seat = self.value(seat, scope)? as i64;
                 self.at_seat(*table, seat, expr.span, scope)?
@@ -61,6 +62,14 @@ impl Oracle<'_> {
             ExprKind::Entry { map, owner, key } => {
                 let (entity, key) = (self.owner(owner.as_deref(), scope)?, self.value(key, scope)?);
                 self.holder(owner.is_none(), scope).entry(*map, entity, key)
+            }
+            ExprKind::DaysLeft { variable, owner, key } => {
+                let entity = self.owner(owner.as_deref(), scope)?;
+                let key = key.as_deref().map(|key| self.value(key, scope)).transpose()?;
+                let world = self.holder(owner.is_none(), scope);
+                self.days_left(key.map_or(world.held(*variable, entity).until, |key| {
+                    world.entry_timer(*variable, entity, key)
+                }))
             }
             ExprKind::Pair(table, ends) => {
                 let ends = self.values(&**ends, scope)?;
@@ -156,6 +165,10 @@ impl Oracle<'_> {
         Err(Exit::Missing)
     }
 
+    fn days_left(&self, until: Option<Word>) -> Word {
+        until.map_or(0, |until| Date::from_word(until).days_since(self.today).max(0) as Word)
+    }
+
     fn property(&mut self, property: Property, table: TableId, entity: Word) -> Word {
         let row = self.seen().row(table, entity);
         match property {
@@ -164,6 +177,8 @@ impl Oracle<'_> {
             Property::Exists => row.is_some().into(),
             Property::Leaving => row.is_some_and(|row| row.is_leaving).into(),
             Property::Controlled => 0,
+            Property::DaysLeft => self.days_left(row.and_then(|row| row.until)),
+            Property::KeyHash => fief_stdlib::dice::of_name(row.map_or("", |row| &row.key)),
             Property::Archived => {
                 let copy =
                     self.program.schema()[table].archive.and_then(|archive| self.seen().row(archive, entity));
@@ -218,9 +233,9 @@ impl Oracle<'_> {
         for part in parts {
             match part {
                 TextPart::Plain(plain) => text += plain,
-                TextPart::Value { value: Printed::Value(value), decimals } => {
+                TextPart::Value { value: Printed::Value(value), style } => {
                     let word = self.value(value, scope)?;
-                    text += &self.print(word, value.ty.value, *decimals);
+                    text += &self.print(word, value.ty.value, *style);
                 }
                 TextPart::Value { value: Printed::Members(source), .. } => {
                     let (mut items, mut source, mut map) = (vec![], source.clone(), None);
@@ -238,11 +253,13 @@ impl Oracle<'_> {
                                 self.print(
                                     self.holder(is_the_worlds, scope).entry(map, owner, member),
                                     ty,
-                                    None
+                                    Style::default()
                                 )
                             )
                         });
-                        items.push(self.print(member, source.member, None) + &entry.unwrap_or_default());
+                        items.push(
+                            self.print(member, source.member, Style::default()) + &entry.unwrap_or_default(),
+                        );
                     }
                     text += &format!("[{}]", items.join(", "));
                 }
@@ -251,24 +268,26 @@ impl Oracle<'_> {
         Ok(self.intern(&text))
     }
 
-    fn print(&self, word: Word, ty: ValueType, decimals: Option<u8>) -> String {
-        let schema = self.program.schema();
-        match (ty, decimals) {
-            (ValueType::Int, None | Some(0)) => (word as i64).to_string(),
-            (ValueType::Int, Some(decimals)) => format!("{}.{}", word as i64, "0".repeat(decimals.into())),
-            (ValueType::Num, _) => {
-                let mut text = String::new();
-                fief_stdlib::print::num(&mut text, f64::from_bits(word), decimals);
+    fn print(&self, word: Word, ty: ValueType, style: Style) -> String {
+        let (schema, mut text) = (self.program.schema(), String::new());
+        match ty {
+            ValueType::Int => {
+                style.int(&mut text, word as i64);
                 text
             }
-            (ValueType::Flag, _) => (word != 0).to_string(),
-            (ValueType::Date, _) => Date::from_word(word).to_string(),
-            (ValueType::Text, _) => self.text(word).into(),
-            (ValueType::Enum(id), _) => schema[id].members[word as usize].to_string(),
-            (ValueType::Entity(table), _) => {
+            ValueType::Num => {
+                style.num(&mut text, f64::from_bits(word));
+                text
+            }
+            ValueType::Duration => Duration(word).to_string(),
+            ValueType::Flag => (word != 0).to_string(),
+            ValueType::Date => Date::from_word(word).printed(schema.calendar).to_string(),
+            ValueType::Text => self.text(word).into(),
+            ValueType::Enum(id) => schema[id].members[word as usize].to_string(),
+            ValueType::Entity(table) => {
                 match (self.seen().row(table, word), schema.column_named(table, "name")) {
                     (None, _) => "nobody".into(),
-                    (_, Some(name)) => self.print(self.seen().get(name, word), schema[name].ty, None),
+                    (_, Some(name)) => self.print(self.seen().get(name, word), schema[name].ty, style),
                     (Some(row), _) if row.key.is_empty() => {
                         format!("{}[{}]", schema[table].name, Entity(word).seat().0)
                     }

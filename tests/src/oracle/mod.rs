@@ -5,10 +5,12 @@
 
 mod choice;
 mod day;
+mod decision;
 mod effect;
 mod event;
 mod expression;
 mod selection;
+mod spawn;
 mod statement;
 mod world;
 
@@ -18,7 +20,7 @@ use fief_lang::program::{EventId, LocalId, Program};
 use fief_lang::source::Span;
 use fief_stdlib::calendar::Date;
 use fief_stdlib::{FaultKind, Op, dice};
-use fief_store::{Store, TableId, Word};
+use fief_store::{ColumnId, Seat, Store, TableId, Word};
 use indexmap::IndexSet;
 
 pub use world::{Held, World};
@@ -29,6 +31,10 @@ pub struct Oracle<'a> {
     start: Date,
     today: Date,
     pub world: World<'a>,
+    /// As it was before anything ran.
+    starting: World<'a>,
+    /// Whether a data file gives this cell of a starting row.
+    is_given: &'a dyn Fn(ColumnId, Seat) -> bool,
     /// While a stage runs: the world as the stage found it.
     snapshot: Option<World<'a>>,
     /// A text's word is its place here.
@@ -79,14 +85,23 @@ struct Scope {
 
 impl<'a> Oracle<'a> {
     /// Takes the starting rows from a store in which nothing has run, and runs all that comes `on start`.
-    pub fn new(program: &'a Program, store: &Store, start: Date, seed: u64) -> Oracle<'a> {
+    pub fn new(
+        program: &'a Program,
+        store: &Store,
+        is_given: &'a dyn Fn(ColumnId, Seat) -> bool,
+        start: Date,
+        seed: u64,
+    ) -> Oracle<'a> {
         let mut texts = IndexSet::from([String::new()]);
+        let world = World::of(program.schema(), store, &mut texts);
         let mut oracle = Oracle {
             program,
             seed,
             start,
             today: start,
-            world: World::of(program.schema(), store, &mut texts),
+            starting: world.clone(),
+            world,
+            is_given,
             snapshot: None,
             texts,
             sent: vec![],
@@ -109,6 +124,10 @@ impl<'a> Oracle<'a> {
     /// What a script sees of all but its own row.
     fn seen(&self) -> &World<'a> {
         self.snapshot.as_ref().unwrap_or(&self.world)
+    }
+
+    fn has_come(&self, date: Word) -> bool {
+        Date::from_word(date) <= self.today
     }
 
     fn intern(&mut self, text: &str) -> Word {

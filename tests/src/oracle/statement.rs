@@ -7,6 +7,7 @@ use fief_store::Word;
 
 use super::effect::{Change, Effect, Single};
 use super::event::{Attempt, Cause};
+use super::spawn::NewRow;
 use super::{Exit, Oracle, Outcome, Scope};
 
 impl Oracle<'_> {
@@ -26,8 +27,13 @@ impl Oracle<'_> {
             StmtKind::Assign { place, combine, value, until } => {
                 return self.assign(place, *combine, value, until.as_ref(), span, scope);
             }
-            StmtKind::Insert { list, owner, member } => (
-                Effect::Insert(*list, self.owner(owner.as_ref(), scope)?, self.value(member, scope)?),
+            StmtKind::Insert { list, owner, member, until } => (
+                Effect::Insert(
+                    *list,
+                    self.owner(owner.as_ref(), scope)?,
+                    self.value(member, scope)?,
+                    self.until(until.as_ref(), scope)?,
+                ),
                 is_own(owner, scope),
             ),
             StmtKind::Delete { variable, owner, member } => (
@@ -49,6 +55,7 @@ impl Oracle<'_> {
                 return self.block(otherwise, scope);
             }
             StmtKind::For(selection, body) => return self.for_each(selection, body, scope),
+            StmtKind::Tell(_, body) => return self.block(body, scope),
             StmtKind::Break => return Err(Exit::Break),
             StmtKind::Continue => return Err(Exit::Continue),
             StmtKind::Return(value) => {
@@ -63,7 +70,7 @@ impl Oracle<'_> {
             StmtKind::Fire { occasion, due } => {
                 let (owner, args) =
                     (self.owner(occasion.target.as_ref(), scope)?, self.values(&occasion.args, scope)?);
-                let due = due.as_ref().map_or(Ok(0), |due| self.value(due, scope))?;
+                let due = self.until(due.as_ref(), scope)?.unwrap_or(self.today.word());
                 (
                     Effect::Fire(due, Attempt { event: occasion.event, owner, args, cause: Cause::Fired }),
                     false,
@@ -115,10 +122,13 @@ impl Oracle<'_> {
                 owner.is_none() && scope.owns_world,
             ),
         };
-        let (value, until) =
-            (self.value(value, scope)?, until.map(|until| self.value(until, scope)).transpose()?);
+        let (value, until) = (self.value(value, scope)?, self.until(until, scope)?);
         self.cause(Effect::Write(place, Change { combine, value, until }), is_own, span);
         Ok(())
+    }
+
+    fn until(&mut self, date: Option<&Expr>, scope: &mut Scope) -> Outcome<Option<Word>> {
+        date.map(|date| self.value(date, scope)).transpose()
     }
 
     fn for_each(&mut self, selection: &Selection, body: &Block, scope: &mut Scope) -> Outcome<()> {
@@ -143,6 +153,12 @@ impl Oracle<'_> {
             .iter()
             .map(|(column, value)| Ok((*column, self.value(value, scope)?)))
             .collect::<Outcome<_>>()?;
-        Ok(self.cause(Effect::Spawn(spawn.table, spawn.template, fields), false, span))
+        let (key, until) =
+            (spawn.key.as_deref().map(String::from), self.until(spawn.until.as_deref(), scope)?);
+        Ok(self.cause(
+            Effect::Spawn(NewRow { table: spawn.table, template: spawn.template, key, fields, until }),
+            false,
+            span,
+        ))
     }
 }

@@ -8,7 +8,7 @@ use fief_store::{
 };
 use indexmap::IndexSet;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     pub entity: Word,
     pub key: String,
@@ -16,6 +16,9 @@ pub struct Row {
     pub cells: Vec<Word>,
     pub is_leaving: bool,
     pub is_removed: bool,
+    /// Whether it was brought back under its key.
+    pub has_returned: bool,
+    pub until: Option<Word>,
 }
 
 /// A single value and its timer, a list's members, or a map's keys and values.
@@ -24,6 +27,8 @@ pub struct Held {
     pub value: Word,
     pub until: Option<Word>,
     pub entries: Vec<(Word, Word)>,
+    /// By member or key.
+    pub timers: BTreeMap<Word, Word>,
 }
 
 #[derive(Clone)]
@@ -33,6 +38,13 @@ pub struct World<'a> {
     pub tables: Vec<Vec<Row>>,
     pub variables: BTreeMap<(VariableId, Word), Held>,
     pub keys: BTreeMap<(TableId, String), Word>,
+}
+
+impl Held {
+    pub fn set_timer(&mut self, key: Word, until: Option<Word>) {
+        self.timers.remove(&key);
+        self.timers.extend(until.map(|until| (key, until)));
+    }
 }
 
 impl<'a> World<'a> {
@@ -51,13 +63,7 @@ impl<'a> World<'a> {
                     .map(|&column| own(schema[column].ty, store.get(column, entity)));
                 let key = store.text(store.key(table, entity)).to_string();
                 world.keys.insert((table, key.clone()), entity.0);
-                rows.push(Row {
-                    entity: entity.0,
-                    key,
-                    cells: cells.collect(),
-                    is_leaving: false,
-                    is_removed: false,
-                });
+                rows.push(Row { entity: entity.0, key, cells: cells.collect(), ..Row::default() });
             }
             world.tables.push(rows);
         }
@@ -100,7 +106,7 @@ impl<'a> World<'a> {
         self.row(table, entity).is_some_and(|row| !row.is_leaving)
     }
 
-    fn position(&self, column: ColumnId) -> usize {
+    pub fn position(&self, column: ColumnId) -> usize {
         self.schema[self.schema[column].table].columns.iter().position(|&other| other == column).unwrap()
     }
 
@@ -168,7 +174,7 @@ impl<'a> World<'a> {
         let end = |link: ColumnId| self.identity(self.schema[link].target().unwrap(), self.get(link, entity));
         match (self.schema[table].relation(), self.row(table, entity)) {
             (Some(relation), _) => dice::of_pair(end(relation.from), end(relation.to), relation.symmetric),
-            (None, Some(row)) if !row.key.is_empty() => dice::of_name(&row.key),
+            (None, Some(row)) if !row.key.is_empty() && !row.has_returned => dice::of_name(&row.key),
             _ => entity,
         }
     }
@@ -181,6 +187,7 @@ impl<'a> World<'a> {
     pub fn change(&mut self, variable: VariableId, owner: Word, change: impl FnOnce(&mut Held)) {
         let mut held = self.held(variable, owner);
         change(&mut held);
+        held.timers.retain(|key, _| held.entries.iter().any(|entry| entry.0 == *key));
         self.variables.remove(&(variable, owner));
         if (held.value != 0 || !held.entries.is_empty())
             && self.schema[variable].owner.is_none_or(|table| self.exists(table, owner))
@@ -216,6 +223,20 @@ impl<'a> World<'a> {
         entries.iter().find(|entry| entry.0 == key && !self.is_nobody(map, key)).map_or(0, |entry| entry.1)
     }
 
+    pub fn entry_timer(&self, variable: VariableId, owner: Word, key: Word) -> Option<Word> {
+        self.held(variable, owner).timers.get(&key).copied().filter(|_| !self.is_nobody(variable, key))
+    }
+
+    /// Drops the values, members and entries whose day has come.
+    pub fn expire(&mut self, has_come: impl Fn(Word) -> bool) {
+        self.variables.retain(|_, held| !held.until.is_some_and(&has_come));
+        for (variable, owner) in Vec::from_iter(self.variables.keys().copied()) {
+            self.change(variable, owner, |Held { entries, timers, .. }| {
+                entries.retain(|entry| !timers.get(&entry.0).is_some_and(|&until| has_come(until)))
+            });
+        }
+    }
+
     /// Seats a row of zero values.
     pub fn seat(&mut self, table: TableId) -> Word {
         let cells =
@@ -224,7 +245,7 @@ impl<'a> World<'a> {
         let seat = rows.iter().position(|row| row.is_removed).unwrap_or(rows.len());
         let generation = rows.get(seat).map_or(0, |last| Entity(last.entity).generation() + 1);
         let entity = Entity::new(Seat(seat as u32), generation).0;
-        let row = Row { entity, key: String::new(), cells, is_leaving: false, is_removed: false };
+        let row = Row { entity, cells, ..Row::default() };
         rows.splice(seat..rows.len().min(seat + 1), [row]);
         entity
     }
@@ -233,7 +254,7 @@ impl<'a> World<'a> {
         for &(table, entity) in leaving {
             let mut copy = self.row(table, entity).unwrap().clone();
             copy.cells.push(today);
-            copy.is_leaving = false;
+            (copy.is_leaving, copy.until) = (false, None);
             self.schema[table]
                 .archive
                 .into_iter()

@@ -35,6 +35,7 @@ fn compile(script: &str) -> Compiled {
             files: vec![file],
             depends,
             kind: PackKind::Plain,
+            calendar: None,
         });
     }
     let (declarations, errors) = super::numbers(declare(packs, &sources), &sources);

@@ -90,7 +90,7 @@ outline! {
     };
     TextPart: part => match part {
         TextPart::Literal(text) => format!("{text:?}"),
-        TextPart::Hole { value, decimals } => node!("hole", value, decimals.map(|count| count.to_string())),
+        TextPart::Hole { value, style } => node!("hole", value, style.decimals.map(|count| count.to_string())),
     };
     Type: ty => match &ty.kind {
         TypeKind::Named(name) => name.outline(),
@@ -106,8 +106,9 @@ fn doc(doc: &Option<String>) -> String {
 
 fn timing(timing: &Option<Spanned<Timing>>) -> String {
     match timing.as_ref().map(|timing| &timing.value) {
-        Some(Timing::EveryDays(count)) => node!("every", count),
-        Some(Timing::OnEvent(event)) => node!("on", event),
+        Some(Timing::Every(count, Unit::Days)) => node!("every", count),
+        Some(Timing::Every(count, unit)) => node!("every", count, format!("{unit:?}")),
+        Some(Timing::OnEvent(event, option)) => node!("on", event, option),
         _ => timing.outline(),
     }
 }
@@ -173,6 +174,8 @@ impl Outline for Stmt {
             StmtKind::Test(TestStmt::Choose { event, option }) => node!("choose", event, option),
             StmtKind::Test(TestStmt::Why(call)) => node!("why", call),
             StmtKind::Test(TestStmt::Preview(call)) => node!("preview", call),
+            StmtKind::Test(TestStmt::WhyValue(value)) => node!("why value", value),
+            StmtKind::Tell(text, body) => node!("tell", text, body),
             StmtKind::Error => "ERROR".into(),
         }
     }
@@ -189,9 +192,15 @@ impl Outline for Clause {
             ClauseKind::Cooldown(value) => node!("cooldown", value),
             ClauseKind::Weight(value) => node!("weight", value),
             ClauseKind::Do(body) => node!("do", body),
-            ClauseKind::Title(value) => node!("title", value),
-            ClauseKind::Text { value, condition } => node!("text", value, condition),
-            ClauseKind::Option(it) => {
+            ClauseKind::Title(it) => node!("title", it.value, it.condition),
+            ClauseKind::Factor(it) => node!("factor", it.value, it.condition),
+            ClauseKind::Declared(field) => node!("clause", field),
+            ClauseKind::After(body) => node!("after", body),
+            ClauseKind::DisableOption(name) => node!("disable option", name),
+            ClauseKind::Text(first, others) => {
+                join([first].into_iter().chain(others).map(|it| node!("text", it.value, it.condition)))
+            }
+            ClauseKind::Option(it) | ClauseKind::OverrideOption(it) => {
                 node!("option", it.name, it.label, it.whens, tagged("weight", &it.weight), it.body)
             }
             ClauseKind::Asks(value) => node!("asks", value),
@@ -228,6 +237,7 @@ impl Outline for DeclKind {
                 node!("relation", it.name, flag("fixed", &it.fixed), ends, it.columns)
             }
             DeclKind::Enum(it) => node!("enum", it.name, it.members, tagged("broken", &it.broken)),
+            DeclKind::Clause(it) => node!("clause", it),
             DeclKind::Const(it) => node!("const", it.name, it.value),
             DeclKind::Template(it) => node!("template", it.name, it.table, it.fields),
             DeclKind::Var(it) => node!("var", it.owner, it.column),

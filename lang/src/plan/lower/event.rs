@@ -8,9 +8,7 @@ use super::dice::{chance_site, event_names};
 use super::{Body, Class, Label, Level, Lowering, Node, Var, class_of, yielding};
 use crate::bytecode::{Effect, Opcode, Query, RowRead, Target, Uniform, Verdict, slot};
 use crate::plan::dependencies::Dependencies;
-use crate::program::{
-    Block, Condition, Event, EventId, EventOption, Expr, HeadClause, LocalId, StmtKind, Timing,
-};
+use crate::program::{Block, Condition, Event, EventId, EventOption, Expr, HeadClause, LocalId, StmtKind};
 
 /// The parameters and, if any clause comes after `do`, the `let`s that it can see.
 pub fn kept_locals(event: &Event) -> Vec<LocalId> {
@@ -22,19 +20,38 @@ pub fn kept_locals(event: &Event) -> Vec<LocalId> {
         StmtKind::Let(local, _) => Some(local),
         _ => None,
     });
-    let goes_on = event.title.is_some() || !event.text.is_empty() || !event.options.is_empty();
+    let goes_on = event.goes_on();
     (0..event.params).map(LocalId::new).chain(of_head.chain(of_effects).filter(|_| goes_on)).collect()
 }
 
-fn input(slot: u32) -> Node {
+/// How much of a head is worked out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Whole,
+    /// What holds or fails for all of a decision's candidates alike.
+    WithoutTargets,
+}
+
+impl Part {
+    /// The clauses, each with its position.
+    pub(super) fn of(self, event: &Event) -> impl Iterator<Item = (usize, &HeadClause)> {
+        event
+            .head
+            .iter()
+            .enumerate()
+            .filter(move |(_, it)| self == Part::Whole || !event.names_target(it.value()))
+    }
+}
+
+pub(super) fn input(slot: u32) -> Node {
     Node::uniform(Uniform::Input(slot))
 }
 
-fn output(slot: u32, value: Node) -> Node {
+pub(super) fn output(slot: u32, value: Node) -> Node {
     Node::statement(Opcode::Output(slot, ValueType::Int), vec![value.into_word()])
 }
 
-fn verdict(verdict: Verdict) -> Node {
+pub(super) fn verdict(verdict: Verdict) -> Node {
     output(slot::VERDICT, Node::word(verdict as Word))
 }
 
@@ -69,7 +86,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// A routine that takes the event's parameters from its values, or all its kept locals.
-    fn event_routine(
+    pub(super) fn event_routine(
         &mut self,
         id: EventId,
         option: Option<&'a EventOption>,
@@ -101,7 +118,7 @@ impl<'a> Lowering<'_, 'a> {
         let marked = |mark: Option<VariableId>, verdict| {
             mark.map(|mark| (self.variable(mark, this.clone()).into_class(Class::Flag), verdict))
         };
-        let is_decision = self.planner.program[id].timing == Timing::OnDemand;
+        let is_decision = self.planner.program[id].is_decision;
         let choice = marks.topics[id.index()].waiting.filter(|_| is_decision);
         let waiting =
             choice.map(|topic| (Node::query(Query::Waiting(topic), vec![this.clone()]), Verdict::Waiting));
@@ -113,10 +130,10 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// The head, leaving by `stop` without a word of why.
-    pub(super) fn silent_head(&mut self, id: EventId, stop: Label) -> Vec<Node> {
+    pub(super) fn silent_head(&mut self, id: EventId, part: Part, stop: Label) -> Vec<Node> {
         let mut out: Vec<Node> =
             self.bars(id).into_iter().map(|(is_barred, _)| stop.exit_unless(is_barred.not())).collect();
-        for clause in &self.planner.program[id].head {
+        for (_, clause) in part.of(&self.planner.program[id]) {
             match clause {
                 HeadClause::When(condition) => out.push(stop.exit_unless(self.value(&condition.test))),
                 HeadClause::Let(local, value) => {
@@ -129,12 +146,12 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     /// The head and the chance, leaving by `stop` with a verdict.
-    fn head(&mut self, id: EventId, stop: Label) -> Vec<Node> {
+    fn head(&mut self, id: EventId, part: Part, stop: Label) -> Vec<Node> {
         let event = &self.planner.program[id];
         let bars = self.bars(id).into_iter();
         let mut out: Vec<Node> =
             bars.map(|(is_barred, why)| Node::when(is_barred, vec![verdict(why), stop.exit()])).collect();
-        for (position, clause) in event.head.iter().enumerate() {
+        for (position, clause) in part.of(event) {
             match clause {
                 HeadClause::When(condition) => out.push(self.condition(condition, position, stop)),
                 HeadClause::Let(local, value) => {
@@ -151,7 +168,7 @@ impl<'a> Lowering<'_, 'a> {
         out
     }
 
-    fn condition(&mut self, condition: &'a Condition, position: usize, stop: Label) -> Node {
+    pub(super) fn condition(&mut self, condition: &'a Condition, position: usize, stop: Label) -> Node {
         let test = self.value(&condition.test);
         let mut refusal = vec![verdict(Verdict::Stopped), output(slot::CLAUSE, Node::word(position as Word))];
         if let Some(reason) = &condition.reason {
@@ -186,46 +203,57 @@ impl<'a> Lowering<'_, 'a> {
     /// `chance` is the event's, if that is a constant. If it is computed, `odds` is set to the variable that holds it.
     pub fn event_poll(&mut self, id: EventId, chance: Option<f64>, odds: &mut Option<Var>) -> Node {
         let ((event, stop), passes) = (self.enter_poll(id), self.names.mutable(Class::Flag));
-        let mut head = self.silent_head(id, stop);
-        let comes_up = match (chance, &event.chance) {
-            (Some(chance), _) if head.iter().any(|clause| Dependencies::of(clause).can_fault) => {
-                head.insert(0, stop.exit_unless(self.rolls_below(event, Node::word(chance.to_bits()))));
-                Node::flag(true)
-            }
+        let mut head = self.silent_head(id, Part::WithoutTargets, stop);
+        let can_fault = |nodes: &[Node]| nodes.iter().any(|node| Dependencies::of(node).can_fault);
+        let (comes_up, rolled_first) = match (chance, &event.chance) {
+            (Some(_), _) if can_fault(&head) => (Node::flag(true), chance),
             (_, Some(chance)) => {
                 let (var, value) = (self.names.var(Class::Num), self.value(chance));
                 *odds = Some(var);
-                self.rolls_below(event, var.get()).after(vec![var.define(value)])
+                (self.rolls_below(event, var.get()).after(vec![var.define(value)]), event.most_chance)
             }
-            (_, None) => Node::flag(true),
+            (_, None) => (Node::flag(true), None),
         };
         head.push(passes.assign(comes_up));
+        if let Some(chance) = rolled_first.filter(|_| can_fault(&head)) {
+            head.insert(0, stop.exit_unless(self.rolls_below(event, Node::word(chance.to_bits()))));
+        }
         yielding(vec![passes.get()], vec![passes.define_as_zero(), stop.scope(head)])
     }
 
     /// The chance alone, to see whether it is constant.
     pub fn event_chance(&mut self, id: EventId, chance: &'a Expr) -> Node {
         let (_, stop) = self.enter_poll(id);
-        let mut lets = self.silent_head(id, stop);
+        let mut lets = self.silent_head(id, Part::WithoutTargets, stop);
         lets.retain(|node| matches!(node.kind, super::Kind::Let(_)));
         self.value(chance).after(lets)
     }
 
-    /// `chance` is a polled event's, if that is a constant.
-    pub fn event_check(&mut self, id: EventId, chance: Option<f64>) -> Node {
+    /// `rolled_first` is a polled event's chance, or the most that it can be, if that is a constant.
+    pub fn event_check(&mut self, id: EventId, rolled_first: Option<f64>, part: Part) -> Node {
         self.event_routine(id, None, false, |lowering, event, end| {
-            let comes_up = chance.map(|chance| lowering.rolls_below(event, Node::word(chance.to_bits())));
-            let unlucky = comes_up
-                .map(|comes_up| Node::when(comes_up.not(), vec![verdict(Verdict::Unlucky), end.exit()]));
-            let mut out: Vec<Node> = unlucky.into_iter().chain(lowering.head(id, end)).collect();
-            out.push(lowering.weight(event.weight.as_ref()));
+            let comes_up =
+                rolled_first.map(|chance| lowering.rolls_below(event, Node::word(chance.to_bits())));
+            let unlucky = comes_up.map(|comes_up| {
+                let is_unlucky = input(slot::ROLLS_CHANCE).into_class(Class::Flag).and(comes_up.not());
+                Node::when(is_unlucky, vec![verdict(Verdict::Unlucky), end.exit()])
+            });
+            let mut out: Vec<Node> = unlucky.into_iter().chain(lowering.head(id, part, end)).collect();
+            if part == Part::Whole {
+                let asked = event.asks.as_ref().filter(|_| event.is_polled_decision());
+                if let Some((asked, table)) = asked.and_then(|asked| Some((asked, asked.ty.table()?))) {
+                    let asked = lowering.value(asked);
+                    out.push(output(slot::WAITS, lowering.controlled(table, asked)));
+                }
+                out.push(lowering.weight(event.weight.as_ref()));
+            }
             out
         })
     }
 
     pub fn event_run(&mut self, id: EventId) -> Node {
         self.event_routine(id, None, false, |lowering, event, end| {
-            let mut out = lowering.head(id, end);
+            let mut out = lowering.head(id, Part::Whole, end);
             lowering.begin(id, &mut out);
             let (mut effects, mut may_return) = (vec![], false);
             event.effects.iter().for_each(|statement| lowering.statement(statement, &mut effects));
@@ -324,17 +352,8 @@ impl<'a> Lowering<'_, 'a> {
         })
     }
 
-    pub fn event_story(&mut self, id: EventId) -> Node {
-        self.event_routine(id, None, true, |lowering, event, _| {
-            let mut out =
-                vec![say(event.title.as_ref().map_or(Node::word(0), |title| lowering.value(title)))];
-            for (text, condition) in &event.text {
-                let shows =
-                    condition.as_ref().map_or(Node::flag(true), |condition| lowering.value(condition));
-                out.push(Node::when(shows, vec![say(lowering.value(text))]));
-            }
-            out
-        })
+    pub fn event_after(&mut self, id: EventId, block: &'a Block) -> Node {
+        self.event_routine(id, None, true, |lowering, _, _| lowering.block(block))
     }
 
     pub fn event_otherwise(&mut self, id: EventId, block: &'a Block) -> Node {
@@ -349,10 +368,6 @@ impl<'a> Lowering<'_, 'a> {
             out.push(lowering.weight(option.weight.as_ref()));
             out
         })
-    }
-
-    pub fn option_label(&mut self, id: EventId, option: &'a EventOption) -> Node {
-        self.event_routine(id, Some(option), true, |lowering, _, _| vec![say(lowering.value(&option.label))])
     }
 
     pub fn option_body(&mut self, id: EventId, option: &'a EventOption) -> Node {

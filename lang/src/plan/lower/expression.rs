@@ -13,7 +13,10 @@ use crate::source::Span;
 impl<'a> Lowering<'_, 'a> {
     pub(super) fn value(&mut self, expr: &'a Expr) -> Node {
         let lowered = self.counted(expr.span, |lowering| {
-            let value = lowering.uncounted_value(expr);
+            let value = match lowering.explains {
+                Some(level) => lowering.explained(expr, level),
+                None => lowering.uncounted_value(expr),
+            };
             match expr.ty.table() {
                 Some(table) if !lowering.has_guards && !expr.ty.optional => {
                     lowering.required(table, value, expr.span)
@@ -37,7 +40,7 @@ impl<'a> Lowering<'_, 'a> {
         owner.map_or(Node::word(Entity::WORLD.0), |owner| self.value(owner))
     }
 
-    fn uncounted_value(&mut self, expr: &'a Expr) -> Node {
+    pub(super) fn uncounted_value(&mut self, expr: &'a Expr) -> Node {
         let class = class_of(expr.ty.value);
         match &expr.kind {
             ExprKind::Constant(word) if class == Class::Flag => Node::flag(*word != 0),
@@ -50,7 +53,18 @@ impl<'a> Lowering<'_, 'a> {
             }
             ExprKind::Today => Node::uniform(Uniform::Today),
             ExprKind::StartDate => Node::uniform(Uniform::StartDate),
-            ExprKind::Key(table, key) => self.symbol(Symbol::Key(*table, key.clone())),
+            ExprKind::Key(table, key) => {
+                let first = self.symbol(Symbol::Key(*table, key.clone()));
+                if self.schema()[*table].dynamic {
+                    Node::query(Query::LastHolder(*table), vec![first])
+                } else {
+                    first
+                }
+            }
+            ExprKind::DaysLeft { variable, owner, key } => {
+                let args = [vec![self.owner(owner.as_deref())], self.words(key.as_deref())].concat();
+                Node::query(Query::DaysLeft(*variable), args)
+            }
             ExprKind::AtSeat(table, seat) => self.at_seat(*table, seat, expr.span),
             ExprKind::Column(column, owner) => {
                 let owner = self.value(owner);
@@ -187,6 +201,15 @@ impl<'a> Lowering<'_, 'a> {
             Property::Exists => self.exists(table, value),
             Property::Leaving => Node::query(Query::Leaving(table), vec![value]),
             Property::Controlled => self.controlled(table, value),
+            Property::DaysLeft => {
+                let mark = self.planner.marks.timed[table.index()];
+                mark.map_or(Node::word(0), |mark| Node::query(Query::DaysLeft(mark), vec![value]))
+            }
+            // The dice count a row that was brought back as a new one.
+            Property::KeyHash if self.schema()[table].dynamic => {
+                Node::query(Query::TextIdentity, vec![Node::query(Query::Key(table), vec![value])])
+            }
+            Property::KeyHash => Node::query(Query::Identity(table), vec![value]),
             Property::Archived => self.or_empty(whole.ty.table().unwrap_or(table), value),
         }
     }

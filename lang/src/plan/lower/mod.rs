@@ -1,13 +1,16 @@
 //! Writes a checked body out as one tree. Calls are inlined, and `return`, `break`, `when` and a missing
 //! value all become exits from a scope.
 
+mod decision;
 mod dice;
 mod event;
 mod expression;
 mod selection;
 mod statement;
+mod story;
 mod test;
 mod text;
+mod why;
 
 use std::collections::HashMap;
 
@@ -16,7 +19,7 @@ use fief_stdlib::dice::of_body;
 use fief_store::{ColumnId, Schema, TableId, ValueType};
 
 pub use dice::{chance_site, draw_site};
-pub use event::kept_locals;
+pub use event::{Part, kept_locals};
 
 use super::Planner;
 use crate::bytecode::{Effect, Opcode, RowRead, Symbol, SymbolId, Target, Uniform};
@@ -57,6 +60,8 @@ pub(super) struct Lowering<'l, 'a> {
     previews: bool,
     /// Whether the guards that the checker saw have been passed. If not, each guarded entity is checked as it is read.
     has_guards: bool,
+    /// Set where the parts of a value are noted for `why`.
+    explains: Option<why::Level>,
     lists: u32,
     size: usize,
     depth: usize,
@@ -103,6 +108,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
             missing_fault: FaultKind::MissingValue,
             previews: false,
             has_guards: true,
+            explains: None,
             lists: 0,
             size: 0,
             depth: 0,
@@ -246,7 +252,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         let function = &self.planner.program[call.function];
         let mut out = vec![];
         let mut argument = |lowering: &mut Self, arg| {
-            let value = lowering.value(arg);
+            let value = lowering.unexplained(|lowering| lowering.value(arg));
             lowering.bind(value, &mut out)
         };
         let this = call.receiver.as_deref().map(|receiver| argument(self, receiver));

@@ -28,14 +28,14 @@ impl<'a> Lowering<'_, 'a> {
         let span = statement.span;
         let node = match &statement.kind {
             StmtKind::Let(local, value) => {
-                let value = self.value(value);
+                let value = self.named_value(*local, value, statement.span);
                 return self.define(*local, value, out);
             }
             StmtKind::Assign { place, combine, value, until } => {
                 self.assign(place, *combine, value, until.as_ref(), span)
             }
-            StmtKind::Insert { list, owner, member } => {
-                self.change(Effect::Insert(*list), owner.as_ref(), [member])
+            StmtKind::Insert { list, owner, member, until } => {
+                self.change(Effect::Insert(*list), owner.as_ref(), std::iter::once(member).chain(until))
             }
             StmtKind::Delete { variable, owner, member } => {
                 self.change(Effect::Delete(*variable), owner.as_ref(), [member])
@@ -43,7 +43,9 @@ impl<'a> Lowering<'_, 'a> {
             StmtKind::Clear { variable, owner } => self.change(Effect::Clear(*variable), owner.as_ref(), []),
             StmtKind::Unpair(table, ends) => self.request(Effect::Unpair(*table), &**ends),
             StmtKind::If(arms, otherwise) => self.branches(arms, otherwise),
-            StmtKind::For(selection, body) => self.for_each(selection, |lowering| lowering.block(body)),
+            StmtKind::For(selection, body) => {
+                self.unexplained(|lowering| lowering.for_each(selection, |lowering| lowering.block(body)))
+            }
             StmtKind::Break => self.body.loops[self.body.loops.len() - 1].0.exit(),
             StmtKind::Continue => self.body.loops[self.body.loops.len() - 1].1.exit(),
             StmtKind::Return(value) => {
@@ -65,6 +67,11 @@ impl<'a> Lowering<'_, 'a> {
             }
             StmtKind::OneOf(arms) => self.one_of(arms),
             StmtKind::Log(text) => self.request(Effect::Log, [text]),
+            StmtKind::Tell(text, body) => {
+                // Only a preview works the text out, but its symbols must be known by then.
+                let (text, body) = (self.words(text), Node::block(self.block(body)));
+                if self.previews { preview::hidden(body, text) } else { body }
+            }
             StmtKind::Test(test) => self.test_statement(test, span),
         };
         out.push(node.at(span));
@@ -140,9 +147,11 @@ impl<'a> Lowering<'_, 'a> {
                 let write = Effect::Write { target: Target::Variable(*variable), combine };
                 self.change(write, owner.as_ref(), std::iter::once(value).chain(until))
             }
-            Place::Entry { map, owner, key } => {
-                self.change(Effect::WriteEntry { map: *map, combine }, owner.as_ref(), [key, value])
-            }
+            Place::Entry { map, owner, key } => self.change(
+                Effect::WriteEntry { map: *map, combine },
+                owner.as_ref(),
+                [key, value].into_iter().chain(until),
+            ),
         }
     }
 
@@ -198,8 +207,9 @@ impl<'a> Lowering<'_, 'a> {
 
     fn spawn(&mut self, spawn: &'a Spawn) -> Node {
         let columns = spawn.fields.iter().map(|(column, _)| *column).collect();
-        let effect = Effect::Spawn { table: spawn.table, template: spawn.template, columns };
-        self.request(effect, spawn.fields.iter().map(|(_, value)| value))
+        let effect =
+            Effect::Spawn { table: spawn.table, template: spawn.template, columns, key: spawn.key.clone() };
+        self.request(effect, spawn.fields.iter().map(|(_, value)| value).chain(spawn.until.as_deref()))
     }
 
     /// A cancelled spawn ends the body.

@@ -3,13 +3,11 @@
 use fief_stdlib::compare::Comparison;
 use fief_store::ValueType;
 
-use super::event::say;
+use super::Part;
 use super::text::{as_text, quoted};
-use super::{Body, Class, Label, Lowering, Node, Var, class_of, yielding};
-use crate::bytecode::{Command, Effect, Opcode, Query, Target, Uniform, Verdict};
-use crate::program::{
-    Event, Expr, ExprKind, HeadClause, LocalId, Occasion, Property, Script, StmtKind, TestAction,
-};
+use super::{Body, Class, Lowering, Node, Var, class_of, yielding};
+use crate::bytecode::{Command, Effect, Opcode, Query, Target, Uniform};
+use crate::program::{Expr, ExprKind, LocalId, Occasion, Property, Script, StmtKind, TestAction};
 use crate::source::Span;
 
 /// A part of a condition whose value is worth showing, if the condition got as far as working it out.
@@ -86,7 +84,10 @@ impl<'a> Lowering<'_, 'a> {
                 Node::effect(Effect::Write { target, combine: None }, vec![self.value(entity), Node::word(1)])
             }),
             TestAction::Choose(event, option) => command(Command::Choose(*event, *option), vec![], span),
-            TestAction::Why(occasion) => self.why(occasion, span),
+            TestAction::Why(occasion) => command(Command::Why(occasion.event), self.occasion(occasion), span),
+            TestAction::WhyValue(value) => {
+                Node::block(vec![self.why_value(value), command(Command::WhyValue, vec![], span)])
+            }
             TestAction::Preview(occasion) => {
                 command(Command::Preview(occasion.event), self.occasion(occasion), span)
             }
@@ -178,7 +179,7 @@ impl<'a> Lowering<'_, 'a> {
         &mut self,
         occasion: &'a Occasion,
         out: &mut Vec<Node>,
-        lower: impl FnOnce(&mut Self, &'a Event, Node) -> Node,
+        lower: impl FnOnce(&mut Self, Node) -> Node,
     ) -> Node {
         let mut values: Vec<Node> =
             self.occasion(occasion).into_iter().map(|arg| self.bind(arg, out)).collect();
@@ -194,7 +195,7 @@ impl<'a> Lowering<'_, 'a> {
             let needed = event.table.map(|table| (table, this.get())).into_iter().chain(needed);
             let may_start = needed
                 .fold(Node::flag(!event.disabled), |all, (table, x)| all.and(lowering.present(table, x)));
-            lower(lowering, event, may_start)
+            lower(lowering, may_start)
         });
         self.dice = dice;
         lowered
@@ -203,75 +204,13 @@ impl<'a> Lowering<'_, 'a> {
     pub(super) fn can(&mut self, occasion: &'a Occasion) -> Node {
         let (stop, passes) = (self.label(), self.names.mutable(Class::Flag));
         let mut out = vec![passes.define_as_zero()];
-        let head = self.as_if_fired(occasion, &mut out, |lowering, _, may_start| {
+        let head = self.as_if_fired(occasion, &mut out, |lowering, may_start| {
             let mut head = vec![stop.exit_unless(may_start)];
-            head.extend(lowering.silent_head(occasion.event, stop));
+            head.extend(lowering.silent_head(occasion.event, Part::Whole, stop));
             head.push(passes.assign(Node::flag(true)));
             stop.scope(head)
         });
         out.push(head);
         passes.get().after(out)
-    }
-
-    fn why(&mut self, occasion: &'a Occasion, span: Span) -> Node {
-        let (stop, mut out) = (self.label(), vec![]);
-        let head = self.as_if_fired(occasion, &mut out, |lowering, event, may_start| {
-            let this = lowering.body.this.clone().into_iter().collect();
-            let mut head = vec![command(Command::Why(occasion.event), this, span)];
-            let absent = if event.disabled {
-                "it is disabled"
-            } else {
-                "it names nobody, or an entity that is leaving"
-            };
-            head.push(lowering.why_not(may_start.not(), absent, stop));
-            for (is_barred, verdict) in lowering.bars(occasion.event) {
-                let reason = match verdict {
-                    Verdict::RanOnce => "it runs once, and has run",
-                    Verdict::Waiting => "its choice is waiting",
-                    _ => "it is cooling down",
-                };
-                head.push(lowering.why_not(is_barred, reason, stop));
-            }
-            event.head.iter().for_each(|clause| lowering.why_clause(event, clause, stop, &mut head));
-            if let Some(chance) = &event.chance {
-                let text = as_text(lowering.value(chance), ValueType::Num, chance.span);
-                head.push(command(
-                    Command::WhyValue("its chance at each check".into()),
-                    vec![text],
-                    chance.span,
-                ));
-            }
-            head.push(command(Command::WhyVerdict, vec![Node::word(1)], span));
-            stop.scope(head)
-        });
-        out.push(head);
-        Node::block(out)
-    }
-
-    fn why_not(&mut self, is_stopped: Node, reason: &str, stop: Label) -> Node {
-        let verdict = command(Command::WhyVerdict, vec![Node::word(0)], Span::default());
-        Node::when(is_stopped, vec![say(self.text(reason)), verdict, stop.exit()])
-    }
-
-    fn why_clause(&mut self, event: &Event, clause: &'a HeadClause, stop: Label, out: &mut Vec<Node>) {
-        match clause {
-            HeadClause::Let(local, value) => {
-                let node = self.value(value);
-                self.define(*local, node, out);
-                let text = as_text(self.body.bindings[local].clone(), value.ty.value, value.span);
-                let name = smol_str::format_smolstr!("let {}", event.locals[local.index()].name);
-                out.push(command(Command::WhyValue(name), vec![text], value.span));
-            }
-            HeadClause::When(condition) => {
-                let span = condition.test.span;
-                let (holds, witnesses) = self.witnessed(&condition.test, out);
-                let holds = self.bind(holds, out);
-                out.extend(witnesses);
-                out.push(command(Command::WhyClause, vec![holds.clone().into_word()], span));
-                let mut refusal: Vec<Node> = self.words(&condition.reason).into_iter().map(say).collect();
-                refusal.extend([command(Command::WhyVerdict, vec![Node::word(0)], span), stop.exit()]);
-                out.push(Node::when(holds.not(), refusal));
-            }
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! Texts with `{…}`, and values as `show` prints them.
 
+use fief_stdlib::print::Style;
 use fief_store::{Shape, ValueType};
 
 use super::{Class, Lowering, Node};
@@ -30,14 +31,14 @@ impl Pieces {
         self
     }
 
-    fn value(mut self, value: Node, ty: ValueType, decimals: Option<u8>) -> Pieces {
-        self.pieces.push(Piece::Value { ty, decimals });
+    fn value(mut self, value: Node, ty: ValueType, style: Style) -> Pieces {
+        self.pieces.push(Piece::Value { ty, style });
         self.values.push(value.into_word());
         self
     }
 
     fn text(self, text: Node) -> Pieces {
-        self.value(text, ValueType::Text, None)
+        self.value(text, ValueType::Text, Style::default())
     }
 
     fn finish(self, span: Span) -> Node {
@@ -47,7 +48,7 @@ impl Pieces {
 
 /// One value as a text, with an entity as a script would name it.
 pub fn as_text(value: Node, ty: ValueType, span: Span) -> Node {
-    Pieces::default().value(value, ty, None).finish(span)
+    Pieces::default().value(value, ty, Style::default()).finish(span)
 }
 
 pub fn quoted(text: Node, span: Span) -> Node {
@@ -61,9 +62,9 @@ impl<'a> Lowering<'_, 'a> {
             TextPart::Value { value: Printed::Members(source), .. } => {
                 pieces.text(self.members(source, Naming::Name))
             }
-            TextPart::Value { value: Printed::Value(value), decimals } => {
+            TextPart::Value { value: Printed::Value(value), style } => {
                 let (node, ty) = (self.value(value), value.ty.value);
-                self.add_value(pieces, node, ty, *decimals, Naming::Name, span)
+                self.add_value(pieces, node, ty, *style, Naming::Name, span)
             }
         });
         pieces.finish(span)
@@ -74,7 +75,7 @@ impl<'a> Lowering<'_, 'a> {
         pieces: Pieces,
         value: Node,
         ty: ValueType,
-        decimals: Option<u8>,
+        style: Style,
         naming: Naming,
         span: Span,
     ) -> Pieces {
@@ -85,7 +86,7 @@ impl<'a> Lowering<'_, 'a> {
             }
             _ => None,
         };
-        let Some((table, name)) = name else { return pieces.value(value, ty, decimals) };
+        let Some((table, name)) = name else { return pieces.value(value, ty, style) };
         let mut out = vec![];
         let entity = self.bind(value, &mut out);
         let name = match self.schema()[name].ty {
@@ -118,12 +119,13 @@ impl<'a> Lowering<'_, 'a> {
         let (so_far, separator) = (self.names.mutable(Class::Word), self.names.mutable(Class::Word));
         let each = self.for_each_of(source, |lowering, member, owner| {
             let pieces = Pieces::default().text(so_far.get()).text(separator.get());
-            let mut pieces = lowering.add_value(pieces, member.clone(), source.member, None, naming, span);
+            let mut pieces =
+                lowering.add_value(pieces, member.clone(), source.member, Style::default(), naming, span);
             if let (SourceKind::Variable(map, _), Some(owner)) = (&source.kind, owner)
                 && let Shape::Map { value, .. } = lowering.schema()[*map].shape
             {
                 let entry = Node::query(Query::Entry(*map), vec![owner, member]);
-                pieces = pieces.plain(": ").value(entry, value, None);
+                pieces = pieces.plain(": ").value(entry, value, Style::default());
             }
             vec![so_far.assign(pieces.finish(span)), separator.assign(lowering.text(", "))]
         });

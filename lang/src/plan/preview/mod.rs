@@ -4,7 +4,8 @@
 mod taint;
 
 use fief_stdlib::Op;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ptr;
 
 use fief_stdlib::compare::Comparison;
 use fief_store::Word;
@@ -17,13 +18,19 @@ const CERTAIN: Word = 1_f64.to_bits();
 /// `slots` is how many values the routine has as a rule.
 pub fn rewrite(root: Node, names: &mut Names, slots: u32) -> Node {
     let any = names.mutable(Class::Flag);
-    let body = Rewriter { names, slots, taints: HashMap::new(), open: vec![], any }.statement(root);
+    let body = Rewriter { names, slots, taints: HashMap::new(), open: vec![], any, is_hidden: false }
+        .statement(root);
     Node::block(vec![any.define_as_zero(), body])
 }
 
 /// Stands for a `one_of` until the tree is rewritten.
 pub fn one_of(weights: Vec<Node>, arms: Vec<Node>) -> Node {
     tell(Probe::Fork, weights.into_iter().chain(arms).collect())
+}
+
+/// The same for `hidden`, or with a text for `tell`.
+pub fn hidden(body: Node, text: Vec<Node>) -> Node {
+    tell(Probe::Hidden, std::iter::once(body).chain(text).collect())
 }
 
 struct Rewriter<'a> {
@@ -35,6 +42,8 @@ struct Rewriter<'a> {
     open: Vec<Label>,
     /// Gathers whether any part of an expression depends on dice.
     any: Var,
+    /// Whether the place at hand is inside a `tell` or `hidden`.
+    is_hidden: bool,
 }
 
 fn tell(probe: Probe, args: Vec<Node>) -> Node {
@@ -97,6 +106,13 @@ impl Rewriter<'_> {
                 let weights: Vec<Var> = weights.collect();
                 self.fork(&weights, arms, out);
             }
+            Kind::Act(Opcode::Do(Effect::Probe(Probe::Hidden))) => {
+                let text = node.args.split_off(1).pop().filter(|_| !self.is_hidden);
+                out.extend(text.map(|text| tell(Probe::Tell, vec![self.masked(text)])));
+                let outer = std::mem::replace(&mut self.is_hidden, true);
+                out.push(self.statement(node.args.remove(0)));
+                self.is_hidden = outer;
+            }
             Kind::Scope(label) => self.scope(label, node.args.remove(0), out),
             Kind::Exit(label) => self.exit(label, out),
             Kind::Repeat => out.push(Node::repeat(vec![self.statement(node.args.remove(0))])),
@@ -138,10 +154,12 @@ impl Rewriter<'_> {
     fn effect(&mut self, mut node: Node, out: &mut Vec<Node>) -> Node {
         if matches!(node.kind, Kind::Act(Opcode::Do(Effect::Log | Effect::Say))) {
             let text = self.masked(node.args.remove(0));
+            out.extend(self.is_hidden.then(|| tell(Probe::Hidden, vec![])));
             return Node { args: vec![text], ..node };
         }
         let (args, taints) = node.args.drain(..).map(|arg| self.value(arg, out)).unzip();
         out.push(tell(Probe::Arguments, taints));
+        out.extend(self.is_hidden.then(|| tell(Probe::Hidden, vec![])));
         Node { args, ..node }
     }
 
@@ -218,11 +236,26 @@ impl Rewriter<'_> {
     /// A loop whose members depend on dice takes no turn. All that it could change counts as random.
     fn in_place_of_loop(&mut self, turns: &Node, assigned: &[(Var, Var)]) -> Node {
         let (mut out, mut outermost): (Vec<Node>, _) = (tainting(assigned).collect(), None);
+        let mut hidden = HashSet::new();
         turns.walk(&mut |node| match &node.kind {
+            Kind::Act(Opcode::Do(Effect::Probe(Probe::Hidden))) => {
+                let is_shown = !self.is_hidden && !hidden.contains(&ptr::from_ref(node));
+                // A text with values may name the member, which is not known.
+                let text = node
+                    .args
+                    .get(1)
+                    .filter(|text| is_shown && matches!(text.kind, Kind::Act(Opcode::Uniform(_))));
+                out.extend(text.map(|text| tell(Probe::Tell, vec![text.clone()])));
+                node.walk(&mut |inner| _ = hidden.insert(ptr::from_ref(inner)));
+            }
             Kind::Act(Opcode::Do(Effect::Probe(_))) => {}
             Kind::Act(Opcode::Do(effect)) => {
                 let owner = node.args.first().and_then(|owner| self.known_outside(owner));
                 let owner = owner.map(|owner| Node::choose(self.is_random(&owner), Node::word(0), owner));
+                out.extend(
+                    (self.is_hidden || hidden.contains(&ptr::from_ref(node)))
+                        .then(|| tell(Probe::Hidden, vec![])),
+                );
                 out.push(tell(Probe::Perhaps(effect.clone().into()), vec![owner.unwrap_or(Node::word(0))]));
             }
             Kind::Exit(label) => {

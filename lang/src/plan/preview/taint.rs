@@ -15,11 +15,15 @@ fn state_read(node: &Node) -> Option<(State, bool)> {
         Kind::Row(_, RowRead::Variable(variable)) => (State::Variable(variable), false),
         Kind::Act(Opcode::Query(query)) => match query {
             Query::Column(column) => (State::Column(column), true),
-            Query::Variable(id) | Query::Entry(id) | Query::Contains(id) | Query::MemberCount(id) => {
-                (State::Variable(id), true)
-            }
+            Query::Variable(id)
+            | Query::Entry(id)
+            | Query::Contains(id)
+            | Query::MemberCount(id)
+            | Query::DaysLeft(id) => (State::Variable(id), true),
             Query::Present(table) | Query::Leaving(table) => (State::Rows(table), true),
-            Query::Occupant(table) | Query::Pair(table) | Query::Count(table) => (State::Rows(table), false),
+            Query::LastHolder(table) | Query::Occupant(table) | Query::Pair(table) | Query::Count(table) => {
+                (State::Rows(table), false)
+            }
             Query::LinkedCount(link) => (State::Column(link), false),
             _ => return None,
         },
@@ -138,7 +142,7 @@ impl Rewriter<'_> {
             };
             *value =
                 Node::choose(self.is_random(value), unknown(), format(piece.clone(), vec![value.take()]));
-            Piece::Value { ty: ValueType::Text, decimals: None }
+            Piece::Value { ty: ValueType::Text, style: Default::default() }
         });
         *pieces = masked.collect();
         text

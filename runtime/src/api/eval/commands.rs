@@ -10,8 +10,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Runner;
 use crate::api::preview::Preview;
+use crate::api::why;
 use crate::exec::Origin;
 use crate::sim::events::{Cause, Refusal, check_finite, explain_refusal, oldest_choice};
+use crate::types::Explanation;
 
 const EXPECT_FAILED: Code = Code("X101");
 const NEVER_HELD: Code = Code("X102");
@@ -36,8 +38,8 @@ impl Runner<'_> {
                 self.before_day();
                 self.game.settle(self.content);
                 if !self.game.play_day(self.content) {
-                    return Err(Diagnostic::error(CALENDAR_ENDED, "the calendar ends on 9999-12-31")
-                        .label(span, "past it"));
+                    let message = format!("the calendar ends on {}", self.game.state.today());
+                    return Err(Diagnostic::error(CALENDAR_ENDED, message).label(span, "past it"));
                 }
             }
             Command::Witness => self.witnesses.push((span, text(self, 0))),
@@ -53,7 +55,7 @@ impl Runner<'_> {
                 let message = format!(
                     "`{}` did not hold on any day up to {}",
                     self.game.state.quote(span),
-                    self.game.state.context.today
+                    self.game.state.today()
                 );
                 return Err(self.with_witnesses(Diagnostic::error(NEVER_HELD, message), span));
             }
@@ -76,18 +78,14 @@ impl Runner<'_> {
                 preview.of_event(occasion).into_iter().for_each(|line| self.show(line));
             }
             Command::Why(event) => {
-                let name = self.game.play(self.content).name_event(event, Entity(args[0]));
-                self.show(format!("{name}:"));
+                let (events, mut play) = self.game.events_in(self.content);
+                let occasion = events.occasion_with_texts(&mut play, event, args, origin);
+                let explanation = why::of_event(events, &mut play, occasion);
+                self.explain(explanation);
             }
-            Command::WhyClause => self.show_clause(args[0] != 0, span),
-            Command::WhyValue(ref name) => self.show(format!("         {name} is {}", text(self, 0))),
-            Command::WhyVerdict => {
-                let reason = self.game.state.said.pop().map_or(String::new(), |reason| format!(": {reason}"));
-                self.show(if args[0] != 0 {
-                    "  it can run".into()
-                } else {
-                    format!("  it cannot run{reason}")
-                });
+            Command::WhyValue => {
+                let noted = std::mem::take(&mut self.notes).finish(&self.game.state);
+                noted.into_iter().for_each(|explanation| self.explain(explanation));
             }
         }
         Ok(())
@@ -106,14 +104,10 @@ impl Runner<'_> {
             .fold(error, |error, (span, value)| error.label(span, format!("this is {value}")))
     }
 
-    fn show_clause(&mut self, holds: bool, span: Span) {
-        self.show(format!(
-            "  {}  when {}",
-            if holds { "holds" } else { "STOPS" },
-            self.game.state.quote(span)
-        ));
-        for (span, value) in std::mem::take(&mut self.witnesses) {
-            self.show(format!("           {} is {value}", self.game.state.quote(span)));
+    fn explain(&mut self, explanation: Explanation) {
+        match &mut self.explained {
+            Some(kept) => kept.push(explanation),
+            None => explanation.to_string().lines().for_each(|line| self.show(line.into())),
         }
     }
 
@@ -178,9 +172,10 @@ impl Runner<'_> {
     fn refused(&self, id: EventId, option: Option<usize>, refusal: &Refusal, span: Span) -> Diagnostic {
         let (event, reason) =
             (&self.content.program()[id], explain_refusal(self.content, &self.game.state, id, refusal));
-        match option
-            .filter(|_| matches!(refusal, Refusal::Stopped { option: Some(_), .. } | Refusal::Returned))
-        {
+        match option.filter(|_| {
+            matches!(refusal, Refusal::Stopped { option: Some(_), .. } | Refusal::Returned)
+                || *refusal == Refusal::Disabled && !event.disabled
+        }) {
             Some(option) => {
                 let message = format!("the option `{}` is closed: {reason}", event.options[option].name);
                 Diagnostic::error(REFUSED, message).label(span, "chosen here")

@@ -20,7 +20,7 @@ use indexmap::IndexMap;
 use crate::content::Loaded;
 use crate::exec::Ending;
 use crate::sim::{Game, State};
-use crate::types::Diagnostics;
+use crate::types::{Diagnostics, Explanation};
 pub use runner::{DayHook, Runner};
 
 const NOT_ONE_VALUE: Code = Code("X106");
@@ -55,7 +55,7 @@ impl Prepared {
             Opcode::Do(Effect::Command(command)) => {
                 matches!(command, Command::Day | Command::FireNow(..) | Command::Choose(..))
             }
-            Opcode::Do(effect) => !matches!(effect, Effect::Log | Effect::Say),
+            Opcode::Do(effect) => !matches!(effect, Effect::Log | Effect::Say | Effect::Note(_)),
             _ => false,
         })
     }
@@ -168,7 +168,12 @@ impl Evaluation<'_> {
     }
 
     /// The values of its lasting `let`s, unless the hook has stopped it.
-    fn call(&mut self, line: &Prepared, hook: Option<DayHook>) -> Result<Option<Vec<Word>>, Diagnostics> {
+    fn call(
+        &mut self,
+        line: &Prepared,
+        hook: Option<DayHook>,
+        explained: Option<&mut Vec<Explanation>>,
+    ) -> Result<Option<Vec<Word>>, Diagnostics> {
         let (state, lets) = (&mut self.game.state, self.lasting.lets.len());
         state.context.symbols.truncate(self.content.compiled.symbols.len());
         state.bind(&line.symbols);
@@ -176,6 +181,7 @@ impl Evaluation<'_> {
         let mut values = self.lasting.values.clone();
         values.resize(lets + line.lets.len(), 0);
         let mut runner = Runner::of_line(self.content, self.game, hook.map(|hook| hook as DayHook));
+        runner.explained = explained;
         let ending = runner.run(&line.kernel, &mut values);
         let (told, outcome) = (runner.game.state.faults.last_missing, runner.take_failure());
         if outcome.is_ok() {
@@ -195,7 +201,7 @@ impl Evaluation<'_> {
     }
 
     pub fn run(&mut self, line: Prepared, hook: Option<DayHook>) -> Result<(), Diagnostics> {
-        if let Some(values) = self.call(&line, hook)? {
+        if let Some(values) = self.call(&line, hook, None)? {
             (self.lasting.lets, self.lasting.values) = (line.lets, values);
         }
         Ok(())
@@ -219,22 +225,44 @@ impl Evaluation<'_> {
         let (mut script, local) = (script.clone(), LocalId::new(script.locals.len()));
         script.locals.push(Local { name: "value".into(), ty: value.ty, assigned: false });
         script.body = vec![Stmt { kind: StmtKind::Let(local, value.clone()), span: value.span }];
-        let (line, statements) =
-            (self.compile(&Line { script, lasting: vec![local] })?, self.game.state.context.statements);
-        let values = self.call(&line, None);
-        self.game.state.context.statements = statements;
-        Ok(values?.map_or(0, |values| values[0]))
+        Ok(self.look(&Line { script, lasting: vec![local] }, None)?.map_or(0, |values| values[0]))
     }
 
-    pub fn value(&mut self, code: &str) -> Result<(Word, ValueType), Diagnostics> {
+    fn look(
+        &mut self,
+        line: &Line,
+        explained: Option<&mut Vec<Explanation>>,
+    ) -> Result<Option<Vec<Word>>, Diagnostics> {
+        let (line, statements) = (self.compile(line)?, self.game.state.context.statements);
+        let values = self.call(&line, None, explained);
+        self.game.state.context.statements = statements;
+        values
+    }
+
+    fn single_value(&mut self, code: &str) -> Result<(Script, Expr), Diagnostics> {
         match self.expression(code)? {
-            (script, Printed::Value(value)) => Ok((self.work_out(&script, &value)?, value.ty.value)),
+            (script, Printed::Value(value)) => Ok((script, value)),
             _ => Err(wrong_expression(
                 &self.game.state,
                 "this has many values",
                 "take one, as with `first(…)` or `count(…)`",
             )),
         }
+    }
+
+    pub fn value(&mut self, code: &str) -> Result<(Word, ValueType), Diagnostics> {
+        let (script, value) = self.single_value(code)?;
+        Ok((self.work_out(&script, &value)?, value.ty.value))
+    }
+
+    pub fn why(&mut self, code: &str) -> Result<Explanation, Diagnostics> {
+        let ((mut script, value), mut explained) = (self.single_value(code)?, vec![]);
+        script.body =
+            vec![Stmt { span: value.span, kind: StmtKind::Test(TestAction::WhyValue(value).into()) }];
+        self.look(&Line { script, lasting: vec![] }, Some(&mut explained))?;
+        explained
+            .pop()
+            .ok_or_else(|| wrong_expression(&self.game.state, "this has no value", "mend its fault"))
     }
 
     /// Takes the `let`s and declarations that lines have left in another world. Gives the names of those that mean

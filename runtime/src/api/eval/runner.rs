@@ -10,10 +10,11 @@ use fief_stdlib::FaultKind;
 use fief_store::{Entity, Word};
 
 use super::statement::Statement;
+use crate::api::why::Notes;
 use crate::content::Loaded;
 use crate::exec::{Effects, Ending, Engine, Invocation, Origin, Subject};
 use crate::sim::{Game, State};
-use crate::types::Diagnostics;
+use crate::types::{Diagnostics, Explanation};
 
 const FAULT: Code = Code("X104");
 
@@ -30,6 +31,10 @@ pub struct Runner<'a> {
     pub(super) witnesses: Vec<(Span, String)>,
     /// The cells of the table that is being shown.
     pub(super) rows: Vec<Vec<String>>,
+    /// Those of the `why` that is being worked out.
+    pub(super) notes: Notes,
+    /// Takes what `why` finds, in place of the output.
+    pub(super) explained: Option<&'a mut Vec<Explanation>>,
     pub(super) statement: Statement,
     failure: Vec<Diagnostic>,
     /// The selection past a limit at which it has ended.
@@ -46,6 +51,8 @@ impl<'a> Runner<'a> {
             is_test: false,
             witnesses,
             rows,
+            notes: Notes::default(),
+            explained: None,
             statement,
             failure,
             unanswered: None,
@@ -102,7 +109,11 @@ impl Effects for Runner<'_> {
     }
 
     fn apply(&mut self, effect: &Effect, args: &[Word], origin: Origin) -> Word {
-        self.game.play(self.content).apply(effect, args, origin)
+        let Effect::Note(note) = effect else {
+            return self.game.play(self.content).apply(effect, args, origin);
+        };
+        self.notes.add(note, args, origin, &self.game.state);
+        0
     }
 
     fn begin(&mut self, event: EventId, owners: &[Entity]) {
@@ -110,6 +121,9 @@ impl Effects for Runner<'_> {
     }
 
     fn raise(&mut self, span: Span, kind: FaultKind, subject: Subject, count: u64) {
+        if self.notes.is_repeating() && kind != FaultKind::NoAnswer {
+            return;
+        }
         self.unanswered = self.unanswered.or((kind == FaultKind::NoAnswer).then_some(span));
         self.game.state.raise(span, kind, subject, count);
     }

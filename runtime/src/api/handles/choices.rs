@@ -5,7 +5,9 @@ use fief_store::{Entry, Lane, Ticket, ValueType};
 
 use crate::api::World;
 use crate::api::preview::Preview;
-use crate::types::Date;
+use crate::sim::Handed;
+use crate::sim::events::Words;
+use crate::types::{Date, Value};
 use crate::types::{Entity, WorldId};
 use crate::types::{Error, ErrorKind, find};
 
@@ -23,9 +25,11 @@ pub struct Choice {
     pub title: String,
     /// Its `text` lines, joined by line breaks.
     pub text: String,
+    /// The name and value of each declared clause that it has, such as a picture.
+    pub clauses: Vec<(String, Value)>,
     /// The day on which the weights decide.
     pub timeout: Date,
-    /// In the order declared.
+    /// In the order declared, without those that are hidden.
     pub options: Vec<ChoiceOption>,
     world: WorldId,
     /// The clone of that world in which it began to wait.
@@ -41,6 +45,8 @@ pub struct ChoiceOption {
     pub name: String,
     /// What a player reads.
     pub label: String,
+    /// The name and value of each declared clause that it has.
+    pub clauses: Vec<(String, Value)>,
     /// Why it cannot be taken now: the script's own reason, if it gives one.
     pub closed: Option<String>,
 }
@@ -58,17 +64,21 @@ impl World {
         let content = self.content.clone();
         let id = *content.event_index.by_topic.get(&entry.topic)?;
         let event = &content.program()[id];
-        let (mut story, options) = {
-            let (events, mut play) = self.game.events_in(&content);
-            events.look_at_choice(&mut play, id, entry)?
+        let (events, mut play) = self.game.events_in(&content);
+        let (Words { said, clauses }, options) = events.look_at_choice(&mut play, id, entry)?;
+        let (view, mut said) = (self.game.state.view(), said.into_iter());
+        let named = |clauses: Vec<Handed>| {
+            let name = |clause: &Handed| content.program().clauses[clause.number as usize].to_string();
+            clauses.into_iter().map(|clause| (name(&clause), clause.value(view))).collect()
         };
-        let title = if event.title.is_some() && !story.is_empty() { story.remove(0) } else { String::new() };
-        let options = event.options.iter().zip(options).map(|(option, (label, refusal))| ChoiceOption {
-            name: option.name.to_string(),
-            label,
-            closed: refusal.map(|refusal| self.reason(id, refusal)),
+        let options = event.options.iter().zip(options).filter_map(|(option, (label, standing))| {
+            Some(ChoiceOption {
+                name: option.name.to_string(),
+                label: label.said.concat(),
+                clauses: named(label.clauses),
+                closed: self.offer(id, standing)?,
+            })
         });
-        let view = self.game.state.view();
         let asked = match event.asks.as_ref()?.ty.value {
             ValueType::Entity(table) => view.handle(table, crate::sim::events::asked(entry)),
             _ => None,
@@ -77,9 +87,10 @@ impl World {
             event: event.name.to_string(),
             subject: event.table.and_then(|table| view.handle(table, entry.owner)),
             asked,
-            title,
-            text: story.join("\n"),
-            timeout: Date(fief_stdlib::calendar::Date::from_word(entry.due)),
+            title: said.next().unwrap_or_default(),
+            text: Vec::from_iter(said).join("\n"),
+            clauses: named(clauses),
+            timeout: view.date(fief_stdlib::calendar::Date::from_word(entry.due)),
             options: options.collect(),
             world: view.context.world,
             maker: view.context.makers.of_choice(ticket),

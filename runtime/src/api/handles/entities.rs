@@ -112,7 +112,7 @@ impl World {
                 return Err(Error::wrong_type(format!("`{}` must be given", schema.column_path(*column))));
             }
         }
-        let spawn = Effect::Spawn { table: id, template: None, columns: columns.into() };
+        let spawn = Effect::Spawn { table: id, template: None, columns: columns.into(), key: None };
         let spawned =
             self.carry_out(&spawn, &words, |view, word| view.handle(id, fief_store::Entity(word)))?;
         spawned.ok_or_else(|| Error::refused("the spawn was dropped; the faults say why"))

@@ -1,31 +1,19 @@
-//! Events that a host fires, and decisions.
+//! Events that a host fires, or asks about.
 
-use fief_lang::program::{EventId, Timing};
+use fief_lang::program::EventId;
 use fief_store::Word;
 
-use crate::api::World;
 use crate::api::preview::Preview;
+use crate::api::{World, why};
 use crate::sim::events::{Cause, Refusal, explain_refusal};
-use crate::types::{Entity, Value, WorldId};
+use crate::types::{Entity, Explanation, Value, WorldId};
 use crate::types::{Error, find};
 
 /// An event of one world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Event {
-    world: WorldId,
-    id: EventId,
-}
-
-/// An `on demand` event, as it stands for one entity.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Decision {
-    /// To be given to [`World::fire`] or [`World::preview`].
-    pub event: Event,
-    /// The event's name.
-    pub name: String,
-    /// Why it cannot be taken now: the script's own reason, if it gives one.
-    pub closed: Option<String>,
+    pub(super) world: WorldId,
+    pub(super) id: EventId,
 }
 
 impl World {
@@ -111,27 +99,23 @@ impl World {
         })?)
     }
 
-    /// An entity's decisions, or with `None` the world's, in event order. Nothing changes.
+    /// What `why` prints, as a tree: each clause of the event's head, down to the values. Nothing changes.
     ///
     /// # Errors
     ///
-    /// The handle is stale or of another world.
-    pub fn decisions(&mut self, of: impl Into<Option<Entity>>) -> Result<Vec<Decision>, Error> {
-        self.check_whole()?;
-        let (of, content) = (of.into(), self.content.clone());
-        let (table, program) = (of.map(|entity| entity.table), content.program());
-        let (owner, world) = (self.owner(table, of, "a decision")?, self.game.state.context.world);
-        let offered = program.event_order.iter().filter(|&&id| {
-            matches!(program[id].timing, Timing::OnDemand)
-                && program[id].table == table
-                && !program[id].disabled
-        });
-        let decision = |&id: &EventId| {
-            let (events, mut play) = self.game.events_in(&content);
-            let closed = events.would_refuse(&mut play, id, owner).map(|refusal| self.reason(id, refusal));
-            Decision { event: Event { world, id }, name: program[id].name.to_string(), closed }
-        };
-        Ok(offered.map(decision).collect())
+    /// A handle or an argument is wrong.
+    pub fn why(
+        &mut self,
+        event: Event,
+        on: impl Into<Option<Entity>>,
+        args: &[(&str, Value)],
+    ) -> Result<Explanation, Error> {
+        let (owner, words) = self.arguments(event, on.into(), args)?;
+        Ok(self.play(|game, content| {
+            let (events, mut play) = game.events_in(content);
+            let occasion = events.occasion(&mut play, event.id, owner, &words);
+            why::of_event(events, &mut play, occasion)
+        })?)
     }
 
     /// For a player, who is not shown the script if it has words of its own.

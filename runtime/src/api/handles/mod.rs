@@ -1,14 +1,16 @@
 //! What a game does with a [`World`] between days: handles, cells, entities and events.
 
 mod choices;
+mod decisions;
 mod entities;
 mod events;
 mod fields;
 mod values;
 
 pub use choices::{Choice, ChoiceOption};
+pub use decisions::{Candidate, Decision};
 pub use entities::Table;
-pub use events::{Decision, Event};
+pub use events::Event;
 use fief_lang::bytecode::Effect;
 use fief_store::Word;
 pub use fields::{Cell, Field};

@@ -48,7 +48,14 @@ impl World {
             (&Value::Int(int), ValueType::Num) => (int as f64).to_bits(),
             (&Value::Num(num), ValueType::Num) if num.is_finite() => num.to_bits(),
             (&Value::Flag(flag), ValueType::Flag) => flag.into(),
-            (Value::Date(date), ValueType::Date) => date.0.word(),
+            (Value::Date(date), ValueType::Date) => {
+                let lacked = || {
+                    Error::wrong_type(format!(
+                        "`{what}` cannot hold {date}, which is no day of this world's calendar"
+                    ))
+                };
+                date.day_in(schema.calendar).ok_or_else(lacked)?.word()
+            }
             (Value::Text(text), ValueType::Text) => self.game.state.store.intern(text),
             (Value::Text(name), ValueType::Enum(id)) => {
                 let outline = &self.content.program().outline;

@@ -19,9 +19,18 @@ const DEEPEST: usize = 64;
 
 /// Parts of the world, each with some of its owners. Nobody stands for all of them.
 #[derive(Clone, Default)]
-pub struct RandomPlaces(HashMap<State, HashSet<Entity>>);
+pub struct Places(HashMap<State, HashSet<Entity>>);
 
-impl RandomPlaces {
+/// Those whose values a preview must not print.
+#[derive(Clone, Default)]
+pub struct Unknown {
+    /// Dice have had a part in them.
+    random: Places,
+    /// A `tell` or `hidden` has written them.
+    concealed: Places,
+}
+
+impl Places {
     fn insert(&mut self, state: State, owner: Entity) {
         self.0.entry(state).or_default().insert(owner);
     }
@@ -31,7 +40,7 @@ impl RandomPlaces {
         owners.is_some_and(|all| owner.is_empty() || all.contains(&owner) || all.contains(&Entity::EMPTY))
     }
 
-    fn extend(&mut self, other: RandomPlaces) {
+    fn extend(&mut self, other: Places) {
         other.0.into_iter().for_each(|(state, owners)| self.0.entry(state).or_default().extend(owners));
     }
 }
@@ -70,8 +79,8 @@ struct Branch {
     has_left: bool,
     lines: Vec<String>,
     changes: Changes,
-    random: RandomPlaces,
-    written: RandomPlaces,
+    random: Places,
+    written: Places,
 }
 
 /// The odds of a fork's arms that change nothing, and are listed only once the code after it is known.
@@ -95,7 +104,7 @@ struct Ended {
     escape: Escape,
     has_left: bool,
     lines: Vec<String>,
-    written: RandomPlaces,
+    written: Places,
 }
 
 /// The state of a routine that is being previewed.
@@ -103,10 +112,13 @@ pub struct Previewer {
     /// Those that are open. The first is the routine itself.
     branches: Vec<Branch>,
     forks: Vec<Fork>,
+    concealed: Places,
     /// Which arguments of the next effect depend on dice.
     pub(super) random_args: Vec<bool>,
     /// Whether what the routine says is listed, and not handed to its caller.
     pub(super) is_story: bool,
+    /// Whether the next effect is in a `tell` or `hidden`.
+    pub(super) conceals: bool,
     pub(super) has_forked: bool,
     pub(super) has_met_dice: bool,
 }
@@ -140,23 +152,25 @@ impl Branch {
 }
 
 impl Previewer {
-    pub(super) fn new(random: RandomPlaces) -> Previewer {
+    pub(super) fn new(Unknown { random, concealed }: Unknown) -> Previewer {
         Previewer {
             branches: vec![Branch { random, ..Branch::default() }],
             forks: vec![],
+            concealed,
             random_args: vec![],
             is_story: false,
+            conceals: false,
             has_forked: false,
             has_met_dice: false,
         }
     }
 
-    pub(super) fn of_story(random: RandomPlaces) -> Previewer {
-        Previewer { is_story: true, ..Previewer::new(random) }
+    pub(super) fn of_story(unknown: Unknown) -> Previewer {
+        Previewer { is_story: true, ..Previewer::new(unknown) }
     }
 
     /// What the routine changed, and the places that are now random.
-    pub(super) fn finish(mut self, play: &mut Play) -> (Vec<String>, RandomPlaces) {
+    pub(super) fn finish(mut self, play: &mut Play) -> (Vec<String>, Unknown) {
         // A selection without an answer ends a routine wherever it is.
         while self.branches.len() > 1 {
             let ended = self.close(play);
@@ -170,16 +184,16 @@ impl Previewer {
             lines.truncate(MOST_LINES);
             lines.push("and more".into());
         }
-        (lines, random)
+        (lines, Unknown { random, concealed: self.concealed })
     }
 
     fn top(&mut self) -> &mut Branch {
         self.branches.last_mut().expect("the routine's own branch is never closed")
     }
 
-    /// Those since the last fork, unless there is no room to list them.
+    /// Those since the last fork, unless there is no room to list them or they are concealed.
     pub(super) fn changes(&mut self) -> Option<&mut Changes> {
-        let has_room = self.branches.iter().all(Branch::has_room);
+        let has_room = !self.conceals && self.branches.iter().all(Branch::has_room);
         has_room.then(|| &mut self.top().changes)
     }
 
@@ -187,7 +201,14 @@ impl Previewer {
         self.branches.iter().any(|branch| branch.random.contains(state, owner))
     }
 
+    pub(super) fn is_concealed(&self, state: State, owner: Entity) -> bool {
+        self.concealed.contains(state, owner)
+    }
+
     pub(super) fn note_write(&mut self, state: State, owner: Entity, is_random: bool) {
+        if self.conceals {
+            self.concealed.insert(state, owner);
+        }
         if is_random {
             self.top().random.insert(state, owner);
         } else if self.branches.len() > 1 {
@@ -201,7 +222,11 @@ impl Previewer {
     }
 
     pub fn perform(&mut self, play: &mut Play, effect: &Effect, args: &[Word], origin: Origin) -> Word {
-        let Effect::Probe(probe) = effect else { return self.apply(play, effect, args, origin) };
+        let Effect::Probe(probe) = effect else {
+            let result = self.apply(play, effect, args, origin);
+            self.conceals = false;
+            return result;
+        };
         let num = |position: usize| f64::from_bits(args[position]);
         match *probe {
             Probe::IsRandom(state) => return self.reads_random(play, state, Entity(args[0])).into(),
@@ -209,7 +234,12 @@ impl Previewer {
                 self.random_args = args.iter().map(|&taint| taint != 0).collect();
                 self.has_met_dice |= self.random_args.contains(&true);
             }
-            Probe::Perhaps(ref effect) => self.note_random(play, effect, Entity(args[0])),
+            Probe::Perhaps(ref effect) => {
+                self.note_random(play, effect, Entity(args[0]));
+                self.conceals = false;
+            }
+            Probe::Hidden => self.conceals = true,
+            Probe::Tell => self.tell(origin.texts.get(&play.state.store, args[0])),
             Probe::Mix if num(0) == 1.0 || args[1] == args[2] => return args[1],
             Probe::Mix if num(0) == 0.0 => return args[2],
             Probe::Mix => return (num(0) * num(1) + (1.0 - num(0)) * num(2)).to_bits(),
@@ -307,7 +337,7 @@ impl Previewer {
         arms.iter().for_each(|arm| escape.add(arm.odds, arm.escape));
         let has_left = arms.iter().all(|arm| arm.has_left);
         let is_worth_listing = arms.iter().any(|arm| !arm.lines.is_empty());
-        let (mut has_listed, mut of_those_that_left) = (false, RandomPlaces::default());
+        let (mut has_listed, mut of_those_that_left) = (false, Places::default());
         let mut unlisted =
             Unlisted { staying: 0.0, leaving: if is_worth_listing { 0.0 } else { escape.odds } };
         for arm in arms {

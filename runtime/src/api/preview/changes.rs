@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use fief_lang::bytecode::{Effect, Fill, Opcode, Query, Target, Uniform};
 use fief_lang::program::{State, TemplateId};
 use fief_stdlib::calendar::Date;
-use fief_store::{ColumnId, Entity, Lane, Seat, TableId, ValueType, VariableId, Word};
+use fief_store::{ColumnId, Entity, Lane, Seat, TableId, Timer, ValueType, VariableId, Word};
 
 use super::Previewer;
 use super::words::Words;
-use crate::exec::{Effects, Origin};
+use crate::exec::{Effects, Origin, printed_timer};
 use crate::sim::Play;
 
 /// How many changes are listed between one fork and the next.
@@ -35,6 +35,7 @@ enum Heading {
     Removal,
     Fired,
     Scheduled,
+    Told,
     Words,
 }
 
@@ -101,11 +102,15 @@ impl Previewer {
     fn note(&mut self, heading: Heading, line: String) {
         let Some(changes) = self.open_changes() else { return };
         let is_said = |change: &Change| matches!(change, Change::Line(said) if *said == line);
-        if heading != Heading::Random || !changes.values().any(is_said) {
+        if !matches!(heading, Heading::Random | Heading::Told) || !changes.values().any(is_said) {
             let last = changes.range(Topic::Other(heading, 0)..Topic::Other(heading, usize::MAX)).next_back();
             let position = if let Some((&Topic::Other(_, last), _)) = last { last + 1 } else { 0 };
             changes.insert(Topic::Other(heading, position), Change::Line(line));
         }
+    }
+
+    pub(super) fn tell(&mut self, text: &str) {
+        text.lines().for_each(|line| self.note(Heading::Told, line.into()));
     }
 
     /// Carries an effect out as far as it is known, and notes what it changes. Gives a spawn's entity.
@@ -120,17 +125,26 @@ impl Previewer {
                 text(play).lines().for_each(|line| self.note(Heading::Words, format!("| {line}")))
             }
             Effect::Say | Effect::Begin(_) => _ = play.apply(effect, args, origin),
-            Effect::Spawn { table, template, ref columns } => {
-                let random = columns
+            Effect::Spawn { table, template, ref columns, .. } => {
+                let cells = columns
                     .iter()
                     .zip(&random)
                     .filter_map(|(&column, &is_random)| is_random.then_some(column));
-                return self.spawn(play, table, template, random.collect(), Call { effect, args, origin }).0;
+                let entity =
+                    self.spawn(play, table, template, cells.collect(), Call { effect, args, origin });
+                if let Some(mark) =
+                    play.content.compiled.marks.timed[table.index()].filter(|_| is_random(columns.len()))
+                {
+                    self.note_write(State::Variable(mark), entity, true);
+                }
+                return entity.0;
             }
             Effect::Fire(event) if is_random(0) || is_random(1) => {
                 let when = match args[1] {
                     _ if is_random(1) => " on a random day".into(),
-                    due if due > play.state.context.today.word() => format!(" on {}", Date::from_word(due)),
+                    due if Date::from_word(due) > play.state.context.today => {
+                        format!(" on {}", play.state.print(due, ValueType::Date))
+                    }
                     _ => String::new(),
                 };
                 self.note(
@@ -142,7 +156,7 @@ impl Previewer {
                 let scheduled = play.state.store.agenda(Lane::Scheduled).len();
                 self.apply_and_note_queue(play, effect, args, origin);
                 if play.state.store.agenda(Lane::Scheduled).len() > scheduled {
-                    let due = Date::from_word(args[1]);
+                    let due = play.state.print(args[1], ValueType::Date);
                     self.note(
                         Heading::Scheduled,
                         format!("schedules {} for {due}", play.name_event(event, owner)),
@@ -241,7 +255,8 @@ impl Previewer {
         };
         let topic = topic_of(play, target, owner).filter(has_room);
         let is_known = topic.is_some() && !self.is_random(state_of(target), owner);
-        let before = is_known.then(|| Words::of(play).print_place(target, owner)).flatten();
+        let is_shown = is_known && !self.is_concealed(state_of(target), owner);
+        let before = is_shown.then(|| Words::of(play).print_place(target, owner)).flatten();
         play.apply(effect, args, origin);
         self.note_write(state_of(target), owner, false);
         let Some(topic) = topic else { return };
@@ -292,6 +307,22 @@ impl Previewer {
             .state
             .existing_pair(table, &given.iter().copied().zip(args.iter().copied()).collect::<Vec<_>>());
         if let Some(pair) = pair.filter(|pair| !pair.is_empty()) {
+            let until = args.get(given.len()).copied();
+            if let Some(mark) = content.compiled.marks.timed[table.index()]
+                && play.state.store.timer(mark, pair) != until
+            {
+                let lasts = until.map_or(" for good".into(), |_| printed_timer(&play.state.store, until));
+                play.state.store.set_variable(
+                    mark,
+                    pair,
+                    until.is_some().into(),
+                    until.map_or(Timer::End, Timer::Until),
+                );
+                self.note(
+                    Heading::Scheduled,
+                    format!("{} lasts{lasts}", Words::of(play).name_or_random(table, pair)),
+                );
+            }
             for (&column, &value) in
                 given.iter().zip(args).filter(|(column, _)| !ends.iter().flatten().any(|end| end == *column))
             {
@@ -337,9 +368,16 @@ impl Previewer {
                 ty => format!("{}: {}", declared.name, play.state.print(word, ty)),
             }
         });
+        let mark = play.content.compiled.marks.timed[table.index()];
+        let until = match mark.and_then(|mark| store.timer(mark, entity)) {
+            Some(_) if mark.is_some_and(|mark| self.is_random(State::Variable(mark), entity)) => {
+                " for a random time".into()
+            }
+            until => printed_timer(store, until),
+        };
         match cells.collect::<Vec<_>>().join(", ") {
-            cells if cells.is_empty() => format!("spawns {name}"),
-            cells => format!("spawns {name} {{ {cells} }}"),
+            cells if cells.is_empty() => format!("spawns {name}{until}"),
+            cells => format!("spawns {name} {{ {cells} }}{until}"),
         }
     }
 }

@@ -11,7 +11,7 @@ use fief_lang::source::Span;
 use fief_stdlib::FaultKind;
 use fief_store::{Entity, Entry, Word};
 
-use branches::{Previewer, RandomPlaces};
+use branches::{Previewer, Unknown};
 
 use crate::content::Loaded;
 use crate::exec::{Effects, Engine, Origin, Subject};
@@ -119,7 +119,7 @@ impl<'a> Preview<'a> {
     fn previewing(
         &mut self,
         mut occasion: Occasion,
-        show: impl FnOnce(&mut Preview, &PreviewCode, &mut Occasion, &mut RandomPlaces) -> Vec<String>,
+        show: impl FnOnce(&mut Preview, &PreviewCode, &mut Occasion, &mut Unknown) -> Vec<String>,
     ) -> Vec<String> {
         let heading = format!("{}:", self.play.name_event(occasion.event, occasion.owner()));
         let Some(code) = code_of(self.play.content, occasion.event) else {
@@ -131,7 +131,7 @@ impl<'a> Preview<'a> {
         self.play.state.context.is_preview = true;
         let lines = self.events.looking(&mut self.play, |events, play| {
             let preview = &mut Preview { events, play: Play { content: play.content, state: play.state } };
-            show(preview, code, &mut occasion, &mut RandomPlaces::default())
+            show(preview, code, &mut occasion, &mut Unknown::default())
         });
         (self.play.state.context.seed, self.play.state.context.is_preview) = (seed, false);
         std::iter::once(heading).chain(indented(lines)).collect()
@@ -143,7 +143,7 @@ impl<'a> Preview<'a> {
         kernel: &Kernel,
         occasion: &mut Occasion,
         option: Option<usize>,
-        random: &mut RandomPlaces,
+        random: &mut Unknown,
     ) -> Shown {
         let shown;
         (shown, *random) =
@@ -157,7 +157,7 @@ impl<'a> Preview<'a> {
         occasion: &mut Occasion,
         option: Option<usize>,
         mut previewer: Previewer,
-    ) -> (Shown, RandomPlaces) {
+    ) -> (Shown, Unknown) {
         self.play.state.faults.records.clear();
         let outcome =
             self.events.call_routine_by(&mut self.play, kernel, occasion, option, |play, invocation| {
@@ -176,10 +176,13 @@ impl<'a> Preview<'a> {
         &mut self,
         code: &PreviewCode,
         occasion: &mut Occasion,
-        random: &mut RandomPlaces,
+        random: &mut Unknown,
     ) -> Vec<String> {
         let (content, mut lines, mut are_odds_known) = (self.play.content, vec![], true);
         let gates = code.options.iter().enumerate().map(|(option, code)| {
+            if content.program()[occasion.event].options[option].disabled {
+                return Err(Refusal::Disabled);
+            }
             let gate = self.show_routine(&code.gate, occasion, Some(option), random);
             gate.outcome?;
             are_odds_known &=
@@ -189,7 +192,11 @@ impl<'a> Preview<'a> {
         let gates: Vec<Result<(f64, bool), Refusal>> = gates.collect();
         let total: f64 = gates.iter().flatten().map(|(weight, _)| weight).sum();
         let first_open = gates.iter().position(Result::is_ok);
+        let after = &code.after;
         for (option, (gate, code)) in gates.iter().zip(&code.options).enumerate() {
+            if gate.is_err() && self.events.hides_option(&mut self.play, occasion, option) {
+                continue;
+            }
             self.play.state.said.clear();
             self.show_routine(&code.label, occasion, Some(option), random);
             let name = &content.program()[occasion.event].options[option].name;
@@ -203,10 +210,15 @@ impl<'a> Preview<'a> {
             lines.push(format!("option {name} \"{}\", {state}", self.play.state.said.concat()));
             if gate.is_ok() {
                 let savepoint = Savepoint::new(self.play.state, self.events);
-                let body = self.show_routine(&code.body, occasion, Some(option), &mut random.clone());
+                let random = &mut random.clone();
+                for kernel in std::iter::once(&code.body).chain(after) {
+                    lines.extend(indented(self.show_routine(kernel, occasion, Some(option), random).lines));
+                }
                 savepoint.roll_back(self.play.state, self.events);
-                lines.extend(indented(body.lines));
             }
+        }
+        for kernel in after.iter().filter(|_| first_open.is_none()) {
+            lines.extend(self.show_routine(kernel, occasion, None, random).lines);
         }
         lines
     }

@@ -3,10 +3,9 @@
 use fief_lang::bytecode::{Effect, Target};
 use fief_lang::program::{EventId, Program};
 use fief_stdlib::Op;
-use fief_stdlib::calendar::Date;
 use fief_store::{Entity, Store, TableId, ValueType, Word};
 
-use crate::exec::{Origin, printed, printed_variable};
+use crate::exec::{Origin, printed, printed_timer, printed_variable};
 use crate::sim::Play;
 
 /// A longer list or map is not printed whole.
@@ -77,20 +76,16 @@ impl<'a> Words<'a> {
             _ => self.print(word, ty),
         };
         let (schema, value) = (self.store.schema(), target.ty(self.store.schema()));
+        let until = |position: usize| printed_timer(self.store, args.get(position).copied());
         match *effect {
             Effect::Write { combine, .. } => {
-                let until = args.get(2).map(|&date| format!(" until {}", Date::from_word(date)));
-                format!(" {} {}{}", operator(combine), print(args[1], value), until.unwrap_or_default())
+                format!(" {} {}{}", operator(combine), print(args[1], value), until(2))
             }
             Effect::WriteEntry { map, combine } => {
-                format!(
-                    "[{}] {} {}",
-                    print(args[1], schema[map].shape.key()),
-                    operator(combine),
-                    print(args[2], value)
-                )
+                let key = print(args[1], schema[map].shape.key());
+                format!("[{key}] {} {}{}", operator(combine), print(args[2], value), until(3))
             }
-            Effect::Insert(_) => format!(" += {}", print(args[1], value)),
+            Effect::Insert(_) => format!(" += {}{}", print(args[1], value), until(2)),
             Effect::Delete(id) => format!(" -= {}", print(args[1], schema[id].shape.key())),
             _ => " = []".into(),
         }

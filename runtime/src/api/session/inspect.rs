@@ -20,10 +20,8 @@ impl Session {
     pub fn inspect(&mut self, code: &str) -> Result<Vec<(String, String)>, Diagnostics> {
         let (content, game) = (&*self.world.content, &self.world.game);
         if code.trim().is_empty() {
-            let facts = [
-                ("today", game.state.context.today.to_string()),
-                ("seed", game.state.context.seed.to_string()),
-            ];
+            let facts =
+                [("today", game.state.today().to_string()), ("seed", game.state.context.seed.to_string())];
             return Ok(facts
                 .into_iter()
                 .map(|(name, value)| (name.into(), value))
@@ -83,7 +81,9 @@ fn held_by(content: &Loaded, state: &State, table: Option<TableId>, owner: Entit
     let declared = content.program().schema().variables.len();
     // An entity's unset variables, and the engine's unset marks, would only be noise.
     let set = variables.filter(|&id| {
-        table.is_none() && id.index() < declared || state.store.holdings_of(id, owner).next().is_some()
+        let is_shown = id.index() < declared || matches!(schema[id].shape, Shape::Single(_));
+        table.is_none() && id.index() < declared
+            || is_shown && state.store.holdings_of(id, owner).next().is_some()
     });
     let mut facts: Vec<_> = set
         .map(|id| {

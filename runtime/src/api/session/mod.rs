@@ -104,7 +104,7 @@ impl Session {
             let todays = newest_choice(state);
             let has_new_choice = todays > newest;
             newest = newest.max(todays);
-            each_day(Day { date: Date(state.context.today), output: state.output.take(), has_new_choice })
+            each_day(Day { date: state.today(), output: state.output.take(), has_new_choice })
         };
         let run = |world: &mut World| world.evaluate(|evaluation| evaluation.run(line, Some(&mut hook)));
         let outcome = if may_change_world { self.change(code, run) } else { run(&mut self.world) };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use fief_lang::diagnostic::nearest;
 use fief_lang::qualified::bare;
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Calendar, Date};
 use fief_stdlib::dice::{fold, of_body, of_name};
 use fief_store::{Bounds, Column, Entity, Enum, Seat, TableId, ValueType, Word};
 use smol_str::SmolStr;
@@ -128,6 +128,7 @@ impl Reading<'_> {
             _ if is_formula_error(text) => Err(formula_errors::fault(text)),
             ValueType::Int => filling.notation.int(unguarded(text)).map(|int| int as Word),
             ValueType::Num => filling.notation.num(text).map(f64::to_bits),
+            ValueType::Duration => unreachable!("no column holds one"),
             ValueType::Flag => parse_flag(text).map(Word::from),
             ValueType::Date => filling.date_order.date(text).map(|date| date.word()),
             ValueType::Text => {
@@ -149,7 +150,8 @@ impl Reading<'_> {
             },
             ValueType::Entity(target) => return self.link(filling, cell, target),
         };
-        let checked = parsed.and_then(|value| within_range(filling.column, value));
+        let checked =
+            parsed.and_then(|value| within_range(filling.column, value, self.outline.schema.calendar));
         checked.map_err(|fault| self.mistakes.in_cell(cell, filling.heading, || or_empty(fault, text))).ok()
     }
 
@@ -204,14 +206,14 @@ impl Reading<'_> {
     }
 }
 
-fn within_range(column: &Column, value: Word) -> Result<Word, Fault> {
+fn within_range(column: &Column, value: Word, calendar: Calendar) -> Result<Word, Fault> {
     let end = column.bounds.clamp(value);
     if end == value {
         return Ok(value);
     }
     let (is_above, shown) = match column.ty {
         ValueType::Num => (f64::from_bits(value) > f64::from_bits(end), f64::from_bits(end).to_string()),
-        ValueType::Date => (value > end, Date::from_word(end).to_string()),
+        ValueType::Date => (value as i64 > end as i64, Date::from_word(end).printed(calendar).to_string()),
         _ => (value as i64 > end as i64, (end as i64).to_string()),
     };
     let side = if is_above { "ends" } else { "starts" };

@@ -67,7 +67,7 @@ impl Reading<'_> {
         let mut survey = Survey {
             seats: vec![],
             evidence: vec![Evidence::default(); width],
-            date_orders: vec![DateOrder::default(); width],
+            date_orders: vec![DateOrder::new(self.outline.schema.calendar); width],
         };
         let may_hold_ids = |field: Field, heading: &str| match field {
             Field::Column(id) => schema[id].ty == ValueType::Int && is_id_name(&schema[id].name, &table.name),

@@ -7,6 +7,7 @@ use fief_lang::diagnostic::Diagnostic;
 use fief_lang::program::PackId;
 use fief_lang::source::{Sources, Span};
 
+use super::calendar::{Dates, set_dates};
 use super::files::{Contents, Dependency, Role};
 use super::manifest::{Format, Manifest};
 use super::portable::{self, composed};
@@ -31,17 +32,20 @@ pub(crate) fn gather(
         found: vec![],
         loaded: vec![],
         contents: vec![],
+        dates: vec![],
         trail: vec![],
     };
     for pack in packs {
         gathering.load(pack, 0);
     }
     gathering.warn_of_inner_packs();
+    set_dates(&mut gathering.loaded, gathering.dates, &mut gathering.found);
     (gathering.loaded, gathering.found)
 }
 
 struct Gathering<'a> {
     given: &'a [Pack],
+    dates: Vec<Dates>,
     limits: &'a LoadLimits,
     sources: &'a mut Sources,
     found: Vec<Diagnostic>,
@@ -115,6 +119,7 @@ impl<'a> Gathering<'a> {
         let mut data = data_files(contents);
         set_formats(&mut data, &manifest, &mut self.found);
         self.contents.push(contents);
+        self.dates.push(Dates { start: manifest.start, months: manifest.months });
         self.loaded.push(LoadedPack {
             name: contents.name.clone(),
             states_name: manifest.name.is_some(),
@@ -125,7 +130,8 @@ impl<'a> Gathering<'a> {
             depends: depends.into_iter().collect(),
             scripts,
             data,
-            start: manifest.start,
+            start: None,
+            calendar: None,
             seed: manifest.seed,
             centres: manifest.centres,
             register,

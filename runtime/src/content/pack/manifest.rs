@@ -5,15 +5,14 @@ use std::ops::Range;
 use encoding_rs::{Encoding, UTF_8};
 use fief_lang::diagnostic::Diagnostic;
 use fief_lang::source::{FileId, Sources, Span};
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::Calendar;
 use smol_str::SmolStr;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{BAD_SETTING, BAD_TOML, UNKNOWN_SETTING, add_source};
-use crate::content::cell_text::parse_date;
 
-const SETTINGS: [&str; 7] = ["name", "version", "start", "seed", "depends", "keys", "data"];
+const SETTINGS: [&str; 8] = ["name", "version", "start", "months", "seed", "depends", "keys", "data"];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -24,7 +23,9 @@ pub(crate) type Centre = (String, Span, Vec<(String, Span)>);
 pub(super) struct Manifest {
     pub name: Option<SmolStr>,
     pub version: Option<SmolStr>,
-    pub start: Option<Date>,
+    /// As it is written, since what it means depends on the calendar of all packs.
+    pub start: Option<(String, Span)>,
+    pub months: Option<(Calendar, Span)>,
     pub seed: Option<u64>,
     pub depends: Vec<(String, Span)>,
     pub centres: Vec<Centre>,
@@ -87,7 +88,8 @@ impl Reader<'_> {
             match key.get_ref().as_ref() {
                 "name" => manifest.name = self.name(value),
                 "version" => manifest.version = self.version(value),
-                "start" => manifest.start = self.start(value),
+                "start" => manifest.start = Some(self.start(value)),
+                "months" => manifest.months = self.months(value),
                 "seed" => manifest.seed = self.seed(value),
                 "depends" => manifest.depends = self.texts(value, "depends", "paths", r#"["../base"]"#),
                 "keys" => manifest.centres = self.keys(value),
@@ -114,7 +116,7 @@ impl Reader<'_> {
         } else if line.contains('\\') {
             "write paths with `/`, as in `depends = [\"../base\"]`"
         } else if line.trim_start().starts_with("start") {
-            "write a day of the calendar, as in `start = 1444-11-11`"
+            "write a day of the calendar, as in `start = 1444-11-11`; one that is not Gregorian, or before the year 0, goes in quotes"
         } else {
             "write each setting once, on a line of its own, with text in quotes: `name = \"base\"`"
         };
@@ -162,14 +164,26 @@ impl Reader<'_> {
         }
     }
 
-    fn start(&mut self, value: &Value) -> Option<Date> {
+    fn start(&mut self, value: &Value) -> (String, Span) {
         let written = value.get_ref().as_str().or(self.text.get(value.span())).unwrap_or_default().trim();
-        let date = parse_date(written);
-        if let Err(fault) = &date {
-            let message = format!("`{written}` in `start` {}", fault.complaint);
-            self.wrong(value, message, "start = 1444-11-11");
+        (written.into(), self.span(value.span()))
+    }
+
+    fn months(&mut self, value: &Value) -> Option<(Calendar, Span)> {
+        let days = |item: &Value| {
+            item.get_ref().as_integer().and_then(|days| u8::from_str_radix(days.as_str(), days.radix()).ok())
+        };
+        let lengths: Option<Vec<u8>> =
+            value.get_ref().as_array().and_then(|items| items.iter().map(days).collect());
+        let calendar = lengths.and_then(|lengths| Calendar::of_months(&lengths));
+        if calendar.is_none() {
+            let message = format!(
+                "`months` must list the days of each month: 1 to {0} months, of 1 to {0} days",
+                Calendar::MOST
+            );
+            self.wrong(value, message, "months = [30, 30, 30, 30]");
         }
-        date.ok()
+        Some((calendar?, self.span(value.span())))
     }
 
     fn seed(&mut self, value: &Value) -> Option<u64> {

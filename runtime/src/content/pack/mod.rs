@@ -1,5 +1,6 @@
 //! Packs: their files, their manifests, and the order in which they load.
 
+mod calendar;
 mod decode;
 mod files;
 mod folder;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::program::PackId;
 use fief_lang::source::{FileId, Sources, Span};
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::{Calendar, Date};
 use smol_str::SmolStr;
 
 use crate::content::pack::register::Register;
@@ -79,6 +80,7 @@ pub(crate) struct LoadedPack {
     pub scripts: Vec<FileId>,
     pub data: Vec<DataFile>,
     pub start: Option<Date>,
+    pub calendar: Option<Calendar>,
     pub seed: Option<u64>,
     pub centres: Vec<manifest::Centre>,
     pub register: Option<Register>,

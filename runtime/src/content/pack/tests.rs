@@ -183,7 +183,7 @@ fn the_manifest_gives_name_start_and_seed() {
         let pack = &loaded[0];
         assert_eq!(
             (pack.name.as_str(), pack.start, pack.seed),
-            ("Earth", Date::new(1444, 11, 11), Some(1000))
+            ("Earth", Date::new(1444, 11, 11, Default::default()), Some(1000))
         );
         assert_eq!(reports, [""; 0]);
     }

@@ -2,6 +2,7 @@
 
 use fief_lang::bytecode::{Instruction, Query};
 use fief_lang::qualified::bare;
+use fief_stdlib::calendar::Date;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::tile::{Lanes, Mask};
 use fief_stdlib::{FaultKind, Outcome, dice};
@@ -73,6 +74,15 @@ pub fn answer(query: Query, [a, b]: [Word; 2], view: View, texts: &Texts, first_
         Query::Contains(variable) => map_key(store, texts, variable, b)
             .is_some_and(|member| store.contains(variable, entity, member))
             .into(),
+        Query::DaysLeft(variable) => {
+            let until = match store.schema()[variable].shape {
+                Shape::Single(_) => store.timer(variable, entity),
+                _ => map_key(store, texts, variable, b)
+                    .and_then(|key| store.entry_timer(variable, entity, key)),
+            };
+            until.map_or(0, |until| Date::from_word(until).days_since(view.context.today).max(0) as Word)
+        }
+        Query::LastHolder(table) => store.last_holder(table, entity).0,
         Query::Exists(table) => store.seats(table).row_of(entity).is_some().into(),
         Query::Present(table) => store.seats(table).is_present(entity).into(),
         Query::Leaving(table) => store.seats(table).is_leaving(entity).into(),

@@ -222,6 +222,10 @@ impl<'a, E: Effects> Routine<'a, E> {
                 if let Effect::Command(command) = effect {
                     return self.command(command, instruction, cells);
                 }
+                // `why` must know which clause a fault belongs to.
+                if let Effect::Note(_) = effect {
+                    raise_faults(&mut self.scratch.frame, self.world, self.subject);
+                }
                 let origin =
                     Origin { span: instruction.span, subject: self.subject, texts: &self.scratch.texts };
                 self.world.apply(effect, &self.scratch.args, origin)

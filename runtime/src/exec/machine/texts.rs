@@ -94,8 +94,8 @@ impl Texts {
                 Piece::Value { ty: ValueType::Text, .. } => {
                     out.push_str(self.get(view.store, values.next().unwrap_or(0)))
                 }
-                Piece::Value { ty, decimals } => {
-                    write_value(&mut out, view.store, values.next().unwrap_or(0), ty, decimals)
+                Piece::Value { ty, style } => {
+                    write_value(&mut out, view.store, values.next().unwrap_or(0), ty, style)
                 }
             }
         }

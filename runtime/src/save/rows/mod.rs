@@ -150,12 +150,12 @@ impl Search<'_> {
         let (store, data) = (self.of.store, self.data);
         let mut renamed: HashMap<&str, Option<Entity>> = HashMap::new();
         for (former, key) in &data.renamed {
-            if let Some(entity) = store.keyed(self.old, former) {
+            if let Some(entity) = store.first_keyed(self.old, former) {
                 renamed.entry(key).and_modify(|only| *only = None).or_insert(Some(entity));
             }
         }
         for (row, key) in (0..).zip(&data.keys).filter(|(_, key)| !key.is_empty()) {
-            if let Some(entity) = store.keyed(self.old, key).or_else(|| *renamed.get(key.as_str())?) {
+            if let Some(entity) = store.first_keyed(self.old, key).or_else(|| *renamed.get(key.as_str())?) {
                 self.bind(row, Some(entity), earlier[entity.seat().index()]);
             }
         }
@@ -193,6 +193,8 @@ impl Search<'_> {
             Found::Known { entity, .. } => *entity,
             Found::New => None,
         });
+        // A row that was brought back is the game's, like any that was spawned.
+        let bound = bound.map(|first| if is_dynamic { store.last_holder(table, first) } else { first });
         for entity in bound.chain(self.rows.lost.iter().copied()).filter(|&entity| self.is_live(entity)) {
             is_settled[entity.seat().index()] = true;
         }

@@ -27,6 +27,9 @@ impl Events {
         option: usize,
     ) -> Result<(), Refusal> {
         let content = play.content;
+        if content.program()[occasion.event].options[option].disabled {
+            return Err(Refusal::Disabled);
+        }
         self.call_routine(
             play,
             &content.compiled[occasion.event].options[option].gate,
@@ -39,6 +42,7 @@ impl Events {
     pub fn take_option(&mut self, play: &mut Play, occasion: &mut Occasion, option: usize) {
         let content = play.content;
         self.note_option(play, occasion, option);
+        occasion.taken = Some(option);
         play.state.queue.enter(occasion.event);
         let _ = self.call_routine(
             play,
@@ -104,13 +108,14 @@ impl Events {
             } else {
                 note_resumed(play, &occasion, "times out");
                 events.take_by_weight(play, &mut occasion);
-                events.end_choice(play, &occasion, &entry);
+                events.end_choice(play, &mut occasion, &entry);
             }
             events.recycle(occasion.values);
         });
     }
 
-    fn end_choice(&mut self, play: &mut Play, occasion: &Occasion, choice: &Entry) {
+    fn end_choice(&mut self, play: &mut Play, occasion: &mut Occasion, choice: &Entry) {
+        self.run_after(play, occasion);
         // Only a choice from a save of format 1 has had its listeners.
         if choice.values.last() == Some(&0) {
             self.queue_listeners(play, occasion);
@@ -139,7 +144,7 @@ impl Events {
         } else {
             note_resumed(play, &occasion, "is answered");
             self.take_option(play, &mut occasion, option);
-            self.end_choice(play, &occasion, &entry);
+            self.end_choice(play, &mut occasion, &entry);
         }
         self.empty_queue(play);
         Ok(standing.err())

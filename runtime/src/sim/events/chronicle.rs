@@ -1,13 +1,21 @@
 //! Keeps count of what events do and, for a golden, puts it into words.
 
 use fief_lang::bytecode::{Kernel, slot};
-use fief_lang::program::{EventId, HeadClause};
+use fief_lang::program::{Condition, ConditionKind, Event, EventId, HeadClause};
 use fief_store::ValueType;
 
 use super::{Events, Occasion, Refusal};
 use crate::content::Loaded;
-use crate::sim::{Play, State};
+use crate::sim::{Handed, Play, State};
 use crate::types::EventRecord;
+
+/// What a story or a label comes to.
+pub struct Words {
+    /// A title, which may be empty, and then each text; or a label.
+    pub said: Vec<String>,
+    /// The declared clauses.
+    pub clauses: Vec<Handed>,
+}
 
 impl Events {
     /// The title and text are always worked out, so that their faults do not depend on who is reading.
@@ -16,24 +24,28 @@ impl Events {
         let story = self.hear(play, &content.compiled[occasion.event].story, occasion);
         if play.state.narrates {
             story
+                .said
                 .iter()
                 .flat_map(|text| text.lines())
                 .for_each(|line| detail(play.state, format!("| {line}")));
+            for Handed { number, ty, word, text } in story.clauses {
+                let value = if ty == ValueType::Text { text } else { play.state.print(word, ty) };
+                detail(play.state, format!("{}: {value}", content.program().clauses[number as usize]));
+            }
         }
     }
 
-    /// What a routine says.
-    pub fn hear(&mut self, play: &mut Play, kernel: &Kernel, occasion: &mut Occasion) -> Vec<String> {
-        let before = play.state.said.len();
+    pub fn hear(&mut self, play: &mut Play, kernel: &Kernel, occasion: &mut Occasion) -> Words {
+        let (said, handed) = (play.state.said.len(), play.state.handed.len());
         let _ = self.call_routine(play, kernel, occasion, None);
-        play.state.said.split_off(before)
+        Words { said: play.state.said.split_off(said), clauses: play.state.handed.split_off(handed) }
     }
 
     /// `name "Label"`.
     pub fn name_option(&mut self, play: &mut Play, occasion: &mut Occasion, option: usize) -> String {
         let content = play.content;
         let label =
-            self.hear(play, &content.compiled[occasion.event].options[option].label, occasion).concat();
+            self.hear(play, &content.compiled[occasion.event].options[option].label, occasion).said.concat();
         format!("{} \"{label}\"", content.program()[occasion.event].options[option].name)
     }
 
@@ -74,12 +86,13 @@ impl Events {
         let record = |&id: &EventId| {
             let (event, tally) = (&program[id], &self.tallies.all[id.index()]);
             let taken = tally.options.iter().copied().chain(std::iter::repeat(0));
+            let options = event.options.iter().zip(taken).filter(|(option, _)| !option.disabled);
             EventRecord {
                 name: event.name.to_string(),
                 place: state.sources.place(event.span),
                 disabled: event.disabled,
                 runs: state.context.history.all_runs(id),
-                options: event.options.iter().map(|option| option.name.to_string()).zip(taken).collect(),
+                options: options.map(|(option, taken)| (option.name.to_string(), taken)).collect(),
                 drops: tally
                     .drops
                     .iter()
@@ -128,16 +141,33 @@ pub fn explain_refusal(content: &Loaded, state: &State, id: EventId, refusal: &R
             format!("its `{}` is not finite", event.locals[local.index()].name)
         }
         Refusal::Unlucky => "its chance did not come up".into(),
+        Refusal::NoCandidate => "none of its targets will do".into(),
         Refusal::Returned => "its `do` returned before any option".into(),
         Refusal::Stopped { option, clause, reason } => {
-            let test = match (option, event.head.get(*clause)) {
-                (Some(option), _) => &event.options[*option].conditions[*clause].test,
-                (None, Some(HeadClause::When(condition))) => &condition.test,
+            let condition = match (option, event.head.get(*clause)) {
+                (Some(option), _) => &event.options[*option].conditions[*clause],
+                (None, Some(HeadClause::When(condition))) => condition,
                 (None, _) => unreachable!("only a `when` stops a head"),
             };
             let reason = reason.as_ref().map_or(String::new(), |reason| format!(" ({reason})"));
-            format!("`{}` does not hold{reason}", state.quote(test.span))
+            match condition.kind {
+                ConditionKind::Row => format!("it is only {}", condition_text(state, event, condition)),
+                _ => format!("`{}` does not hold{reason}", state.quote(condition.test.span)),
+            }
         }
+    }
+}
+
+/// As the script has it.
+pub fn condition_text(state: &State, event: &Event, condition: &Condition) -> String {
+    let test = state.quote(condition.test.span);
+    match (condition.kind, event.table.zip(event.row.as_ref())) {
+        (ConditionKind::Row, Some((table, key))) => {
+            format!("for `{}.{key}`", state.store.schema()[table].name)
+        }
+        (ConditionKind::When, _) => format!("when {test}"),
+        (ConditionKind::Shown, _) => format!("shown when {test}"),
+        _ => test,
     }
 }
 

@@ -1,14 +1,19 @@
 //! Questions about events that leave no trace in the world.
 
-use fief_lang::bytecode::slot;
+use fief_lang::bytecode::{Kernel, slot};
 use fief_lang::program::EventId;
-use fief_store::{Entity, Entry};
+use fief_store::{Entity, Entry, Word};
 
-use super::{Events, Refusal, check_presence};
+use super::{Events, Occasion, Refusal, Words, check_presence};
 use crate::sim::{Play, Savepoint};
 
-/// An option's label, and why it is closed.
-type Offer = (String, Option<Refusal>);
+/// How a decision, a candidate or an option is offered to a player.
+#[derive(PartialEq)]
+pub enum Standing {
+    Open,
+    Closed(Refusal),
+    Hidden,
+}
 
 impl Events {
     /// Events that are refused meanwhile work out their reasons.
@@ -37,14 +42,93 @@ impl Events {
         result
     }
 
-    /// What would stop a decision if it were fired now.
-    pub fn would_refuse(&mut self, play: &mut Play, event: EventId, owner: Entity) -> Option<Refusal> {
-        let content = play.content;
-        let check = content.compiled[event].check.as_ref()?;
+    /// Whether the routine that checks a `shown when`, if there is one, stops.
+    pub fn hides(
+        &mut self,
+        play: &mut Play,
+        shown: Option<&Kernel>,
+        occasion: &mut Occasion,
+        option: Option<usize>,
+    ) -> bool {
+        shown.is_some_and(|shown| {
+            matches!(self.call_routine(play, shown, occasion, option), Err(Refusal::Stopped { .. }))
+        })
+    }
+
+    /// Whether a player is not offered an option at all.
+    pub fn hides_option(&mut self, play: &mut Play, occasion: &mut Occasion, option: usize) -> bool {
+        let (content, event) = (play.content, occasion.event);
+        content.program()[event].options[option].disabled
+            || self.hides(
+                play,
+                content.compiled[event].options[option].shown.as_ref(),
+                occasion,
+                Some(option),
+            )
+    }
+
+    /// As if it were fired now.
+    fn standing(
+        &mut self,
+        play: &mut Play,
+        event: EventId,
+        owner: Entity,
+        targets: &[Word],
+        [shown, check]: [Option<&Kernel>; 2],
+    ) -> Standing {
+        let mut occasion = self.occasion(play, event, owner, targets);
+        occasion.set(slot::TRY, play.state.context.history.next_try(event, owner));
+        let is_hidden = self.hides(play, shown, &mut occasion, None);
+        let standing = match check
+            .filter(|_| !is_hidden)
+            .map(|check| self.call_routine(play, check, &mut occasion, None))
+        {
+            None if is_hidden => Standing::Hidden,
+            Some(Err(refusal)) => Standing::Closed(refusal),
+            _ => Standing::Open,
+        };
+        self.recycle(occasion.values);
+        standing
+    }
+
+    /// One with targets is open if any of its candidates is.
+    pub fn look_at_decision(&mut self, play: &mut Play, event: EventId, owner: Entity) -> Standing {
+        let code = &play.content.compiled[event];
+        let whole = [code.shown.as_ref(), code.check.as_ref()];
         self.looking(play, |events, play| {
-            let mut occasion = events.occasion(play, event, owner, &[]);
-            occasion.set(slot::TRY, play.state.context.history.next_try(event, owner));
-            events.call_routine(play, check, &mut occasion, None).err()
+            let Some(shared) = &code.targets else { return events.standing(play, event, owner, &[], whole) };
+            match events.standing(play, event, owner, &[], [shared.shown.as_ref(), Some(&shared.check)]) {
+                Standing::Open => {}
+                standing => return standing,
+            }
+            let attempt = play.state.context.history.next_try(event, owner);
+            let has_open = events.candidates(play, event, owner, attempt).map(|all| {
+                all.iter()
+                    .any(|(targets, _)| events.standing(play, event, owner, targets, whole) == Standing::Open)
+            });
+            match has_open {
+                Ok(true) => Standing::Open,
+                Ok(false) => Standing::Closed(Refusal::NoCandidate),
+                Err(refusal) => Standing::Closed(refusal),
+            }
+        })
+    }
+
+    pub fn look_at_candidates(
+        &mut self,
+        play: &mut Play,
+        event: EventId,
+        owner: Entity,
+    ) -> Result<Vec<(Vec<Word>, Standing)>, Refusal> {
+        let code = &play.content.compiled[event];
+        let whole = [code.shown.as_ref(), code.check.as_ref()];
+        self.looking(play, |events, play| {
+            let all =
+                events.candidates(play, event, owner, play.state.context.history.next_try(event, owner))?;
+            Ok(all
+                .iter()
+                .map(|(targets, _)| (targets.into(), events.standing(play, event, owner, targets, whole)))
+                .collect())
         })
     }
 
@@ -55,7 +139,7 @@ impl Events {
         play: &mut Play,
         event: EventId,
         entry: &Entry,
-    ) -> Option<(Vec<String>, Vec<Offer>)> {
+    ) -> Option<(Words, Vec<(Words, Standing)>)> {
         let content = play.content;
         self.looking(play, |events, play| {
             let mut occasion = events.resumed(play, event, entry);
@@ -63,10 +147,13 @@ impl Events {
             let head = events.check_choice(play, &mut occasion);
             let story = events.hear(play, &content.compiled[event].story, &mut occasion);
             let options = content.compiled[event].options.iter().enumerate().map(|(position, option)| {
-                (
-                    events.hear(play, &option.label, &mut occasion).concat(),
-                    head.clone().and_then(|()| events.open_option(play, &mut occasion, position)).err(),
-                )
+                let standing =
+                    match head.clone().and_then(|()| events.open_option(play, &mut occasion, position)) {
+                        Ok(()) => Standing::Open,
+                        Err(_) if events.hides_option(play, &mut occasion, position) => Standing::Hidden,
+                        Err(refusal) => Standing::Closed(refusal),
+                    };
+                (events.hear(play, &option.label, &mut occasion), standing)
             });
             Some((story, options.collect()))
         })

@@ -2,19 +2,22 @@
 
 mod choices;
 mod chronicle;
+mod decisions;
+mod listeners;
 mod looking;
 mod polling;
 mod prefilter;
 mod tallies;
 
 use fief_lang::bytecode::{Kernel, Verdict, slot};
-use fief_lang::program::{EventId, Timing};
+use fief_lang::program::EventId;
 use fief_stdlib::dice;
 use fief_store::{Entity, Entry, Lane, Ticket, Word};
 
 pub use super::queue::Cause;
 pub use choices::{ENGINES_FIELDS, asked, oldest_choice};
-pub use chronicle::explain_refusal;
+pub use chronicle::{Words, condition_text, explain_refusal};
+pub use looking::Standing;
 pub use tallies::{EventsSavepoint, Tallies};
 
 use super::Play;
@@ -45,6 +48,8 @@ pub enum Refusal {
         clause: usize,
         reason: Option<String>,
     },
+    /// It is a decision, and none of its candidates is open.
+    NoCandidate,
     /// `do` returned, so no option could be chosen.
     Returned,
 }
@@ -64,6 +69,8 @@ pub struct Events {
 pub struct Occasion {
     pub event: EventId,
     pub values: Vec<Word>,
+    /// The option that has been taken.
+    taken: Option<usize>,
 }
 
 impl Occasion {
@@ -109,7 +116,7 @@ impl Events {
         if count > 0 {
             values.extend(kept.iter().copied().chain(std::iter::repeat(0)).take(count));
         }
-        let mut occasion = Occasion { event, values };
+        let mut occasion = Occasion { event, values, taken: None };
         occasion.set(slot::SUBJECT, owner.0);
         occasion.set(slot::EXPLAINS, (play.state.narrates || self.explains).into());
         occasion
@@ -193,7 +200,7 @@ impl Events {
         self.recycle(occasion.values);
     }
 
-    /// The head, `do`, an option and the listeners. With `choice`, that option is taken or refused.
+    /// The head, `do`, an option, `after` and the listeners. With `choice`, that option is taken or refused.
     /// If a player is to choose, the listeners wait too.
     #[inline(always)]
     pub fn run_event(
@@ -207,20 +214,29 @@ impl Events {
             return if choice.is_some() { Err(Refusal::Returned) } else { Ok(()) };
         }
         let event = &play.content.program()[occasion.event];
-        if event.title.is_some() || !event.text.is_empty() {
+        if event.has_story() {
             self.tell_story(play, occasion);
         }
         match choice {
             Some(option) => self.take_if_open(play, occasion, option)?,
+            None if event.options.iter().all(|option| option.disabled) => {}
             None if occasion.get(slot::WAITS) != 0 && cause != Cause::Removed => {
                 self.wait(play, occasion);
                 return Ok(());
             }
-            None if play.content.compiled[occasion.event].options.is_empty() => {}
             None => self.take_by_weight(play, occasion),
         }
+        self.run_after(play, occasion);
         self.queue_listeners(play, occasion);
         Ok(())
+    }
+
+    #[inline]
+    fn run_after(&mut self, play: &mut Play, occasion: &mut Occasion) {
+        for after in &play.content.compiled[occasion.event].after {
+            play.state.queue.enter(occasion.event);
+            let _ = self.call_routine(play, after, occasion, None);
+        }
     }
 
     /// The head and `do`. `false` if that returned.
@@ -300,65 +316,6 @@ impl Events {
             play.state.queue.enter(occasion.event);
             let _ = self.call_routine(play, otherwise, occasion, None);
         }
-    }
-
-    #[inline]
-    fn queue_listeners(&mut self, play: &mut Play, heard: &Occasion) {
-        if !play.content.event_index.listeners[heard.event.index()].is_empty() {
-            self.draw_and_queue_listeners(play, heard);
-        }
-    }
-
-    fn draw_and_queue_listeners(&mut self, play: &mut Play, heard: &Occasion) {
-        let content = play.content;
-        let listeners = &content.event_index.listeners[heard.event.index()];
-        let mut drawn: Option<(i64, EventId, u64)> = None;
-        for (&listener, check) in
-            listeners.iter().filter_map(|id| Some((id, content.compiled[*id].check.as_ref()?)))
-        {
-            let mut occasion = self.listening(play, listener, heard);
-            let attempt = play.state.context.history.take_try(listener, occasion.owner());
-            occasion.set(slot::TRY, attempt);
-            occasion.set(slot::ROLLS_CHANCE, 1);
-            let passes = check_presence(play, &occasion, Some(Cause::Listening)).is_ok()
-                && self.call_routine(play, check, &mut occasion, None).is_ok();
-            if let Some(score) =
-                draw_score(play, &occasion, content.compiled[listener].draw_site).filter(|_| passes)
-                && drawn.is_none_or(|(best, ..)| score > best)
-            {
-                drawn = Some((score, listener, attempt));
-            }
-            self.recycle(occasion.values);
-        }
-        for &listener in listeners {
-            let cause = match drawn {
-                Some((_, winner, attempt)) if winner == listener => Cause::Drawn(attempt),
-                _ if content.compiled[listener].check.is_some() => continue,
-                _ => Cause::Listening,
-            };
-            let occasion = self.listening(play, listener, heard);
-            let declared = &content.program()[listener];
-            play.enqueue(
-                listener,
-                occasion.owner(),
-                cause,
-                &occasion.kept()[..declared.params],
-                declared.span,
-            );
-            self.recycle(occasion.values);
-        }
-    }
-
-    fn listening(&mut self, play: &mut Play, listener: EventId, heard: &Occasion) -> Occasion {
-        let owner =
-            if play.content.program()[listener].table.is_some() { heard.owner() } else { Entity::WORLD };
-        let mut occasion = self.occasion(play, listener, owner, &[]);
-        if let Timing::Listener { params, .. } = &play.content.program()[listener].timing {
-            (slot::KEPT..)
-                .zip(params)
-                .for_each(|(slot, &position)| occasion.set(slot, heard.kept()[position]));
-        }
-        occasion
     }
 }
 
@@ -441,9 +398,12 @@ fn draw_score(play: &Play, occasion: &Occasion, site: u64) -> Option<i64> {
     let attempt = dice::fold(0, occasion.get(slot::TRY));
     let roller = table
         .map_or(attempt, |table| dice::fold(attempt, identity(&play.state.store, table, occasion.owner())));
+    score(occasion, dice::roll(dice::fold(play.state.context.dice_of_day(), site), roller))
+}
+
+fn score(occasion: &Occasion, roll: u64) -> Option<i64> {
     let weight = f64::from_bits(occasion.get(slot::WEIGHT));
-    (weight > 0.0)
-        .then(|| dice::score(dice::roll(dice::fold(play.state.context.dice_of_day(), site), roller), weight))
+    (weight > 0.0).then(|| dice::score(roll, weight))
 }
 
 /// Refuses if one of the first kept locals is a num that is not finite.

@@ -51,7 +51,7 @@ impl Events {
             .iter()
             .filter(|&&event| is_starting(content.program()[event].origin.pack))
         {
-            let owners = content.program()[event].table.map_or(vec![Entity::WORLD], |table| {
+            let owners = swept_table(play, event).map_or(Vec::from_iter(sole_owner(play, event)), |table| {
                 let mut rows = vec![];
                 if let Members::Run(run) = play.state.store.table_rows(table, &mut rows) {
                     rows.extend(run.map(Row));
@@ -70,11 +70,11 @@ impl Events {
         found.passed.resize_with(content.event_index.polled.len(), Vec::new);
         for (place, &event) in (0..).zip(&content.event_index.polled) {
             let declared = &content.program()[event];
-            if matches!(declared.timing, Timing::Every(cadence) if cadence.is_due(today, start))
+            if matches!(declared.timing, Timing::Every(cadence) if cadence.is_due(today, start, content.compiled.schema.calendar))
                 && only.is_none_or(|only| only.events.contains(&event))
             {
                 let stopwatch = Stopwatch::new(play.state.profiles);
-                due.push(Head { table: declared.table, place, event, first_hoisted: 0, stopwatch });
+                due.push(Head { table: swept_table(play, event), place, event, first_hoisted: 0, stopwatch });
             }
         }
         if !due.is_empty() {
@@ -86,8 +86,9 @@ impl Events {
             match heads[0].table {
                 Some(table) => check_heads(play, table, heads, found),
                 None => {
-                    let passes = self.world_passes(play, heads[0].event);
-                    found.passed[heads[0].place as usize].extend(passes.then_some(Entity::WORLD))
+                    let event = heads[0].event;
+                    let owner = sole_owner(play, event).filter(|&owner| self.passes(play, event, owner));
+                    found.passed[heads[0].place as usize].extend(owner)
                 }
             }
             let rows = heads[0].table.map_or(1, |table| play.state.store.seats(table).count());
@@ -119,11 +120,10 @@ impl Events {
     fn run_polled(&mut self, play: &mut Play, event: EventId, mut owners: &[Entity]) {
         let content = play.content;
         let (code, declared) = (&content.compiled[event], &content.program()[event]);
-        let is_only_do = code.options.is_empty()
-            && (declared.title.is_none() && declared.text.is_empty())
-            && content.event_index.listeners[event.index()].is_empty();
+        let is_only_do = !declared.goes_on() && content.event_index.listeners[event.index()].is_empty();
         while let Some(&owner) = owners.first() {
             match declared.table {
+                _ if declared.is_decision => self.take_decision(play, event, owner),
                 Some(_) if is_only_do => self.run_batch(play, event, &mut owners),
                 _ if code
                     .waiting
@@ -153,15 +153,29 @@ impl Events {
         self.empty_queue(play);
     }
 
-    fn world_passes(&mut self, play: &mut Play, event: EventId) -> bool {
-        let (content, mut occasion) = (play.content, self.occasion(play, event, Entity::WORLD, &[]));
+    fn passes(&mut self, play: &mut Play, event: EventId, owner: Entity) -> bool {
+        let (content, mut occasion) = (play.content, self.occasion(play, event, owner, &[]));
         occasion.set(slot::ROLLS_CHANCE, 1);
         occasion.set(slot::EXPLAINS, 0);
-        let check = content.compiled[event].check.as_ref();
+        let code = &content.compiled[event];
+        let check = code.targets.as_ref().map(|targets| &targets.check).or(code.check.as_ref());
         let passes = check.is_some_and(|check| self.call_routine(play, check, &mut occasion, None).is_ok());
         self.recycle(occasion.values);
         passes
     }
+}
+
+/// The table of an event that is for each of its rows.
+fn swept_table(play: &Play, event: EventId) -> Option<TableId> {
+    let event = &play.content.program()[event];
+    event.table.filter(|_| event.row.is_none())
+}
+
+/// The world, or the one row that an event is for while that is there.
+fn sole_owner(play: &Play, event: EventId) -> Option<Entity> {
+    let (event, store) = (&play.content.program()[event], &play.state.store);
+    let Some((table, key)) = event.table.zip(event.row.as_ref()) else { return Some(Entity::WORLD) };
+    store.keyed(table, key).filter(|&row| store.seats(table).is_present(row))
 }
 
 /// Asks for the cells that an event will use of the few scattered rows that passed its head.

@@ -112,7 +112,9 @@ impl Deliveries {
                         outbox.letters[next - 1..].iter().take_while(|later| later.sent == letter.sent);
                     let entries =
                         alike.filter_map(|later| outbox.args[later.first_arg as usize..].first_chunk());
-                    let done = play.state.update_entries(map, combine, entries.copied());
+                    let is_timed = args.len() > 3;
+                    let done =
+                        if is_timed { 0 } else { play.state.update_entries(map, combine, entries.copied()) };
                     next += done.saturating_sub(1);
                     if done == 0 && !is_lost(play.state, Target::Variable(map), args[2], origin) {
                         play.apply(effect, args, origin);
@@ -203,7 +205,7 @@ fn write_pending(
         state.raise(span, kind, origin.subject, 1);
     }
     if matches!(target, Target::Variable(_)) && (combine.is_none() || new == Some(0)) {
-        pending.timers[cell as usize] = timer_of(None, args);
+        pending.timers[cell as usize] = timer_of(None, args.get(2));
     }
 }
 

@@ -22,6 +22,19 @@ impl<'a> Lowering<'_, 'a> {
         self.turn_by_turn(stream, Some(selection.member), out, |lowering, _| body(lowering))
     }
 
+    /// A loop in which the local names each member of a source.
+    pub fn for_each_named(
+        &mut self,
+        source: &'a Source,
+        name: LocalId,
+        body: impl FnOnce(&mut Self) -> Vec<Node>,
+    ) -> Node {
+        self.for_each_of(source, |lowering, member, _| {
+            lowering.body.bindings.insert(name, member);
+            body(lowering)
+        })
+    }
+
     /// A loop over all of a source. Its body is given the member, and the source's first argument.
     pub fn for_each_of(
         &mut self,

@@ -139,7 +139,8 @@ impl Loaded {
             Some(match schema[id].ty {
                 ValueType::Int | ValueType::Flag => (word as i64).to_string(),
                 ValueType::Num => f64::from_bits(word).to_string(),
-                ValueType::Date => Date::from_word(word).to_string(),
+                ValueType::Date => Date::from_word(word).printed(Default::default()).to_string(),
+                ValueType::Duration => unreachable!("no column holds one"),
                 ValueType::Text => self.data.texts[word as usize].to_string(),
                 ValueType::Enum(id) => schema[id].members[word as usize].to_string(),
                 ValueType::Entity(_) if word == 0 => "nobody".into(),

@@ -148,21 +148,21 @@ impl Compiler<'_> {
     }
 
     /// The variable, if this write changes no more than a number once that is held.
-    fn held_number(&self, effect: &Effect, args: &[Operand]) -> Option<(VariableId, Option<Op>)> {
-        let (id, combine, query) = match *effect {
-            Effect::WriteEntry { map, combine } => (map, combine, Query::Entry(map)),
-            // Any other write sets or ends a timer.
-            Effect::Write { target: Target::Variable(id), combine: combine @ Some(_) } if args.len() == 2 => {
-                (id, combine, Query::Variable(id))
+    fn held_number(&self, effect: &Effect, args: &[Operand]) -> Option<(VariableId, Op)> {
+        // Any other write sets or ends a timer.
+        let (id, op, query) = match (effect, args.len()) {
+            (&Effect::WriteEntry { map, combine: Some(op) }, 3) => (map, op, Query::Entry(map)),
+            (&Effect::Write { target: Target::Variable(id), combine: Some(op) }, 2) => {
+                (id, op, Query::Variable(id))
             }
             _ => return None,
         };
         let is_number = matches!(self.schema[id].shape.value(), ValueType::Int | ValueType::Num);
-        (is_number && self.is_inline(query) && combine.is_none_or(is_inline)).then_some((id, combine))
+        (is_number && self.is_inline(query) && is_inline(op)).then_some((id, op))
     }
 
     /// It leaves where the number is not held, or would no longer be.
-    fn update_held(&mut self, id: VariableId, combine: Option<Op>, args: &[Operand], slow: Block) {
+    fn update_held(&mut self, id: VariableId, op: Op, args: &[Operand], slow: Block) {
         let (declared, operand) = (&self.schema[id], args[args.len() - 1]);
         let ty = if declared.shape.value() == ValueType::Num { F64 } else { I64 };
         let (words, position) = if let Shape::Map { .. } = declared.shape {
@@ -174,11 +174,8 @@ impl Compiler<'_> {
             let position = self.position_in(map, seat, slow, slow);
             (self.field(map, variable::VALUES), position)
         };
-        let mut value = self.operand(operand, ty);
-        if let Some(op) = combine {
-            let old = self.read(Width::Word, words, position, ty);
-            value = self.operate(op, &[old, value], Some(operand), slow);
-        }
+        let (by, old) = (self.operand(operand, ty), self.read(Width::Word, words, position, ty));
+        let value = self.operate(op, &[old, by], Some(operand), slow);
         let (value, zero) =
             (self.bounded(declared.shape.value(), declared.bounds, value, slow), self.constant(0, ty));
         let is_zero = if ty == F64 { self.fequal(value, zero) } else { self.equal(value, zero) };
@@ -212,8 +209,8 @@ impl Compiler<'_> {
         };
         let &Effect::Write { target: Target::Column(column), combine } = effect else {
             return match self.held_number(effect, &instruction.args) {
-                Some((id, combine)) => self.attempt(
-                    |code, slow| code.update_held(id, combine, &instruction.args, slow),
+                Some((id, op)) => self.attempt(
+                    |code, slow| code.update_held(id, op, &instruction.args, slow),
                     |code| in_rust(code, true),
                 ),
                 None => in_rust(self, false),

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::types::{F64, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use fief_lang::bytecode::Operand;
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::Calendar;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::{Kind, Op, dice};
 
@@ -166,7 +166,9 @@ impl Compiler<'_> {
             Op::AddDays | Op::SubDays => {
                 // No int is so far from the calendar that it wraps round into it.
                 let date = if op == Op::AddDays { self.add(a, b) } else { self.sub(a, b) };
-                let is_date = self.not_above(date, Date::LAST.word() as i64);
+                let (first, last) = Calendar::GREGORIAN.days().into_inner();
+                let since_first = self.sub(date, first);
+                let is_date = self.not_above(since_first, last - first);
                 self.require(is_date, slow);
                 date
             }

@@ -1,7 +1,7 @@
 //! Operations and comparisons on four lanes. Each is exact for the operands that pass its tests.
 
 use fief_stdlib::arithmetic::SHIFTER;
-use fief_stdlib::calendar::Date;
+use fief_stdlib::calendar::Calendar;
 use fief_stdlib::compare::Comparison;
 use fief_stdlib::{Op, dice};
 
@@ -183,8 +183,10 @@ impl Lowering<'_> {
             Op::AddDays | Op::SubDays => {
                 // No int is so far from the calendar that it wraps round into it.
                 let date = self.graph.binary(if op == Op::AddDays { Binary::Add } else { Binary::Sub }, a, b);
-                let days = self.graph.int(Date::LAST.word() as i64 + 1);
-                let is_date = self.graph.is_within(date, days);
+                let (first, last) = Calendar::GREGORIAN.days().into_inner();
+                let [first, days] = [first, last - first + 1].map(|days| self.graph.int(days));
+                let since_first = self.graph.binary(Binary::Sub, date, first);
+                let is_date = self.graph.is_within(since_first, days);
                 self.require(is_date, live);
                 date
             }

@@ -159,7 +159,10 @@ impl<E: Effects> Routine<'_, E> {
             }
             (Some(Target::Variable(_)), _) => false,
             (Some(Target::Column(column)), _) => engine.store.schema()[column].link.is_some(),
-            (None, _) => !matches!(effect, Effect::Fire(_) | Effect::Log | Effect::Say),
+            (None, _) => !matches!(
+                effect,
+                Effect::Fire(_) | Effect::Log | Effect::Say | Effect::Hand(..) | Effect::Note(_)
+            ),
         };
         for (&binding, &first) in plan.bindings.iter().filter(|&(&binding, _)| has_moved(binding)) {
             bind(binding, &mut slots[first..], engine.view(), self.first_hoisted);

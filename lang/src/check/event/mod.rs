@@ -1,28 +1,25 @@
 //! Events, clause by clause.
 
-use fief_stdlib::Op;
-use std::collections::HashMap;
+mod decision;
+mod odds;
+mod option;
+mod story;
 
-use fief_stdlib::calendar::{DAYS_IN_MEAN_MONTH, DAYS_IN_MEAN_YEAR};
-use fief_store::{ValueType, Word};
+use std::collections::HashMap;
 
 use super::body::{Body, Setting};
 use super::call::Standing;
 use super::fold::Folder;
 use super::guard::Assumptions;
 use super::help::Context;
-use super::operator::from_today;
-use super::term::{apply, constant, or_nobody, widen};
-use super::timing::days_between_checks;
+use super::term::or_nobody;
 use super::traps::Polled;
 use super::{Checker, codes};
-use crate::declare::{DeclaredOption, Written};
+use crate::declare::Written;
 use crate::diagnostic::Diagnostic;
-use crate::program::{Cadence, Event, EventId, EventOption, Expr, HeadClause, Timing, Type};
+use crate::program::{Cadence, Conditional, Event, EventId, HeadClause, PackId, Timing, Type};
 use crate::source::Span;
-use crate::syntax::{self, Clause, ClauseKind, Unit};
-
-const DEFAULT_TIMEOUT_DAYS: u64 = 30;
+use crate::syntax::{self, Clause, ClauseKind};
 
 /// The parts of an event, in the order in which they run, however the clauses are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,9 +35,10 @@ fn phase(clause: &ClauseKind) -> Phase {
     use ClauseKind::*;
     match clause {
         When(_) | Let(_) | Error => Phase::Head,
-        Chance(_) | MeanTime(_) | Once | Cooldown(_) | Weight(_) => Phase::AfterHead,
+        Chance(_) | MeanTime(_) | Once | Cooldown(_) | Weight(_) | Factor(_) => Phase::AfterHead,
         Do(_) => Phase::Do,
-        Title(_) | Text { .. } | Option(_) | Asks(_) | Timeout(_) => Phase::AfterDo,
+        Title(_) | Text(..) | Declared(_) | Asks(_) | Timeout(_) | After(_) => Phase::AfterDo,
+        Option(_) | OverrideOption(_) | DisableOption(_) => Phase::AfterDo,
         Otherwise(_) => Phase::Otherwise,
     }
 }
@@ -53,7 +51,6 @@ fn sole_name(clause: &ClauseKind) -> Option<&'static str> {
         ClauseKind::Cooldown(_) => "`cooldown`",
         ClauseKind::Weight(_) => "`weight`",
         ClauseKind::Do(_) => "`do`",
-        ClauseKind::Title(_) => "`title`",
         ClauseKind::Asks(_) => "`asks`",
         ClauseKind::Timeout(_) => "`timeout`",
         ClauseKind::Otherwise(_) => "`otherwise`",
@@ -82,7 +79,10 @@ impl Checker<'_> {
         let definition = &self.declared.events[id.index()];
         let timing = self.event_timing(definition);
         self.clause_mistakes(id);
-        let mut first_rolls = vec![0; definition.current().syntax.clauses.len()];
+        let clauses =
+            definition.current().syntax.clauses.len() + self.declared.patched[id.index()].clauses.len();
+        // The targets' sources are written first.
+        let mut first_rolls = vec![0; 1 + clauses];
         let mut draft = Draft::check(self, id, timing.clone(), &first_rolls);
         if draft.rolls.iter().filter(|&&count| count > 0).count() > 1 {
             for position in 1..first_rolls.len() {
@@ -108,7 +108,7 @@ impl Checker<'_> {
         }
         let may_ask =
             clauses.iter().any(|clause| matches!(clause.kind, ClauseKind::Asks(_) | ClauseKind::Error));
-        if let Some(option) = self.declared.options[id.index()].first().filter(|_| !may_ask) {
+        if let Some(option) = self.declared.patched[id.index()].options.first().filter(|_| !may_ask) {
             let message = format!("`{}` has options, so it needs `asks` to say who chooses", name.text);
             self.report(bad_clause(
                 option.written.syntax.name.span,
@@ -133,8 +133,12 @@ struct Draft<'a> {
     event: Event,
     /// If not, the timing has a mistake, and no clause is blamed for not fitting it.
     has_timing: bool,
-    /// How many places each clause's rolls take.
+    /// How many places the targets' rolls take, and then each clause's.
     rolls: Vec<u32>,
+    /// The pack whose patch is being checked.
+    patch: Option<PackId>,
+    factors: Vec<Conditional>,
+    story: story::Story,
 }
 
 impl<'a> Draft<'a> {
@@ -149,41 +153,41 @@ impl<'a> Draft<'a> {
             origin: definition.origin.clone(),
             span: syntax.name.span,
             table: definition.table,
-            timing: timing.unwrap_or(Timing::Fired),
+            timing: timing.unwrap_or_default(),
+            is_decision: syntax.is_decision,
             disabled: definition.is_disabled(),
             params: body.params,
-            locals: vec![],
-            required: vec![],
-            head: vec![],
-            chance: None,
-            weight: None,
-            once: false,
-            cooldown: None,
-            effects: vec![],
-            title: None,
-            text: vec![],
-            asks: None,
-            timeout: None,
-            options: vec![],
-            otherwise: None,
+            ..Event::default()
         };
-        let mut draft = Draft { body, event, has_timing, rolls: vec![0; first_rolls.len()] };
+        let (rolls, factors, story) = (vec![0; first_rolls.len()], vec![], story::Story::default());
+        let mut draft = Draft { body, event, has_timing, rolls, patch: None, factors, story };
+        draft.row(syntax);
+        draft.targets(&syntax.params);
+        draft.rolls[0] = draft.body.rolls;
+        let patches =
+            checker.declared.patched[id.index()].clauses.iter().map(|it| (Some(it.pack), &it.syntax));
+        let clauses: Vec<_> = syntax.clauses.iter().map(|clause| (None, clause)).chain(patches).collect();
         for now in [Phase::Head, Phase::AfterHead, Phase::Do, Phase::AfterDo, Phase::Otherwise] {
             draft.begin(now, id, &syntax.clauses);
-            for (position, clause) in
-                syntax.clauses.iter().enumerate().filter(|(_, it)| phase(&it.kind) == now)
+            for (position, &(patch, clause)) in (1..).zip(&clauses).filter(|(_, it)| phase(&it.1.kind) == now)
             {
-                draft.body.rolls = first_rolls[position];
+                (draft.patch, draft.body.pack, draft.body.rolls) =
+                    (patch, patch.unwrap_or(*pack), first_rolls[position]);
                 draft.clause(clause);
                 draft.rolls[position] = draft.body.rolls - first_rolls[position];
             }
+            draft.body.pack = *pack;
         }
         draft
     }
 
     fn begin(&mut self, phase: Phase, id: EventId, clauses: &[Clause]) {
+        if phase == Phase::Do {
+            self.apply_factors(clauses);
+        }
         let Draft { body, event, .. } = self;
         body.polled = match phase {
+            _ if event.row.is_some() => Polled::No,
             _ if !matches!(event.timing, Timing::Every(cadence) if cadence != Cadence::OnStart) => Polled::No,
             Phase::Head => Polled::Head,
             Phase::Do | Phase::AfterDo => match &event.chance {
@@ -210,6 +214,7 @@ impl<'a> Draft<'a> {
                 event.required = sure.map(|binding| binding.local).collect();
             }
             Phase::Otherwise => {
+                self.finish_story();
                 self.options(id);
                 self.body.flow.assumptions = Assumptions::default();
                 self.body.scope.truncate(self.body.params);
@@ -230,119 +235,41 @@ impl<'a> Draft<'a> {
             ClauseKind::Let(binding) => {
                 let (local, value) =
                     body.within(Context::Head, |body| body.binding(binding, Standing::Head))?;
+                event.of_targets.extend(event.names_target(&value).then_some(local));
                 event.head.push(HeadClause::Let(local, value));
             }
-            ClauseKind::Chance(chance) => event.chance = body.typed(chance, Type::NUM, "`chance`"),
-            ClauseKind::MeanTime(wait) => self.event.chance = self.mean_time(wait, clause.span),
+            ClauseKind::Chance(chance) => self.chance(chance, clause.span)?,
+            ClauseKind::MeanTime(wait) => self.mean_time(wait, clause.span)?,
+            ClauseKind::Factor(factor) => {
+                self.factors.push(body.conditional(factor, Type::NUM, "`factor`", clause.span)?)
+            }
             ClauseKind::Once => event.once = true,
             ClauseKind::Cooldown(wait) => event.cooldown = body.due_date(wait, "`cooldown`"),
-            ClauseKind::Weight(weight) => {
-                event.weight = body.weight(weight);
-                if self.has_timing && !matches!(event.timing, Timing::Listener { .. }) {
-                    let message = format!("`{}` is no listener, so it has no `weight`", event.name);
-                    body.report(bad_clause(
-                        clause.span,
-                        message,
-                        "move it into an option; for how likely the event is, write a `chance`, as in `chance 5%`",
-                    ));
-                }
-            }
+            ClauseKind::Weight(weight) => self.weight(weight, clause.span),
             ClauseKind::Do(block) => event.effects = body.statements(block),
-            ClauseKind::Title(title) => event.title = body.typed(title, Type::TEXT, "`title`"),
-            ClauseKind::Text { value, condition } => {
-                let outcomes = condition.as_ref().map(|condition| body.condition(condition));
-                let guards = outcomes.as_ref().map_or(&[][..], |outcomes| &outcomes.if_true);
-                let text = body.assuming(guards, |body| body.typed(value, Type::TEXT, "`text`"))?;
-                event.text.push((text, outcomes.and_then(|outcomes| outcomes.test)));
+            ClauseKind::Title(title) => self.title(title, clause.span)?,
+            ClauseKind::Text(first, others) => self.text(first, others, clause.span)?,
+            ClauseKind::Declared(declared) => self.declared(declared)?,
+            ClauseKind::After(block) => {
+                let assumptions = body.flow.assumptions.clone();
+                event.after.push(body.block(block));
+                body.flow.assumptions = assumptions;
+            }
+            ClauseKind::OverrideOption(_) | ClauseKind::DisableOption(_) => {
+                let message = "only `extend event` can override or disable an option".into();
+                body.report(bad_clause(
+                    clause.span,
+                    message,
+                    "here, write the option as it is to be, or leave it out",
+                ));
             }
             ClauseKind::Asks(asked) if asked.kind == syntax::ExprKind::Nobody => {}
-            ClauseKind::Asks(asked) => event.asks = Some(body.any_entity(asked, "`asks`")?.0),
+            ClauseKind::Asks(asked) => self.asks(asked)?,
             ClauseKind::Timeout(wait) => event.timeout = body.due_date(wait, "`timeout`"),
             ClauseKind::Otherwise(block) => event.otherwise = Some(body.block(block)),
             ClauseKind::Option(_) => {}
             ClauseKind::Error => body.unreadable(clause.span)?,
         }
         Some(())
-    }
-
-    fn mean_time(&mut self, wait: &syntax::Expr, span: Span) -> Option<Expr> {
-        let (count, unit) = self.body.duration(wait, "`mean_time`")?;
-        let between = match self.event.timing {
-            _ if !self.has_timing => return None,
-            Timing::Every(cadence) => days_between_checks(cadence),
-            _ => None,
-        };
-        let Some(between) = between else {
-            let message = format!("`mean_time` needs `every …`, which `{}` does not have", self.event.name);
-            return self.body.fail(bad_clause(
-                span,
-                message,
-                "say how often it is checked, as in `every month`, or write `chance`",
-            ));
-        };
-        let num = |value: f64| constant(value.to_bits(), Type::NUM, span);
-        let days_in_unit = match unit {
-            Unit::Days => 1.0,
-            Unit::Months => DAYS_IN_MEAN_MONTH,
-            Unit::Years => DAYS_IN_MEAN_YEAR,
-        };
-        let days = apply(Op::MulNum, vec![widen(count, ValueType::Num), num(days_in_unit)], span);
-        // Twelve months are a year but for rounding.
-        let is_too_short = |days: Word| f64::from_bits(days) < between * (1.0 - 1e-9);
-        if Folder::new(self.body.schema).word(&days).is_ok_and(is_too_short) {
-            return self.body.fail(self.too_short(wait, between, span));
-        }
-        Some(apply(Op::MeanTime, vec![num(between), days], span))
-    }
-
-    fn too_short(&self, wait: &syntax::Expr, between: f64, span: Span) -> Diagnostic {
-        let (name, wait) = (&self.event.name, self.body.quote(wait.span));
-        let period = match self.event.timing {
-            Timing::Every(Cadence::Month) => "1 month".into(),
-            Timing::Every(Cadence::Year) => "1 year".into(),
-            Timing::Every(Cadence::Days(1)) => "1 day".into(),
-            _ => format!("{between} days"),
-        };
-        let message =
-            format!("`mean_time {wait}` is shorter than the {period} between the checks of `{name}`");
-        let error =
-            Diagnostic::error(codes::BAD_TIMING, message).label(span, "it runs at most once for each check");
-        let error =
-            if between > 1.0 { error.help("check it more often, as with `every day`") } else { error };
-        error.help("to run it at every check, take out `mean_time`")
-    }
-
-    fn options(&mut self, id: EventId) {
-        let Draft { body, event, .. } = self;
-        let (own_pack, assumptions) = (body.pack, body.flow.assumptions.clone());
-        for option in &body.checker.declared.options[id.index()] {
-            (body.pack, body.rolls, body.flow.assumptions) = (option.written.pack, 0, assumptions.clone());
-            event.options.extend(body.option(option));
-        }
-        body.pack = own_pack;
-        if event.timeout.is_none() && !event.options.is_empty() {
-            event.timeout =
-                Some(from_today(constant(DEFAULT_TIMEOUT_DAYS, Type::INT, event.span), Unit::Days));
-        }
-    }
-}
-
-impl Body<'_> {
-    fn option(&mut self, DeclaredOption { name, origin, written }: &DeclaredOption) -> Option<EventOption> {
-        let option = &written.syntax;
-        let label = self.typed(&option.label, Type::TEXT, "an option's label");
-        let conditions = self.within(Context::Head, |body| body.each(&option.whens, Self::when));
-        let weight = self.maybe(option.weight.as_ref(), Self::weight);
-        let body = self.block(&option.body);
-        let (name, span, origin) = (name.clone(), option.name.span, origin.clone());
-        Some(EventOption {
-            name,
-            span,
-            origin,
-            label: label?,
-            conditions: conditions?,
-            weight: weight?,
-            body,
-        })
     }
 }

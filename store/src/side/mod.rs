@@ -2,11 +2,13 @@
 //!
 //! It takes owners and values as they come. Who resolves and what counts as zero is settled before.
 
+mod timed;
+
 use std::ops::Range;
 
 use crate::pool::{Item, Piece, Pool};
 use crate::seat_map::SeatMap;
-use crate::timers::Timers;
+use crate::timers::{Day, Timers};
 use crate::{Schema, Seat, Shape, TableId, ValueType, VariableId, Word};
 
 /// One owner's variable.
@@ -121,6 +123,18 @@ impl Holdings {
         }
     }
 
+    /// `key` is as it is kept.
+    fn delete(&mut self, seat: u32, key: Word) {
+        let remove = |maps: &mut Maps, key| maps.change(seat, |pool, map| pool.remove(map, key));
+        match self {
+            Holdings::List { numbers, members, .. } => {
+                remove(numbers, key).and_then(|number| remove(members, number))
+            }
+            Holdings::Map(entries) => remove(entries, key),
+            _ => None,
+        };
+    }
+
     /// Says whether a single value was there.
     #[inline]
     fn clear(&mut self, seat: u32) -> bool {
@@ -141,7 +155,9 @@ struct Variable {
     holdings: Holdings,
     order: KeyOrder,
     /// The dates on which single values run out.
-    dates: SeatMap<u32>,
+    dates: SeatMap<Day>,
+    /// Those on which members and entries do, by their keys as they are kept.
+    entry_dates: Maps,
     /// The owner's table, if its rows can be removed.
     mortal_owner: Option<TableId>,
 }
@@ -159,8 +175,9 @@ pub(crate) struct SideStore {
     variables: Vec<Variable>,
     /// By table.
     used: Vec<Used>,
-    timers: Timers,
-    running_timers: usize,
+    timers: Timers<Slot>,
+    /// With the keys as they are kept.
+    entry_timers: Timers<(Slot, Word)>,
 }
 
 impl SideStore {
@@ -181,10 +198,16 @@ impl SideStore {
                 holdings,
                 order: KeyOrder::of(variable.shape),
                 dates: SeatMap::default(),
+                entry_dates: Maps::default(),
                 mortal_owner,
             }
         });
-        SideStore { variables: variables.collect(), used, timers: Timers::default(), running_timers: 0 }
+        SideStore {
+            variables: variables.collect(),
+            used,
+            timers: Timers::default(),
+            entry_timers: Timers::default(),
+        }
     }
 
     #[inline]
@@ -307,20 +330,16 @@ impl SideStore {
 
     pub fn delete(&mut self, slot: Slot, key: Word) {
         let Variable { holdings, order, .. } = &mut self.variables[slot.variable.index()];
-        let remove = |maps: &mut Maps, key| maps.change(slot.seat, |pool, map| pool.remove(map, key));
-        match holdings {
-            Holdings::List { numbers, members, .. } => {
-                remove(numbers, order.flip(key)).and_then(|number| remove(members, number))
-            }
-            Holdings::Map(entries) => remove(entries, order.flip(key)),
-            _ => None,
-        };
+        holdings.delete(slot.seat, order.flip(key));
+        self.set_entry_timer(slot, key, None);
     }
 
     #[inline]
     pub fn clear(&mut self, slot: Slot) {
         if self.variables[slot.variable.index()].holdings.clear(slot.seat) {
             self.set_timer(slot, None);
+        } else {
+            self.end_entry_timers(slot);
         }
     }
 
@@ -337,52 +356,10 @@ impl SideStore {
         true
     }
 
-    pub fn timer(&self, slot: Slot) -> Option<Word> {
-        self.variables[slot.variable.index()].dates.get(slot.seat).map(Word::from)
-    }
-
-    #[inline]
-    pub fn set_timer(&mut self, slot: Slot, date: Option<Word>) {
-        let dates = &mut self.variables[slot.variable.index()].dates;
-        // No day of the calendar takes more than 32 bits.
-        let Some(date) = date.map(|date| u32::try_from(date).unwrap_or(u32::MAX)) else {
-            self.running_timers -= usize::from(dates.remove(slot.seat).is_some());
-            return;
-        };
-        let old = dates.insert(slot.seat, date);
-        self.running_timers += usize::from(old.is_none());
-        if old != Some(date) {
-            self.timers.add(date.into(), slot);
-            if self.timers.len() > 2 * self.running_timers + self.variables.len() + 1024 {
-                self.drop_stale_timers();
-            }
-        }
-    }
-
-    #[cold]
-    fn drop_stale_timers(&mut self) {
-        self.timers.clear();
-        for (variable, Variable { dates, .. }) in (0..).map(VariableId).zip(&self.variables) {
-            dates
-                .range(0..u32::MAX)
-                .for_each(|(seat, date)| self.timers.add(date.into(), Slot { variable, seat }));
-        }
-    }
-
-    pub fn expire(&mut self, today: Word) {
-        self.timers.take_due(today, |date, slot| {
-            let Variable { holdings, dates, .. } = &mut self.variables[slot.variable.index()];
-            if dates.get(slot.seat) == Some(date as u32) {
-                dates.remove(slot.seat);
-                holdings.clear(slot.seat);
-                self.running_timers -= 1;
-            }
-        });
-    }
-
     pub fn heap_bytes(&self) -> usize {
-        let held = self.variables.iter().map(|Variable { holdings, dates, .. }| {
+        let held = self.variables.iter().map(|Variable { holdings, dates, entry_dates, .. }| {
             dates.heap_bytes()
+                + entry_dates.heap_bytes()
                 + match holdings {
                     Holdings::Flags(flags) => flags.heap_bytes(),
                     Holdings::Values(values) => values.heap_bytes(),
@@ -392,6 +369,7 @@ impl SideStore {
         });
         held.chain(self.used.iter().map(|used| used.by_seat.heap_bytes())).sum::<usize>()
             + self.timers.heap_bytes()
+            + self.entry_timers.heap_bytes()
     }
 
     #[inline]
