@@ -153,7 +153,9 @@ impl Failure<'_> {
             _ if first.kind.is_binary_operator() => {
                 (true, "To go on from the line above, put the operator at the end of that line.")
             }
-            _ if first.kind == Kind::Else => (true, "An `else` follows the `}` of an `if`."),
+            _ if first.kind == Kind::Else => {
+                (true, "An `else` follows the `}` of an `if`, or a `text` that has a `when`.")
+            }
             List::Statements if matches!(text, "var" | "const") => {
                 (true, "Inside a block write `let`. A `var` or `const` stands at the top level of a file.")
             }

@@ -129,6 +129,8 @@ fn counterpart([here, there]: [&Store; 2], [table, other]: [TableId; 2], entity:
             there.pair(other, end(ours.from, theirs.from)?, end(ours.to, theirs.to)?)
         }
         (None, "") => Some(entity).filter(|&entity| there.key(other, entity) == 0)?,
+        // An archive may have many rows that held one key.
+        (None, key) if there.text(there.key(other, entity)) == key => entity,
         (None, key) => there.keyed(other, key)?,
     };
     there.seats(other).row_of(found).map(|_| found)

@@ -78,7 +78,7 @@ fn a_mistake_in_the_call_has_status_2() {
     folder.fief(&["run", "towns", "--dayz", "3"]).fails(2, &["--days"]);
     folder.fief(&["run", "towns", "--days", "-1"]).fails(2, &["--days"]);
     folder.fief(&["run", "towns", "--threads", "0"]).fails(2, &["--threads"]);
-    folder.fief(&["run", "towns", "--years", "9000"]).fails(2, &["9999-12-31"]);
+    folder.fief(&["run", "towns", "--years", "9000"]).fails(2, &["past the year 9999"]);
     folder.fief(&["check"]).fails(2, &["PACK"]);
 }
 

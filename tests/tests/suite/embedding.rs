@@ -1,5 +1,7 @@
 //! The API that a game uses.
 
+mod decisions;
+mod explanations;
 mod hosts;
 mod looking;
 mod previews;

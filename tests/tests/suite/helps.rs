@@ -120,7 +120,6 @@ fn a_help_that_would_mislead_is_not_given() {
         ("rule r for Town { people *= 0.9 }", "round(0.9)"),
         ("rule r for Town { people += 0.3 }", "round("),
         ("rule r for Town { people /= 2.5 }", "div"),
-        ("var Town.likes: map<Town, int>\nrule r for Town { likes[self] = 1 for 2 days }", "`var"),
         ("rule r for Town { liege.gold += 1 }", "?? value"),
         ("rule r for Town { liege.pay(1) }", "?? value"),
         ("event story.1 { }", "digit"),

@@ -1,10 +1,12 @@
 //! Saving, loading, fingerprints, and saves that outlive their packs.
 
+mod calendars;
 mod campaign;
 mod mods;
 mod ordinary_edits;
 mod patches;
 mod renames;
+mod returns;
 mod rows;
 
 use std::fs;

@@ -88,6 +88,8 @@ impl<'a> Lowering<'_, 'a> {
             }
             Require(_) => (Some(within), false),
             Let(..) => (Some(Within::Sum), !matches!(within, Within::Function | Within::Sum)),
+            // `not in` is one operator.
+            Not(inner) if inner.span == expr.span => (Some(Within::Itself), true),
             Not(_) | And(_) | Or(_) | If(_) => (Some(Within::Other), false),
             Apply(op, _) if is_additive(*op) => {
                 (Some(Within::Sum), !matches!(within, Within::Function | Within::Sum))

@@ -118,7 +118,7 @@ fn explain_clauses(event: &Event, clauses: Vec<Clause>, state: &State) -> Vec<Ex
             Some(HeadClause::When(condition)) => {
                 let holds = found.as_ref().is_some_and(Explanation::holds);
                 has_stopped |= !holds;
-                if holds && condition.kind == ConditionKind::Row {
+                if holds && matches!(condition.kind, ConditionKind::Row | ConditionKind::Target) {
                     continue;
                 }
                 (ExplanationKind::Condition, condition_text(state, event, condition))

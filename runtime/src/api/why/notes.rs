@@ -12,7 +12,7 @@ use crate::exec::Origin;
 use crate::sim::State;
 use crate::types::{Explanation, ExplanationKind, Value};
 
-/// How many of a sum's members are listed.
+/// How many of a sum's members are listed. None is that adds nothing.
 const MOST_MEMBERS: usize = 20;
 
 /// A line that is not yet in words, since most of a large sum's never will be.
@@ -44,6 +44,8 @@ struct Sum {
     /// How many have been left out, and what they add.
     others: u64,
     rest: Word,
+    /// Their depth and type.
+    like: Option<(u32, ValueType)>,
 }
 
 #[derive(Default)]
@@ -74,7 +76,7 @@ impl Notes {
             ),
             Note::Condition => self.push(0, script(ExplanationKind::Condition), noted(0, ValueType::Flag)),
             Note::Factor => self.push(1, script(ExplanationKind::Factor), noted(0, ValueType::Flag)),
-            Note::Members => self.sums.push(Sum { first: self.parts.len(), others: 0, rest: 0 }),
+            Note::Members => self.sums.push(Sum { first: self.parts.len(), others: 0, rest: 0, like: None }),
             Note::Member { depth, member, ty } => {
                 self.push(depth, About::Member(noted(0, member)), noted(1, ty));
                 if self.sums.last().is_some_and(|sum| self.parts.len() - sum.first > 8 * MOST_MEMBERS) {
@@ -83,16 +85,11 @@ impl Notes {
             }
             Note::EndMembers => {
                 self.keep_largest();
-                if let (Some(Sum { others: others @ 1.., rest, .. }), Some(last)) =
-                    (self.sums.pop(), self.parts.last())
+                if let Some(Sum { first, others, rest, like: Some((depth, ty)) }) = self.sums.pop()
+                    && self.parts.len() > first
                 {
-                    let value = Noted { word: rest, ty: last.value.ty, text: String::new() };
-                    self.parts.push(Part {
-                        depth: last.depth,
-                        about: About::Others(others),
-                        value,
-                        parts: vec![],
-                    });
+                    let value = Noted { word: rest, ty, text: String::new() };
+                    self.parts.push(Part { depth, about: About::Others(others), value, parts: vec![] });
                 }
             }
             Note::Start(..) | Note::Reason => {}
@@ -111,14 +108,14 @@ impl Notes {
 
     fn keep_largest(&mut self) {
         let Some(sum) = self.sums.last_mut() else { return };
-        self.parts[sum.first..].sort_by_key(|Part { value, .. }| {
-            Reverse(if value.ty == ValueType::Num {
-                rank(f64::from_bits(value.word))
-            } else {
-                value.word as i64
-            })
-        });
-        for Part { value, .. } in self.parts.drain(self.parts.len().min(sum.first + MOST_MEMBERS)..) {
+        let size = |Part { value, .. }: &Part| {
+            if value.ty == ValueType::Num { rank(f64::from_bits(value.word)) } else { value.word as i64 }
+        };
+        let members = &mut self.parts[sum.first..];
+        members.sort_by_key(|member| (size(member) == 0, Reverse(size(member))));
+        let listed = members.partition_point(|member| size(member) != 0).min(MOST_MEMBERS);
+        for Part { value, depth, .. } in self.parts.drain(sum.first + listed..) {
+            sum.like = Some((depth, value.ty));
             sum.others += 1;
             sum.rest = match value.ty {
                 ValueType::Num => (f64::from_bits(sum.rest) + f64::from_bits(value.word)).to_bits(),

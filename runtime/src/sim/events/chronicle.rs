@@ -152,6 +152,9 @@ pub fn explain_refusal(content: &Loaded, state: &State, id: EventId, refusal: &R
             let reason = reason.as_ref().map_or(String::new(), |reason| format!(" ({reason})"));
             match condition.kind {
                 ConditionKind::Row => format!("it is only {}", condition_text(state, event, condition)),
+                ConditionKind::Target => {
+                    format!("its target `{}` is not in that source", state.quote(condition.test.span))
+                }
                 _ => format!("`{}` does not hold{reason}", state.quote(condition.test.span)),
             }
         }

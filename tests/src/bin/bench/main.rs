@@ -2,6 +2,7 @@
 
 mod compiling;
 mod contenders;
+mod event_costs;
 mod growth;
 mod races;
 mod save_costs;
@@ -17,13 +18,13 @@ use fief_tests::workloads::{Size, WORKLOADS, Workload};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-const SECTIONS: [&str; 6] = ["layout", "store", "saves", "growth", "compiling", "scaling"];
+const SECTIONS: [&str; 7] = ["layout", "store", "saves", "events", "growth", "compiling", "scaling"];
 
 #[derive(Parser)]
 struct Args {
     /// Workloads and sections to run [default: all but `scaling`]
     ///
-    /// The sections are `layout`; `store`, for removals, moves and variables; `saves`; `growth`, for costs
+    /// The sections are `layout`; `store`, for removals, moves and variables; `saves`; `events`; `growth`, for costs
     /// that could grow as the square; `compiling`; and `scaling`, which takes minutes. It plays the workloads that are
     /// named, or else all that it can, with ten times the rows.
     names: Vec<String>,
@@ -109,6 +110,9 @@ fn bench(args: &Args) -> Outcome {
         if is_wanted("earth") {
             races::earth(rounds)?;
         }
+    }
+    if is_wanted("events") {
+        event_costs::report(rounds);
     }
     if is_wanted("growth") {
         growth::report(rounds);

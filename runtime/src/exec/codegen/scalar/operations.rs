@@ -33,6 +33,10 @@ pub fn is_inline(op: Op) -> bool {
             | Day
             | Date
             | YearsBetween
+            | Duration
+            | AddDuration
+            | SubDuration
+            | MeanDays
     )
 }
 
