@@ -17,21 +17,38 @@ pub struct Loading {
     #[arg(long)]
     pub drop_unknown: bool,
     #[command(flatten)]
-    interpreting: Interpreting,
+    playing: Playing,
 }
 
 #[derive(clap::Args)]
-pub struct Interpreting {
+pub struct Playing {
     /// Generate no machine code; no result depends on it
     #[arg(long)]
     interpret: bool,
+    /// The language of what players read, such as `de`; no result depends on it
+    #[arg(long, value_name = "TAG")]
+    lang: Option<String>,
 }
 
-impl Interpreting {
+impl Playing {
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
-        settings.interpret = self.interpret;
+        (settings.interpret, settings.language) = (self.interpret, self.lang.clone());
         settings
+    }
+
+    /// Compiles packs, and says so if none has the language.
+    pub fn load(&self, packs: &[PathBuf], console: &Console) -> Outcome<Content> {
+        let content = packs::load(packs, console)?;
+        let first = |tag: &str| tag.split(['-', '_']).next().map(str::to_lowercase);
+        if let Some(tag) = self
+            .lang
+            .as_ref()
+            .filter(|tag| content.languages().iter().all(|other| first(other) != first(tag)))
+        {
+            console.warning(format!("no pack has `text/{tag}.ftl`, so the scripts' own words are used"));
+        }
+        Ok(content)
     }
 }
 
@@ -46,7 +63,7 @@ impl Loading {
     /// A save without packs is of the built-in one.
     pub fn to_play(&self, packs: &[PathBuf], console: &Console) -> Outcome<Origin> {
         let save = self.load.as_deref().map(Save::open).transpose()?;
-        let content = packs::load(packs, console)?;
+        let content = self.playing.load(packs, console)?;
         Ok(match save {
             Some(save) => Origin::Saved(content, save),
             None => Origin::New(content),
@@ -62,7 +79,7 @@ impl Loading {
     }
 
     pub fn settings(&self) -> Settings {
-        let mut settings = self.interpreting.settings();
+        let mut settings = self.playing.settings();
         settings.drop_unknown = self.drop_unknown;
         settings
     }

@@ -188,6 +188,14 @@ pub enum Piece {
         ty: ValueType,
         style: Style,
     },
+    /// It comes last in a text that can be translated, and prints nothing. It takes `self`, the locals of that
+    /// phrase's scope, and last a bit for each value so far that a preview must not show.
+    Phrase {
+        span: crate::source::Span,
+        locals: u8,
+        /// Whether the whole text is the first value, which then need not be built.
+        is_literal: bool,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -109,6 +109,7 @@ impl Listing<'_> {
                 let piece = |piece: &Piece| match piece {
                     Piece::Plain(text) => text.to_string(),
                     Piece::Value { .. } => "{}".into(),
+                    Piece::Phrase { .. } => String::new(),
                 };
                 format!("format {:?}", pieces.iter().map(piece).collect::<String>())
             }

@@ -23,6 +23,7 @@ mod host;
 mod lookup;
 mod numbers;
 mod operator;
+mod phrases;
 mod request;
 mod rule;
 mod scope;
@@ -101,7 +102,8 @@ pub fn program(
     let functions = checker.functions();
     let (rules, stages) = checker.rules_and_stages();
     let (events, event_order) = checker.events();
-    let program = Program {
+    let mut program = Program {
+        phrases: Default::default(),
         outline: declarations.outline.clone(),
         defaults: checker.defaults(),
         starting_values: checker.starting_values(),
@@ -114,6 +116,7 @@ pub fn program(
         clauses: declarations.clauses.iter().map(|(name, _)| name.clone()).collect(),
         tests: declarations.tests.iter().map(|test| checker.test(test)).collect(),
     };
+    program.phrases = phrases::find(&program);
     checker.warn_of_traps(&program);
     let diagnostics = checker.into_diagnostics();
     (Checked { program, declarations, rows, known }, diagnostics)

@@ -5,6 +5,7 @@
 mod body;
 mod event;
 mod outline;
+pub mod phrases;
 mod test;
 mod walk;
 
@@ -72,6 +73,7 @@ pub struct Program {
     /// The names of the declared clauses.
     pub clauses: Vec<SmolStr>,
     pub tests: Vec<Test>,
+    pub phrases: phrases::Phrases,
 }
 
 impl Program {

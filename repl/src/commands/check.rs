@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fief::{Content, Report};
+use fief::{Content, Diagnostics, Report};
 use serde_json::{Value, json};
 
 use crate::console::{Console, counted};
@@ -44,20 +44,22 @@ impl Check {
                 if self.checksum {
                     console.result(format!("{:016x}", content.checksum()));
                 }
-                content.warnings().clone()
+                vec![content.warnings().clone(), content.check_languages()]
             }
-            Err(mistakes) => mistakes,
+            Err(mistakes) => vec![mistakes],
         };
+        let (reports, errors) =
+            (found.iter().flat_map(Diagnostics::iter), found.iter().map(Diagnostics::errors).sum::<usize>());
         match self.format {
             Format::Drawn => {
-                console.diagnostics(&found);
-                let (errors, warnings) = (found.errors(), found.warnings());
+                found.iter().for_each(|found| console.diagnostics(found));
+                let warnings: usize = found.iter().map(Diagnostics::warnings).sum();
                 console.remark(format!("{}, {}", counted(errors, "error"), counted(warnings, "warning")));
             }
-            Format::Short => found.iter().for_each(|report| console.result(report.short())),
-            Format::Json => console.json(&found.iter().map(as_json).collect()),
+            Format::Short => reports.for_each(|report| console.result(report.short())),
+            Format::Json => console.json(&reports.map(as_json).collect()),
         }
-        Failure::reported_if(found.errors() > 0)
+        Failure::reported_if(errors > 0)
     }
 }
 

@@ -10,6 +10,7 @@ mod new;
 mod repl;
 mod run;
 mod test;
+mod texts;
 
 use crate::console::Console;
 use crate::failure::Outcome;
@@ -18,7 +19,7 @@ use crate::failure::Outcome;
 pub enum Command {
     /// Run a world
     Run(run::Run),
-    /// Find the errors and warnings in scripts and data, without running
+    /// Find the errors and warnings in scripts, data and translations, without running
     Check(check::Check),
     /// Run the `test` and `golden` blocks of packs
     Test(test::Test),
@@ -34,6 +35,8 @@ pub enum Command {
     Export(export::Export),
     /// Give keys to the rows that have none, and keep the key register
     Keys(keys::Keys),
+    /// Write or update a pack's file for translators
+    Texts(texts::Texts),
     /// Lay scripts out in the one style
     Fmt(fmt::Fmt),
     /// Serve an editor, by the Language Server Protocol
@@ -52,6 +55,7 @@ impl Command {
             Command::Diff(command) => command.run(console),
             Command::Export(command) => command.run(console),
             Command::Keys(command) => command.run(console),
+            Command::Texts(command) => command.run(console),
             Command::Fmt(command) => command.run(console),
             Command::Lsp(command) => command.run(),
         }

@@ -6,8 +6,7 @@ use fief::Content;
 
 use crate::console::{Console, counted};
 use crate::failure::{Failure, Outcome};
-use crate::origin::Interpreting;
-use crate::packs;
+use crate::origin::Playing;
 use crate::testing::junit::ReportFile;
 use crate::testing::{Coverage, Verdict, golden, junit};
 use crate::threads::{Threads, in_order};
@@ -23,7 +22,7 @@ pub struct Test {
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
-    interpreting: Interpreting,
+    playing: Playing,
     /// Write each golden's file, instead of failing if it differs
     #[arg(long)]
     bless: bool,
@@ -39,7 +38,9 @@ impl Test {
     pub fn run(&self, console: &Console) -> Outcome {
         self.threads.install(|| {
             let file = self.junit.as_deref().map(ReportFile::at).transpose()?;
-            let loaded = packs::load(&self.packs, console)
+            let loaded = self
+                .playing
+                .load(&self.packs, console)
                 .and_then(|content| golden::check_files(content.tests()).map(|()| content));
             // The report of an earlier run would pass for this one's.
             if let (Err(failure), Some(file)) = (&loaded, &file) {
@@ -65,7 +66,7 @@ impl Test {
         let (mut verdicts, mut coverage) = (vec![], Coverage::default());
         in_order(
             tests.len() as u64,
-            |index| Verdict::on(tests[index as usize], &self.interpreting.settings(), self.bless),
+            |index| Verdict::on(tests[index as usize], &self.playing.settings(), self.bless),
             |(verdict, events)| {
                 verdict.print(console);
                 coverage.add(events);

@@ -3,6 +3,7 @@
 mod fixes;
 mod navigation;
 mod places;
+mod translations;
 mod transport;
 mod workspace;
 
@@ -22,7 +23,7 @@ use crate::failure::{Failure, Outcome};
 use workspace::Workspace;
 
 /// The files that a pack is made of.
-const WATCHED: [&str; 3] = ["**/*.{fief,csv,FIEF,CSV}", "**/pack.toml", "**/keys.lock"];
+const WATCHED: [&str; 3] = ["**/*.{fief,csv,ftl,FIEF,CSV,FTL}", "**/pack.toml", "**/keys.lock"];
 
 #[derive(clap::Args)]
 pub struct Lsp {
@@ -133,7 +134,18 @@ impl Server {
     fn look_up(&mut self, method: LspRequestMethod, params: &Value) -> serde_json::Result<Option<Value>> {
         let (uri, position) = (|| part::<Uri>(params, "/textDocument/uri"), || part(params, "/position"));
         let workspace = &mut self.workspace;
+        let is_translation = uri()
+            .ok()
+            .and_then(|uri| places::path_of(&uri))
+            .is_some_and(|path| translations::is_translation(&path));
         let result = match method {
+            LspRequestMethod::TextDocumentCompletion if is_translation => {
+                to_value(translations::completion(workspace, &uri()?, position()?))
+            }
+            LspRequestMethod::TextDocumentDefinition if is_translation => {
+                to_value(translations::definition(workspace, &uri()?, position()?))
+            }
+            _ if is_translation => Ok(Value::Null),
             LspRequestMethod::TextDocumentCompletion => {
                 to_value(navigation::completion(workspace, &uri()?, position()?))
             }
@@ -205,7 +217,7 @@ fn greeting() -> InitializeResult {
     let capabilities = ServerCapabilities {
         text_document_sync: Some(sync.into()),
         completion_provider: Some(CompletionOptions {
-            trigger_characters: Some(vec![".".into()]),
+            trigger_characters: Some(vec![".".into(), "$".into()]),
             ..Default::default()
         }),
         hover_provider: Some(true.into()),

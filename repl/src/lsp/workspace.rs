@@ -13,6 +13,7 @@ use gen_lsp_types::{
 };
 
 use super::places::{offset, path_of, range, uri_of};
+use super::translations::is_translation;
 use crate::packs::{self, is_script};
 
 /// An editor cannot show more, and a broken declaration can cause thousands.
@@ -51,13 +52,20 @@ fn name_of(uri: &Uri) -> PathBuf {
     path_of(uri).unwrap_or_else(|| uri.0.clone().into())
 }
 
-/// The nearest folder with a manifest; or else the file's own folder if that has a pack's `data` or `golden`;
+/// The nearest folder with a manifest; or else the file's own folder if that has a pack's `data`, `golden` or `text`;
 /// or else the file alone.
 fn pack_of(path: &Path) -> &Path {
     let with_manifest = path.ancestors().skip(1).find(|folder| folder.join("pack.toml").is_file());
-    let with_parts =
-        || path.parent().filter(|folder| ["data", "golden"].iter().any(|part| folder.join(part).is_dir()));
-    if path.is_absolute() { with_manifest.or_else(with_parts).unwrap_or(path) } else { path }
+    let with_parts = || {
+        path.parent()
+            .filter(|folder| ["data", "golden", "text"].iter().any(|part| folder.join(part).is_dir()))
+    };
+    let with_text = || path.ancestors().nth(2).filter(|_| is_translation(path));
+    if path.is_absolute() {
+        with_manifest.or_else(with_parts).or_else(with_text).unwrap_or(path)
+    } else {
+        path
+    }
 }
 
 impl Home {
@@ -113,8 +121,12 @@ impl Workspace {
         self.documents.get(&name_of(uri)).map(|document| document.text.clone()).or_else(on_disk)
     }
 
+    /// With the translations.
     fn scripts(&self) -> impl Iterator<Item = &Document> {
-        self.documents.iter().filter(|(name, _)| is_script(name)).map(|(_, document)| document)
+        self.documents
+            .iter()
+            .filter(|(name, _)| is_script(name) || is_translation(name))
+            .map(|(_, document)| document)
     }
 
     /// The pack of a script, as it would be if that held `instead`.

@@ -24,9 +24,10 @@ fn file_in(folder: &Path, test: &Test) -> PathBuf {
     folder.join("golden").join(if is_reserved(&stem) { stem + "_.txt" } else { stem + ".txt" })
 }
 
-/// `None` for a plain test.
-pub fn file_of(test: &Test) -> Option<PathBuf> {
-    Some(file_in(test.folder().filter(|_| test.is_golden())?, test))
+/// `None` for a plain test. Each language has a file of its own.
+pub fn file_of(test: &Test, language: Option<&str>) -> Option<PathBuf> {
+    let file = file_in(test.folder().filter(|_| test.is_golden())?, test);
+    Some(language.map_or(file.clone(), |tag| file.with_extension(format!("{}.txt", tag.replace('_', "-")))))
 }
 
 /// Fails unless each golden has a file of its own.

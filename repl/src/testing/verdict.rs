@@ -36,7 +36,7 @@ impl<'a> Verdict<'a> {
         let (start, outcome) = (Instant::now(), test.run(settings));
         let mut verdict =
             Verdict { test, failure: None, output: vec![], time: start.elapsed(), blessed: None };
-        match (outcome.failure, golden::file_of(&test)) {
+        match (outcome.failure, golden::file_of(&test, settings.language.as_deref())) {
             (Some(mistakes), _) => {
                 verdict.failure = Some(Reason::Stopped(mistakes));
                 verdict.output = with_last_logs(&outcome.output);

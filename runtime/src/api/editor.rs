@@ -10,11 +10,14 @@ use fief_lang::program::PackId;
 use fief_lang::source::{FileId, Sources, Span};
 use fief_store::TableId;
 
-use crate::content::data::key_files;
+use crate::content::Content;
+use crate::content::data::{StartingData, key_files};
 pub use crate::content::pack::portable::{is_reserved, refusal_on_windows};
 use crate::content::pack::writing::resolved;
 pub use crate::content::pack::writing::{Batch, Target};
 use crate::content::pack::{LoadedPack, Pack, edited, gather};
+pub use crate::content::texts::update::TextUpdate;
+use crate::content::texts::{Opened, Scripts};
 use crate::content::{check_with_data, parsed};
 use crate::types::Diagnostics;
 
@@ -25,6 +28,8 @@ pub struct Analysis {
     pub mentions: Mentions,
     packs: Vec<LoadedPack>,
     checked: Checked,
+    data: StartingData,
+    translations: Vec<Opened>,
 }
 
 /// The path of a source, without any `..` or symlink. A source with a relative path is not on disk.
@@ -46,7 +51,8 @@ impl Analysis {
                 *script = sources.add(path.display().to_string(), text);
             }
         }
-        for (path, text) in left.into_iter().filter(|(path, _)| is_own(path)) {
+        let is_translation = |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ftl"));
+        for &(path, text) in left.iter().filter(|(path, _)| is_own(path) && !is_translation(path)) {
             let file = sources.add(path.display().to_string(), text);
             packs.last_mut().into_iter().for_each(|pack| pack.scripts.push(file));
         }
@@ -55,16 +61,58 @@ impl Analysis {
             &sources,
         );
         found.extend(mistakes);
-        let (checked, _) =
+        let (checked, data) =
             check_with_data(&packs, declarations, &limits, &mut sources, &mut found, &|_, _| None);
-        Analysis { mentions: checked.take_mentions(), diagnostics: found, sources, packs, checked }
+        let (before, mut translations) = (sources.clone(), vec![]);
+        let scripts = Scripts {
+            program: &checked.program,
+            data: &data,
+            packs: &packs,
+            sources: &before,
+            most_bytes: limits.data_bytes,
+        };
+        // A script with a mistake lacks some of its texts.
+        if left.iter().any(|(path, _)| is_translation(path)) && !found.iter().any(Diagnostic::is_error) {
+            translations = scripts.open(None, &mut sources, &mut found);
+            for opened in &mut translations {
+                let path = real_path(&sources.file(opened.file).path);
+                if let Some((_, text)) = left.iter().find(|(open, _)| *open == path) {
+                    opened.file = sources.add(path.display().to_string(), *text);
+                }
+            }
+            scripts.check(&translations, &sources, &mut found);
+        }
+        Analysis {
+            mentions: checked.take_mentions(),
+            diagnostics: found,
+            sources,
+            packs,
+            checked,
+            data,
+            translations,
+        }
     }
 
+    /// For a message of a translation: where its source is, and the variables that may complete this one.
+    pub fn about_message(
+        &self,
+        file: FileId,
+        id: &str,
+        variable: &str,
+    ) -> Option<(Option<Span>, Vec<String>)> {
+        let Analysis { checked, data, packs, sources, .. } = self;
+        let pack = self.translations.iter().find(|opened| opened.file == file)?.pack;
+        Scripts { program: &checked.program, data, packs, sources, most_bytes: 0 }
+            .about_message(pack, id, variable)
+    }
+
+    /// Or a translation.
     pub fn script(&self, path: &Path) -> Option<FileId> {
         self.packs
             .iter()
             .flat_map(|pack| &pack.scripts)
             .copied()
+            .chain(self.translations.iter().map(|opened| opened.file))
             .find(|&id| real_path(&self.sources.file(id).path) == path)
     }
 
@@ -77,6 +125,15 @@ impl Analysis {
             rows.find(|row| row.key.as_deref() == Some(key)).map(|row| row.span)
         })
     }
+}
+
+/// What would bring the last pack's file of a language up to date.
+///
+/// # Errors
+///
+/// That is no language's tag, the pack is no folder, or the file cannot be read as Fluent.
+pub fn text_update(content: &Content, language: &str) -> Result<TextUpdate, Diagnostics> {
+    content.0.scripts().update(language)
 }
 
 /// The text of a file that has a byte-order mark or is UTF-8, with `\n` for each line end.

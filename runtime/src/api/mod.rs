@@ -9,6 +9,7 @@ mod handles;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
+mod languages;
 mod preview;
 mod saves;
 mod session;

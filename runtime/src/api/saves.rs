@@ -13,6 +13,13 @@ fn world_of(resumed: Resumed) -> World {
     World { content, game, eval_state: EvalState::default(), report, provenance, is_playing: false }
 }
 
+fn check_language(content: &Content, settings: &Settings) -> Result<(), SaveError> {
+    let language = content.0.language(settings.language.as_deref());
+    language
+        .map(drop)
+        .map_err(|mistakes| SaveError::unfit(format!("its language does not load:\n{mistakes}")))
+}
+
 impl World {
     /// Opens a save. The packs may have changed since it was written: it binds by name, key and content, cells
     /// that play cannot write follow their data, and new packs start. [`World::load_report`] tells what was done.
@@ -21,6 +28,7 @@ impl World {
     ///
     /// The save is damaged, holds what the packs no longer declare, or cannot be made to fit them.
     pub fn load(content: &Content, save: &Save, settings: &Settings) -> Result<World, SaveError> {
+        check_language(content, settings).map_err(|error| error.about("the save"))?;
         save.load(&content.0, settings).map(world_of)
     }
 
@@ -43,6 +51,7 @@ impl World {
         let resumed = self
             .check_whole()
             .map_err(|error| SaveError::unfit(error.to_string()))
+            .and_then(|()| check_language(content, settings))
             .and_then(|()| self.provenance.carry_over(&self.content, &self.game.state, &content.0, settings));
         resumed.map(world_of).map_err(|error| error.about("the world under these packs"))
     }

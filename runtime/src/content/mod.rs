@@ -8,6 +8,7 @@ pub mod explain;
 mod host;
 pub mod keys;
 pub mod pack;
+pub mod texts;
 
 use std::sync::{Arc, OnceLock};
 
@@ -64,6 +65,7 @@ pub(crate) struct Loaded {
     script_checksums: Vec<Checksum>,
     /// Worked out when it is first asked for, since it reads every cell.
     checksum: OnceLock<u64>,
+    languages: texts::Cache,
 }
 
 impl Content {
@@ -237,6 +239,7 @@ impl Loaded {
             warnings: Diagnostics::new(found, &sources),
             script_checksums,
             checksum: OnceLock::new(),
+            languages: Default::default(),
             event_index: EventIndex::of(&checked.program, &compiled),
             start: packs
                 .iter()

@@ -97,6 +97,7 @@ pub struct Context {
     pub world: WorldId,
     pub makers: Makers,
     pub is_preview: bool,
+    pub languages: super::Languages,
     pub host_routines: Vec<Arc<HostRoutine>>,
     /// What the host's routines have said when they failed, by their places.
     pub host_errors: Mutex<HashMap<Span, String>>,
@@ -124,6 +125,7 @@ impl Context {
             world,
             makers: Makers::new(world),
             is_preview: false,
+            languages: Default::default(),
             host_routines: vec![],
             host_errors: Mutex::default(),
             traps: vec![],
@@ -145,6 +147,7 @@ impl Context {
             ledger: Ledger::default(),
             makers: self.makers.for_clone(store),
             host_routines: self.host_routines.clone(),
+            languages: self.languages.clone(),
             host_errors: Mutex::default(),
             traps: vec![],
             ..*self

@@ -19,6 +19,7 @@ pub mod pool;
 mod print;
 mod stopwatch;
 mod sweep;
+mod translator;
 
 pub use context::{Access, Context, Trap, View};
 pub use effects::{Effects, Engine, Executor, Origin, Subject, read};
@@ -28,7 +29,7 @@ pub use machine::{
     Buffers, CodeCache, Ending, Invocation, Letter, Machine, Outbox, Scratch, Subjects, Texts, identity,
     map_key,
 };
-pub use print::{former_name, printed, printed_timer, printed_variable};
+pub use print::{former_name, name_column, printed, printed_timer, printed_variable};
 pub use stopwatch::Stopwatch;
 pub use sweep::{Job, LONGEST_SCAN, Mail, run_once, with_outbox};
 
@@ -49,3 +50,4 @@ pub struct Tiers {
 
 /// What a logged line counts as beside its text, against the limit.
 pub const LINE_BYTES: usize = 32;
+pub use translator::{Language, Languages, Translator, Values};

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use fief_lang::qualified::bare;
 use fief_stdlib::calendar::{Date, Duration};
 use fief_stdlib::print::Style;
-use fief_store::{Entity, Shape, Store, TableId, TableKind, ValueType, VariableId, Word};
+use fief_store::{ColumnId, Entity, Schema, Shape, Store, TableId, TableKind, ValueType, VariableId, Word};
 
 /// Prints a stored value, with an entity as a script would name it.
 pub(super) fn write_value(out: &mut String, store: &Store, value: Word, ty: ValueType, style: Style) {
@@ -88,4 +88,10 @@ pub fn printed_variable(store: &Store, variable: VariableId, owner: Entity) -> S
         "[{}]",
         members.iter().map(|&key| printed(store, key, member) + &entry(key)).collect::<Vec<_>>().join(", ")
     )
+}
+
+/// That by which an entity prints inside a text.
+pub fn name_column(schema: &Schema, table: TableId) -> Option<ColumnId> {
+    let column = schema[table].columns.iter().find(|&&column| bare(&schema[column].name) == "name");
+    column.copied().filter(|&column| schema[column].ty == ValueType::Text)
 }

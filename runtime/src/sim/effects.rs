@@ -128,15 +128,20 @@ impl Play<'_> {
                 state.start_leaving(table, state.store.pair(table, owner, Entity(args[1])))
             }
             Effect::Fire(event) => self.fire(event, owner, args[1], &args[2..], origin),
-            Effect::Log => {
-                let text = origin.texts.get(&state.store, args[0]).to_string();
-                state.log(text, origin.span, origin.subject);
-            }
+            Effect::Log => state.log(args[0], origin),
             Effect::Begin(event) => self.begin(event, &[owner]),
-            Effect::Say => state.said.push(origin.texts.get(&state.store, args[0]).to_string()),
+            Effect::Say => state.said.push(state.read(args[0], origin)),
             Effect::Hand(number, ty) => {
-                let text = if ty == ValueType::Text { origin.texts.get(&state.store, args[0]) } else { "" };
-                state.handed.push(Handed { number, ty, word: args[0], text: text.into() });
+                let text = match ty {
+                    ValueType::Text
+                        if state.context.languages.own().is_some_and(|it| it.has_clause(number)) =>
+                    {
+                        state.read(args[0], origin)
+                    }
+                    ValueType::Text => origin.texts.get(&state.store, args[0]).into(),
+                    _ => String::new(),
+                };
+                state.handed.push(Handed { number, ty, word: args[0], text });
             }
             Effect::Command(_) | Effect::Probe(_) | Effect::Note(_) => {
                 unreachable!("it is not an effect on the world")

@@ -9,7 +9,7 @@ use fief_store::{ColumnId, Seating, Store, ValueType, Word};
 use super::{Game, Play, State};
 use crate::content::Loaded;
 use crate::content::data::ColumnData;
-use crate::exec::{CodeCache, Context, Job, Mail};
+use crate::exec::{CodeCache, Context, Job, Languages, Mail};
 use crate::types::{Diagnostics, Settings};
 
 const TOO_LARGE: Code = Code("D100");
@@ -18,6 +18,7 @@ const MISSING_ROW: Code = Code("D101");
 impl Game {
     /// The world before anything `on start` has run.
     pub fn load(content: &Loaded, settings: &Settings) -> Result<Game, Diagnostics> {
+        content.language(settings.language.as_deref())?;
         let fail = |errors| Diagnostics::new(errors, &content.sources);
         let mut game =
             Game::over(content, store_with_data(content).map_err(|error| fail(vec![error]))?, settings);
@@ -45,6 +46,8 @@ impl Game {
             vectors: content.vectors,
             optimisations: content.optimisations,
             host_routines: content.host.routines(),
+            // The caller has reported any mistake in it.
+            languages: Languages(vec![content.language(settings.language.as_deref()).unwrap_or_default()]),
             ..Context::new(
                 content.start,
                 settings.seed.unwrap_or(content.seed),

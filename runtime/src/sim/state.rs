@@ -12,7 +12,7 @@ use super::output::Output;
 use super::queue::Queue;
 use super::watch::{Watches, Writer};
 use crate::content::{HOST, Loaded};
-use crate::exec::{Context, Engine, Executor, View, printed};
+use crate::exec::{Context, Engine, Executor, Origin, View, name_column, printed};
 use crate::types::{Date, Value};
 
 pub struct State {
@@ -140,6 +140,30 @@ impl State {
 
     pub fn today(&self) -> Date {
         self.view().date(self.context.today)
+    }
+
+    /// A text as a player reads it.
+    pub fn read(&self, text: Word, origin: Origin) -> String {
+        origin.texts.read(self.view(), text, 0).into_owned()
+    }
+
+    /// A text cell as a player reads it.
+    pub fn read_cell(&self, column: ColumnId, entity: Entity) -> String {
+        let translated = self.context.languages.own().and_then(|own| own.cell(self.view(), column, entity));
+        translated.unwrap_or_else(|| self.store.text(self.store.get(column, entity)).into())
+    }
+
+    /// Any value as a player reads it, with an entity by its name.
+    pub fn read_value(&self, word: Word, ty: ValueType) -> String {
+        let (schema, own) = (self.store.schema(), self.context.languages.own());
+        let translated = match ty {
+            ValueType::Entity(table) => {
+                name_column(schema, table).map(|column| self.read_cell(column, Entity(word)))
+            }
+            ValueType::Text => own.and_then(|own| own.text(self.view(), self.store.text(word))),
+            _ => own.and_then(|own| own.member(self.view(), word, ty)),
+        };
+        translated.filter(|text| !text.is_empty()).unwrap_or_else(|| self.print(word, ty))
     }
 
     pub fn print(&self, value: Word, ty: ValueType) -> String {

@@ -13,6 +13,15 @@ pub struct Line {
     pub date: Option<Date>,
     /// It may hold line breaks.
     pub text: String,
+    /// Each with its language.
+    pub(crate) translations: Vec<(String, String)>,
+}
+
+impl Line {
+    /// Its text in one of the languages given to [`World::log_in`](crate::World::log_in). For any other it is `text`.
+    pub fn in_language(&self, language: &str) -> &str {
+        self.translations.iter().find(|(tag, _)| tag == language).map_or(&self.text, |(_, text)| text)
+    }
 }
 
 impl fmt::Display for Line {

@@ -16,6 +16,8 @@ pub struct Settings {
     pub profile: bool,
     /// Whether to generate no machine code. Results are the same, and hot scripts take longer.
     pub interpret: bool,
+    /// The language that players read, such as `de` or `pt-BR`. No result depends on it.
+    pub language: Option<String>,
 }
 
 /// Past a limit, a script meets a fault and the game goes on.

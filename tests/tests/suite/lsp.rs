@@ -269,3 +269,25 @@ fn a_lone_surrogate_keeps_its_place() {
     assert_eq!(editor.diagnostics("new.fief")[0]["range"]["start"]["character"], 28);
     editor.leave();
 }
+
+#[test]
+fn a_translation_has_its_variables_checked_and_completed_and_leads_to_its_event() {
+    let mut editor = Editor::with(json!({}));
+    editor.folder.write("é p/fair.fief", "\nevent fair for Town every day { title \"A fair\" }");
+    editor.folder.write("é p/text/de.ftl", "");
+    let uri = editor.uri("text/de.ftl");
+    editor.open_at(&uri, "fair-title = Markt in { $twin-gol }");
+    let at = json!({ "textDocument": { "uri": uri }, "position": { "line": 0, "character": 33 } });
+    let items = editor.ask("textDocument/completion", at.clone());
+    assert!(items["items"].as_array().unwrap().iter().any(|item| item["detail"] == "$twin-gold"), "{items}");
+    let source = editor.ask("textDocument/definition", at);
+    assert_eq!(
+        (&source["uri"], &source["range"]["start"]["line"]),
+        (&json!(editor.uri("fair.fief")), &json!(1))
+    );
+    let news = editor.news.iter().rfind(|news| news["uri"] == uri).unwrap();
+    assert!(
+        news["diagnostics"][0]["message"].as_str().unwrap().contains("did you mean `twin-gold`"),
+        "{news}"
+    );
+}

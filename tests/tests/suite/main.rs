@@ -22,4 +22,5 @@ mod pitfalls;
 mod repl;
 mod saves;
 mod tiers;
+mod translations;
 mod workloads;

@@ -17,7 +17,7 @@ fn drawn(scripts: impl IntoIterator<Item = impl Into<String>>) -> String {
     out
 }
 
-const IN_A_RULE: [&str; 32] = [
+const IN_A_RULE: [&str; 31] = [
     "if gold = 5 { }",
     "when a && b",
     "when a || b",

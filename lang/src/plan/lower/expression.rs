@@ -45,7 +45,7 @@ impl<'a> Lowering<'_, 'a> {
         match &expr.kind {
             ExprKind::Constant(word) if class == Class::Flag => Node::flag(*word != 0),
             ExprKind::Constant(word) => Node::word(*word).into_class(class),
-            ExprKind::Text(text) => self.text(text),
+            ExprKind::Text(text) => self.literal(text, expr.span),
             ExprKind::Format(parts) => self.format(parts, expr.span),
             ExprKind::Local(local) => self.body.bindings[local].clone(),
             ExprKind::This => {

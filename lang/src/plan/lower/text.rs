@@ -5,6 +5,7 @@ use fief_store::{Shape, ValueType};
 
 use super::{Class, Lowering, Node};
 use crate::bytecode::{Opcode, Piece, Query};
+use crate::program::phrases::Phrase;
 use crate::program::{Printed, Source, SourceKind, TextPart};
 use crate::qualified::bare;
 use crate::source::Span;
@@ -67,7 +68,32 @@ impl<'a> Lowering<'_, 'a> {
                 self.add_value(pieces, node, ty, *style, Naming::Name, span)
             }
         });
-        pieces.finish(span)
+        self.with_scope(pieces, span, false).finish(span)
+    }
+
+    /// A text without placeholders.
+    pub(super) fn literal(&mut self, text: &str, span: Span) -> Node {
+        let text = self.text(text);
+        match self.planner.program.phrases.get(&span) {
+            Some(Phrase { scope: Some(_), .. }) => {
+                self.with_scope(Pieces::default().text(text), span, true).finish(span)
+            }
+            _ => text,
+        }
+    }
+
+    /// Adds what a translation may read. The code is the same in every language, so that all play alike.
+    fn with_scope(&self, mut pieces: Pieces, span: Span, is_literal: bool) -> Pieces {
+        let Some(Phrase { scope: Some(scope), .. }) = self.planner.program.phrases.get(&span) else {
+            return pieces;
+        };
+        let locals = scope.locals.iter().map(|(local, ..)| self.body.bindings.get(local));
+        let values = [self.body.this.as_ref()].into_iter().chain(locals).chain([None]);
+        pieces
+            .values
+            .extend(values.map(|value| value.map_or(Node::word(0), |value| value.clone().into_word())));
+        pieces.pieces.push(Piece::Phrase { span, locals: scope.locals.len() as u8, is_literal });
+        pieces
     }
 
     fn add_value(

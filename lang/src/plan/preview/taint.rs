@@ -135,6 +135,15 @@ impl Rewriter<'_> {
         let Kind::Act(Opcode::Format(pieces)) = &mut text.kind else {
             return Node::choose(self.is_random(&text), unknown(), text);
         };
+        if let (Some(Piece::Phrase { .. }), Some((unknown, values))) =
+            (pieces.last(), text.args.split_last_mut())
+        {
+            for (position, value) in values.iter().enumerate() {
+                let bit = Node::choose(self.is_random(value), Node::word(1 << position), Node::word(0));
+                *unknown = Node::apply(fief_stdlib::Op::AddInt, vec![unknown.take(), bit]);
+            }
+            return text;
+        }
         let mut values = text.args.iter_mut();
         let masked = pieces.iter().map(|piece| {
             let Some(value) = matches!(piece, Piece::Value { .. }).then(|| values.next()).flatten() else {

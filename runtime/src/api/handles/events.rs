@@ -5,7 +5,7 @@ use fief_store::Word;
 
 use crate::api::preview::Preview;
 use crate::api::{World, why};
-use crate::sim::events::{Cause, Refusal, explain_refusal};
+use crate::sim::events::{Cause, Refusal, players_reason};
 use crate::types::{Entity, Explanation, Value, WorldId};
 use crate::types::{Error, find};
 
@@ -118,11 +118,7 @@ impl World {
         })?)
     }
 
-    /// For a player, who is not shown the script if it has words of its own.
     pub(super) fn reason(&self, event: EventId, refusal: Refusal) -> String {
-        match refusal {
-            Refusal::Stopped { reason: Some(reason), .. } => reason,
-            refusal => explain_refusal(&self.content, &self.game.state, event, &refusal),
-        }
+        players_reason(&self.content, &self.game.state, event, &refusal)
     }
 }

@@ -138,6 +138,23 @@ impl World {
         Ok(T::from_value(value).expect("its type was checked when it was looked up"))
     }
 
+    /// Reads a text or a member as a player does, in the world's language.
+    ///
+    /// # Errors
+    ///
+    /// As for [`World::get`].
+    pub fn translated(
+        &self,
+        field: Field<String>,
+        owner: impl Into<Option<Entity>>,
+    ) -> Result<String, Error> {
+        let (owner, state) = (self.owner_of(field, owner.into())?, &self.game.state);
+        Ok(match (field.target, field.target.ty(state.store.schema())) {
+            (Target::Column(column), ValueType::Text) => state.read_cell(column, owner),
+            (target, ty) => state.read_value(crate::exec::read(&state.store, target, owner), ty),
+        })
+    }
+
     /// Writes as `=` in an event would: the value is clamped to its range, and a variable's timer ends.
     ///
     /// # Errors

@@ -239,7 +239,7 @@ impl Previewer {
                 self.conceals = false;
             }
             Probe::Hidden => self.conceals = true,
-            Probe::Tell => self.tell(origin.texts.get(&play.state.store, args[0])),
+            Probe::Tell => self.tell(&play.state.read(args[0], origin)),
             Probe::Mix if num(0) == 1.0 || args[1] == args[2] => return args[1],
             Probe::Mix if num(0) == 0.0 => return args[2],
             Probe::Mix => return (num(0) * num(1) + (1.0 - num(0)) * num(2)).to_bits(),

@@ -118,7 +118,7 @@ impl Previewer {
         let random = std::mem::take(&mut self.random_args);
         let is_random = |position: usize| random.get(position) == Some(&true);
         let owner = Entity(args.first().copied().filter(|_| !is_random(0)).unwrap_or(0));
-        let text = |play: &Play| origin.texts.get(&play.state.store, args[0]).to_string();
+        let text = |play: &Play| play.state.read(args[0], origin);
         match *effect {
             Effect::Log => self.note(Heading::Words, format!("logs \"{}\"", text(play))),
             Effect::Say if self.is_story => {

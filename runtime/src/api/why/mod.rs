@@ -14,7 +14,7 @@ use fief_store::{Entity, Word};
 use crate::content::Loaded;
 use crate::exec::{Effects, Engine, Origin, Subject};
 use crate::sim::events::{
-    Cause, Events, Occasion, Refusal, admit, check_finite, condition_text, explain_refusal,
+    Cause, Events, Occasion, Refusal, admit, check_finite, condition_text, players_reason,
 };
 use crate::sim::{Play, State};
 use crate::types::{Explanation, ExplanationKind, Value};
@@ -52,7 +52,7 @@ impl Effects for Noting<'_, '_> {
                 self.clauses.push(Clause { position, lets, notes, reason: None, has_fault: false });
             }
             (Effect::Note(Note::Reason), Some(clause)) => {
-                clause.reason = Some(origin.texts.get(&self.play.state.store, args[0]).into());
+                clause.reason = Some(self.play.state.read(args[0], origin));
             }
             (Effect::Note(note), Some(clause)) => clause.notes.add(note, args, origin, self.play.state),
             _ => return self.play.apply(effect, args, origin),
@@ -93,7 +93,7 @@ pub fn of_event(events: &mut Events, play: &mut Play, mut occasion: Occasion) ->
         Err(Refusal::OwnerGone | Refusal::KeptGone(_)) => {
             Some("it names nobody, or an entity that is leaving".into())
         }
-        Err(refusal) => Some(explain_refusal(content, play.state, id, refusal)),
+        Err(refusal) => Some(players_reason(content, play.state, id, refusal)),
         Ok(_) => stopped.and_then(|part| part.reason.clone()),
     };
     let can_run = outcome.is_ok() && stopped.is_none();

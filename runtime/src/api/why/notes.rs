@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use fief_lang::bytecode::Note;
 use fief_lang::source::Span;
 use fief_stdlib::arithmetic::rank;
-use fief_store::{Entity, ValueType, Word};
+use fief_store::{ValueType, Word};
 use smol_str::SmolStr;
 
 use crate::exec::Origin;
@@ -142,16 +142,6 @@ impl Noted {
     fn printed(&self, state: &State) -> String {
         if self.ty == ValueType::Text { self.text.clone() } else { state.print(self.word, self.ty) }
     }
-
-    /// What a player knows it by.
-    fn name(&self, state: &State) -> String {
-        let (store, schema) = (&state.store, state.store.schema());
-        let ValueType::Entity(table) = self.ty else { return self.printed(state) };
-        let column =
-            schema.column_named(table, "name").filter(|&column| schema[column].ty == ValueType::Text);
-        let name = column.map(|column| store.text(store.get(column, Entity(self.word))));
-        name.filter(|name| !name.is_empty()).map_or_else(|| self.printed(state), String::from)
-    }
 }
 
 impl Part {
@@ -159,7 +149,14 @@ impl Part {
         let (kind, label) = match self.about {
             About::Script(kind, span) => (kind, state.quote(span)),
             About::Named(name) => (ExplanationKind::Value, name.into()),
-            About::Member(member) => (ExplanationKind::Member(member.value(state)), member.name(state)),
+            About::Member(member) => (
+                ExplanationKind::Member(member.value(state)),
+                if member.ty == ValueType::Text {
+                    member.text
+                } else {
+                    state.read_value(member.word, member.ty)
+                },
+            ),
             About::Others(count) => (ExplanationKind::OtherMembers(count), format!("{count} more")),
         };
         let (mut parts, mut said) = (vec![], std::collections::HashSet::new());

@@ -60,6 +60,8 @@ pub(super) enum Role {
     Data,
     BuriedData,
     StrayData,
+    /// A translation, which is read only when its language is asked for.
+    Text,
 }
 
 impl Role {
@@ -70,6 +72,7 @@ impl Role {
             _ if path == "pack.toml" => Some(Role::Manifest),
             _ if relative == REGISTER => Some(Role::Register),
             _ if path.ends_with(".fief") => Some(Role::Script),
+            _ if path.starts_with("text/") && path.ends_with(".ftl") => Some(Role::Text),
             Some(rest) if rest.ends_with(".csv") && rest.contains('/') => Some(Role::BuriedData),
             Some(rest) if rest.ends_with(".csv") => Some(Role::Data),
             Some(_) => Some(Role::StrayData),
@@ -77,12 +80,12 @@ impl Role {
         }
     }
 
-    /// The most bytes that such a file may have, or `None` if it is never read.
+    /// The most bytes that such a file may have, or `None` if it is not read with its pack.
     pub fn size_limit(self, limits: &LoadLimits) -> Option<u64> {
         match self {
             Role::Manifest | Role::Script => Some(limits.script_bytes),
             Role::Data | Role::Register => Some(limits.data_bytes),
-            Role::BuriedData | Role::StrayData => None,
+            Role::BuriedData | Role::StrayData | Role::Text => None,
         }
     }
 }

@@ -111,7 +111,8 @@ fn open_folder(
     walk.folder(entries, "");
 
     let contents = walk.contents;
-    let has_content = contents.files.values().any(|file| file.role.size_limit(limits).is_some());
+    let has_content =
+        contents.files.values().any(|file| file.role.size_limit(limits).is_some() || file.role == Role::Text);
     match contents.inner_packs.first() {
         _ if has_content || !contents.refused.is_empty() => Ok(contents),
         Some((manifest, _)) => {

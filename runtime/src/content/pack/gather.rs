@@ -135,6 +135,8 @@ impl<'a> Gathering<'a> {
             seed: manifest.seed,
             centres: manifest.centres,
             register,
+            texts: text_files(contents),
+            translated_clauses: manifest.translate,
         });
         PackId::new(self.loaded.len() - 1)
     }
@@ -202,7 +204,7 @@ fn data_files(contents: &Contents) -> Vec<DataFile> {
         Role::Data => Some((relative, DataContent::Bytes(file.bytes.clone()))),
         Role::BuriedData => Some((relative, DataContent::Buried)),
         Role::StrayData => Some((relative, DataContent::Stray)),
-        Role::Manifest | Role::Register | Role::Script => None,
+        Role::Manifest | Role::Register | Role::Script | Role::Text => None,
     });
     let refused = contents.refused.keys().filter(|relative| Role::of(relative) == Some(Role::Data));
     read.chain(refused.map(|relative| (relative, DataContent::Refused)))
@@ -242,4 +244,17 @@ fn set_formats(files: &mut [DataFile], manifest: &Manifest, found: &mut Vec<Diag
             file.format = Format { encoding, ..section.format.clone() };
         }
     }
+}
+
+fn text_files(contents: &Contents) -> Vec<super::TextFile> {
+    let files = contents.files.iter().filter(|(_, file)| file.role == Role::Text);
+    let file = |(relative, file): (&String, &super::files::File)| super::TextFile {
+        path: contents.shown(relative),
+        stem: relative["text/".len()..relative.len() - ".ftl".len()].into(),
+        content: match &contents.home {
+            Some(home) => super::TextContent::OnDisk(home.real_path.join(relative)),
+            None => super::TextContent::Bytes(file.bytes.clone()),
+        },
+    };
+    files.map(file).collect()
 }

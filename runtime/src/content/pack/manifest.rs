@@ -12,7 +12,8 @@ use toml::de::{DeTable, DeValue};
 
 use super::{BAD_SETTING, BAD_TOML, UNKNOWN_SETTING, add_source};
 
-const SETTINGS: [&str; 8] = ["name", "version", "start", "months", "seed", "depends", "keys", "data"];
+const SETTINGS: [&str; 9] =
+    ["name", "version", "start", "months", "seed", "depends", "translate", "keys", "data"];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -28,6 +29,7 @@ pub(super) struct Manifest {
     pub months: Option<(Calendar, Span)>,
     pub seed: Option<u64>,
     pub depends: Vec<(String, Span)>,
+    pub translate: Vec<(String, Span)>,
     pub centres: Vec<Centre>,
     /// What stands under `[data]`.
     pub format: Format,
@@ -92,6 +94,9 @@ impl Reader<'_> {
                 "months" => manifest.months = self.months(value),
                 "seed" => manifest.seed = self.seed(value),
                 "depends" => manifest.depends = self.texts(value, "depends", "paths", r#"["../base"]"#),
+                "translate" => {
+                    manifest.translate = self.texts(value, "translate", "clauses", r#"["tooltip"]"#)
+                }
                 "keys" => manifest.centres = self.keys(value),
                 "data" => self.data(value, &mut manifest),
                 other => self.unknown(other, key.span(), value, &SETTINGS),

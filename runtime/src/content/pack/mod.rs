@@ -47,7 +47,8 @@ const NOT_PORTABLE: Code = Code("P012");
 
 /// A pack's scripts, data and manifest in memory, with those of the packs that it depends on.
 ///
-/// It does not see later changes on disk: open it again for those. Clones share the files.
+/// It does not see later changes on disk: open it again for those. Only a translation is read later, when
+/// its language is first asked for. Clones share the files.
 #[derive(Clone)]
 pub struct Pack {
     /// The pack itself, and then all that it depends on.
@@ -84,6 +85,25 @@ pub(crate) struct LoadedPack {
     pub seed: Option<u64>,
     pub centres: Vec<manifest::Centre>,
     pub register: Option<Register>,
+    pub texts: Vec<TextFile>,
+    /// The declared clauses that it wants translated.
+    pub translated_clauses: Vec<(String, Span)>,
+}
+
+/// A file in `text/`.
+#[derive(Clone, Debug)]
+pub(crate) struct TextFile {
+    /// The path as messages show it.
+    pub path: String,
+    /// What follows `text/`, without the extension.
+    pub stem: String,
+    pub content: TextContent,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum TextContent {
+    Bytes(Arc<Vec<u8>>),
+    OnDisk(PathBuf),
 }
 
 /// A file that holds a table's rows, or looks as if it were meant to.

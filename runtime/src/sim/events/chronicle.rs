@@ -161,6 +161,22 @@ pub fn explain_refusal(content: &Loaded, state: &State, id: EventId, refusal: &R
     }
 }
 
+/// For a player, who is not shown the script if it has words of its own.
+pub fn players_reason(content: &Loaded, state: &State, id: EventId, refusal: &Refusal) -> String {
+    let message = match refusal {
+        Refusal::Stopped { reason: Some(reason), .. } => return reason.clone(),
+        Refusal::Stopped { .. } => "fief-condition-fails",
+        Refusal::RanOnce => "fief-has-run",
+        Refusal::CoolingDown => "fief-cooling-down",
+        Refusal::Waiting => "fief-choice-waits",
+        Refusal::NoCandidate => "fief-no-target",
+        Refusal::OwnerGone | Refusal::KeptGone(_) => "fief-gone",
+        _ => "fief-cannot-run",
+    };
+    let plain = explain_refusal(content, state, id, refusal);
+    state.context.languages.own().and_then(|own| own.words(state.view(), message, &plain)).unwrap_or(plain)
+}
+
 /// As the script has it.
 pub fn condition_text(state: &State, event: &Event, condition: &Condition) -> String {
     let test = state.quote(condition.test.span);

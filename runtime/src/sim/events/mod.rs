@@ -16,7 +16,7 @@ use fief_store::{Entity, Entry, Lane, Ticket, Word};
 
 pub use super::queue::Cause;
 pub use choices::{ENGINES_FIELDS, asked, oldest_choice};
-pub use chronicle::{Words, condition_text, explain_refusal};
+pub use chronicle::{Words, condition_text, explain_refusal, players_reason};
 pub use looking::Standing;
 pub use tallies::{EventsSavepoint, Tallies};
 

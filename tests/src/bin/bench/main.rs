@@ -8,6 +8,7 @@ mod races;
 mod save_costs;
 mod store_costs;
 mod tables;
+mod text_costs;
 mod timing;
 
 use std::error::Error;
@@ -18,13 +19,13 @@ use fief_tests::workloads::{Size, WORKLOADS, Workload};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-const SECTIONS: [&str; 7] = ["layout", "store", "saves", "events", "growth", "compiling", "scaling"];
+const SECTIONS: [&str; 8] = ["layout", "store", "saves", "events", "texts", "growth", "compiling", "scaling"];
 
 #[derive(Parser)]
 struct Args {
     /// Workloads and sections to run [default: all but `scaling`]
     ///
-    /// The sections are `layout`; `store`, for removals, moves and variables; `saves`; `events`; `growth`, for costs
+    /// The sections are `layout`; `store`, for removals, moves and variables; `saves`; `events`; `texts`; `growth`, for costs
     /// that could grow as the square; `compiling`; and `scaling`, which takes minutes. It plays the workloads that are
     /// named, or else all that it can, with ten times the rows.
     names: Vec<String>,
@@ -113,6 +114,9 @@ fn bench(args: &Args) -> Outcome {
     }
     if is_wanted("events") {
         event_costs::report(rounds);
+    }
+    if is_wanted("texts") {
+        text_costs::report(rounds);
     }
     if is_wanted("growth") {
         growth::report(rounds);
