@@ -164,6 +164,7 @@ feeds! { sum;
     Body: body => match body {
         Body::Value(value) => feed!(sum: "=", value),
         Body::Block(block) => feed!(sum: "{", block),
+        Body::Absent => {}
     };
     Timing: timing => match timing {
         Timing::EveryDay => feed!(sum: "every day"),
@@ -190,8 +191,9 @@ feeds! { sum;
         DeclKind::Const(Const { name, value }) => feed!(sum: "const", name, value),
         DeclKind::Template(Template { name, table, fields }) => feed!(sum: "template", name, table, fields),
         DeclKind::Var(Var { owner, column }) => feed!(sum: "var", owner, column),
-        DeclKind::Fn(Function { owner, row, name, says_previous: _, params, returns, body }) => {
+        DeclKind::Fn(Function { owner, row, name, says_previous: _, params, returns, is_extern, body }) => {
             feed!(sum: "fn", owner, name, params, returns, body);
+            feed_if!(*is_extern, sum: "extern");
             feed_if!(row.is_some(), sum: "for", row);
         }
         DeclKind::Clause(clause) => feed!(sum: "clause", clause),

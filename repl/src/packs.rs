@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use fief::{Content, Host, Pack, PackError};
+use fief::{Content, Diagnostics, Host, Pack, PackError};
 use fief_earth::EarthFiles;
 
 use crate::console::Console;
@@ -37,9 +37,14 @@ pub fn open(paths: &[PathBuf]) -> Result<Vec<Pack>, PackError> {
     if paths.is_empty() { Ok(vec![EARTH.clone()]) } else { paths.iter().map(|path| open_one(path)).collect() }
 }
 
+/// The command has none of a game's routines.
+pub fn compile(packs: &[Pack]) -> Result<Content, Diagnostics> {
+    Content::load_with(packs, &Host::new().stand_ins())
+}
+
 /// Compiles packs, and shows their warnings.
 pub fn load(paths: &[PathBuf], console: &Console) -> Outcome<Content> {
-    let content = Content::load(&open(paths)?)?;
+    let content = compile(&open(paths)?)?;
     console.diagnostics(content.warnings());
     Ok(content)
 }

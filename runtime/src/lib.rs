@@ -37,8 +37,8 @@ pub use api::editor;
 #[doc(hidden)]
 pub use api::internals;
 pub use api::{
-    Candidate, Cell, Choice, ChoiceOption, Day, Decision, Event, Field, Highlight, Session, Table, Test,
-    TestOutcome, World,
+    Batch, Candidate, Cell, Choice, ChoiceOption, Collection, Command, Day, Decision, Event, Field,
+    Highlight, Query, Replay, Session, Stopper, Test, TestOutcome, World,
 };
 pub use content::keys::{KeyUpdate, short_form};
 pub use content::pack::{Pack, PackError};
@@ -46,6 +46,7 @@ pub use content::{Content, Host, Uses};
 pub use exec::{Call, Number};
 pub use save::{LoadReport, PackChange, Save, SaveError, SaveErrorKind, SavedPack};
 pub use types::{
-    Cost, Date, Diagnostics, Entity, Error, ErrorKind, EventRecord, Explanation, ExplanationKind, Fault,
-    FieldType, Limits, Line, LoadLimits, Location, Report, Settings, Value,
+    Change, Changes, Cost, Date, Diagnostics, Entity, Error, ErrorKind, EventRecord, Explanation,
+    ExplanationKind, Fault, FieldType, Limits, Line, LoadLimits, Location, Preview, PreviewKind, Report,
+    Settings, Table, Value,
 };

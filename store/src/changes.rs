@@ -1,7 +1,7 @@
 //! Marks of what has been written: a bit for each row of a table, and for each chunk of a column.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use bytemuck::allocation::try_zeroed_vec;
@@ -83,6 +83,15 @@ impl Marks {
         }
     }
 
+    /// If a bit is set, calls `first` and then clears it. A thread that finds it clear sees what `first` has done.
+    pub fn take_shared(&self, bit: u32, first: impl FnOnce()) {
+        let (word, mask) = (&self.words[bit as usize / 64], 1 << (bit % 64));
+        if word.load(Acquire) & mask != 0 {
+            first();
+            word.fetch_and(!mask, Release);
+        }
+    }
+
     pub fn contains(&self, bit: u32) -> bool {
         self.words[bit as usize / 64].load(Relaxed) >> (bit % 64) & 1 != 0
     }
@@ -151,7 +160,8 @@ impl Store {
     /// The runs of [`CHUNK_ROWS`] rows whose bytes may have changed since their marks were cleared.
     pub fn changed_chunks(&self, column: ColumnId) -> impl Iterator<Item = usize> {
         let chunks = self.seats(self.schema[column].table).rows().div_ceil(CHUNK_ROWS);
-        let marked = ones(self.columns[column.index()].changed.words());
+        self.columns[column.index()].stamp_all();
+        let marked = ones(self.columns[column.index()].unhashed.words());
         marked.take_while(move |&chunk| chunk < chunks).map(|chunk| chunk as usize)
     }
 
@@ -170,6 +180,9 @@ impl Store {
     }
 
     pub fn clear_changed_chunks(&mut self) {
-        self.columns.iter_mut().for_each(|column| column.changed.clear());
+        for column in &mut self.columns {
+            column.stamp_all();
+            column.unhashed.clear();
+        }
     }
 }

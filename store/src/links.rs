@@ -118,7 +118,7 @@ impl Store {
     }
 
     pub(crate) fn note_raw_writes(&mut self, column: ColumnId) {
-        if let Some(index) = &mut self.columns[column.index()].index {
+        if let Some(index) = &mut *self.columns[column.index()].index {
             index.verified.lower();
             if !self.unlinked.contains(&column) {
                 self.unlinked.push(column);
@@ -141,7 +141,7 @@ impl Store {
             let Some(target) = schema[column].target() else { continue };
             if self.index(column).is_none() && needs_index(&schema, column) {
                 let grouping = schema[table].grouped_by == Some(column);
-                self.columns[column.index()].index =
+                *self.columns[column.index()].index =
                     Some(Box::new(Index::new(grouping, schema[table].grouped_by.is_some())));
                 self.tables[table.index()].outgoing.push(column);
                 self.tables[target.index()].incoming.push(column);
@@ -192,7 +192,7 @@ impl Store {
         let member = self.member_at(table, row);
         for &link in &self.tables[table.index()].outgoing {
             let bucket = self.bucket_at(link, row);
-            if let Some(index) = &mut self.columns[link.index()].index {
+            if let Some(index) = &mut *self.columns[link.index()].index {
                 visit(link, index, bucket, member);
             }
         }
@@ -288,7 +288,7 @@ impl Store {
         rows: impl FnOnce(&'a Seats) -> Rows,
     ) {
         let link = &self.schema[column];
-        let (Some(index), Some(target)) = (&mut self.columns[column.index()].index, link.target()) else {
+        let (Some(index), Some(target)) = (&mut *self.columns[column.index()].index, link.target()) else {
             return;
         };
         let (seats, targets) = (&self.tables[link.table.index()].seats, &self.tables[target.index()].seats);

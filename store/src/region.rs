@@ -132,6 +132,13 @@ impl Region {
         strip.rows = rows;
     }
 
+    /// From a region whose column has the same width and rows.
+    pub fn copy_rows(&mut self, source: &Region, column: ColumnId, rows: Range<u32>) {
+        let width = self.width(column).bytes();
+        let span = rows.start as usize * width..rows.end as usize * width;
+        self.bytes_mut(column)[span.clone()].copy_from_slice(&source.bytes(column)[span]);
+    }
+
     pub fn width(&self, column: ColumnId) -> Width {
         self.strips[column.index()].width
     }

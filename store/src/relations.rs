@@ -214,7 +214,7 @@ impl Store {
             edges.for_each(|edge| changing.insert(edge));
             Side::Changing(changing)
         });
-        self.tables[table.index()].pairs = Some(Box::new(Pairs { sides, verified: Flag::default() }));
+        *self.tables[table.index()].pairs = Some(Box::new(Pairs { sides, verified: Flag::default() }));
     }
 
     /// Whether the pairs that can be found are just those that the columns hold.
@@ -257,7 +257,7 @@ impl Store {
 
     fn change_edges(&mut self, table: TableId, row: Row, change: impl Fn(&mut Edges, Edge)) {
         let edges = self.edges(table, row);
-        let Some(pairs) = &mut self.tables[table.index()].pairs else { return };
+        let Some(pairs) = &mut *self.tables[table.index()].pairs else { return };
         pairs.verified.lower();
         for edge in edges.into_iter().flatten() {
             if let Side::Changing(side) = &mut pairs.sides[edge.side] {

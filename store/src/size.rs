@@ -1,6 +1,6 @@
 //! How much memory a store takes.
 
-use crate::{Agenda, Cells, ColumnId, Store, with_slice};
+use crate::{Cells, ColumnId, Store, with_slice};
 
 impl Store {
     /// Roughly the memory that a copy takes. Room for rows to come is left out, since it is never touched.
@@ -13,7 +13,11 @@ impl Store {
             let pairs = table.pairs.as_ref().map_or(0, |pairs| pairs.heap_bytes());
             table.seats.heap_bytes() + table.keys.heap_bytes() + pairs + table.capacity as usize / 8
         });
-        let agendas = self.agendas.iter().map(Agenda::heap_bytes);
+        let agendas = self
+            .agendas
+            .iter()
+            .map(|agenda| agenda.heap_bytes())
+            .chain(self.blobs.values().map(|blob| blob.len()));
         columns.chain(tables).chain(agendas).sum::<usize>() + self.side.heap_bytes() + self.texts.heap_bytes()
     }
 }

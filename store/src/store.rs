@@ -1,6 +1,8 @@
 //! The store itself: how it is made and grows, and its single cells.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use smol_str::SmolStr;
 
@@ -18,7 +20,7 @@ use crate::side::SideStore;
 use crate::text::{Keys, Texts};
 use crate::{
     Agenda, CHUNK_ROWS, Cells, CellsMut, ColumnId, Entity, MAX_ROWS, OnRemoval, Row, Schema, Seat, Seats,
-    StoreError, TableId, TableKind, Word,
+    Stamped, StoreError, TableId, TableKind, Word,
 };
 
 /// The least room that a table which can grow starts with.
@@ -32,6 +34,9 @@ pub struct Seating {
     pub keys: Vec<SmolStr>,
 }
 
+/// A host's own data, by name.
+pub type Blobs = BTreeMap<String, Arc<[u8]>>;
+
 /// Everything that a world holds.
 #[derive(Clone)]
 pub struct Store {
@@ -39,10 +44,12 @@ pub struct Store {
     pub(crate) region: Region,
     pub(crate) tables: Vec<TableState>,
     pub(crate) columns: Vec<ColumnState>,
-    pub(crate) texts: Texts,
+    pub(crate) texts: Stamped<Texts>,
     pub(crate) side: SideStore,
     pub(crate) absentees: Absentees,
-    pub(crate) agendas: [Agenda; 2],
+    pub(crate) agendas: [Stamped<Agenda>; 2],
+    /// They are saved, but are outside the fingerprint.
+    pub blobs: Blobs,
     /// Indexed links that were open to raw writes and have not been relinked.
     pub(crate) unlinked: Vec<ColumnId>,
     pub(crate) hashes: Hashes,
@@ -52,22 +59,27 @@ pub struct Store {
 
 #[derive(Clone, Default)]
 pub(crate) struct TableState {
-    pub seats: Seats,
+    pub seats: Stamped<Seats>,
     pub capacity: u32,
-    pub keys: Keys,
+    pub keys: Stamped<Keys>,
     pub changed: Marks,
     /// Its links that have an index.
     pub outgoing: Vec<ColumnId>,
     /// The links to it that have an index, by id.
     pub incoming: Vec<ColumnId>,
-    pub pairs: Option<Box<Pairs>>,
+    pub pairs: Stamped<Option<Box<Pairs>>>,
     pub last_spawn: Entity,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct ColumnState {
+    /// The chunks that were written since they were stamped.
     pub changed: Marks,
-    pub index: Option<Box<Index>>,
+    /// Those that were stamped since they were hashed.
+    pub unhashed: Marks,
+    /// By chunk.
+    pub stamps: Vec<AtomicU64>,
+    pub index: Stamped<Option<Box<Index>>>,
 }
 
 /// Buffers that are kept for their capacity alone.
@@ -116,9 +128,9 @@ impl Store {
                 _ => seats.rows(),
             };
             tables.push(TableState {
-                seats,
+                seats: seats.into(),
                 capacity,
-                keys: Keys::new(&keys, Returns::of(&schema, table), &mut texts),
+                keys: Keys::new(&keys, Returns::of(&schema, table), &mut texts).into(),
                 ..TableState::default()
             });
         }
@@ -137,10 +149,11 @@ impl Store {
             region,
             tables,
             columns: vec![ColumnState::default(); schema.columns.len()],
-            texts,
+            texts: texts.into(),
             side: SideStore::new(&schema),
             absentees: Absentees::default(),
             agendas: Default::default(),
+            blobs: Blobs::new(),
             unlinked: Vec::new(),
             hashes: Hashes::default(),
             scratch: Scratch::default(),
@@ -293,7 +306,7 @@ impl Store {
 
     fn grow_marks(&mut self, table: TableId, capacity: u32) -> Option<()> {
         for column in &self.schema[table].columns {
-            self.columns[column.index()].changed.grow(capacity.div_ceil(CHUNK_ROWS))?;
+            self.columns[column.index()].grow(capacity.div_ceil(CHUNK_ROWS))?;
         }
         self.tables[table.index()].changed.grow(capacity)
     }

@@ -196,6 +196,8 @@ pub struct EventCode {
     pub preview: OnceLock<Option<Box<PreviewCode>>>,
     /// So is this.
     pub why: OnceLock<Option<Box<Kernel>>>,
+    /// And the story of a decision that has not run.
+    pub offer: OnceLock<Option<Box<Kernel>>>,
 }
 
 /// For a decision with targets.
@@ -227,6 +229,8 @@ pub struct OptionCode {
     /// Says its label, and hands over each declared clause.
     pub label: Kernel,
     pub body: Kernel,
+    /// Compiled when it is first asked for.
+    pub why: OnceLock<Option<Box<Kernel>>>,
 }
 
 impl std::ops::Index<RuleId> for Compiled {

@@ -134,7 +134,10 @@ impl Listing<'_> {
             Opcode::Send(effect) => format!("send {}", self.effect(effect)),
             Opcode::Do(effect) => format!("do {}", self.effect(effect)),
             Opcode::Output(slot, _) => format!("output {slot},"),
-            Opcode::Host(call) => format!("host {} {}", variant(&call.kind), call.routine),
+            Opcode::Host(call) => match &call.routine {
+                crate::program::Routine::Registered(place) => format!("host {} {place}", variant(&call.kind)),
+                crate::program::Routine::Absent(name) => format!("host {} {name}", variant(&call.kind)),
+            },
             other => variant(other),
         }
     }

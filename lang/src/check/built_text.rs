@@ -70,7 +70,7 @@ impl Body<'_> {
     fn origins(&self, value: &Expr) -> Origins {
         match &value.kind {
             _ if value.ty != Type::TEXT => Origins::new(),
-            ExprKind::Format(_) => [Origin::Built(value.span)].into(),
+            ExprKind::Format(_) | ExprKind::Host(..) => [Origin::Built(value.span)].into(),
             ExprKind::Local(local) => [Origin::Local(*local)].into(),
             ExprKind::If(parts) => self.origins_of_all(&parts[1..]),
             ExprKind::Fallback(sides) => self.origins_of_all(&sides[..]),

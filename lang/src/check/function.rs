@@ -93,7 +93,7 @@ impl<'a> Checker<'a> {
             (Some(ty), _) => Some(
                 self.accept(self.names.value_type(ty, written.pack)).map_or(Returns::Unknown, Returns::Value),
             ),
-            (None, syntax::Body::Block(_)) => Some(Returns::Nothing),
+            (None, syntax::Body::Block(_) | syntax::Body::Absent) => Some(Returns::Nothing),
             (None, syntax::Body::Value(_)) => None,
         }
     }
@@ -116,7 +116,11 @@ impl<'a> Checker<'a> {
         let block = match &syntax.body {
             syntax::Body::Value(value) => body.formula_body(syntax, value, returns).into_iter().collect(),
             syntax::Body::Block(block) => body.block_body(&syntax.name, block),
+            syntax::Body::Absent => body.absent_routine(&syntax.name).into_iter().collect(),
         };
+        if syntax.is_extern {
+            body.act_as_routine(syntax);
+        }
         body.into_function(definition, syntax.name.span, block)
     }
 }

@@ -7,10 +7,11 @@ use fief_store::ValueType;
 
 use super::body::{Body, Setting};
 use super::codes;
+use super::function::Returns;
 use super::summary::Summary;
 use super::term::node;
 use crate::diagnostic::Diagnostic;
-use crate::program::{Expr, ExprKind, HostCall, HostKind, Type};
+use crate::program::{Expr, ExprKind, HostCall, HostKind, LocalId, Routine, Stmt, StmtKind, Type};
 use crate::source::Span;
 use crate::syntax;
 
@@ -49,17 +50,60 @@ impl Body<'_> {
             let term = body.term(arg)?;
             body.single(term, "what the host reads")
         })?;
+        Some(self.call_of(Routine::Registered(routine as usize), kind, args, span))
+    }
+
+    fn call_of(&mut self, routine: Routine, kind: HostKind, args: Vec<Expr>, span: Span) -> Expr {
         self.summary.needs_world.get_or_insert(span);
         if kind == HostKind::Effect {
             (self.summary.is_effect, self.summary.calls_host_effect) = (true, true);
         }
-        let call = HostCall {
-            routine: routine as usize,
-            kind,
-            types: args.iter().map(|arg| arg.ty.value).collect(),
+        let call = HostCall { routine, kind, types: args.iter().map(|arg| arg.ty).collect() };
+        let ty = args.first().filter(|_| kind == HostKind::Function).map_or(Type::INT, |zero| zero.ty);
+        node(ExprKind::Host(call.into(), args), ty, span)
+    }
+
+    /// The body of an `extern` that has no stand-in.
+    pub fn absent_routine(&mut self, name: &syntax::Name) -> Option<Stmt> {
+        let (routine, span) = (Routine::Absent(name.text.clone()), name.span);
+        let kind = match self.setting {
+            Setting::Function(Returns::Value(ty)) => {
+                let zero = node(ExprKind::Constant(0), ty, span);
+                StmtKind::Return(Some(self.call_of(routine, HostKind::Function, vec![zero], span)))
+            }
+            Setting::Function(Returns::Nothing) => {
+                let this =
+                    self.this.map(|table| node(ExprKind::This, Type::of(ValueType::Entity(table)), span));
+                let params = self.locals[..self.params].iter().enumerate();
+                let params =
+                    params.map(|(at, local)| node(ExprKind::Local(LocalId::new(at)), local.ty, span));
+                let args = this.into_iter().chain(params).collect();
+                let call = self.call_of(routine, HostKind::Effect, args, span);
+                StmtKind::Let(self.new_local("_".into(), Type::INT), call)
+            }
+            _ => return None,
         };
-        let ty = if kind == HostKind::Function { args.first()?.ty } else { Type::INT };
-        Some(node(ExprKind::Host(call.into(), args), ty, span))
+        Some(Stmt { kind, span })
+    }
+
+    /// Holds an `extern` to what the host's routine will be held to, so that what passes a check also loads in the game.
+    pub fn act_as_routine(&mut self, function: &syntax::Function) {
+        self.summary.needs_world.get_or_insert(function.name.span);
+        let (Setting::Function(Returns::Value(ty)), Some(written)) = (self.setting, &function.returns) else {
+            return;
+        };
+        match ty.value {
+            ValueType::Int | ValueType::Num | ValueType::Flag => {}
+            ValueType::Text => self.return_text(&node(ExprKind::Format(vec![]), ty, function.name.span)),
+            _ => self.report(
+                Diagnostic::error(
+                    codes::BAD_ARGUMENTS,
+                    "a host's function gives only ints, nums, flags and texts",
+                )
+                .label(written.span, format!("this is {}", self.a(ty.value)))
+                .help("give a number, and let a script turn it into this"),
+            ),
+        }
     }
 
     /// The place is not read.
@@ -68,13 +112,16 @@ impl Body<'_> {
         let term = self.term(place);
         self.summary = summary;
         let ty = self.single(term?, "what the host writes")?.ty;
-        if matches!(ty.value, ValueType::Int | ValueType::Num | ValueType::Flag) {
+        if matches!(ty.value, ValueType::Int | ValueType::Num | ValueType::Flag | ValueType::Entity(_)) {
             return Some(ty);
         }
         self.fail(
-            Diagnostic::error(codes::BAD_ARGUMENTS, "a host's routine gives only ints, nums and flags")
-                .label(place.span, format!("this is {}", self.a(ty.value)))
-                .help("give a number, and let a script turn it into this"),
+            Diagnostic::error(
+                codes::BAD_ARGUMENTS,
+                "a host's routine writes only ints, nums, flags and links",
+            )
+            .label(place.span, format!("this is {}", self.a(ty.value)))
+            .help("give a number, and let a script turn it into this"),
         )
     }
 

@@ -260,8 +260,13 @@ impl Declarer {
 
     fn stage(&mut self, stage: syntax::Stage, overrides: &mut Vec<DeclKind>) {
         let (position, pack) = (self.declared.stages.len(), self.pack());
-        let named = self.declared.names.stages.insert(&stage.name, pack, position);
-        self.accept(named);
+        // A host's systems join a pack's stage by its name.
+        let is_hosts = self.declared.host == Some(pack);
+        let joined = self.declared.names.stages.get(&stage.name.text, pack).filter(|_| is_hosts);
+        if joined.is_none() {
+            let named = self.declared.names.stages.insert(&stage.name, pack, position);
+            self.accept(named);
+        }
         let mut rules = vec![];
         for decl in stage.rules {
             match decl.kind {
@@ -274,6 +279,13 @@ impl Declarer {
             }
         }
         rules.sort();
+        if let Some(joined) = joined {
+            let Declarations { stages, rules: declared, .. } = &mut self.declared;
+            stages[joined].rules.extend(rules.into_iter().map(|(_, rule)| rule));
+            let priority =
+                |rule: &RuleId| declared[rule.index()].original.syntax.priority.map_or(0, |it| it.value);
+            return stages[joined].rules.sort_by_key(priority);
+        }
         self.declared.stages.push(DeclaredStage {
             name: Some(stage.name.text),
             priority: stage.priority.map_or(0, |priority| priority.value),

@@ -33,6 +33,7 @@ pub fn declarations<'a>() -> Part<'a, Vec<Decl>> {
         constant(expr.clone()),
         template(expr.clone()),
         variable(column),
+        external(expr.clone()),
         function(expr, body),
         stage(rule),
         extension(columns, clauses),
@@ -85,6 +86,8 @@ fn broken_declaration(broken: Tokens) -> Decl {
 }
 
 fn unfinished(broken: Tokens) -> Option<Unfinished> {
+    let is_extern = broken.first()?.is_word("extern");
+    let broken = &broken[usize::from(is_extern)..];
     const KINDS: [(&str, NameKind); 11] = [
         ("clause", NameKind::Clause),
         ("table", NameKind::Table),
@@ -98,7 +101,7 @@ fn unfinished(broken: Tokens) -> Option<Unfinished> {
         ("stage", NameKind::Stage),
         ("event", NameKind::Event),
     ];
-    let written = broken.first()?.text;
+    let written = if is_extern { "fn" } else { broken.first()?.text };
     let known = |word: &str| KINDS.iter().find(|(known, _)| *known == word).map(|&(_, kind)| kind);
     let kind =
         known(written).or_else(|| known(crate::diagnostic::nearest(written, super::words::DECLARATIONS)?))?;
@@ -264,7 +267,40 @@ fn function<'a>(expr: Part<'a, Expr>, block: Part<'a, Block>) -> Declaration<'a>
     (word("fn").ignore_then(signature).then(body.labelled(Want::Other("`=` or `{`"))))
         .map_with(|(((owner, row), name, params, returns), body), matched| {
             let says_previous = says_previous(matched.slice());
-            Some(DeclKind::Fn(Function { owner, row, name, says_previous, params, returns, body }))
+            Some(DeclKind::Fn(Function {
+                owner,
+                row,
+                name,
+                says_previous,
+                params,
+                returns,
+                is_extern: false,
+                body,
+            }))
+        })
+        .boxed()
+}
+
+fn external<'a>(expr: Part<'a, Expr>) -> Declaration<'a> {
+    let signature = group((owner(), name("the routine's name"), params(expr.clone()))).boxed();
+    let result = need(Kind::Arrow, "`->` and the type of its result").ignore_then(type_name());
+    let function = group((signature.clone(), result.map(Some), after(token(Kind::Assign), expr)));
+    let effect = signature.map(|signature| (signature, None, None));
+    let either = word("fn").ignore_then(function).boxed().or(word("effect").ignore_then(effect).boxed());
+    (word("extern").ignore_then(either.labelled(Want::Other("`fn` or `effect`"))))
+        .map(|((owner, name, params), returns, stand_in)| {
+            let (row, body) = (None, stand_in.map_or(Body::Absent, Body::Value));
+            let is_extern = true;
+            Some(DeclKind::Fn(Function {
+                owner,
+                row,
+                name,
+                says_previous: false,
+                params,
+                returns,
+                is_extern,
+                body,
+            }))
         })
         .boxed()
 }

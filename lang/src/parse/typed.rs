@@ -7,9 +7,9 @@ use crate::lex::{self, Kind, Token};
 use crate::source::FileId;
 
 /// Words that start a declaration when a name follows.
-const DECLARING: [&str; 13] = [
+const DECLARING: [&str; 14] = [
     "fn", "const", "table", "relation", "enum", "template", "var", "rule", "stage", "event", "extend",
-    "override", "clause",
+    "override", "clause", "extern",
 ];
 
 /// The tokens without line breaks, each with whether a statement ends before it.

@@ -1,8 +1,8 @@
 //! The words that start a line in each part of a script, and an example of each form for error messages.
 
-pub const DECLARATIONS: [&str; 16] = [
+pub const DECLARATIONS: [&str; 17] = [
     "table", "relation", "enum", "const", "template", "var", "fn", "rule", "stage", "event", "extend",
-    "override", "disable", "test", "golden", "clause",
+    "override", "disable", "test", "golden", "clause", "extern",
 ];
 
 pub const CLAUSES: [&str; 17] = [
@@ -58,6 +58,9 @@ pub fn example(word: &str) -> Option<&'static str> {
         "template" => "template militia for Army { size: 1000 }",
         "var" => "var Country.crusading: flag",
         "fn" => "fn percent(part: num, whole: num) = 100 * part / whole",
+        "extern" => {
+            "extern fn sunshine(lat: num) -> num = 0.5` or `extern effect Town.ring_bells(news: text)"
+        }
         "rule" => "rule growth for Pop every month { … }",
         "stage" => "stage economy priority 20 { … }",
         "event" => "event famine for Town every month { … }",

@@ -47,6 +47,31 @@ pub fn compile_why(
     })
 }
 
+/// The same for an option's conditions.
+pub fn compile_option_why(
+    program: &Program,
+    compiled: &Compiled,
+    (event, option): (EventId, usize),
+    optimisations: Optimisations,
+) -> Option<Kernel> {
+    compile_later(program, compiled, optimisations, |planner| {
+        let option = &planner.program[event].options[option];
+        planner.routine(option.span, |lowering| lowering.option_why(event, option))
+    })
+}
+
+/// A routine that tells a decision's story before it has run.
+pub fn compile_offer(
+    program: &Program,
+    compiled: &Compiled,
+    event: EventId,
+    optimisations: Optimisations,
+) -> Option<Kernel> {
+    compile_later(program, compiled, optimisations, |planner| {
+        planner.routine(program[event].span, |lowering| lowering.event_offer(event))
+    })
+}
+
 /// A decision without `do` has paid nothing when its choice starts to wait, so its head must still hold at the answer.
 fn is_rechecked(event: &Event) -> bool {
     event.is_decision && event.effects.is_empty()
@@ -81,6 +106,7 @@ impl<'a> Planner<'a> {
                 .then(|| self.routine(option.span, |l| l.option_shown(id, option))),
             label: self.routine(option.span, |lowering| lowering.option_label(id, option)),
             body: self.routine(option.span, |lowering| lowering.option_body(id, option)),
+            why: OnceLock::new(),
         });
         EventCode {
             options: options.collect(),
@@ -108,6 +134,7 @@ impl<'a> Planner<'a> {
                 .then(|| self.routine(span, |l| l.event_missing_lets(id))),
             preview: OnceLock::new(),
             why: OnceLock::new(),
+            offer: OnceLock::new(),
             kept,
             scheduled,
             waiting,

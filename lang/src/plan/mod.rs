@@ -18,7 +18,7 @@ use std::sync::Arc;
 use fief_store::{ColumnId, Schema, TableId};
 
 use crate::ir::{Kind, Node};
-pub use event::{compile_preview, compile_why};
+pub use event::{compile_offer, compile_option_why, compile_preview, compile_why};
 use lower::{Lowering, Mode};
 use passes::{Scan, Tables, Unit};
 
@@ -110,6 +110,22 @@ pub fn compile_line(
     let mut planner = Planner::after(program, compiled, symbols, optimisations, MOST_NODES);
     let span = script.body.first().map_or(Span::default(), |statement| statement.span);
     let kernel = planner.routine(span, |lowering| lowering.script(script, lasting));
+    if planner.errors.is_empty() { Ok(kernel) } else { Err(planner.errors) }
+}
+
+/// Compiles one expression of a line as a tile's kernel, which needs the world only to read. It takes the inherited
+/// `let`s as its values, and yields the expression's.
+pub fn compile_query(
+    program: &Program,
+    compiled: &Compiled,
+    symbols: &mut Symbols,
+    script: &Script,
+    value: &crate::program::Expr,
+    optimisations: Optimisations,
+) -> Result<Kernel, Vec<Diagnostic>> {
+    let mut planner = Planner::after(program, compiled, symbols, optimisations, MOST_NODES);
+    let unit = planner.lower(Mode::Rows, value.span, |lowering| lowering.query(script, value));
+    let kernel = planner.kernel(&planner.optimised(unit).tree.root, Width::Tile(&[]));
     if planner.errors.is_empty() { Ok(kernel) } else { Err(planner.errors) }
 }
 

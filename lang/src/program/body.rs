@@ -141,11 +141,19 @@ pub enum ExprKind {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct HostCall {
-    /// Its place among all that the host has registered.
-    pub routine: usize,
+    pub routine: Routine,
     pub kind: HostKind,
     /// Of the arguments.
-    pub types: Vec<ValueType>,
+    pub types: Vec<Type>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Routine {
+    /// By its place among all that the host has registered.
+    Registered(usize),
+    /// An `extern` of this name, with neither a routine nor a stand-in. The arguments are a function's zero, or the
+    /// entity that an effect is for, if any, and then its own.
+    Absent(SmolStr),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

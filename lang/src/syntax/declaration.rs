@@ -183,6 +183,8 @@ pub struct Function {
     pub says_previous: bool,
     pub params: Vec<Param>,
     pub returns: Option<Type>,
+    /// Whether it names a routine of the host's. Its body is then the stand-in.
+    pub is_extern: bool,
     pub body: Body,
 }
 
@@ -191,6 +193,8 @@ pub enum Body {
     /// `= value`
     Value(Expr),
     Block(Block),
+    /// That of an `extern` without a stand-in.
+    Absent,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fief::{Content, Diagnostics, Report};
+use fief::{Diagnostics, Report};
 use serde_json::{Value, json};
 
 use crate::console::{Console, counted};
@@ -39,7 +39,7 @@ impl Check {
                 "`--checksum` would spoil the JSON; ask for them one at a time".into(),
             ));
         }
-        let found = match Content::load(&packs::open(&self.packs)?) {
+        let found = match packs::compile(&packs::open(&self.packs)?) {
             Ok(content) => {
                 if self.checksum {
                     console.result(format!("{:016x}", content.checksum()));

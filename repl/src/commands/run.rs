@@ -1,9 +1,10 @@
 //! `fief run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
+use std::{fs, io};
 
-use fief::{Date, World};
+use fief::{Content, Date, Replay, Settings, World};
 
 use crate::console::{Console, counted};
 use crate::failure::{Failure, Outcome};
@@ -33,6 +34,9 @@ pub struct Run {
     threads: Threads,
     #[command(flatten)]
     loading: Loading,
+    /// Play a recorded game to its end, and fail on the first day that differs
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["days", "years", "seed", "seeds", "load"])]
+    replay: Option<PathBuf>,
     /// Save the world at the end, unless the run fails
     #[arg(long, value_name = "SAVE", conflicts_with = "seeds")]
     save: Option<PathBuf>,
@@ -77,6 +81,9 @@ impl Run {
                 // Any code may ask what has fired since the start.
                 settings.limits.fired_bytes = usize::MAX;
             }
+            if let (Some(path), Origin::New(content)) = (&self.replay, &origin) {
+                return self.play_replay(path, content, &settings, console);
+            }
             let world = origin.world(&settings)?;
             warn_of_dropped(&world, console);
             let days = self.days_from(world.today())?;
@@ -89,6 +96,27 @@ impl Run {
                 }
             }
         })
+    }
+
+    fn play_replay(&self, path: &Path, content: &Content, settings: &Settings, console: &Console) -> Outcome {
+        self.save.as_deref().map(files::try_saving).transpose().map_err(Failure::Call)?;
+        let about = |error: &dyn std::fmt::Display| format!("`{}`: {error}", path.display());
+        // A pipe or a device might never end.
+        let bytes = fs::metadata(path).and_then(|it| {
+            if it.is_file() { fs::read(path) } else { Err(io::Error::other("it is not a file")) }
+        });
+        let bytes = bytes.map_err(|error| Failure::Call(format!("cannot read {}", about(&error))))?;
+        let progress = Progress::of_days(0);
+        let world = Replay::from_bytes(&bytes)
+            .and_then(|replay| {
+                replay.play(content, settings, |world| self.print_output(world, &progress, console))
+            })
+            .map_err(|error| Failure::Content(about(&error)))?;
+        drop(progress);
+        if !self.quiet {
+            console.remark(format!("played the replay to {}, as it was recorded", world.today()));
+        }
+        self.play(world, 0, console)
     }
 
     fn judge(&self, faults: usize) -> Outcome {

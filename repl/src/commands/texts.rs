@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use fief::Content;
 use fief::editor::text_update;
 
 use crate::console::Console;
@@ -24,7 +23,7 @@ pub struct Texts {
 
 impl Texts {
     pub fn run(&self, console: &Console) -> Outcome {
-        let update = text_update(&Content::load(&[packs::open_one(&self.pack)?])?, &self.lang)?;
+        let update = text_update(&packs::compile(&[packs::open_one(&self.pack)?])?, &self.lang)?;
         let lists = [("missing", &update.missing), ("stale", &update.stale), ("unused", &update.unused)];
         if self.check {
             lists

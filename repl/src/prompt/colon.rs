@@ -61,6 +61,17 @@ impl Prompt<'_> {
                 self.saved = world.fingerprint();
                 console.remark(format!("saved `{}`", path.display()));
             }
+            ("record", "") => {
+                self.session.world().record().map_err(|error| Failure::Content(error.to_string()))?;
+                console.remark("recording; `:record FILE` writes the replay");
+            }
+            ("record", path) => {
+                let (path, replay) = (&typed_path(path), self.session.world().replay());
+                let replay =
+                    replay.ok_or(Failure::Call("nothing is being recorded; start with `:record`".into()))?;
+                replay.save(path).map_err(|error| Failure::Call(files::cannot_write(path, &error)))?;
+                console.remark(format!("wrote `{}`", path.display()));
+            }
             ("load", _)
                 if let (path, settings) = self.with_flag(rest)
                     && !path.is_empty() =>
@@ -120,6 +131,9 @@ impl Prompt<'_> {
 
     fn go_on_with(&mut self, line: &str, world: World) {
         warn_of_dropped(&world, self.screen.console);
+        if self.session.world().replay().is_some() {
+            self.screen.console.warning("a replay has one start, so the recording starts anew from here");
+        }
         for name in self.session.replace(line, world) {
             self.screen.console.warning(format!("`{name}` means nothing in this world, and is forgotten"));
         }

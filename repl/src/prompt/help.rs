@@ -25,6 +25,7 @@ pub const COMMANDS: &[Command] = commands! {
     "profile" "DURATION" "advance, and list the costliest rules and events"
     "undo" "" "take back the last line that changed the world"
     "save" "FILE" "save the world"
+    "record" "[FILE]" "start to record a replay, or write the one so far"
     "load" "FILE [--drop-unknown]" "go on from a save"
     "reload" "[--drop-unknown]" "read the packs again, and keep the world"
     "quit" "" "leave"

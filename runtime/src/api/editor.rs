@@ -18,7 +18,7 @@ pub use crate::content::pack::writing::{Batch, Target};
 use crate::content::pack::{LoadedPack, Pack, edited, gather};
 pub use crate::content::texts::update::TextUpdate;
 use crate::content::texts::{Opened, Scripts};
-use crate::content::{check_with_data, parsed};
+use crate::content::{check_with_data, link, parsed};
 use crate::types::Diagnostics;
 
 /// Packs that are read and checked, but not compiled.
@@ -56,10 +56,10 @@ impl Analysis {
             let file = sources.add(path.display().to_string(), text);
             packs.last_mut().into_iter().for_each(|pack| pack.scripts.push(file));
         }
-        let (declarations, mistakes) = fief_lang::check::numbers(
-            declare_for_editor(parsed(&packs, None, &limits, &sources, &mut found), &sources),
-            &sources,
-        );
+        let mut syntax = parsed(&packs, None, &limits, &sources, &mut found);
+        link(&mut syntax, true, &mut found);
+        let (declarations, mistakes) =
+            fief_lang::check::numbers(declare_for_editor(syntax, &sources), &sources);
         found.extend(mistakes);
         let (checked, data) =
             check_with_data(&packs, declarations, &limits, &mut sources, &mut found, &|_, _| None);

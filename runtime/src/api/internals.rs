@@ -18,7 +18,7 @@ use crate::sim::Game;
 use crate::types::{Diagnostics, Settings};
 
 pub fn load(packs: &[Pack], optimisations: Optimisations, vectors: Vectors) -> Result<Content, Diagnostics> {
-    let mut loaded = Loaded::with_rows(packs, &Host::new(), optimisations, &|_, _| None)?;
+    let mut loaded = Loaded::with_rows(packs, &Host::new().stand_ins(), optimisations, &|_, _| None)?;
     loaded.vectors = vectors;
     Ok(Content(Arc::new(loaded)))
 }

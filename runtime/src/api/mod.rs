@@ -1,5 +1,6 @@
 //! What a host calls: worlds, handles, sessions, tests, saves and export.
 
+mod copies;
 #[cfg(feature = "editor")]
 #[doc(hidden)]
 pub mod editor;
@@ -10,6 +11,7 @@ mod handles;
 #[doc(hidden)]
 pub mod internals;
 mod languages;
+mod lockstep;
 mod preview;
 mod saves;
 mod session;
@@ -17,7 +19,8 @@ mod tests;
 mod why;
 mod world;
 
-pub use handles::{Candidate, Cell, Choice, ChoiceOption, Decision, Event, Field, Table};
+pub use handles::{Batch, Candidate, Cell, Choice, ChoiceOption, Collection, Decision, Event, Field, Query};
+pub use lockstep::{Command, Replay};
 pub use session::{Day, Highlight, Session};
 pub use tests::{Test, TestOutcome};
-pub use world::World;
+pub use world::{Stopper, World};

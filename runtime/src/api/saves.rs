@@ -3,14 +3,13 @@
 use std::io::{self, Write};
 
 use super::World;
-use super::eval::EvalState;
 use crate::content::Content;
 use crate::save::{LoadReport, Resumed, Save, SaveError};
-use crate::types::Settings;
+use crate::types::{Error, Settings};
 
 fn world_of(resumed: Resumed) -> World {
     let Resumed { content, game, provenance, report } = resumed;
-    World { content, game, eval_state: EvalState::default(), report, provenance, is_playing: false }
+    World::from_parts(content, game, provenance, report)
 }
 
 fn check_language(content: &Content, settings: &Settings) -> Result<(), SaveError> {
@@ -79,6 +78,29 @@ impl World {
             records.as_deref(),
             &mut out,
         )
+    }
+
+    /// Keeps data of the game's own in the saves, or with `None` drops it. No script sees it, and it is outside the
+    /// fingerprint, so each player may keep a camera there.
+    ///
+    /// # Errors
+    ///
+    /// It is longer than 1 GiB.
+    pub fn set_blob<'a>(&mut self, name: &str, bytes: impl Into<Option<&'a [u8]>>) -> Result<(), Error> {
+        let blobs = &mut self.game.state.store.blobs;
+        match bytes.into() {
+            Some(bytes) if bytes.len() > 1 << 30 => {
+                return Err(Error::refused(format!("the blob `{name}` is past 1 GiB")));
+            }
+            Some(bytes) => blobs.insert(name.into(), bytes.into()),
+            None => blobs.remove(name),
+        };
+        Ok(())
+    }
+
+    /// What [`World::set_blob`] has kept under this name.
+    pub fn blob(&self, name: &str) -> Option<&[u8]> {
+        self.game.state.store.blobs.get(name).map(|bytes| &**bytes)
     }
 
     /// A hash of all that the world holds, which is the same on any machine and any number of threads.

@@ -69,14 +69,17 @@ impl<'a> Test<'a> {
         };
         game.only.clone_from(&declared.only);
         game.state.narrates = declared.is_golden;
+        game.state.context.absent_calls = declared.is_golden.then(Default::default);
         game.start(self.content, |_| true);
 
         let mut runner = Runner::of_test(self.content, &mut game);
         if runner.has_no_fault(None) {
             runner.run(&self.content.compiled.tests[self.index], &mut []);
         }
+        let failure = runner.take_failure().err();
+        game.state.report_absent_calls();
         TestOutcome {
-            failure: runner.take_failure().err(),
+            failure,
             events: game.events.records(self.content, &game.state),
             output: game.state.output.take(),
         }

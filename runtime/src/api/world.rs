@@ -1,6 +1,7 @@
 //! A world, as a host sees it.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::program::{EventId, RuleId, Type};
@@ -8,6 +9,8 @@ use fief_stdlib::FaultKind;
 use fief_store::ValueType;
 
 use super::eval::{EvalState, Evaluation};
+use super::handles::SpawnPlan;
+use super::lockstep::Replay;
 use crate::content::{Content, Loaded};
 use crate::save::{LoadReport, Provenance};
 use crate::sim::Game;
@@ -29,20 +32,24 @@ pub struct World {
     pub(super) eval_state: EvalState,
     pub(super) report: LoadReport,
     pub(super) provenance: Provenance,
-    /// Set during each call that runs scripts, and so for good if a panic ends one.
+    /// Set during each call that runs scripts, and so for good if a panic or a stop ends one.
     pub(super) is_playing: bool,
+    /// Whether a batch is open, and will settle for the calls in it.
+    pub(super) is_in_batch: bool,
+    pub(super) last_spawn: Option<SpawnPlan>,
+    pub(super) recording: Option<Replay>,
+    /// The copies that [`World::look`] keeps.
+    pub(super) lent: Mutex<Vec<World>>,
 }
 
-impl Clone for World {
-    fn clone(&self) -> World {
-        World {
-            content: self.content.clone(),
-            game: self.game.copy(&self.content),
-            eval_state: self.eval_state.clone(),
-            report: self.report.clone(),
-            provenance: self.provenance.clone(),
-            is_playing: self.is_playing,
-        }
+/// Ends the call that a world is in, from another thread: a day that a stranger's mod has made endless.
+#[derive(Clone, Debug)]
+pub struct Stopper(Arc<AtomicBool>);
+
+impl Stopper {
+    /// The call soon returns, and leaves the world [half-played](World::is_half_played). Between calls it does nothing.
+    pub fn stop(&self) {
+        self.0.store(true, Ordering::Relaxed);
     }
 }
 
@@ -61,13 +68,26 @@ impl World {
     /// For a game that has just been made.
     pub(super) fn of(content: Arc<Loaded>, game: Game) -> World {
         let provenance = Provenance::of_new(&content, &game.state.store);
+        World::from_parts(content, game, provenance, LoadReport::default())
+    }
+
+    pub(super) fn from_parts(
+        content: Arc<Loaded>,
+        game: Game,
+        provenance: Provenance,
+        report: LoadReport,
+    ) -> World {
         World {
             content,
             game,
             eval_state: EvalState::default(),
-            report: LoadReport::default(),
+            report,
             provenance,
             is_playing: false,
+            is_in_batch: false,
+            last_spawn: None,
+            recording: None,
+            lent: Mutex::default(),
         }
     }
 
@@ -88,12 +108,29 @@ impl World {
 
     /// Plays the next day. On the last day of 9999, where the calendar ends, it does nothing.
     ///
-    /// Nor does it if a panic has left the world half-played, which it records as a fault. Such a world also refuses
-    /// to be saved or changed. A panic in a host's routine is only a fault, and leaves the world whole.
+    /// Nor does it if the world is [half-played](World::is_half_played), which it records as a fault.
     pub fn step(&mut self) {
         if self.play(|game, content| game.play_day(content)).is_err() {
             self.game.state.raise(self.game.state.host_span, FaultKind::HalfPlayed, None, 1);
+        } else {
+            self.record_day();
         }
+    }
+
+    /// Whether a panic or a [`Stopper`] has ended a call in the middle. The world then refuses to step, change or be
+    /// saved. A panic in a host's routine is only a fault, and leaves the world whole.
+    pub fn is_half_played(&self) -> bool {
+        self.is_playing
+    }
+
+    /// It is for this world alone, and not for its clones.
+    pub fn stopper(&self) -> Stopper {
+        Stopper(self.game.state.context.ledger.stop.clone())
+    }
+
+    /// Roughly the bytes that its rows, variables, texts, waiting events and blobs take.
+    pub fn bytes_in_use(&self) -> usize {
+        self.game.heap_bytes()
     }
 
     pub(super) fn check_whole(&self) -> Result<(), HalfPlayed> {
@@ -125,7 +162,13 @@ impl World {
     fn guarded<R>(&mut self, work: impl FnOnce(&mut World) -> R) -> Result<R, HalfPlayed> {
         self.check_whole()?;
         self.is_playing = true;
+        self.game.state.context.ledger.stop.store(false, Ordering::Relaxed);
         let result = work(self);
+        if self.game.state.context.ledger.is_stopped() {
+            // It works by refusing what scripts ask for, which is no fault of theirs.
+            self.game.state.faults.records.clear();
+            return Err(HalfPlayed);
+        }
         self.is_playing = false;
         self.game.state.free_unused_texts(self.eval_state.values());
         Ok(result)
@@ -138,7 +181,9 @@ impl World {
     /// The code has a mistake, and nothing is run; or a statement fails, which leaves no trace, and those before
     /// it stand.
     pub fn eval(&mut self, code: &str) -> Result<(), Diagnostics> {
-        self.evaluate(|evaluation| evaluation.eval(code))
+        let action = self.recording.is_some().then(|| self.action_of_line(code));
+        let line = self.evaluate(|evaluation| evaluation.prepare(code, |_| {}))?;
+        self.run_line(action, line, None)
     }
 
     /// The value of one expression, which may use what [`World::eval`] has left.

@@ -33,6 +33,7 @@ use crate::types::Diagnostics;
 use crate::types::LoadLimits;
 use data::{StartingData, TableData};
 use event_index::EventIndex;
+pub(crate) use host::link;
 pub use host::{Host, Uses};
 use keys::short_form;
 use pack::{LoadedPack, Pack, gather};
@@ -224,6 +225,7 @@ impl Loaded {
         let mut syntax = parsed(&packs, host_script, &host.limits, &sources, &mut found);
         syntax[..packs.len()].iter_mut().for_each(|pack| pack.kind = kind);
         let script_checksums = syntax.iter().map(|pack| of_scripts(&pack.files)).collect();
+        link(&mut syntax, host.allows_stand_ins, &mut found);
         let (declarations, mistakes) = check::numbers(declare(syntax, &sources), &sources);
         found.extend(mistakes);
         let (checked, data) =

@@ -4,7 +4,8 @@
 //! then granted all that they have left. So a rule within a limit is never cut, one past it is cut at the same
 //! place on any number of threads, and no more than twice the limit is ever used.
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use crate::exec::blocks::lock;
 use crate::types::Limits;
@@ -59,7 +60,7 @@ impl Allowance {
 
     #[inline]
     pub fn has(&mut self, amount: u64, ledger: &Ledger) -> bool {
-        amount <= self.left() || self.ask_for_rest(amount, ledger)
+        (amount <= self.left() || self.ask_for_rest(amount, ledger)) && !ledger.is_stopped()
     }
 
     #[inline]
@@ -117,6 +118,8 @@ impl Allowances {
 pub struct Ledger {
     state: Mutex<State>,
     block_ended: Condvar,
+    /// Once another thread sets it, nothing more is allowed.
+    pub stop: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -129,6 +132,11 @@ struct State {
 }
 
 impl Ledger {
+    #[inline]
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
     pub fn start_pass(&self, blocks: usize) {
         let state = &mut *lock(&self.state);
         state.used.clear();

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use fief_lang::bytecode::Target;
 use fief_lang::optimisations::Optimisations;
 use fief_lang::source::Span;
 use fief_stdlib::calendar::Date;
 use fief_stdlib::{Vectors, dice};
-use fief_store::{ColumnId, Entity, Lease, Store, TableId, ValueType, Word};
+use fief_store::{ColumnId, Entity, Lease, Shape, Store, TableId, ValueType, Word};
 
 use super::budget::Ledger;
 use super::deferred::DeferredFaults;
@@ -68,6 +69,32 @@ impl View<'_> {
             ValueType::Entity(table) => Value::Entity(self.handle(table, Entity(word))),
         }
     }
+
+    /// A cell or a variable, or with a key an entry or whether a list has that member; and when that runs out.
+    pub fn held(self, target: Target, owner: Entity, key: Option<Word>) -> (Value, Option<types::Date>) {
+        let (store, ty) = (self.store, target.ty(self.store.schema()));
+        let (value, until) = match (target, key) {
+            (Target::Column(column), _) => (self.value(store.get(column, owner), ty), None),
+            (Target::Variable(id), None) => {
+                (self.value(store.variable(id, owner), ty), store.timer(id, owner))
+            }
+            (Target::Variable(id), Some(key)) => {
+                let value = match store.schema()[id].shape {
+                    Shape::List(_) => Value::Flag(store.contains(id, owner, key)),
+                    _ => self.value(store.entry(id, owner, key), ty),
+                };
+                (value, store.entry_timer(id, owner, key))
+            }
+        };
+        (value, until.map(|until| self.date(Date::from_word(until))))
+    }
+
+    /// A change to a place, of which nothing is known yet.
+    pub fn change(self, target: Target, owner: Entity, key: Option<Value>) -> types::Change {
+        let schema = self.store.schema();
+        let entity = target.owner(schema).and_then(|table| self.handle(table, owner));
+        types::Change::of(entity, target.path(schema), key)
+    }
 }
 
 /// A watched cell, and what a rule's threads have stored in it.
@@ -101,6 +128,8 @@ pub struct Context {
     pub host_routines: Vec<Arc<HostRoutine>>,
     /// What the host's routines have said when they failed, by their places.
     pub host_errors: Mutex<HashMap<Span, String>>,
+    /// In a golden: the calls of effects that the host lacks, which have yet to be printed.
+    pub absent_calls: Option<Mutex<Vec<(Date, String)>>>,
     pub traps: Vec<Trap>,
 }
 
@@ -128,6 +157,8 @@ impl Context {
             languages: Default::default(),
             host_routines: vec![],
             host_errors: Mutex::default(),
+            absent_calls: None,
+
             traps: vec![],
         }
     }
@@ -136,11 +167,19 @@ impl Context {
         dice::of_day(self.seed, self.today.word())
     }
 
-    /// That of a clone, without what only a running sweep needs.
-    pub fn copy(&self, store: &Store) -> Context {
+    /// What generated code is granted, so that after a stop it leaves its loops to the interpreter.
+    #[cfg(feature = "native")]
+    #[inline]
+    pub fn turns_for_entity(&self) -> u64 {
+        if self.ledger.is_stopped() { 0 } else { self.limits.turns_for_entity }
+    }
+
+    /// That of a clone, without what only a running sweep needs. `history` is an earlier copy's, or else empty.
+    pub fn copy(&self, store: &Store, mut history: History) -> Context {
+        history.refresh_from(&self.history);
         Context {
             symbols: self.symbols.clone(),
-            history: self.history.clone(),
+            history,
             code: self.code.clone(),
             hoisted: vec![],
             deferred: DeferredFaults::default(),
@@ -149,6 +188,7 @@ impl Context {
             host_routines: self.host_routines.clone(),
             languages: self.languages.clone(),
             host_errors: Mutex::default(),
+            absent_calls: None,
             traps: vec![],
             ..*self
         }

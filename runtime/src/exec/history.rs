@@ -1,7 +1,7 @@
 //! How often events have run and been tried.
 
 use fief_lang::program::EventId;
-use fief_store::Entity;
+use fief_store::{Entity, Stamped};
 use foldhash::HashMap;
 
 /// The seats up to this are counted in a plain list, which is quicker than a map.
@@ -9,10 +9,10 @@ const LISTED_SEATS: usize = 1 << 16;
 /// Roughly what an entry of a map takes, with the room around it.
 const ENTRY_BYTES: usize = 32;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct History {
     /// By `EventId`.
-    runs: Vec<Runs>,
+    runs: Vec<Stamped<Runs>>,
     /// What the counts by entity take together.
     bytes: usize,
     tries_today: HashMap<(EventId, Entity), u64>,
@@ -57,7 +57,14 @@ impl Runs {
 
 impl History {
     pub fn new(events: usize) -> History {
-        History { runs: vec![Runs::default(); events], ..History::default() }
+        History { runs: (0..events).map(|_| Stamped::default()).collect(), ..History::default() }
+    }
+
+    /// From one that has no mark open.
+    pub fn refresh_from(&mut self, source: &History) {
+        self.runs.clone_from(&source.runs);
+        self.tries_today.clone_from(&source.tries_today);
+        self.bytes = source.bytes;
     }
 
     pub fn start_day(&mut self) {
@@ -75,7 +82,7 @@ impl History {
         if self.open_marks > 0 {
             self.undos.extend(entities.iter().map(|&entity| Undo::Run(event, entity)));
         }
-        let mut runs = &mut self.runs[event.index()];
+        let mut runs = &mut *self.runs[event.index()];
         runs.all += entities.len() as u64;
         for &entity in entities {
             match place_in_list(entity).and_then(|seat| runs.listed.get_mut(seat)) {
@@ -104,7 +111,7 @@ impl History {
         while self.bytes > most_bytes && self.open_marks == 0 {
             let Some(largest) = self.runs.iter_mut().max_by_key(|runs| runs.bytes()) else { break };
             self.bytes -= largest.bytes();
-            *largest = Runs { all: largest.all, are_lost: true, ..Runs::default() };
+            **largest = Runs { all: largest.all, are_lost: true, ..Runs::default() };
         }
     }
 

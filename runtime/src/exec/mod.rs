@@ -7,6 +7,7 @@ pub mod blocks;
 pub mod budget;
 #[cfg(feature = "native")]
 pub mod codegen;
+mod collections;
 mod context;
 mod deferred;
 mod effects;
@@ -17,19 +18,22 @@ mod machine;
 mod makers;
 pub mod pool;
 mod print;
+mod query;
 mod stopwatch;
 mod sweep;
 mod translator;
 
+pub use collections::Source;
 pub use context::{Access, Context, Trap, View};
 pub use effects::{Effects, Engine, Executor, Origin, Subject, read};
 pub use hoisted::HoistedColumn;
-pub use host::{Call, HostRoutine, HostWork, Number, RESULT};
+pub use host::{Call, HostRoutine, HostWork, Number, RESULT, members_read};
 pub use machine::{
     Buffers, CodeCache, Ending, Invocation, Letter, Machine, Outbox, Scratch, Subjects, Texts, identity,
     map_key,
 };
 pub use print::{former_name, name_column, printed, printed_timer, printed_variable};
+pub use query::answer_query;
 pub use stopwatch::Stopwatch;
 pub use sweep::{Job, LONGEST_SCAN, Mail, run_once, with_outbox};
 

@@ -79,6 +79,7 @@ pub fn migrate(
     }
     let (mut game, records) = migrated?;
     game.state.exceptions = Arc::new(records.exceptions);
+    game.state.store.blobs.clone_from(&past.store.blobs);
     let provenance = Provenance::UnderPacks(game.state.exceptions.clone());
     if !joining.is_empty() {
         game.start(content, |pack| joining.contains(&pack));

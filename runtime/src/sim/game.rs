@@ -35,6 +35,13 @@ impl Game {
         }
     }
 
+    /// The same, over an earlier copy under the same content.
+    pub fn refresh_from(&mut self, source: &Game) {
+        self.state.refresh_from(&source.state);
+        self.rules.costs.clone_from(&source.rules.costs);
+        self.events.tallies.clone_from(&source.events.tallies);
+    }
+
     /// Roughly the memory that a copy takes.
     pub fn heap_bytes(&self) -> usize {
         let State { store, context, .. } = &self.state;

@@ -51,7 +51,15 @@ impl State {
         self.push_line(Line { date, text, translations: vec![] }, bytes, self.host_span, None);
     }
 
+    /// Kernels cannot print, so the calls that they have noted are printed before the next line.
+    pub fn report_absent_calls(&mut self) {
+        let Some(calls) = &self.context.absent_calls else { return };
+        let calls = std::mem::take(&mut *crate::exec::blocks::lock(calls));
+        calls.into_iter().for_each(|(day, text)| self.push_own(Some(self.view().date(day)), text));
+    }
+
     fn push_line(&mut self, line: Line, bytes: usize, span: Span, subject: Subject) {
+        self.report_absent_calls();
         let bytes = self.output.bytes + bytes + LINE_BYTES;
         if bytes > self.context.limits.log_bytes {
             self.raise(span, FaultKind::LogFull, subject, 1);

@@ -1,5 +1,6 @@
 //! The part of a world that running scripts read and change.
 
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -86,17 +87,29 @@ impl State {
 
     /// Of a world that has settled.
     pub(super) fn copy(&self, content: &Loaded) -> State {
-        let context = Context { traps: self.watches.traps(), ..self.context.copy(&self.store) };
-        State {
-            sources: self.sources.clone(),
-            faults: self.faults.clone(),
-            output: self.output.clone(),
-            watches: self.watches.clone(),
-            queue: self.queue.copy(),
-            profiles: self.profiles,
-            exceptions: self.exceptions.clone(),
-            ..State::new(content, self.store.clone(), context)
-        }
+        let context = Context::new(self.context.start, 0, 0);
+        let mut copy = State::new(content, self.store.clone(), context);
+        copy.take_on(self);
+        copy
+    }
+
+    /// Makes an earlier copy equal to a world that has settled.
+    pub(super) fn refresh_from(&mut self, source: &State) {
+        self.store.refresh_from(&source.store);
+        self.take_on(source);
+    }
+
+    /// Copies all but the store. It keeps its own buffers, and its own flag for a stop.
+    fn take_on(&mut self, source: &State) {
+        let (history, ledger) = (take(&mut self.context.history), take(&mut self.context.ledger));
+        self.context =
+            Context { traps: source.watches.traps(), ledger, ..source.context.copy(&source.store, history) };
+        self.sources.clone_from(&source.sources);
+        self.faults.clone_from(&source.faults);
+        self.output.clone_from(&source.output);
+        self.watches.clone_from(&source.watches);
+        (self.queue, self.profiles, self.exceptions) =
+            (source.queue.copy(), source.profiles, source.exceptions.clone());
     }
 
     #[inline(always)]

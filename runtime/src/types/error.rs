@@ -7,7 +7,7 @@ use fief_lang::program::{Outline, PackId};
 
 use super::HalfPlayed;
 
-/// A call that changed nothing. It prints as a sentence for the programmer.
+/// Why a call was not carried out. It prints as a sentence for the programmer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
@@ -17,6 +17,12 @@ pub struct Error {
 impl From<HalfPlayed> for Error {
     fn from(refusal: HalfPlayed) -> Error {
         Error::refused(refusal.to_string())
+    }
+}
+
+impl From<super::Diagnostics> for Error {
+    fn from(mistakes: super::Diagnostics) -> Error {
+        Error::new(ErrorKind::Script, mistakes.to_string())
     }
 }
 
@@ -36,6 +42,14 @@ pub enum ErrorKind {
     Refused,
     /// A host's routine asked for something that its [`Uses`](crate::Uses) do not list.
     Undeclared,
+    /// The bytes of a command or a replay are cut short, are of another kind, or are from a later release.
+    Damaged,
+    /// A command or a replay was made under other packs, or with a routine that this host lacks.
+    OtherContent,
+    /// A replay has come to another world than the one that was recorded.
+    Diverged,
+    /// Code has a mistake, or has met a fault.
+    Script,
 }
 
 impl Error {

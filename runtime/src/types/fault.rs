@@ -34,13 +34,15 @@ impl fmt::Display for Fault {
     }
 }
 
-/// A panic has ended a call in the middle, so the world is in no state that its scripts could have reached.
+/// A panic or a stop has ended a call in the middle, so the world is in no state that its scripts could have reached.
 #[derive(Clone, Copy, Debug)]
 pub struct HalfPlayed;
 
 impl fmt::Display for HalfPlayed {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a panic has left the world half-played; load a save, or go on with an earlier clone")
+        f.write_str(
+            "a panic or a stop has left the world half-played; load a save, or go on with an earlier clone",
+        )
     }
 }
 

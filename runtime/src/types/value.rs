@@ -31,6 +31,31 @@ impl Entity {
     pub fn seat(self) -> usize {
         self.bits.seat().index()
     }
+
+    /// A number that no other entity of its table has had or will have, and never 0. It is the same for players in
+    /// lockstep, and after a save and load. [`World::entity_by_id`](crate::World::entity_by_id) takes it.
+    pub fn id(self) -> u64 {
+        self.bits.0
+    }
+
+    /// The table that it is a row of.
+    pub fn table(self) -> Table {
+        Table { world: self.world, id: self.table }
+    }
+}
+
+/// A table or a relation of one world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Table {
+    pub(crate) world: WorldId,
+    pub(crate) id: TableId,
+}
+
+impl Table {
+    /// Its position in [`World::tables`](crate::World::tables), which only other packs can change.
+    pub fn index(self) -> usize {
+        self.id.index()
+    }
 }
 
 /// Any single value of a script's.
@@ -58,6 +83,7 @@ pub enum Value {
 /// | `i64`, `f64`, `bool`, [`Date`] | `int`, `num`, `flag`, `date` |
 /// | `String` | `text`, or an enum by its members' names |
 /// | `Option<Entity>` | a link |
+/// | [`Value`] | any of them |
 pub trait FieldType: Into<Value> + sealed::FromValue {}
 
 pub(crate) mod sealed {
@@ -85,6 +111,14 @@ macro_rules! field_types {
 }
 
 field_types!(i64 => Int, f64 => Num, bool => Flag, Date => Date, String => Text, Option<Entity> => Entity);
+
+impl sealed::FromValue for Value {
+    fn from_value(value: Value) -> Option<Value> {
+        Some(value)
+    }
+}
+
+impl FieldType for Value {}
 
 impl From<&str> for Value {
     fn from(text: &str) -> Value {

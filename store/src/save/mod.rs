@@ -88,10 +88,18 @@ impl<'a> Opened<'a> {
     /// and former names, and otherwise the save's.
     pub fn read(mut self, wanted: Option<&Arc<Schema>>) -> Outcome<Saved> {
         let fitting = wanted.filter(|wanted| layout::is_same(wanted, &self.schema));
-        let store = read::store(&mut self.reader, fitting.cloned().unwrap_or_else(|| Arc::new(self.schema)))?;
+        let mut store =
+            read::store(&mut self.reader, fitting.cloned().unwrap_or_else(|| Arc::new(self.schema)))?;
         let has_records = !self.packs.is_empty();
         let records =
             has_records.then(|| records::read_starts(&mut self.reader, self.packs, &store)).transpose()?;
+        if self.reader.version > 1 && self.reader.finish().is_err() {
+            let blobs =
+                self.reader.list(|input| Ok((input.text()?.into(), input.counted::<u8>()?.into())))?;
+            let are_in_order = !blobs.is_empty() && blobs.is_sorted_by(|a: &(String, _), b| a.0 < b.0);
+            require(are_in_order, "it holds more than it says")?;
+            store.blobs = blobs.into_iter().collect();
+        }
         self.reader.finish()?;
         Ok(Saved { store, moment: self.moment, records })
     }

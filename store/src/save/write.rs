@@ -19,6 +19,12 @@ impl Store {
         if let Some(records) = records {
             records::write_starts(&mut writer, records);
         }
+        if !self.blobs.is_empty() {
+            writer.list(&Vec::from_iter(&self.blobs), |out, (name, bytes)| {
+                out.text(name);
+                out.counted(bytes);
+            });
+        }
         writer.finish()
     }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::pool::{Item, Piece, Pool};
 use crate::seat_map::SeatMap;
 use crate::timers::{Day, Timers};
-use crate::{Schema, Seat, Shape, TableId, ValueType, VariableId, Word};
+use crate::{Schema, Seat, Shape, Stamped, TableId, ValueType, VariableId, Word};
 
 /// One owner's variable.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -172,17 +172,28 @@ struct Used {
 
 #[derive(Clone)]
 pub(crate) struct SideStore {
-    variables: Vec<Variable>,
+    variables: Vec<Stamped<Variable>>,
     /// By table.
-    used: Vec<Used>,
-    timers: Timers<Slot>,
+    used: Vec<Stamped<Used>>,
+    timers: Stamped<Timers<Slot>>,
     /// With the keys as they are kept.
-    entry_timers: Timers<(Slot, Word)>,
+    entry_timers: Stamped<Timers<(Slot, Word)>>,
 }
 
 impl SideStore {
+    pub fn refresh_from(&mut self, SideStore { variables, used, timers, entry_timers }: &SideStore) {
+        self.variables.clone_from(variables);
+        self.used.clone_from(used);
+        self.timers.clone_from(timers);
+        self.entry_timers.clone_from(entry_timers);
+    }
+
+    pub fn is_same(&self, other: &SideStore, variable: VariableId) -> bool {
+        self.variables[variable.index()].is_same(&other.variables[variable.index()])
+    }
+
     pub fn new(schema: &Schema) -> SideStore {
-        let mut used = vec![Used::default(); schema.tables.len()];
+        let mut used = vec![Stamped::<Used>::default(); schema.tables.len()];
         let variables = (0..).map(VariableId).zip(&schema.variables).map(|(id, variable)| {
             let holdings = match variable.shape {
                 Shape::Single(ValueType::Flag) => Holdings::Flags(SeatMap::default()),
@@ -203,10 +214,10 @@ impl SideStore {
             }
         });
         SideStore {
-            variables: variables.collect(),
+            variables: variables.map(Stamped::from).collect(),
             used,
-            timers: Timers::default(),
-            entry_timers: Timers::default(),
+            timers: Stamped::default(),
+            entry_timers: Stamped::default(),
         }
     }
 
@@ -258,7 +269,7 @@ impl SideStore {
     /// A map's value, or the number of a list's member.
     #[inline]
     pub fn entry(&self, slot: Slot, key: Word) -> Option<Word> {
-        let Variable { holdings, order, .. } = &self.variables[slot.variable.index()];
+        let Variable { holdings, order, .. } = &*self.variables[slot.variable.index()];
         let entries = holdings.entries()?;
         entries.pool.get(entries.of(slot.seat), order.flip(key))
     }
@@ -271,7 +282,7 @@ impl SideStore {
     /// A list's members in the order added, or a map's keys in their [`KeyOrder`].
     #[inline]
     pub fn members(&self, slot: Slot) -> impl Iterator<Item = Word> {
-        let Variable { holdings, order, .. } = &self.variables[slot.variable.index()];
+        let Variable { holdings, order, .. } = &*self.variables[slot.variable.index()];
         let (maps, is_list) = match holdings {
             Holdings::List { members, .. } => (Some(members), true),
             other => (other.entries(), false),
@@ -305,7 +316,7 @@ impl SideStore {
 
     /// Sets what [`SideStore::entry`] gives. A list must not have the member.
     pub fn set_entry(&mut self, slot: Slot, key: Word, value: Word) {
-        let Variable { holdings, order, .. } = &mut self.variables[slot.variable.index()];
+        let Variable { holdings, order, .. } = &mut *self.variables[slot.variable.index()];
         let entries = match holdings {
             Holdings::List { numbers, members, .. } => {
                 members.change(slot.seat, |pool, map| pool.insert(map, value, key));
@@ -329,7 +340,7 @@ impl SideStore {
     }
 
     pub fn delete(&mut self, slot: Slot, key: Word) {
-        let Variable { holdings, order, .. } = &mut self.variables[slot.variable.index()];
+        let Variable { holdings, order, .. } = &mut *self.variables[slot.variable.index()];
         holdings.delete(slot.seat, order.flip(key));
         self.set_entry_timer(slot, key, None);
     }
@@ -357,16 +368,19 @@ impl SideStore {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let held = self.variables.iter().map(|Variable { holdings, dates, entry_dates, .. }| {
-            dates.heap_bytes()
-                + entry_dates.heap_bytes()
-                + match holdings {
-                    Holdings::Flags(flags) => flags.heap_bytes(),
-                    Holdings::Values(values) => values.heap_bytes(),
-                    Holdings::List { numbers, members, .. } => numbers.heap_bytes() + members.heap_bytes(),
-                    Holdings::Map(entries) => entries.heap_bytes(),
-                }
-        });
+        let held =
+            self.variables.iter().map(|it| &**it).map(|Variable { holdings, dates, entry_dates, .. }| {
+                dates.heap_bytes()
+                    + entry_dates.heap_bytes()
+                    + match holdings {
+                        Holdings::Flags(flags) => flags.heap_bytes(),
+                        Holdings::Values(values) => values.heap_bytes(),
+                        Holdings::List { numbers, members, .. } => {
+                            numbers.heap_bytes() + members.heap_bytes()
+                        }
+                        Holdings::Map(entries) => entries.heap_bytes(),
+                    }
+            });
         held.chain(self.used.iter().map(|used| used.by_seat.heap_bytes())).sum::<usize>()
             + self.timers.heap_bytes()
             + self.entry_timers.heap_bytes()

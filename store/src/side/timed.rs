@@ -9,7 +9,7 @@ impl SideStore {
     }
 
     pub fn entry_timer(&self, slot: Slot, key: Word) -> Option<Word> {
-        let Variable { entry_dates, order, .. } = &self.variables[slot.variable.index()];
+        let Variable { entry_dates, order, .. } = &*self.variables[slot.variable.index()];
         entry_dates.pool.get(entry_dates.of(slot.seat), order.flip(key))
     }
 
@@ -44,7 +44,7 @@ impl SideStore {
     }
 
     fn change_entry_timer(&mut self, slot: Slot, key: Word, date: Option<Word>) {
-        let Variable { entry_dates, order, .. } = &mut self.variables[slot.variable.index()];
+        let Variable { entry_dates, order, .. } = &mut *self.variables[slot.variable.index()];
         let key = order.flip(key);
         let old = entry_dates.change(slot.seat, |pool, map| match date {
             Some(date) => pool.insert(map, key, date),
@@ -72,7 +72,9 @@ impl SideStore {
     #[cold]
     fn drop_stale_timers(&mut self) {
         self.timers.clear();
-        for (variable, Variable { dates, .. }) in (0..).map(VariableId).zip(&self.variables) {
+        for (variable, Variable { dates, .. }) in
+            (0..).map(VariableId).zip(self.variables.iter().map(|it| &**it))
+        {
             dates.range(0..u32::MAX).for_each(|(seat, date)| self.timers.add(date, Slot { variable, seat }));
         }
     }
@@ -80,7 +82,9 @@ impl SideStore {
     #[cold]
     fn drop_stale_entry_timers(&mut self) {
         self.entry_timers.clear();
-        for (variable, Variable { entry_dates, .. }) in (0..).map(VariableId).zip(&self.variables) {
+        for (variable, Variable { entry_dates, .. }) in
+            (0..).map(VariableId).zip(self.variables.iter().map(|it| &**it))
+        {
             for (seat, map) in entry_dates.owners.range(0..u32::MAX) {
                 for (key, date) in entry_dates.pool.iter(map) {
                     self.entry_timers.add(date as Day, (Slot { variable, seat }, key));
@@ -92,7 +96,7 @@ impl SideStore {
     /// Unsets the single values that run out by `today`, and tells of each.
     pub fn expire_values(&mut self, today: Word, mut tell: impl FnMut(Slot)) {
         self.timers.take_due(today as Day, |date, slot| {
-            let Variable { holdings, dates, .. } = &mut self.variables[slot.variable.index()];
+            let Variable { holdings, dates, .. } = &mut *self.variables[slot.variable.index()];
             let holds = dates.get(slot.seat) == Some(date);
             if holds {
                 dates.remove(slot.seat);
@@ -106,7 +110,7 @@ impl SideStore {
     /// The same for members and entries.
     pub fn expire_entries(&mut self, today: Word, mut tell: impl FnMut(Slot)) {
         self.entry_timers.take_due(today as Day, |date, (slot, key)| {
-            let Variable { holdings, entry_dates, .. } = &mut self.variables[slot.variable.index()];
+            let Variable { holdings, entry_dates, .. } = &mut *self.variables[slot.variable.index()];
             let holds = entry_dates.pool.get(entry_dates.of(slot.seat), key) == Some(date as Word);
             if holds {
                 entry_dates.change(slot.seat, |pool, map| pool.remove(map, key));

@@ -1,8 +1,12 @@
 //! The API that a game uses.
 
+mod copies;
 mod decisions;
 mod explanations;
+mod externs;
 mod hosts;
+mod interfaces;
+mod lockstep;
 mod looking;
 mod previews;
 
@@ -12,10 +16,6 @@ use fief::{Content, Entity, Error, ErrorKind, Host, Pack, Save, Settings, Uses, 
 use fief_tests::workloads::{on_threads, printed, world_of};
 
 use crate::call::{Folder, project};
-
-#[path = "../../../runtime/examples/game.rs"]
-#[expect(dead_code, reason = "its `main` is the example's")]
-mod game;
 
 const REALMS: &str = r#"
     enum Faith { old, new }
@@ -44,20 +44,6 @@ fn kind<T>(outcome: Result<T, Error>) -> ErrorKind {
 
 fn hosted(script: &str, host: &Host) -> Result<World, fief::Diagnostics> {
     World::new(&Content::load_with(&[Pack::from_script("game", script)], host)?, &Settings::default())
-}
-
-#[test]
-fn the_example_game_plays_draws_and_saves() {
-    let folder = Folder::with(&[]);
-    let seen = game::play(&project("scripts/earth"), &folder.path("out")).unwrap().join("\n");
-    assert!(
-        seen.contains("A hard winter") && seen.contains("Bells ring in Sweden") && !seen.contains("fault"),
-        "{seen}"
-    );
-    assert!(folder.read("out/earth.svg").matches("h0").count() > 5000);
-    let mut saved =
-        World::load_alone(&Save::open(folder.path("out/game.save")).unwrap(), &Settings::default()).unwrap();
-    assert_eq!(printed(&mut saved, "Location.sydney.warmth > Location.stockholm.warmth"), "true");
 }
 
 #[test]

@@ -245,6 +245,7 @@ impl Outline for DeclKind {
                 let body = match &it.body {
                     Body::Value(value) => value.outline(),
                     Body::Block(block) => block.outline(),
+                    Body::Absent => "extern".into(),
                 };
                 node!("fn", it.owner, it.name, it.params, tagged("->", &it.returns), body)
             }

@@ -3,7 +3,7 @@
 use super::event::say;
 use super::{Lowering, Node};
 use crate::bytecode::Effect;
-use crate::program::{ClauseId, Conditional, EventId, EventOption, Expr};
+use crate::program::{ClauseId, Conditional, Event, EventId, EventOption, Expr, HeadClause};
 
 impl<'a> Lowering<'_, 'a> {
     /// Says the first that holds, or else does `otherwise`.
@@ -25,12 +25,28 @@ impl<'a> Lowering<'_, 'a> {
         clauses.iter().map(hand).collect()
     }
 
+    fn story(&mut self, event: &'a Event) -> Vec<Node> {
+        let mut out = vec![self.say_first(&event.titles, Some(say(Node::word(0))))];
+        out.extend(event.texts.iter().map(|chain| self.say_first(chain, None)));
+        out.extend(self.hand_over(&event.clauses));
+        out
+    }
+
     pub fn event_story(&mut self, id: EventId) -> Node {
+        self.event_routine(id, None, true, |lowering, event, _| lowering.story(event))
+    }
+
+    /// The story of a decision that has not run, whether or not its conditions hold.
+    pub fn event_offer(&mut self, id: EventId) -> Node {
         self.event_routine(id, None, true, |lowering, event, _| {
-            let mut out = vec![lowering.say_first(&event.titles, Some(say(Node::word(0))))];
-            out.extend(event.texts.iter().map(|chain| lowering.say_first(chain, None)));
-            out.extend(lowering.hand_over(&event.clauses));
-            out
+            let mut out = vec![];
+            for clause in &event.head {
+                if let HeadClause::Let(local, value) = clause {
+                    let value = lowering.value(value);
+                    lowering.define(*local, value, &mut out);
+                }
+            }
+            [out, lowering.story(event)].concat()
         })
     }
 

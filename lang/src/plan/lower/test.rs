@@ -24,7 +24,15 @@ fn command(command: Command, args: Vec<Node>, span: Span) -> Node {
 
 impl<'a> Lowering<'_, 'a> {
     /// Takes the inherited `let`s from the routine's values, and puts the lasting ones after them.
-    pub fn script(&mut self, script: &'a Script, lasting: &[LocalId]) -> Node {
+    pub fn query(&mut self, script: &'a Script, value: &'a crate::program::Expr) -> Node {
+        let (end, mut out) = self.enter_script(script);
+        let result = self.names.mutable(crate::ir::Class::Word);
+        out.push(result.define_as_zero());
+        out.push(end.scope(vec![result.assign(self.word(value))]));
+        super::yielding(vec![result.get()], out)
+    }
+
+    fn enter_script(&mut self, script: &'a Script) -> (crate::ir::Label, Vec<Node>) {
         self.start_dice(&["test"], Node::uniform(Uniform::Statements), None);
         let (end, mut out) = (self.label(), vec![]);
         self.body = Body { locals: &script.locals, end: Some(end), ..Body::default() };
@@ -32,6 +40,11 @@ impl<'a> Lowering<'_, 'a> {
             let value = Node::uniform(Uniform::Input(slot as u32)).into_class(class_of(local.ty.value));
             self.define(LocalId::new(slot), value, &mut out);
         }
+        (end, out)
+    }
+
+    pub fn script(&mut self, script: &'a Script, lasting: &[LocalId]) -> Node {
+        let (end, mut out) = self.enter_script(script);
         for statement in &script.body {
             let mut nodes = vec![];
             self.statement(statement, &mut nodes);

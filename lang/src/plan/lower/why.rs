@@ -147,9 +147,7 @@ impl<'a> Lowering<'_, 'a> {
     pub fn event_why(&mut self, id: EventId) -> Node {
         self.has_guards = false;
         self.event_routine(id, None, false, |lowering, event, end| {
-            let bars = lowering.bars(id).into_iter();
-            let mut out: Vec<Node> =
-                bars.map(|(is_barred, why)| Node::when(is_barred, vec![verdict(why), end.exit()])).collect();
+            let mut out = vec![];
             for (position, clause) in event.head.iter().enumerate() {
                 out.push(start(event, position, clause.value()));
                 lowering.why_clause(clause, &mut out);
@@ -158,6 +156,9 @@ impl<'a> Lowering<'_, 'a> {
                 out.push(start(event, event.head.len(), chance));
                 lowering.why_odds(odds, chance, &mut out);
             }
+            // They come last, since a decision lists its conditions during its cooldown too.
+            let bars = lowering.bars(id).into_iter();
+            out.extend(bars.map(|(is_barred, why)| Node::when(is_barred, vec![verdict(why), end.exit()])));
             out
         })
     }
@@ -169,20 +170,32 @@ impl<'a> Lowering<'_, 'a> {
                 let node = self.at_level(Some(level), |it| it.named_value(*local, value, value.span));
                 self.define(*local, node, out);
             }
-            HeadClause::When(condition) => {
-                let holds = match condition.kind {
-                    ConditionKind::Row => self.value(&condition.test),
-                    _ => self.opened(&condition.test, 0, out),
-                };
-                let (holds, span) = (self.bind(holds, out), condition.test.span);
-                out.push(note(Note::Condition, vec![holds.clone()], span));
-                let reason = self
-                    .words(&condition.reason)
-                    .into_iter()
-                    .map(|reason| note(Note::Reason, vec![reason], span));
-                out.push(Node::when(holds.not(), reason.collect()));
-            }
+            HeadClause::When(condition) => self.why_condition(condition, out),
         }
+    }
+
+    pub fn option_why(&mut self, id: EventId, option: &'a crate::program::EventOption) -> Node {
+        self.has_guards = false;
+        self.event_routine(id, Some(option), true, |lowering, _, _| {
+            let mut out = vec![];
+            for (position, condition) in option.conditions.iter().enumerate() {
+                out.push(note(Note::Start(position, [].into()), vec![], condition.test.span));
+                lowering.why_condition(condition, &mut out);
+            }
+            out
+        })
+    }
+
+    fn why_condition(&mut self, condition: &'a crate::program::Condition, out: &mut Vec<Node>) {
+        let holds = match condition.kind {
+            ConditionKind::Row => self.value(&condition.test),
+            _ => self.opened(&condition.test, 0, out),
+        };
+        let (holds, span) = (self.bind(holds, out), condition.test.span);
+        out.push(note(Note::Condition, vec![holds.clone()], span));
+        let reason =
+            self.words(&condition.reason).into_iter().map(|reason| note(Note::Reason, vec![reason], span));
+        out.push(Node::when(holds.not(), reason.collect()));
     }
 
     fn why_odds(&mut self, odds: &'a Odds, chance: &'a Expr, out: &mut Vec<Node>) {

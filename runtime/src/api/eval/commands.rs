@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use unicode_width::UnicodeWidthStr;
 
 use super::Runner;
-use crate::api::preview::Preview;
+use crate::api::preview::Previewing;
 use crate::api::why;
 use crate::exec::Origin;
 use crate::sim::events::{Cause, Refusal, check_finite, explain_refusal, oldest_choice};
@@ -73,9 +73,9 @@ impl Runner<'_> {
             Command::FireNow(event, option) => return self.fire_now(event, option, args, origin),
             Command::Choose(event, option) => return self.choose(event, option, span),
             Command::Preview(event) => {
-                let mut preview = Preview::new(self.game, self.content);
+                let mut preview = Previewing::new(self.game, self.content);
                 let occasion = preview.events.occasion_with_texts(&mut preview.play, event, args, origin);
-                preview.of_event(occasion).into_iter().for_each(|line| self.show(line));
+                preview.of_event(occasion).lines().into_iter().for_each(|line| self.show(line));
             }
             Command::Why(event) => {
                 let (events, mut play) = self.game.events_in(self.content);

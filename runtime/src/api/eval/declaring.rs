@@ -8,7 +8,7 @@ use fief_lang::{check, parse};
 use indexmap::IndexMap;
 
 use super::{EvalState, TYPED};
-use crate::content::{Loaded, on_top_of, parsed};
+use crate::content::{Loaded, link, on_top_of, parsed};
 use crate::types::Diagnostics;
 
 const NEEDS_A_PACK: Code = Code("X107");
@@ -16,10 +16,12 @@ const NEEDS_A_PACK: Code = Code("X107");
 fn name_of(decl: &Decl) -> Result<String, Diagnostic> {
     match &decl.kind {
         DeclKind::Const(constant) if decl.overrides.is_none() => Ok(constant.name.text.to_string()),
-        DeclKind::Fn(function) if decl.overrides.is_none() => Ok(match &function.owner {
-            Some(owner) => format!("{}.{}", owner.text, function.name.text),
-            None => function.name.text.to_string(),
-        }),
+        DeclKind::Fn(function) if decl.overrides.is_none() && !function.is_extern => {
+            Ok(match &function.owner {
+                Some(owner) => format!("{}.{}", owner.text, function.name.text),
+                None => function.name.text.to_string(),
+            })
+        }
         _ => Err(Diagnostic::error(NEEDS_A_PACK, "only a new `fn` or `const` can be declared here")
             .label(decl.span, "this belongs in a pack")
             .help("write it in a script; at the REPL, `:reload` then takes it in")),
@@ -58,6 +60,7 @@ impl EvalState {
         let files = declared.values().map(|text| parse::file(sources.add(TYPED, text), text).0).collect();
         let mut packs =
             parsed(&content.packs, content.host_script, &content.host.limits, sources, &mut vec![]);
+        link(&mut packs, true, &mut vec![]);
         packs.push(on_top_of(packs.len(), TYPED, files, PackKind::Typed));
         let (declarations, mut found) = check::numbers(declare(packs, sources), sources);
         let (checked, in_bodies) = check::program(declarations, content.checked.rows().to_vec(), sources);

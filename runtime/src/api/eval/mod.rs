@@ -7,7 +7,7 @@ mod statement;
 
 use std::sync::Arc;
 
-use fief_lang::bytecode::{Command, Effect, Kernel, Opcode, Symbols};
+use fief_lang::bytecode::{Command, Effect, Kernel, Opcode, Query, Symbols};
 use fief_lang::check::{Checked, Line};
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::program::{Expr, Local, LocalId, Printed, Script, Stmt, StmtKind, TestAction, Type};
@@ -50,6 +50,14 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    /// Whether it asks `fired`, which no save holds.
+    pub fn counts_runs(&self) -> bool {
+        self.kernel
+            .code
+            .iter()
+            .any(|instruction| matches!(instruction.opcode, Opcode::Query(Query::Fired(..))))
+    }
+
     pub fn may_change_world(&self) -> bool {
         self.kernel.code.iter().any(|instruction| match &instruction.opcode {
             Opcode::Do(Effect::Command(command)) => {
@@ -68,6 +76,15 @@ impl EvalState {
             Some(sources) => state.sources.clone_from(sources),
             None => state.sources.forget_from(FileId(state.host_span.file.0 + 1)),
         }
+    }
+
+    pub fn lets(&self) -> impl Iterator<Item = (&Local, Word)> {
+        self.lets.iter().zip(self.values())
+    }
+
+    /// The text of each function and constant that lines have declared.
+    pub fn declarations(&self) -> impl Iterator<Item = &str> {
+        self.declared.values().map(String::as_str)
     }
 
     /// The words of its `let`s, some of which may be texts.
@@ -108,11 +125,6 @@ pub struct Evaluation<'a> {
 }
 
 impl Evaluation<'_> {
-    pub fn eval(&mut self, code: &str) -> Result<(), Diagnostics> {
-        let prepared = self.prepare(code, |_| {})?;
-        self.run(prepared, None)
-    }
-
     /// Takes on its declarations, and compiles its statements once `adapt` has seen them.
     pub fn prepare(&mut self, code: &str, adapt: impl FnOnce(&mut Script)) -> Result<Prepared, Diagnostics> {
         let (mut statements, mut lasting) = (code.to_string(), self.lasting.clone());
@@ -211,13 +223,10 @@ impl Evaluation<'_> {
     pub fn expression(&mut self, code: &str) -> Result<(Script, Printed), Diagnostics> {
         self.lasting.forget_last_line(&mut self.game.state);
         let mut script = self.check(code, code)?.script;
-        if let [Stmt { kind: StmtKind::Test(test), .. }] = &std::mem::take(&mut script.body)[..]
-            && let TestAction::Show(shown) = &**test
-            && let [printed] = &shown[..]
-        {
-            return Ok((script, printed.clone()));
-        }
-        Err(wrong_expression(&self.game.state, "this must be one expression", "leave out any statement"))
+        let printed = take_expression(&mut script).map(|printed| (script, printed));
+        printed.ok_or_else(|| {
+            wrong_expression(&self.game.state, "this must be one expression", "leave out any statement")
+        })
     }
 
     /// Works out a part of such an expression. It does not count as a statement.
@@ -284,6 +293,15 @@ impl Evaluation<'_> {
         lasting.sources = Some(state.sources.clone());
         lost
     }
+}
+
+/// Empties a line's body, and gives the one expression that was all of it.
+pub fn take_expression(script: &mut Script) -> Option<Printed> {
+    let [Stmt { kind: StmtKind::Test(test), .. }] = &std::mem::take(&mut script.body)[..] else {
+        return None;
+    };
+    let TestAction::Show(shown) = &**test else { return None };
+    shown.first().filter(|_| shown.len() == 1).cloned()
 }
 
 /// An error about the whole of the code that was last checked.

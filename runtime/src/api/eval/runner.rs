@@ -135,7 +135,7 @@ impl Effects for Runner<'_> {
         origin: Origin,
         held: impl Iterator<Item = Word>,
     ) -> bool {
-        if !self.has_no_fault(None) {
+        if self.game.state.context.ledger.is_stopped() || !self.has_no_fault(None) {
             return false;
         }
         if let Err(failure) = self.try_command(command, args, origin) {

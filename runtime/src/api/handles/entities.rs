@@ -1,18 +1,21 @@
 //! Tables, and the entities in them.
 
 use fief_lang::bytecode::{Effect, Target};
-use fief_store::{Row, TableId};
+use fief_lang::program::Type;
+use fief_store::{Row, TableId, Word};
 
 use super::fields::type_of;
 use crate::api::World;
-use crate::types::{Entity, Value, WorldId};
+use crate::api::lockstep::Action;
+use crate::types::{Entity, Table, Value};
 use crate::types::{Error, ErrorKind, find};
 
-/// A table or a relation of one world.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Table {
-    world: WorldId,
-    id: TableId,
+/// What a spawn with these names comes to. The last is kept, since a host that makes many gives the same names.
+pub struct SpawnPlan {
+    table: TableId,
+    cells: Vec<(String, Type)>,
+    effect: Effect,
+    words: Vec<Word>,
 }
 
 impl World {
@@ -25,6 +28,24 @@ impl World {
         Ok(Table { world: self.game.state.context.world, id: self.table_named(name)? })
     }
 
+    /// The one with this [`Table::index`].
+    pub fn table_by_index(&self, index: usize) -> Option<Table> {
+        let id = self.game.state.store.schema().table_ids().nth(index)?;
+        Some(Table { world: self.game.state.context.world, id })
+    }
+
+    /// The entity with this [`Entity::id`].
+    ///
+    /// # Errors
+    ///
+    /// The table is of another world, or has no such entity now.
+    pub fn entity_by_id(&self, table: Table, id: u64) -> Result<Entity, Error> {
+        let (table, view) = (self.table_id(table)?, self.game.state.view());
+        let stale =
+            || format!("no `{}` has the id {id}; it may have been removed", view.store.schema()[table].name);
+        view.handle(table, fief_store::Entity(id)).ok_or_else(|| Error::new(ErrorKind::Stale, stale()))
+    }
+
     pub(super) fn table_named(&self, name: &str) -> Result<TableId, Error> {
         let outline = &self.content.program().outline;
         let tables =
@@ -33,7 +54,7 @@ impl World {
             .map(TableId::new)
     }
 
-    fn table_id(&self, table: Table) -> Result<TableId, Error> {
+    pub(super) fn table_id(&self, table: Table) -> Result<TableId, Error> {
         self.owns(table.world, "table").map(|()| table.id)
     }
 
@@ -73,6 +94,7 @@ impl World {
     }
 
     /// The entities that were spawned, or had a column written, since [`World::clear_changes`].
+    /// [`World::changes_since`] says more.
     ///
     /// # Errors
     ///
@@ -93,17 +115,40 @@ impl World {
     ///
     /// The table is fixed or full, a column is unknown or given a wrong value, or a required link is missing.
     pub fn spawn(&mut self, table: Table, cells: &[(&str, Value)]) -> Result<Entity, Error> {
-        let (id, content) = (self.dynamic(self.table_id(table)?)?, self.content.clone());
+        let id = self.dynamic(self.table_id(table)?)?;
+        let fits = |plan: &SpawnPlan| {
+            plan.table == id && plan.cells.iter().map(|it| &*it.0).eq(cells.iter().map(|it| it.0))
+        };
+        let mut plan = self.last_spawn.take().filter(fits).map_or_else(|| self.plan_spawn(id, cells), Ok)?;
+        plan.words.clear();
+        for ((name, ty), (_, value)) in plan.cells.iter().zip(cells) {
+            plan.words.push(self.word(value, *ty, name)?);
+        }
+        let spawned = self
+            .carry_out(&plan.effect, &plan.words, |view, word| view.handle(id, fief_store::Entity(word)))?;
+        self.last_spawn = Some(plan);
+        let name = self.recording.as_ref().map(|_| self.game.state.store.schema()[id].name.to_string());
+        self.record_call(|wire| {
+            Action::Spawn(
+                name.unwrap_or_default(),
+                cells.iter().map(|(name, value)| (name.to_string(), wire(value))).collect(),
+            )
+        });
+        spawned.ok_or_else(|| Error::refused("the spawn was dropped; the faults say why"))
+    }
+
+    fn plan_spawn(&self, id: TableId, cells: &[(&str, Value)]) -> Result<SpawnPlan, Error> {
+        let content = &self.content;
         let (outline, schema) = (&content.program().outline, content.program().schema());
-        let (all, mut columns, mut words) = (&schema[id].columns, vec![], vec![]);
-        for (name, value) in cells {
+        let (all, mut columns, mut types) = (&schema[id].columns, vec![], vec![]);
+        for (name, _) in cells {
             let known =
                 all.iter().map(|&column| (&*schema[column].name, outline.columns[column.index()].pack));
             let column = all[find(outline, "column", name, known)?];
             if columns.contains(&column) {
                 return Err(Error::wrong_type(format!("`{name}` is given twice")));
             }
-            words.push(self.word(value, type_of(schema, Target::Column(column)), name)?);
+            types.push((name.to_string(), type_of(schema, Target::Column(column))));
             columns.push(column);
         }
         for column in all.iter().filter(|column| !columns.contains(column)) {
@@ -112,10 +157,8 @@ impl World {
                 return Err(Error::wrong_type(format!("`{}` must be given", schema.column_path(*column))));
             }
         }
-        let spawn = Effect::Spawn { table: id, template: None, columns: columns.into(), key: None };
-        let spawned =
-            self.carry_out(&spawn, &words, |view, word| view.handle(id, fief_store::Entity(word)))?;
-        spawned.ok_or_else(|| Error::refused("the spawn was dropped; the faults say why"))
+        let effect = Effect::Spawn { table: id, template: None, columns: columns.into(), key: None };
+        Ok(SpawnPlan { table: id, cells: types, effect, words: vec![] })
     }
 
     /// Removes an entity as `remove` would, with its `on remove` events and all that cascades from it.
@@ -125,7 +168,9 @@ impl World {
     /// The handle is stale or of another world, or its table is fixed.
     pub fn remove(&mut self, entity: Entity) -> Result<(), Error> {
         let bits = self.alive(entity)?;
-        self.carry_out(&Effect::Remove(self.dynamic(entity.table)?), &[bits.0], |_, _| ())
+        self.carry_out(&Effect::Remove(self.dynamic(entity.table)?), &[bits.0], |_, _| ())?;
+        self.record_call(|wire| Action::Remove(wire(&entity.into())));
+        Ok(())
     }
 
     fn dynamic(&self, table: TableId) -> Result<TableId, Error> {
@@ -143,6 +188,8 @@ impl World {
     pub fn control(&mut self, entity: Entity, is_controlled: bool) -> Result<(), Error> {
         let bits = self.alive(entity)?;
         let target = Target::Variable(self.content.compiled.marks.controlled[entity.table.index()]);
-        self.carry_out(&Effect::Write { target, combine: None }, &[bits.0, is_controlled.into()], |_, _| ())
+        self.carry_out(&Effect::Write { target, combine: None }, &[bits.0, is_controlled.into()], |_, _| ())?;
+        self.record_call(|wire| Action::Control(wire(&entity.into()), is_controlled));
+        Ok(())
     }
 }

@@ -3,17 +3,18 @@
 use fief_lang::program::EventId;
 use fief_store::Word;
 
-use crate::api::preview::Preview;
+use crate::api::lockstep::Action;
+use crate::api::preview::Previewing;
 use crate::api::{World, why};
 use crate::sim::events::{Cause, Refusal, players_reason};
-use crate::types::{Entity, Explanation, Value, WorldId};
+use crate::types::{Entity, Explanation, Preview, Value, WorldId};
 use crate::types::{Error, find};
 
 /// An event of one world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Event {
-    pub(super) world: WorldId,
-    pub(super) id: EventId,
+    pub(in crate::api) world: WorldId,
+    pub(in crate::api) id: EventId,
 }
 
 impl World {
@@ -32,7 +33,7 @@ impl World {
     }
 
     /// The entity, and the parameters in their order.
-    fn arguments(
+    pub(super) fn arguments(
         &mut self,
         event: Event,
         on: Option<Entity>,
@@ -69,14 +70,18 @@ impl World {
         on: impl Into<Option<Entity>>,
         args: &[(&str, Value)],
     ) -> Result<(), Error> {
-        let (owner, words) = self.arguments(event, on.into(), args)?;
+        let on = on.into();
+        let (owner, words) = self.arguments(event, on, args)?;
         let outcome = self.play(|game, content| {
             game.attempt(content, |events, play| {
                 let mut occasion = events.occasion(play, event.id, owner, &words);
                 events.run_event(play, &mut occasion, Cause::Fired, None)
             })
         })?;
-        outcome.map_err(|refusal| Error::refused(self.reason(event.id, refusal)))
+        outcome.map_err(|refusal| Error::refused(self.reason(event.id, refusal)))?;
+        let name = self.content.program()[event.id].name.clone();
+        self.record_call(|wire| Action::fire(&name, on, args, wire));
+        Ok(())
     }
 
     /// What `preview` prints: the event's text, and what it and each option would change. Nothing changes,
@@ -91,9 +96,23 @@ impl World {
         on: impl Into<Option<Entity>>,
         args: &[(&str, Value)],
     ) -> Result<Vec<String>, Error> {
+        self.preview_tree(event, on, args).map(|preview| preview.lines())
+    }
+
+    /// The same as data, for a tooltip.
+    ///
+    /// # Errors
+    ///
+    /// A handle or an argument is wrong.
+    pub fn preview_tree(
+        &mut self,
+        event: Event,
+        on: impl Into<Option<Entity>>,
+        args: &[(&str, Value)],
+    ) -> Result<Preview, Error> {
         let (owner, words) = self.arguments(event, on.into(), args)?;
         Ok(self.play(|game, content| {
-            let mut preview = Preview::new(game, content);
+            let mut preview = Previewing::new(game, content);
             let occasion = preview.events.occasion(&mut preview.play, event.id, owner, &words);
             preview.of_event(occasion)
         })?)

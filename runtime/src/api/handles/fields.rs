@@ -9,6 +9,7 @@ use fief_lang::qualified::bare;
 use fief_store::{Cells, ColumnId, Schema, Shape, ValueType, VariableId};
 
 use crate::api::World;
+use crate::api::lockstep::Action;
 use crate::content::explain::shape_name;
 use crate::types::{Entity, FieldType, WorldId};
 use crate::types::{Error, find};
@@ -16,7 +17,7 @@ use crate::types::{Error, find};
 /// A column or a single-valued variable of one world, read and written as a `T`.
 pub struct Field<T> {
     world: WorldId,
-    target: Target,
+    pub(in crate::api) target: Target,
     ty: PhantomData<fn() -> T>,
 }
 
@@ -67,7 +68,7 @@ pub(super) fn type_of(schema: &Schema, target: Target) -> Type {
 }
 
 impl World {
-    fn target_named(&self, path: &str) -> Result<Target, Error> {
+    pub(in crate::api) fn target_named(&self, path: &str) -> Result<Target, Error> {
         const WHAT: &str = "column or variable";
         let Outline { schema, origins, .. } = &self.content.program().outline;
         let columns = (0..)
@@ -101,7 +102,7 @@ impl World {
     ///
     /// # Errors
     ///
-    /// Nothing has this name, or it is not read as a `T`. Lists and maps are reached with [`World::eval`].
+    /// Nothing has this name, or it is not read as a `T`. A list or a map is a [`World::collection`].
     pub fn field<T: FieldType>(&self, path: &str) -> Result<Field<T>, Error> {
         let schema = self.content.program().schema();
         let target = self.target_named(path)?;
@@ -117,7 +118,11 @@ impl World {
         Err(Error::wrong_type(format!("`{path}` is of type `{declared}`, which is not read as `{wanted}`")))
     }
 
-    fn owner_of<T>(&self, field: Field<T>, owner: Option<Entity>) -> Result<fief_store::Entity, Error> {
+    pub(in crate::api) fn owner_of<T>(
+        &self,
+        field: Field<T>,
+        owner: Option<Entity>,
+    ) -> Result<fief_store::Entity, Error> {
         self.owns(field.world, "field")?;
         let schema = self.game.state.store.schema();
         match owner {
@@ -166,14 +171,40 @@ impl World {
         owner: impl Into<Option<Entity>>,
         value: T,
     ) -> Result<(), Error> {
-        let (owner, schema) = (self.owner_of(field, owner.into())?, self.game.state.store.schema().clone());
+        let (entity, value) = (owner.into(), value.into());
+        let (owner, schema) = (self.owner_of(field, entity)?, self.game.state.store.schema().clone());
         let (target, path) = (field.target, field.target.path(&schema));
         let ends = target.owner(&schema).and_then(|table| schema[table].relation());
         if ends.is_some_and(|ends| [ends.from, ends.to].map(Target::Column).contains(&target)) {
             return Err(Error::refused(format!("`{path}` is read-only; remove the pair, and spawn another")));
         }
-        let word = self.word(&value.into(), type_of(&schema, target), &path)?;
-        self.carry_out(&Effect::Write { target, combine: None }, &[owner.0, word], |_, _| ())
+        let word = self.word(&value, type_of(&schema, target), &path)?;
+        self.carry_out(&Effect::Write { target, combine: None }, &[owner.0, word], |_, _| ())?;
+        self.record_call(|wire| Action::Set(path, [&entity.into(), &value].map(wire)));
+        Ok(())
+    }
+
+    /// A column of links, with an item for each of [`World::rows`].
+    ///
+    /// # Errors
+    ///
+    /// The field is of another world, or is a variable.
+    pub fn links(
+        &self,
+        field: Field<Option<Entity>>,
+    ) -> Result<impl ExactSizeIterator<Item = Option<Entity>>, Error> {
+        self.owns(field.world, "field")?;
+        let (view, schema) = (self.game.state.view(), self.game.state.store.schema());
+        let (Target::Column(column), ValueType::Entity(table)) = (field.target, field.target.ty(schema))
+        else {
+            return Err(Error::wrong_type(format!(
+                "`{}` is a variable, and has no column; use `get`",
+                field.target.path(schema)
+            )));
+        };
+        let cells = view.store.cells(column);
+        Ok((0..cells.len() as u32)
+            .map(move |row| view.handle(table, fief_store::Entity(cells.get(fief_store::Row(row))))))
     }
 
     /// Borrows a column of numbers, flags or an enum, without a copy. It has a cell for each item of

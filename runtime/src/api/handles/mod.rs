@@ -1,26 +1,32 @@
 //! What a game does with a [`World`] between days: handles, cells, entities and events.
 
+mod batch;
 mod choices;
+mod collections;
 mod decisions;
 mod entities;
 mod events;
 mod fields;
+mod queries;
 mod values;
 
+pub use batch::Batch;
 pub use choices::{Choice, ChoiceOption};
+pub use collections::Collection;
 pub use decisions::{Candidate, Decision};
-pub use entities::Table;
+pub(super) use entities::SpawnPlan;
 pub use events::Event;
 use fief_lang::bytecode::Effect;
 use fief_store::Word;
 pub use fields::{Cell, Field};
+pub use queries::Query;
 
 use super::World;
 use crate::exec::{Effects, Origin, Texts, View};
 use crate::types::{Error, ErrorKind, WorldId};
 
 impl World {
-    fn owns(&self, id: WorldId, handle: &str) -> Result<(), Error> {
+    pub(super) fn owns(&self, id: WorldId, handle: &str) -> Result<(), Error> {
         if id == self.game.state.context.world {
             return Ok(());
         }
@@ -37,11 +43,17 @@ impl World {
         args: &[Word],
         then: impl FnOnce(View, Word) -> R,
     ) -> Result<R, Error> {
+        let is_in_batch = self.is_in_batch;
         Ok(self.play(|game, content| {
             let origin = Origin { span: game.state.host_span, subject: None, texts: &Texts::default() };
             let word = game.play(content).apply(effect, args, origin);
             let result = then(game.state.view(), word);
-            game.settle(content);
+            if is_in_batch {
+                let (events, mut play) = game.events_in(content);
+                events.empty_queue(&mut play);
+            } else {
+                game.settle(content);
+            }
             result
         })?)
     }

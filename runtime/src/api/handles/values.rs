@@ -21,7 +21,7 @@ impl World {
     }
 
     /// The owner of `what`, which belongs to this table, or without one to the world.
-    pub(super) fn owner(
+    pub(in crate::api) fn owner(
         &self,
         table: Option<TableId>,
         entity: Option<Entity>,
@@ -42,7 +42,31 @@ impl World {
 
     /// A value as `what` stores it.
     pub(super) fn word(&mut self, value: &Value, ty: Type, what: &str) -> Result<Word, Error> {
-        let schema = self.game.state.store.schema().clone();
+        match (value, ty.value) {
+            (Value::Text(text), ValueType::Text) => Ok(self.game.state.store.intern(text)),
+            _ => self.word_unless_text(value, ty, what),
+        }
+    }
+
+    /// A type as a script writes it, such as `num` or `Country?`.
+    pub(in crate::api) fn type_named(&self, written: &str) -> Result<Type, Error> {
+        use ValueType::{Date, Duration, Flag, Int, Num, Text};
+        let (schema, name) = (self.game.state.store.schema(), written.trim_end_matches('?'));
+        let enums = (0..schema.enums.len()).map(|id| ValueType::Enum(fief_store::EnumId::new(id)));
+        let all = [Int, Num, Flag, Date, Duration, Text]
+            .into_iter()
+            .chain(enums)
+            .chain(schema.table_ids().map(ValueType::Entity));
+        let all: Vec<_> = all.map(|ty| (schema.type_name(ty).to_string(), ty)).collect();
+        let found = all
+            .iter()
+            .find(|(known, ty)| known == name && (name == written || matches!(ty, ValueType::Entity(_))));
+        let found = found.map(|&(_, value)| Type { value, optional: name != written });
+        found.ok_or_else(|| Error::unknown("type", written, all.iter().map(|(known, _)| &**known)))
+    }
+
+    pub(super) fn word_unless_text(&self, value: &Value, ty: Type, what: &str) -> Result<Word, Error> {
+        let schema = self.game.state.store.schema();
         Ok(match (value, ty.value) {
             (&Value::Int(int), ValueType::Int) => int as Word,
             (&Value::Int(int), ValueType::Num) => (int as f64).to_bits(),
@@ -56,7 +80,6 @@ impl World {
                 };
                 date.day_in(schema.calendar).ok_or_else(lacked)?.word()
             }
-            (Value::Text(text), ValueType::Text) => self.game.state.store.intern(text),
             (Value::Text(name), ValueType::Enum(id)) => {
                 let outline = &self.content.program().outline;
                 let members = schema[id].members.iter().zip(&outline.origins.members[id.index()]);

@@ -8,9 +8,11 @@ use fief_lang::program::State;
 use fief_store::{Entity, Word};
 
 use super::changes::Changes;
+use super::lines::{Line, indented};
 use crate::exec::Origin;
 use crate::sim::Play;
 use crate::sim::StateSavepoint;
+use crate::types::PreviewKind;
 
 /// How many lines are listed for `do`, and for each option.
 const MOST_LINES: usize = 200;
@@ -77,7 +79,7 @@ struct Branch {
     unlisted: Unlisted,
     /// Whether no way through it reaches its end.
     has_left: bool,
-    lines: Vec<String>,
+    lines: Vec<Line>,
     changes: Changes,
     random: Places,
     written: Places,
@@ -103,7 +105,7 @@ struct Ended {
     odds: f64,
     escape: Escape,
     has_left: bool,
-    lines: Vec<String>,
+    lines: Vec<Line>,
     written: Places,
 }
 
@@ -137,7 +139,7 @@ impl Branch {
     }
 
     /// Says whether it did.
-    fn list(&mut self, odds: f64, lines: Vec<String>, follows_another: bool) -> bool {
+    fn list(&mut self, odds: f64, lines: Vec<Line>, follows_another: bool) -> bool {
         let heading = match odds.is_nan() {
             _ if !self.has_room() => return false,
             true if lines.is_empty() => return false,
@@ -145,8 +147,9 @@ impl Branch {
             true => "at random".into(),
             false => percent(odds),
         };
-        self.lines.push(format!("{heading}:{}", if lines.is_empty() { " nothing" } else { "" }));
-        self.lines.extend(super::indented(lines));
+        let text = format!("{heading}:{}", if lines.is_empty() { " nothing" } else { "" });
+        self.lines.push(Line::new(PreviewKind::Outcome((!odds.is_nan()).then_some(odds)), text));
+        self.lines.extend(indented(lines));
         true
     }
 }
@@ -170,7 +173,7 @@ impl Previewer {
     }
 
     /// What the routine changed, and the places that are now random.
-    pub(super) fn finish(mut self, play: &mut Play) -> (Vec<String>, Unknown) {
+    pub(super) fn finish(mut self, play: &mut Play) -> (Vec<Line>, Unknown) {
         // A selection without an answer ends a routine wherever it is.
         while self.branches.len() > 1 {
             let ended = self.close(play);
@@ -182,7 +185,7 @@ impl Previewer {
         random.extend(written);
         if lines.len() > MOST_LINES {
             lines.truncate(MOST_LINES);
-            lines.push("and more".into());
+            lines.push(Line::other("and more"));
         }
         (lines, Unknown { random, concealed: self.concealed })
     }

@@ -8,9 +8,12 @@ use fief_stdlib::calendar::Date;
 use fief_store::{ColumnId, Entity, Lane, Seat, TableId, Timer, ValueType, VariableId, Word};
 
 use super::Previewer;
+use super::details::{self, Write};
+use super::lines::Line;
 use super::words::Words;
 use crate::exec::{Effects, Origin, printed_timer};
 use crate::sim::Play;
+use crate::types::{self, PreviewKind};
 
 /// How many changes are listed between one fork and the next.
 const MOST_LISTED: usize = 20;
@@ -54,28 +57,32 @@ enum Change {
         place: String,
     },
     Spawn(TableId, Entity),
-    Line(String),
+    Line(Line),
 }
 
+/// In words, and for a place also as data.
 #[derive(Default)]
-pub struct Changes(BTreeMap<Topic, Change>);
+pub struct Changes(BTreeMap<Topic, Change>, BTreeMap<Topic, Vec<types::Change>>);
 
 impl Changes {
     fn is_full(&self) -> bool {
         self.0.len() >= MOST_KEPT
     }
 
-    pub(super) fn into_lines(self, play: &Play, previewer: &Previewer) -> Vec<String> {
-        let lines = self.0.into_values().take(MOST_LISTED + 1).map(|change| match change {
-            Change::Known { place, before, after } => format!("{place}: {before} -> {after}"),
-            Change::Steps { place, steps } if steps.len() > MOST_STEPS => format!("{place}: changes"),
-            Change::Steps { place, steps } => format!("{place}{}", steps.join(&format!("; {place}"))),
-            Change::Random { place } => format!("{place}: random"),
-            Change::Spawn(table, entity) => previewer.new_row(play, table, entity),
-            Change::Line(line) => line,
+    pub(super) fn into_lines(mut self, play: &Play, previewer: &Previewer) -> Vec<Line> {
+        let lines = self.0.into_iter().take(MOST_LISTED + 1).map(|(topic, change)| {
+            let text = match change {
+                Change::Known { place, before, after } => format!("{place}: {before} -> {after}"),
+                Change::Steps { place, steps } if steps.len() > MOST_STEPS => format!("{place}: changes"),
+                Change::Steps { place, steps } => format!("{place}{}", steps.join(&format!("; {place}"))),
+                Change::Random { place } => format!("{place}: random"),
+                Change::Spawn(table, entity) => return previewer.new_row(play, table, entity),
+                Change::Line(line) => return line,
+            };
+            Line::new(PreviewKind::Changes(self.1.remove(&topic).unwrap_or_default()), text)
         });
-        let mut lines: Vec<String> = lines.collect();
-        lines.get_mut(MOST_LISTED).into_iter().for_each(|last| *last = "and more".into());
+        let mut lines: Vec<Line> = lines.collect();
+        lines.get_mut(MOST_LISTED).into_iter().for_each(|last| *last = Line::other("and more"));
         lines
     }
 }
@@ -99,18 +106,18 @@ impl Previewer {
         self.changes().filter(|changes| !changes.is_full()).map(|changes| &mut changes.0)
     }
 
-    fn note(&mut self, heading: Heading, line: String) {
+    fn note(&mut self, heading: Heading, kind: PreviewKind, line: String) {
         let Some(changes) = self.open_changes() else { return };
-        let is_said = |change: &Change| matches!(change, Change::Line(said) if *said == line);
+        let is_said = |change: &Change| matches!(change, Change::Line(said) if said.text == line);
         if !matches!(heading, Heading::Random | Heading::Told) || !changes.values().any(is_said) {
             let last = changes.range(Topic::Other(heading, 0)..Topic::Other(heading, usize::MAX)).next_back();
             let position = if let Some((&Topic::Other(_, last), _)) = last { last + 1 } else { 0 };
-            changes.insert(Topic::Other(heading, position), Change::Line(line));
+            changes.insert(Topic::Other(heading, position), Change::Line(Line::new(kind, line)));
         }
     }
 
     pub(super) fn tell(&mut self, text: &str) {
-        text.lines().for_each(|line| self.note(Heading::Told, line.into()));
+        text.lines().for_each(|line| self.note(Heading::Told, PreviewKind::Told(line.into()), line.into()));
     }
 
     /// Carries an effect out as far as it is known, and notes what it changes. Gives a spawn's entity.
@@ -120,10 +127,12 @@ impl Previewer {
         let owner = Entity(args.first().copied().filter(|_| !is_random(0)).unwrap_or(0));
         let text = |play: &Play| play.state.read(args[0], origin);
         match *effect {
-            Effect::Log => self.note(Heading::Words, format!("logs \"{}\"", text(play))),
-            Effect::Say if self.is_story => {
-                text(play).lines().for_each(|line| self.note(Heading::Words, format!("| {line}")))
+            Effect::Log => {
+                self.note(Heading::Words, PreviewKind::Log(text(play)), format!("logs \"{}\"", text(play)))
             }
+            Effect::Say if self.is_story => text(play).lines().for_each(|line| {
+                self.note(Heading::Words, PreviewKind::Story(line.into()), format!("| {line}"))
+            }),
             Effect::Say | Effect::Begin(_) => _ = play.apply(effect, args, origin),
             Effect::Spawn { table, template, ref columns, .. } => {
                 let cells = columns
@@ -149,6 +158,7 @@ impl Previewer {
                 };
                 self.note(
                     Heading::Random,
+                    details::fire(play, event, owner, Some(args[1]).filter(|_| !is_random(1))),
                     format!("fires {}{when}", Words::of(play).name_firing(event, owner)),
                 );
             }
@@ -159,6 +169,7 @@ impl Previewer {
                     let due = play.state.print(args[1], ValueType::Date);
                     self.note(
                         Heading::Scheduled,
+                        details::fire(play, event, owner, Some(args[1])),
                         format!("schedules {} for {due}", play.name_event(event, owner)),
                     );
                 }
@@ -168,7 +179,12 @@ impl Previewer {
             {
                 self.note_write(state_of(target), owner, true);
                 let write = Words::of(play).print_write(effect, target, args, origin);
-                self.note(Heading::Random, Words::of(play).name_place(target, owner) + &write);
+                let change = Write::new(play, target, owner, effect, args, origin).unknown(play);
+                self.note(
+                    Heading::Random,
+                    PreviewKind::Changes(change),
+                    Words::of(play).name_place(target, owner) + &write,
+                );
             }
             _ if random.contains(&true) => self.note_random(play, effect, owner),
             _ if let Some(target) = effect.target() => {
@@ -181,6 +197,7 @@ impl Previewer {
                     self.note_write(State::Rows(table), gone, false);
                     self.note(
                         Heading::Removal,
+                        PreviewKind::Removal(play.state.view().handle(table, gone)),
                         format!("removes {}", Words::of(play).name_or_random(table, gone)),
                     );
                 }
@@ -199,7 +216,11 @@ impl Previewer {
         let queued = play.state.queue.waiting(0).len();
         let result = play.apply(effect, args, origin);
         for (event, owner) in play.state.queue.waiting(queued) {
-            self.note(Heading::Fired, format!("fires {}", play.name_event(event, owner)));
+            self.note(
+                Heading::Fired,
+                details::fire(play, event, owner, None),
+                format!("fires {}", play.name_event(event, owner)),
+            );
         }
         result
     }
@@ -212,9 +233,15 @@ impl Previewer {
             _ if let Some(target) = effect.target() => {
                 self.note_write(state_of(target), owner, true);
                 let place = Words::of(play).name_place(target, owner);
+                let unknown = vec![play.state.view().change(target, owner, None)];
                 match topic_of(play, target, owner) {
-                    _ if owner.is_empty() => self.note(Heading::Random, format!("{place}: random")),
-                    Some(topic) => self.update(topic, |_| Some(Change::Random { place })),
+                    _ if owner.is_empty() => {
+                        self.note(Heading::Random, PreviewKind::Changes(unknown), format!("{place}: random"))
+                    }
+                    Some(topic) => {
+                        self.update(topic, |_| Some(Change::Random { place }));
+                        self.changes().map(|changes| changes.1.insert(topic, unknown));
+                    }
                     None => {}
                 }
                 return;
@@ -235,12 +262,21 @@ impl Previewer {
             _ => return,
         };
         rows.into_iter().for_each(|table| self.note_write(State::Rows(table), Entity::EMPTY, true));
-        self.note(Heading::Random, line);
+        let kind = match *effect {
+            Effect::Spawn { table, .. } => {
+                PreviewKind::Spawn { table: schema[table].name.to_string(), cells: vec![], until: None }
+            }
+            Effect::Remove(table) => PreviewKind::Removal(play.state.view().handle(table, owner)),
+            Effect::Unpair(_) => PreviewKind::Removal(None),
+            Effect::Fire(event) => details::fire(play, event, owner, None),
+            _ => PreviewKind::Other,
+        };
+        self.note(Heading::Random, kind, line);
     }
 
     /// A cell of a row that is listed as new is listed with it.
     fn update(&mut self, topic: Topic, change: impl FnOnce(Option<Change>) -> Option<Change>) {
-        let Some(Changes(changes)) = self.changes() else { return };
+        let Some(Changes(changes, _)) = self.changes() else { return };
         let is_of_new_row = matches!(topic, Topic::Row(table, seat, _) if changes.contains_key(&Topic::Row(table, seat, None)));
         let earlier = changes.remove(&topic);
         if !is_of_new_row && changes.len() < MOST_KEPT {
@@ -257,9 +293,14 @@ impl Previewer {
         let is_known = topic.is_some() && !self.is_random(state_of(target), owner);
         let is_shown = is_known && !self.is_concealed(state_of(target), owner);
         let before = is_shown.then(|| Words::of(play).print_place(target, owner)).flatten();
+        let write = topic.map(|topic| (topic, Write::new(play, target, owner, effect, args, origin)));
         play.apply(effect, args, origin);
         self.note_write(state_of(target), owner, false);
-        let Some(topic) = topic else { return };
+        let Some((topic, write)) = write else { return };
+        if let Some(changes) = self.changes() {
+            let made = if is_shown { write.known(play) } else { write.unknown(play) };
+            details::merge(changes.1.entry(topic).or_default(), made);
+        }
         self.update(topic, |earlier| {
             let place = Words::of(play).name_place(target, owner);
             let step = || Words::of(play).print_write(effect, target, args, origin);
@@ -320,6 +361,7 @@ impl Previewer {
                 );
                 self.note(
                     Heading::Scheduled,
+                    PreviewKind::Other,
                     format!("{} lasts{lasts}", Words::of(play).name_or_random(table, pair)),
                 );
             }
@@ -358,7 +400,7 @@ impl Previewer {
         entity
     }
 
-    fn new_row(&self, play: &Play, table: TableId, entity: Entity) -> String {
+    fn new_row(&self, play: &Play, table: TableId, entity: Entity) -> Line {
         let (store, name) = (&play.state.store, Words::of(play).name_or_random(table, entity));
         let cells = store.schema()[table].columns.iter().map(|&column| {
             let (declared, word) = (&store.schema()[column], store.get(column, entity));
@@ -369,16 +411,26 @@ impl Previewer {
             }
         });
         let mark = play.content.compiled.marks.timed[table.index()];
-        let until = match mark.and_then(|mark| store.timer(mark, entity)) {
-            Some(_) if mark.is_some_and(|mark| self.is_random(State::Variable(mark), entity)) => {
-                " for a random time".into()
-            }
+        let is_time_random = mark.is_some_and(|mark| self.is_random(State::Variable(mark), entity));
+        let (view, timer) = (play.state.view(), mark.and_then(|mark| store.timer(mark, entity)));
+        let until = match timer {
+            Some(_) if is_time_random => " for a random time".into(),
             until => printed_timer(store, until),
         };
-        match cells.collect::<Vec<_>>().join(", ") {
+        let text = match cells.collect::<Vec<_>>().join(", ") {
             cells if cells.is_empty() => format!("spawns {name}{until}"),
             cells => format!("spawns {name} {{ {cells} }}{until}"),
-        }
+        };
+        let cells = store.schema()[table].columns.iter().map(|&column| {
+            let value = || view.held(Target::Column(column), entity, None).0;
+            (
+                store.schema()[column].name.to_string(),
+                (!self.is_random(State::Column(column), entity)).then(value),
+            )
+        });
+        let until = timer.filter(|_| !is_time_random).map(|day| view.date(Date::from_word(day)));
+        let table = store.schema()[table].name.to_string();
+        Line::new(PreviewKind::Spawn { table, cells: cells.collect(), until }, text)
     }
 }
 

@@ -15,6 +15,7 @@ pub use words::Highlight;
 
 use crate::api::World;
 use crate::api::eval::wrong_expression;
+use crate::api::lockstep::Mark;
 use crate::sim::{State, WatchedPlace};
 use crate::types::Diagnostics;
 use crate::types::{Date, Line};
@@ -36,6 +37,8 @@ struct Change {
     name: String,
     before: World,
     bytes: usize,
+    /// How long the recording was.
+    recorded: Option<Mark>,
 }
 
 /// A day that a line has just played.
@@ -96,6 +99,7 @@ impl Session {
     ) -> Result<(), Diagnostics> {
         let (before, statements, most_rows) =
             (self.world.eval_state.clone(), self.world.game.state.context.statements, self.most_rows);
+        let action = self.world.recorded().map(|_| self.world.action_of_line(code));
         let line = self.world.evaluate(|evaluation| {
             evaluation.prepare(code, |script| most_rows.into_iter().for_each(|rows| cut_tables(script, rows)))
         })?;
@@ -106,11 +110,14 @@ impl Session {
             newest = newest.max(todays);
             each_day(Day { date: state.today(), output: state.output.take(), has_new_choice })
         };
-        let run = |world: &mut World| world.evaluate(|evaluation| evaluation.run(line, Some(&mut hook)));
+        let run = |world: &mut World| world.run_line(action, line, Some(&mut hook));
+        let recorded = self.world.recorded();
         let outcome = if may_change_world { self.change(code, run) } else { run(&mut self.world) };
         if outcome.is_err() {
             (self.world.eval_state, self.world.game.state.context.statements) = (before, statements);
             self.world.eval_state.forget_last_line(&mut self.world.game.state);
+            let recording = self.world.recording.take();
+            self.world.resume_recording(recording, recorded);
         }
         outcome
     }
@@ -127,18 +134,25 @@ impl Session {
     ) -> Result<T, E> {
         let (fingerprint, mut before) = (self.world.fingerprint(), self.world.clone());
         before.take_output();
+        let recorded = self.world.recorded();
         let outcome = work(&mut self.world);
         if outcome.is_err() {
+            before.resume_recording(self.world.recording.take(), recorded);
             before.game.state.output = std::mem::take(&mut self.world.game.state.output);
             self.world = before;
         } else if self.world.fingerprint() != fingerprint {
-            self.remember(name, before);
+            self.remember(name, before, recorded);
         }
         outcome
     }
 
-    fn remember(&mut self, name: &str, world: World) {
-        self.past.push_back(Change { name: name.into(), bytes: world.game.heap_bytes(), before: world });
+    fn remember(&mut self, name: &str, world: World, recorded: Option<Mark>) {
+        self.past.push_back(Change {
+            name: name.into(),
+            bytes: world.game.heap_bytes(),
+            before: world,
+            recorded,
+        });
         let bytes = |past: &VecDeque<Change>| past.iter().map(|step| step.bytes).sum::<usize>();
         while self.past.len() > UNDO_STEPS || self.past.len() > 1 && bytes(&self.past) > UNDO_BYTES {
             self.past.pop_front();
@@ -146,23 +160,24 @@ impl Session {
     }
 
     /// Goes on with another world, as one step. `let`s, declarations and watches come along by name and key;
-    /// gives the names of those that mean nothing there.
+    /// gives the names of those that mean nothing there. A recording starts anew.
     pub fn replace(&mut self, name: &str, world: World) -> Vec<String> {
-        let (before, lost) = self.move_to(world);
-        self.remember(name, before);
+        let (before, lost) = self.move_to(world, None);
+        self.remember(name, before, None);
         lost
     }
 
-    /// Takes back the last step that changed the world, and gives its line or name.
+    /// Takes back the last step that changed the world, and gives its line or name. A recording loses that step too.
     pub fn undo(&mut self) -> Option<String> {
-        let Change { name, before, .. } = self.past.pop_back()?;
-        self.move_to(before);
+        let Change { name, before, recorded, .. } = self.past.pop_back()?;
+        self.move_to(before, recorded);
         Some(name)
     }
 
     /// Gives the world that it leaves, and what could not come along.
-    fn move_to(&mut self, world: World) -> (World, Vec<String>) {
-        let old = std::mem::replace(&mut self.world, world);
+    fn move_to(&mut self, world: World, recorded: Option<Mark>) -> (World, Vec<String>) {
+        let mut old = std::mem::replace(&mut self.world, world);
+        self.world.resume_recording(old.recording.take(), recorded);
         self.world.game.state.context.limits.fired_bytes = usize::MAX;
         let mut lost = self.world.evaluation().carry_on(&old.eval_state, &old.game.state.store);
         self.world.game.state.unwatch();

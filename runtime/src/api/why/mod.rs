@@ -74,17 +74,30 @@ fn code_of(content: &Loaded, event: EventId) -> Option<&Kernel> {
     content.compiled[event].why.get_or_init(|| compile().map(Box::new)).as_deref()
 }
 
-pub fn of_event(events: &mut Events, play: &mut Play, mut occasion: Occasion) -> Explanation {
+/// Each clause of the head, and whether anything else stops the event.
+pub fn of_head(
+    events: &mut Events,
+    play: &mut Play,
+    occasion: &mut Occasion,
+) -> (Vec<Explanation>, Result<bool, Refusal>) {
     let (content, id, mut clauses) = (play.content, occasion.event, vec![]);
     let outcome = events.looking(play, |events, play| {
         check_finite(content, id, occasion.kept())?;
-        admit(play, &mut occasion, Cause::Fired)?;
+        admit(play, occasion, Cause::Fired)?;
         let kernel = code_of(content, id).ok_or(Refusal::NoAnswer)?;
-        events.call_routine_by(play, kernel, &mut occasion, None, |play, invocation| {
+        events.call_routine_by(play, kernel, occasion, None, |play, invocation| {
             invocation.run(&mut Noting { play, clauses: &mut clauses })
         })
     });
-    let parts = explain_clauses(&content.program()[id], clauses, play.state);
+    (explain_clauses(&content.program()[id], None, clauses, play.state), outcome)
+}
+
+pub fn of_event(events: &mut Events, play: &mut Play, mut occasion: Occasion) -> Explanation {
+    let (content, id, (mut parts, outcome)) =
+        (play.content, occasion.event, of_head(events, play, &mut occasion));
+    if matches!(outcome, Err(Refusal::RanOnce | Refusal::CoolingDown | Refusal::Waiting)) {
+        parts.clear();
+    }
     let stopped = parts.iter().find(|part| part.kind == ExplanationKind::Condition && !part.holds());
     let reason = match &outcome {
         Err(Refusal::NoAnswer) if code_of(content, id).is_none() => {
@@ -107,14 +120,47 @@ pub fn of_event(events: &mut Events, play: &mut Play, mut occasion: Occasion) ->
     }
 }
 
+/// Each condition of one of a waiting choice's options.
+pub fn of_option(
+    events: &mut Events,
+    play: &mut Play,
+    occasion: &mut Occasion,
+    option: usize,
+) -> Vec<Explanation> {
+    let (content, id, mut clauses) = (play.content, occasion.event, vec![]);
+    let compile = || {
+        plan::compile_option_why(content.program(), &content.compiled, (id, option), content.optimisations)
+    };
+    if let Some(kernel) = content.compiled[id].options[option].why.get_or_init(|| compile().map(Box::new)) {
+        let _ = events.looking(play, |events, play| {
+            events.call_routine_by(play, kernel, occasion, Some(option), |play, invocation| {
+                invocation.run(&mut Noting { play, clauses: &mut clauses })
+            })
+        });
+    }
+    explain_clauses(&content.program()[id], Some(option), clauses, play.state)
+}
+
 /// A fault after a condition has failed means that the clause needed that as its guard.
-fn explain_clauses(event: &Event, clauses: Vec<Clause>, state: &State) -> Vec<Explanation> {
+fn explain_clauses(
+    event: &Event,
+    option: Option<usize>,
+    clauses: Vec<Clause>,
+    state: &State,
+) -> Vec<Explanation> {
     let (mut parts, mut unreached, mut has_stopped) = (vec![], vec![], false);
     for Clause { position, lets, notes, reason, has_fault } in clauses {
         let is_reached = !(has_stopped && has_fault || lets.iter().any(|used| unreached.contains(used)));
         let found = notes.finish(state).filter(|_| is_reached);
         unreached.extend(found.is_none().then_some(position));
         let (kind, label) = match event.head.get(position) {
+            _ if let Some(option) = option => {
+                has_stopped |= !found.as_ref().is_some_and(Explanation::holds);
+                (
+                    ExplanationKind::Condition,
+                    condition_text(state, event, &event.options[option].conditions[position]),
+                )
+            }
             Some(HeadClause::When(condition)) => {
                 let holds = found.as_ref().is_some_and(Explanation::holds);
                 has_stopped |= !holds;

@@ -1,5 +1,6 @@
 //! Rust code that scripts call, or that runs among the rules.
 
+mod externs;
 mod script;
 
 use std::path::Path;
@@ -8,9 +9,10 @@ use std::sync::Arc;
 use fief_lang::program::HostKind;
 
 use crate::content::pack::{Pack, PackError};
-use crate::exec::{Call, HostRoutine, HostWork};
+use crate::exec::{Call, HostRoutine, HostWork, members_read};
 use crate::types::Error;
 use crate::types::LoadLimits;
+pub(crate) use externs::link;
 
 /// A game's own functions, effects and systems, for [`Content::load_with`](crate::Content::load_with).
 ///
@@ -39,6 +41,7 @@ use crate::types::LoadLimits;
 pub struct Host {
     registered: Vec<Registered>,
     pub(crate) limits: LoadLimits,
+    pub(crate) allows_stand_ins: bool,
     packs: Vec<(String, Arc<MakePack>)>,
 }
 
@@ -85,6 +88,12 @@ impl Host {
         Host { limits: limits.cut_to_safe(), ..self }
     }
 
+    /// Lets packs load whose `extern` routines it lacks, as the `fief` command does. Their stand-ins then run.
+    #[must_use]
+    pub fn stand_ins(self) -> Host {
+        Host { allows_stand_ins: true, ..self }
+    }
+
     /// A pack of the game's own, for [`Pack::open_with`]. An entry of `depends` that is this name, and leads to
     /// nothing on disk, means what `make` gives. That should be a clone of one pack, so that it loads once.
     #[must_use]
@@ -94,7 +103,8 @@ impl Host {
     }
 
     /// A function for any script to call, such as `"warmth(lat: num) -> num"` or `"Town.is_coastal -> flag"`.
-    /// It reads its parameters by name, and gives an `int`, `num` or `flag` through [`Call::result`].
+    /// It reads its parameters by name, and gives an `int`, `num` or `flag` through [`Call::result`], or a `text`
+    /// through [`Call::result_texts`].
     #[must_use]
     pub fn function(
         self,
@@ -152,7 +162,16 @@ impl Uses {
         self
     }
 
-    /// Places of an `int`, `num` or `flag` that it assigns to. Their slices start with the values held.
+    /// A collection or a list of its entity's, such as `"neighbours"`, with the `int` and `num` columns that it reads of
+    /// the members. They are for [`Call::members`] and [`Call::read_members`].
+    #[must_use]
+    pub fn collection<'a>(mut self, name: &str, columns: impl IntoIterator<Item = &'a str>) -> Uses {
+        let columns = columns.into_iter().map(|column| members_read(name, Some(column)));
+        self.reads.extend(["self".into(), members_read(name, None)].into_iter().chain(columns));
+        self
+    }
+
+    /// Places of an `int`, `num`, `flag` or link that it assigns to. Their slices start with the values held.
     #[must_use]
     pub fn writes<'a>(mut self, places: impl IntoIterator<Item = &'a str>) -> Uses {
         self.writes.extend(places.into_iter().map(String::from));
@@ -174,7 +193,8 @@ impl Uses {
         self
     }
 
-    /// Systems that give the same header here, such as `"weather priority 5"`, run as one stage.
+    /// Systems that give the same header here, such as `"weather priority 5"`, run as one stage. With the name of a
+    /// pack's stage, they run in that, after its rules of their priority.
     #[must_use]
     pub fn in_stage(mut self, header: &str) -> Uses {
         self.stage = Some(header.into());

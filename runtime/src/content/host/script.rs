@@ -25,6 +25,7 @@ impl Registered {
         let zero = match header.rsplit("->").next().map(str::trim) {
             Some("num") => "0.0",
             Some("flag") => "false",
+            Some("text") => "\"\"",
             _ => "0",
         };
         let result = (self.kind == HostKind::Function).then(|| zero.to_string());

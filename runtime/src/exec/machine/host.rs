@@ -1,14 +1,14 @@
 //! Calls of the host's routines.
 
 use fief_lang::bytecode::Instruction;
-use fief_lang::program::{HostCall, HostKind};
+use fief_lang::program::{HostCall, HostKind, Routine};
 use fief_stdlib::FaultKind;
 use fief_stdlib::tile::{Lanes, Mask};
-use fief_store::Word;
+use fief_store::{ValueType, Word};
 
 use super::{Frame, Machine, Scratch, View};
-use crate::exec::Call;
 use crate::exec::blocks::lock;
+use crate::exec::{Call, printed};
 
 /// The live lanes of each argument, one argument after another.
 fn pack(frame: &Frame, instruction: &Instruction, view: View, out: &mut Vec<Word>) {
@@ -23,17 +23,55 @@ fn pack(frame: &Frame, instruction: &Instruction, view: View, out: &mut Vec<Word
 }
 
 impl Machine<'_> {
+    /// A function gives zero and a fault. An effect does nothing, and a golden says that it was called.
+    fn call_absent(&mut self, name: &str, host_call: &HostCall, instruction: &Instruction) {
+        let (Scratch { frame, texts, .. }, view) = (&mut *self.scratch, self.access.view());
+        let calls = view.context.absent_calls.as_ref().filter(|_| !view.context.is_preview);
+        frame.fill_live(instruction, |frame, lane| {
+            if host_call.kind == HostKind::Function {
+                return (0, Some(FaultKind::NoRoutine));
+            }
+            if let Some(calls) = calls {
+                let args = instruction.args.iter().zip(&host_call.types).map(|(&arg, ty)| {
+                    match (frame.lanes(arg, view).get(lane), ty.value) {
+                        (text, ValueType::Text) => format!("{:?}", texts.get(view.store, text)),
+                        (word, ty) => printed(view.store, word, ty),
+                    }
+                });
+                let line = format!("  calls {name}({})", Vec::from_iter(args).join(", "));
+                lock(calls).push((view.context.today, line));
+            }
+            (0, None)
+        });
+    }
+
     pub(super) fn call_host(&mut self, host_call: &HostCall, instruction: &Instruction) {
+        let place = match &host_call.routine {
+            Routine::Registered(place) => *place,
+            Routine::Absent(name) => return self.call_absent(name, host_call, instruction),
+        };
+        let mut result_texts = vec![];
         let (Scratch { frame, texts, args, host_outputs, .. }, view) =
             (&mut *self.scratch, self.access.view());
-        let (routine, rows) =
-            (&*view.context.host_routines[host_call.routine], frame.live(instruction).count());
+        let (routine, rows) = (&*view.context.host_routines[place], frame.live(instruction).count());
         pack(frame, instruction, view, args);
         if rows > 0 {
             let (outputs, inputs) = args.split_at_mut(routine.outputs * rows);
             let outputs = outputs.chunks_mut(rows).map(Some).collect();
-            let mut call = Call { routine, types: &host_call.types, rows, outputs, inputs, texts, view };
-            if let Err(message) = call.run() {
+            let mut call = Call {
+                routine,
+                types: &host_call.types,
+                rows,
+                outputs,
+                inputs,
+                texts,
+                view,
+                result_texts: vec![],
+            };
+            let outcome = call.run();
+            result_texts = call.result_texts;
+            if let Err(message) = outcome {
+                result_texts.clear();
                 // The least of the messages is the same whichever thread comes first.
                 let mut errors = lock(&view.context.host_errors);
                 let known = errors.entry(instruction.span).or_insert_with(|| message.clone());
@@ -43,6 +81,12 @@ impl Machine<'_> {
             }
         }
         let mut places = 0..;
+        if !result_texts.is_empty() {
+            let most_bytes = view.context.limits.text_bytes;
+            return frame.fill_live(instruction, |_, _| {
+                texts.add(&result_texts[places.next().unwrap_or(0)], most_bytes)
+            });
+        }
         if host_call.kind == HostKind::Function {
             return frame.fill_live(instruction, |_, _| (args[places.next().unwrap_or(0)], None));
         }

@@ -170,11 +170,17 @@ impl Texts {
         write_pieces(&mut out, pieces, words, unknown, view, |word, ty| {
             (ty == ValueType::Text).then(|| self.get(view.store, word).into())
         });
-        let text = &out[..out.floor_char_boundary(most_bytes.min(MOST_BYTES - self.buffer.len()))];
-        let outcome =
-            (word_for(self.buffer.len(), text), (text.len() < out.len()).then_some(FaultKind::TextTooLong));
-        self.buffer.push_str(text);
+        let outcome = self.add(&out, most_bytes);
         self.spare = out;
+        outcome
+    }
+
+    /// It is cut at the limit.
+    pub fn add(&mut self, whole: &str, most_bytes: usize) -> Outcome {
+        let text = &whole[..whole.floor_char_boundary(most_bytes.min(MOST_BYTES - self.buffer.len()))];
+        let outcome =
+            (word_for(self.buffer.len(), text), (text.len() < whole.len()).then_some(FaultKind::TextTooLong));
+        self.buffer.push_str(text);
         outcome
     }
 

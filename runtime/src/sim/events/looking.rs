@@ -1,6 +1,7 @@
 //! Questions about events that leave no trace in the world.
 
 use fief_lang::bytecode::{Kernel, slot};
+use fief_lang::plan;
 use fief_lang::program::EventId;
 use fief_store::{Entity, Entry, Word};
 
@@ -89,6 +90,27 @@ impl Events {
         };
         self.recycle(occasion.values);
         standing
+    }
+
+    /// One candidate of a decision, as it is offered, with its story.
+    pub fn look_at_offer(
+        &mut self,
+        play: &mut Play,
+        event: EventId,
+        owner: Entity,
+        targets: &[Word],
+    ) -> (Standing, Words) {
+        let (content, code) = (play.content, &play.content.compiled[event]);
+        let compile =
+            || plan::compile_offer(content.program(), &content.compiled, event, content.optimisations);
+        let story = code.offer.get_or_init(|| compile().map(Box::new)).as_deref().unwrap_or(&code.story);
+        self.looking(play, |events, play| {
+            let standing =
+                events.standing(play, event, owner, targets, [code.shown.as_ref(), code.check.as_ref()]);
+            let mut occasion = events.occasion(play, event, owner, targets);
+            occasion.set(slot::TRY, play.state.context.history.next_try(event, owner));
+            (standing, events.hear(play, story, &mut occasion))
+        })
     }
 
     /// One with targets is open if any of its candidates is.

@@ -352,7 +352,7 @@ fn outcome(
 #[inline(always)]
 pub fn admit(play: &mut Play, occasion: &mut Occasion, cause: Cause) -> Result<(), Refusal> {
     let id = occasion.event;
-    if play.content.program()[id].disabled {
+    if play.content.program()[id].disabled || play.state.context.ledger.is_stopped() {
         return Err(Refusal::Disabled);
     }
     check_presence(play, occasion, Some(cause))?;

@@ -62,7 +62,7 @@ impl<E: Effects> Routine<'_, E> {
         owners: &mut &[Entity],
     ) -> Ending {
         let engine = self.world.engine();
-        let for_entity = engine.context.limits.turns_for_entity;
+        let for_entity = engine.context.turns_for_entity();
         bind_world(plan, self.kernel, slots, engine.view(), self.first_hoisted);
         self.scratch.bind_buffers(plan, slots);
         assert!(plan.values <= self.values.len());

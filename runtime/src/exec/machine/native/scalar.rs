@@ -56,7 +56,7 @@ impl Machine<'_> {
             self.open_sites(plan, has_amounts, slots);
             self.save_own_cells(plan, &lanes);
             let (scratch, view) = (&mut *self.scratch, self.access.view());
-            let turns = scratch.turn_budget(plan, view.context.limits.turns_for_entity);
+            let turns = scratch.turn_budget(plan, view.context.turns_for_entity());
             let messages = scratch.allowed.messages.left().saturating_sub(scratch.outbox.count());
             (slots[slot::TURNS], slots[slot::MESSAGES]) = (turns, messages);
             [slot::SLOW_TURNS, slot::DEFERRED, slot::LETTERS].into_iter().for_each(|slot| slots[slot] = 0);

@@ -1,0 +1,31 @@
+//! The C library, over the `fief` crate's public API.
+//!
+//! # Safety
+//!
+//! Every function may be given null or a stale handle. Any other pointer must be good for its type and count.
+
+#![expect(clippy::missing_safety_doc, reason = "it is the same for all, and is said above")]
+#![expect(unsafe_op_in_unsafe_fn, reason = "each function only passes its caller's promise on")]
+
+mod cells;
+mod events;
+mod host;
+mod lockstep;
+mod owners;
+mod records;
+mod status;
+mod values;
+mod worlds;
+
+#[test]
+fn the_header_is_current() {
+    let (folder, mut generated) = (std::path::Path::new(env!("CARGO_MANIFEST_DIR")), vec![]);
+    let config = cbindgen::Config::from_file(folder.join("cbindgen.toml")).unwrap();
+    let builder = cbindgen::Builder::new().with_config(config).with_src(folder.join("src/lib.rs"));
+    builder.generate().unwrap().write(&mut generated);
+    if std::env::var_os("FIEF_UPDATE_HEADER").is_some() {
+        std::fs::write(folder.join("fief.h"), &generated).unwrap();
+    }
+    let kept = std::fs::read_to_string(folder.join("fief.h")).unwrap().replace("\r\n", "\n");
+    assert!(kept.as_bytes() == generated, "run this test with FIEF_UPDATE_HEADER=1");
+}
