@@ -165,6 +165,7 @@ feeds! { sum;
         Body::Value(value) => feed!(sum: "=", value),
         Body::Block(block) => feed!(sum: "{", block),
         Body::Absent => {}
+        Body::Module(_) => feed!(sum: "from"),
     };
     Timing: timing => match timing {
         Timing::EveryDay => feed!(sum: "every day"),

@@ -16,7 +16,11 @@ fn breaches(layer: usize, depth: usize, code: &str) -> Vec<String> {
     let to_root = "super::".repeat(depth);
     let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
     let paths = lines.flat_map(|line| line.split("crate::").skip(1).chain(line.split(&to_root).skip(1)));
-    let is_allowed = |path: &&str| LAYERS[..=layer].iter().any(|name| path.starts_with(&format!("{name}::")));
+    let is_allowed = |path: &&str| {
+        LAYERS[..=layer]
+            .iter()
+            .any(|name| path.strip_prefix(name).is_some_and(|rest| rest.starts_with([':', ')'])))
+    };
     paths.filter(|path| !is_allowed(path)).map(String::from).collect()
 }
 

@@ -29,6 +29,8 @@ pub enum FaultKind {
     LogFull,
     HostFailed,
     NoRoutine,
+    FormulaFailed,
+    FormulaNotFinite,
     /// In an argument of an event, or a `let` of a choice that would wait.
     KeptNotFinite,
     /// Only in a test or at the REPL.
@@ -52,16 +54,18 @@ impl fmt::Display for FaultKind {
             Self::MissingLink => "the row's data links to one that is gone, so the spawn was cancelled; give that link",
             Self::TooManyTurns => "this loop is past the limit on turns, and ran none",
             Self::NoAnswer => "this selection is past the limit on turns and has no answer, so the head failed or the body ended here",
-Self::LogFull => "the log is past its limit, so this line was dropped",
-Self::KeptNotFinite => "an event cannot keep a num that is not finite, so it was dropped",
-Self::NotCounted => "this event's runs have passed `Limits::fired_bytes`, and are no longer counted by entity",
-Self::HalfPlayed => "a panic or a stop has left the world half-played, so it plays no more days",
-Self::TooManyEvents => "a chain of events is past the limit, and was cut here",
+            Self::LogFull => "the log is past its limit, so this line was dropped",
+            Self::KeptNotFinite => "an event cannot keep a num that is not finite, so it was dropped",
+            Self::NotCounted => "this event's runs have passed `Limits::fired_bytes`, and are no longer counted by entity",
+            Self::HalfPlayed => "a panic or a stop has left the world half-played, so it plays no more days",
+            Self::TooManyEvents => "a chain of events is past the limit, and was cut here",
             Self::TooManyScheduled => "too many events are scheduled, so this one was dropped",
             Self::TooManyMessages => "a rule sent too many messages, so this one was dropped",
             Self::TooManyRows => "the table is full, so the spawn was dropped",
             Self::TextTooLong => "a text is past the limit on length, and was cut",
             Self::NoRoutine => "only the game has this routine, so it gave zero; write a stand-in after `=`",
+            Self::FormulaFailed => "the formula failed, and gave zero for its whole batch of rows",
+            Self::FormulaNotFinite => "the formula gave a num that is not finite, which was counted as 0",
             Self::HostFailed => "the host's routine failed, so its writes were dropped",
         })
     }

@@ -137,6 +137,7 @@ impl Listing<'_> {
             Opcode::Host(call) => match &call.routine {
                 crate::program::Routine::Registered(place) => format!("host {} {place}", variant(&call.kind)),
                 crate::program::Routine::Absent(name) => format!("host {} {name}", variant(&call.kind)),
+                crate::program::Routine::Formula(name, _) => format!("formula {name}"),
             },
             other => variant(other),
         }

@@ -93,8 +93,8 @@ impl<'a> Checker<'a> {
             (Some(ty), _) => Some(
                 self.accept(self.names.value_type(ty, written.pack)).map_or(Returns::Unknown, Returns::Value),
             ),
-            (None, syntax::Body::Block(_) | syntax::Body::Absent) => Some(Returns::Nothing),
             (None, syntax::Body::Value(_)) => None,
+            (None, _) => Some(Returns::Nothing),
         }
     }
 
@@ -117,8 +117,9 @@ impl<'a> Checker<'a> {
             syntax::Body::Value(value) => body.formula_body(syntax, value, returns).into_iter().collect(),
             syntax::Body::Block(block) => body.block_body(&syntax.name, block),
             syntax::Body::Absent => body.absent_routine(&syntax.name).into_iter().collect(),
+            syntax::Body::Module(_) => body.module_formula(syntax).into_iter().collect(),
         };
-        if syntax.is_extern {
+        if syntax.is_extern && !matches!(syntax.body, syntax::Body::Module(_)) {
             body.act_as_routine(syntax);
         }
         body.into_function(definition, syntax.name.span, block)

@@ -1,4 +1,4 @@
-//! The calls that only the host's own script can make.
+//! Calls that leave the script: those that only the host's own script can make, and the bodies of `extern`s.
 //!
 //! What a host registers is written out as ordinary functions and rules, whose bodies hand values to Rust and
 //! take values back. So it is typed, scheduled and checked as any script is.
@@ -74,16 +74,43 @@ impl Body<'_> {
             Setting::Function(Returns::Nothing) => {
                 let this =
                     self.this.map(|table| node(ExprKind::This, Type::of(ValueType::Entity(table)), span));
-                let params = self.locals[..self.params].iter().enumerate();
-                let params =
-                    params.map(|(at, local)| node(ExprKind::Local(LocalId::new(at)), local.ty, span));
-                let args = this.into_iter().chain(params).collect();
+                let args = this.into_iter().chain(self.own_params(span)).collect();
                 let call = self.call_of(routine, HostKind::Effect, args, span);
                 StmtKind::Let(self.new_local("_".into(), Type::INT), call)
             }
             _ => return None,
         };
         Some(Stmt { kind, span })
+    }
+
+    fn own_params(&self, span: Span) -> impl Iterator<Item = Expr> {
+        let params = self.locals[..self.params].iter().enumerate();
+        params.map(move |(at, local)| node(ExprKind::Local(LocalId::new(at)), local.ty, span))
+    }
+
+    /// The body of an `extern` that is `from` a module.
+    pub fn module_formula(&mut self, function: &syntax::Function) -> Option<Stmt> {
+        let (Setting::Function(Returns::Value(ty)), span) = (self.setting, function.name.span) else {
+            return None;
+        };
+        let args =
+            Vec::from_iter([node(ExprKind::Constant(0), ty, span)].into_iter().chain(self.own_params(span)));
+        let written = function.returns.iter().chain(function.params.iter().map(|param| &param.ty));
+        for (arg, written) in args.iter().zip(written) {
+            if !matches!(arg.ty.value, ValueType::Int | ValueType::Num | ValueType::Flag) {
+                self.report(
+                    Diagnostic::error(
+                        codes::BAD_ARGUMENTS,
+                        "a module takes and gives only ints, nums and flags",
+                    )
+                    .label(written.span, format!("this is {}", self.a(arg.ty.value)))
+                    .help("pass the numbers that it needs, and turn its result into this in a `fn`"),
+                );
+            }
+        }
+        let call =
+            self.call_of(Routine::Formula(function.name.text.clone(), span), HostKind::Function, args, span);
+        Some(Stmt { kind: StmtKind::Return(Some(call)), span })
     }
 
     /// Holds an `extern` to what the host's routine will be held to, so that what passes a check also loads in the game.

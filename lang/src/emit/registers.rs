@@ -53,7 +53,10 @@ pub fn allocate(mut code: Vec<Instruction>, types: &[RegisterType], narrows: boo
 }
 
 fn loops(instruction: &Instruction) -> bool {
-    matches!(instruction.opcode, Opcode::Reduce(_) | Opcode::Jump(_))
+    match &instruction.opcode {
+        Opcode::Host(call) => matches!(call.routine, crate::program::Routine::Formula(..)),
+        opcode => matches!(opcode, Opcode::Reduce(_) | Opcode::Jump(_)),
+    }
 }
 
 fn rename(instruction: &mut Instruction, mut rename: impl FnMut(&mut Register)) {

@@ -284,12 +284,14 @@ fn function<'a>(expr: Part<'a, Expr>, block: Part<'a, Block>) -> Declaration<'a>
 fn external<'a>(expr: Part<'a, Expr>) -> Declaration<'a> {
     let signature = group((owner(), name("the routine's name"), params(expr.clone()))).boxed();
     let result = need(Kind::Arrow, "`->` and the type of its result").ignore_then(type_name());
-    let function = group((signature.clone(), result.map(Some), after(token(Kind::Assign), expr)));
+    let module = word("from").ignore_then(quoted("the module's file in quotes")).map(Body::Module);
+    let body = module.or(token(Kind::Assign).ignore_then(expr).map(Body::Value));
+    let function = group((signature.clone(), result.map(Some), body.or_not()));
     let effect = signature.map(|signature| (signature, None, None));
     let either = word("fn").ignore_then(function).boxed().or(word("effect").ignore_then(effect).boxed());
     (word("extern").ignore_then(either.labelled(Want::Other("`fn` or `effect`"))))
-        .map(|((owner, name, params), returns, stand_in)| {
-            let (row, body) = (None, stand_in.map_or(Body::Absent, Body::Value));
+        .map(|((owner, name, params), returns, body)| {
+            let (row, body) = (None, body.unwrap_or(Body::Absent));
             let is_extern = true;
             Some(DeclKind::Fn(Function {
                 owner,
@@ -383,11 +385,15 @@ fn disabling<'a>() -> Declaration<'a> {
     word("disable").ignore_then(rule.or(event)).map(Some).boxed()
 }
 
-fn test<'a>() -> Declaration<'a> {
-    let open = need(Kind::OpenText, "the test's name in quotes");
+fn quoted<'a>(wanted: &'static str) -> Part<'a, Name> {
     let close = need(Kind::CloseText, "a plain name (write `\\{` for a brace)");
-    let title = (characters().or_not().delimited_by(open, close))
-        .map_with(|text, matched| Name { text: text.unwrap_or_default(), span: span(matched) });
+    (characters().or_not().delimited_by(need(Kind::OpenText, wanted), close))
+        .map_with(|text, matched| Name { text: text.unwrap_or_default(), span: span(matched) })
+        .boxed()
+}
+
+fn test<'a>() -> Declaration<'a> {
+    let title = quoted("the test's name in quotes");
     group((
         word("test").or(word("golden")),
         head(List::Declarations, title.then(traits::of_test()).boxed()),

@@ -154,6 +154,8 @@ pub enum Routine {
     /// An `extern` of this name, with neither a routine nor a stand-in. The arguments are a function's zero, or the
     /// entity that an effect is for, if any, and then its own.
     Absent(SmolStr),
+    /// The `extern` of this name and place, which is in a WebAssembly module. The arguments are its zero and its own.
+    Formula(SmolStr, Span),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

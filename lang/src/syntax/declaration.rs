@@ -195,6 +195,8 @@ pub enum Body {
     Block(Block),
     /// That of an `extern` without a stand-in.
     Absent,
+    /// `from "FILE"`: the function of this name in a WebAssembly module.
+    Module(Name),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -57,6 +57,7 @@ impl Analysis {
             packs.last_mut().into_iter().for_each(|pack| pack.scripts.push(file));
         }
         let mut syntax = parsed(&packs, None, &limits, &sources, &mut found);
+        crate::content::formulas::read(&packs, &syntax, &limits, &mut sources, &mut found);
         link(&mut syntax, true, &mut found);
         let (declarations, mistakes) =
             fief_lang::check::numbers(declare_for_editor(syntax, &sources), &sources);

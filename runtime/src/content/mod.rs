@@ -5,6 +5,7 @@ mod checksum;
 pub mod data;
 mod event_index;
 pub mod explain;
+pub mod formulas;
 mod host;
 pub mod keys;
 pub mod pack;
@@ -29,8 +30,8 @@ use fief_stdlib::calendar::Date;
 use fief_store::{Schema, TableId};
 use smol_str::SmolStr;
 
-use crate::types::Diagnostics;
-use crate::types::LoadLimits;
+use crate::exec::wasm::Formulas;
+use crate::types::{Diagnostics, LoadLimits};
 use data::{StartingData, TableData};
 use event_index::EventIndex;
 pub(crate) use host::link;
@@ -53,6 +54,7 @@ pub(crate) struct Loaded {
     pub packs: Vec<LoadedPack>,
     pub host: Host,
     pub host_script: Option<FileId>,
+    pub formulas: Arc<Formulas>,
     pub checked: Checked,
     pub compiled: Compiled,
     pub data: StartingData,
@@ -224,7 +226,9 @@ impl Loaded {
         let (packs, mut found) = gathered(packs, &host.limits, &mut sources)?;
         let mut syntax = parsed(&packs, host_script, &host.limits, &sources, &mut found);
         syntax[..packs.len()].iter_mut().for_each(|pack| pack.kind = kind);
-        let script_checksums = syntax.iter().map(|pack| of_scripts(&pack.files)).collect();
+        let mut script_checksums = Vec::from_iter(syntax.iter().map(|pack| of_scripts(&pack.files)));
+        let modules = formulas::read(&packs, &syntax, &host.limits, &mut sources, &mut found);
+        let formulas = modules.compile(&mut script_checksums, &host.limits, &mut found);
         link(&mut syntax, host.allows_stand_ins, &mut found);
         let (declarations, mistakes) = check::numbers(declare(syntax, &sources), &sources);
         found.extend(mistakes);
@@ -254,6 +258,7 @@ impl Loaded {
             packs,
             host: host.clone(),
             host_script,
+            formulas: Arc::new(formulas),
             checked,
             compiled,
             data,

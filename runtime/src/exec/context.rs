@@ -14,6 +14,7 @@ use super::budget::Ledger;
 use super::deferred::DeferredFaults;
 use super::history::History;
 use super::makers::Makers;
+use super::wasm::Formulas;
 use super::{CodeCache, HoistedColumn, HostRoutine, printed};
 use crate::types::{self, Limits, Value, WorldId};
 
@@ -126,7 +127,8 @@ pub struct Context {
     pub is_preview: bool,
     pub languages: super::Languages,
     pub host_routines: Vec<Arc<HostRoutine>>,
-    /// What the host's routines have said when they failed, by their places.
+    pub formulas: Arc<Formulas>,
+    /// What the host's routines and the formulas have said when they failed, by their places.
     pub host_errors: Mutex<HashMap<Span, String>>,
     /// In a golden: the calls of effects that the host lacks, which have yet to be printed.
     pub absent_calls: Option<Mutex<Vec<(Date, String)>>>,
@@ -156,11 +158,18 @@ impl Context {
             is_preview: false,
             languages: Default::default(),
             host_routines: vec![],
+            formulas: Arc::default(),
             host_errors: Mutex::default(),
             absent_calls: None,
-
             traps: vec![],
         }
+    }
+
+    /// Keeps the least of the messages, which is the same whichever thread comes first.
+    pub fn note_host_error(&self, span: Span, message: String) {
+        let mut errors = super::blocks::lock(&self.host_errors);
+        let known = errors.entry(span).or_insert_with(|| message.clone());
+        *known = message.min(std::mem::take(known));
     }
 
     pub fn dice_of_day(&self) -> u64 {
@@ -186,6 +195,7 @@ impl Context {
             ledger: Ledger::default(),
             makers: self.makers.for_clone(store),
             host_routines: self.host_routines.clone(),
+            formulas: self.formulas.clone(),
             languages: self.languages.clone(),
             host_errors: Mutex::default(),
             absent_calls: None,

@@ -22,6 +22,8 @@ mod query;
 mod stopwatch;
 mod sweep;
 mod translator;
+#[cfg_attr(not(feature = "wasm"), path = "wasm/absent.rs")]
+pub mod wasm;
 
 pub use collections::Source;
 pub use context::{Access, Context, Trap, View};
@@ -36,6 +38,7 @@ pub use print::{former_name, name_column, printed, printed_timer, printed_variab
 pub use query::answer_query;
 pub use stopwatch::Stopwatch;
 pub use sweep::{Job, LONGEST_SCAN, Mail, run_once, with_outbox};
+pub use translator::{Language, Languages, Translator, Values};
 
 /// For tests: whether new worlds compile all their code before it first runs.
 pub static IS_EAGER: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
@@ -54,4 +57,3 @@ pub struct Tiers {
 
 /// What a logged line counts as beside its text, against the limit.
 pub const LINE_BYTES: usize = 32;
-pub use translator::{Language, Languages, Translator, Values};

@@ -21,7 +21,8 @@ pub struct Faults {
 impl State {
     #[cold]
     pub fn raise(&mut self, span: Span, kind: FaultKind, subject: Subject, count: u64) -> &mut Fault {
-        let said = (kind == FaultKind::HostFailed).then(|| lock(&self.context.host_errors).remove(&span));
+        let said = matches!(kind, FaultKind::HostFailed | FaultKind::FormulaFailed)
+            .then(|| lock(&self.context.host_errors).remove(&span));
         if !self.faults.records.contains_key(&(span, kind)) {
             let entity = subject.map(|(table, entity)| self.print(entity.0, ValueType::Entity(table)));
             let (place, date) = (self.sources.place(span), self.today());

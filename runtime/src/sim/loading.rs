@@ -46,6 +46,7 @@ impl Game {
             vectors: content.vectors,
             optimisations: content.optimisations,
             host_routines: content.host.routines(),
+            formulas: content.formulas.clone(),
             // The caller has reported any mistake in it.
             languages: Languages(vec![content.language(settings.language.as_deref()).unwrap_or_default()]),
             ..Context::new(

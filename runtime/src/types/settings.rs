@@ -49,6 +49,8 @@ pub struct Limits {
     /// The counts behind `fired(EVENT on x)`. Past it, the event with the most is no longer counted by entity, and
     /// asking is an error. Tests have no such limit.
     pub fired_bytes: usize,
+    /// Roughly the instructions that a WebAssembly formula may run for each row of a batch, and for 100 rows more.
+    pub fuel_for_row: u64,
 }
 
 impl Default for Limits {
@@ -66,6 +68,7 @@ impl Default for Limits {
             text_bytes: 65_536,
             log_bytes: 256 << 20,
             fired_bytes: 8 << 20,
+            fuel_for_row: 100_000,
         }
     }
 }
@@ -95,6 +98,10 @@ pub struct LoadLimits {
     pub arms: usize,
     /// Expressions in one rule or event, once its calls are written out.
     pub expressions: usize,
+    /// The length of the code in a WebAssembly module.
+    pub module_code_bytes: u64,
+    /// The memory of a WebAssembly module. Each thread that calls it has a copy. At most 1 GiB.
+    pub module_memory_bytes: u64,
 }
 
 impl Default for LoadLimits {
@@ -111,6 +118,8 @@ impl Default for LoadLimits {
             depth,
             arms,
             expressions: plan::MOST_NODES,
+            module_code_bytes: 1 << 20,
+            module_memory_bytes: 64 << 20,
         }
     }
 }
@@ -125,6 +134,7 @@ impl LoadLimits {
         LoadLimits {
             script_bytes: self.script_bytes.min(LoadLimits::LARGEST_FILE),
             data_bytes: self.data_bytes.min(LoadLimits::LARGEST_FILE),
+            module_memory_bytes: self.module_memory_bytes.min(LoadLimits::LARGEST_FILE),
             folder_depth: self.folder_depth.min(default.folder_depth),
             depends: self.depends.min(default.depends),
             starting_rows: self.starting_rows.min(fief_store::MAX_ROWS),

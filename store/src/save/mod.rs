@@ -1,4 +1,4 @@
-//! A world on disk, in the format of `docs/saves.md`.
+//! A world on disk, in the format of `docs/formats.md`.
 //!
 //! A file may come from anyone. Nothing is allocated that the file is too short to fill, and what is read
 //! is checked until it is a store like any other.

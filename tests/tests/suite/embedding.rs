@@ -12,10 +12,8 @@ mod previews;
 
 use std::sync::{Arc, Mutex};
 
-use fief::{Content, Entity, Error, ErrorKind, Host, Pack, Save, Settings, Uses, Value, World};
+use fief::{Content, Entity, Error, ErrorKind, Host, Pack, Settings, Uses, Value, World};
 use fief_tests::workloads::{on_threads, printed, world_of};
-
-use crate::call::{Folder, project};
 
 const REALMS: &str = r#"
     enum Faith { old, new }

@@ -291,3 +291,19 @@ fn a_translation_has_its_variables_checked_and_completed_and_leads_to_its_event(
         "{news}"
     );
 }
+
+#[test]
+fn the_tools_work_on_the_example_games_own_pack() {
+    let pack = crate::call::project("runtime/examples/game/pack").canonicalize().unwrap();
+    let (mut editor, path) = (Editor::open(""), pack.to_str().unwrap());
+    let uri = format!("file://{}/winter.fief", path.replace(' ', "%20"));
+    let script = std::fs::read_to_string(pack.join("winter.fief")).unwrap();
+    editor.open_at(&uri, &format!("{script}fn dawn = sunshine(1)\n"));
+    let found = editor.diagnostics_at(&uri);
+    assert!(matches!(each(&found, "message")[..], [only] if only.contains("`sunshine`")), "{found}");
+    for command in ["check", "test"] {
+        editor.folder.fief(&[command, path]).succeeds();
+    }
+    assert_eq!(editor.folder.fief_with_input(&["repl", path], "sunshine(45, 1)\n").stdout, "0.5\n");
+    editor.leave();
+}

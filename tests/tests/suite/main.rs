@@ -10,6 +10,7 @@ mod data_files;
 mod dice;
 mod embedding;
 mod format;
+mod formulas;
 mod helps;
 mod hostile;
 mod keys;

@@ -2,6 +2,7 @@
 //!
 //! A `fief` block is a pack of its own, and a `fief more` block is added to the last one. Each must load without a
 //! warning, and pass its tests. A `repl` block is a transcript on that pack, whose input starts with `> `.
+//! A `wat` block is the module `formulas.wat`. A `c` or `csharp` block is a program that `.ci/c` runs.
 //! A comment `<!-- run ARGS -->` calls the command, and `<!-- pack ARGS -->` names what the blocks below start from.
 
 use std::fs;
@@ -39,6 +40,16 @@ fn check(page: &str, text: &str) {
                     "{page}: {}{}",
                     answer.stdout,
                     answer.stderr
+                );
+            }
+            "wat" => folder.write("formulas.wat", &block.join("\n")),
+            "c" | "csharp" => {
+                let built =
+                    format!("runtime/c/examples/{}", if kind == "c" { "first.c" } else { "First.cs" });
+                assert_eq!(
+                    Vec::from_iter(fs::read_to_string(project(&built)).unwrap().lines()),
+                    block,
+                    "{page}"
                 );
             }
             "repl" => {

@@ -43,6 +43,12 @@ fn scholars() {
 }
 
 #[test]
+#[cfg(feature = "wasm")]
+fn market_days() {
+    check("market_days");
+}
+
+#[test]
 fn village() {
     check("village");
 }

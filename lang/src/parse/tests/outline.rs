@@ -246,6 +246,7 @@ impl Outline for DeclKind {
                     Body::Value(value) => value.outline(),
                     Body::Block(block) => block.outline(),
                     Body::Absent => "extern".into(),
+                    Body::Module(file) => format!("from {:?}", file.text),
                 };
                 node!("fn", it.owner, it.name, it.params, tagged("->", &it.returns), body)
             }

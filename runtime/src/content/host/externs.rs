@@ -3,7 +3,7 @@
 use fief_lang::declare::{PackKind, PackSyntax};
 use fief_lang::diagnostic::{Code, Diagnostic};
 use fief_lang::qualified::bare;
-use fief_lang::syntax::{Decl, DeclKind, Function, Type, TypeKind};
+use fief_lang::syntax::{Body, Decl, DeclKind, Function, Type, TypeKind};
 use indexmap::IndexMap;
 
 const NO_ROUTINE: Code = Code("H002");
@@ -12,6 +12,10 @@ const OVERRIDDEN: Code = Code("H004");
 
 fn function(decl: &Decl) -> Option<&Function> {
     if let DeclKind::Fn(function) = &decl.kind { Some(function) } else { None }
+}
+
+fn names_routine(function: &Function) -> bool {
+    function.is_extern && !matches!(function.body, Body::Module(_))
 }
 
 fn path(function: &Function) -> String {
@@ -44,7 +48,7 @@ pub fn link(packs: &mut [PackSyntax], allows_stand_ins: bool, found: &mut Vec<Di
         let packs = packs.iter().filter(move |pack| pack.kind == kind);
         packs.flat_map(|pack| &pack.files).flat_map(|file| &file.decls)
     };
-    let externs = || decls(PackKind::Plain).filter_map(function).filter(|function| function.is_extern);
+    let externs = || decls(PackKind::Plain).filter_map(function).filter(|function| names_routine(function));
     let declared: IndexMap<_, _> = externs().map(|function| (path(function), function.name.span)).collect();
     if declared.is_empty() {
         return;
@@ -87,7 +91,7 @@ pub fn link(packs: &mut [PackSyntax], allows_stand_ins: bool, found: &mut Vec<Di
     }
     for file in packs.iter_mut().flat_map(|pack| &mut pack.files) {
         file.decls.retain(|decl| {
-            function(decl).is_none_or(|it| !it.is_extern || !routines.contains_key(&path(it)))
+            function(decl).is_none_or(|it| !names_routine(it) || !routines.contains_key(&path(it)))
         });
     }
 }

@@ -62,6 +62,8 @@ pub(super) enum Role {
     StrayData,
     /// A translation, which is read only when its language is asked for.
     Text,
+    /// WebAssembly, which is read only if an `extern` names it.
+    Module,
 }
 
 impl Role {
@@ -72,6 +74,7 @@ impl Role {
             _ if path == "pack.toml" => Some(Role::Manifest),
             _ if relative == REGISTER => Some(Role::Register),
             _ if path.ends_with(".fief") => Some(Role::Script),
+            _ if path.ends_with(".wasm") || path.ends_with(".wat") => Some(Role::Module),
             _ if path.starts_with("text/") && path.ends_with(".ftl") => Some(Role::Text),
             Some(rest) if rest.ends_with(".csv") && rest.contains('/') => Some(Role::BuriedData),
             Some(rest) if rest.ends_with(".csv") => Some(Role::Data),
@@ -85,7 +88,7 @@ impl Role {
         match self {
             Role::Manifest | Role::Script => Some(limits.script_bytes),
             Role::Data | Role::Register => Some(limits.data_bytes),
-            Role::BuriedData | Role::StrayData | Role::Text => None,
+            Role::BuriedData | Role::StrayData | Role::Text | Role::Module => None,
         }
     }
 }

@@ -8,9 +8,10 @@ use fief_lang::program::PackId;
 use fief_lang::source::{Sources, Span};
 
 use super::calendar::{Dates, set_dates};
-use super::files::{Contents, Dependency, Role};
+use super::files::{Contents, Dependency, File, Role};
 use super::manifest::{Format, Manifest};
 use super::portable::{self, composed};
+use super::unread::{Location, UnreadFile};
 use super::{
     CYCLE, DataContent, DataFile, INNER_PACK, LoadedPack, MISSING_DEPENDENCY, Pack, TOO_LARGE, TWO_MANIFESTS,
     UNKNOWN_SETTING, about_file, add_source,
@@ -135,7 +136,8 @@ impl<'a> Gathering<'a> {
             seed: manifest.seed,
             centres: manifest.centres,
             register,
-            texts: text_files(contents),
+            texts: unread_files(contents, Role::Text),
+            modules: unread_files(contents, Role::Module),
             translated_clauses: manifest.translate,
         });
         PackId::new(self.loaded.len() - 1)
@@ -204,7 +206,7 @@ fn data_files(contents: &Contents) -> Vec<DataFile> {
         Role::Data => Some((relative, DataContent::Bytes(file.bytes.clone()))),
         Role::BuriedData => Some((relative, DataContent::Buried)),
         Role::StrayData => Some((relative, DataContent::Stray)),
-        Role::Manifest | Role::Register | Role::Script | Role::Text => None,
+        Role::Manifest | Role::Register | Role::Script | Role::Text | Role::Module => None,
     });
     let refused = contents.refused.keys().filter(|relative| Role::of(relative) == Some(Role::Data));
     read.chain(refused.map(|relative| (relative, DataContent::Refused)))
@@ -246,15 +248,14 @@ fn set_formats(files: &mut [DataFile], manifest: &Manifest, found: &mut Vec<Diag
     }
 }
 
-fn text_files(contents: &Contents) -> Vec<super::TextFile> {
-    let files = contents.files.iter().filter(|(_, file)| file.role == Role::Text);
-    let file = |(relative, file): (&String, &super::files::File)| super::TextFile {
+fn unread_files(contents: &Contents, role: Role) -> Vec<UnreadFile> {
+    let file = |(relative, file): (&String, &File)| UnreadFile {
         path: contents.shown(relative),
-        stem: relative["text/".len()..relative.len() - ".ftl".len()].into(),
+        relative: relative.clone(),
         content: match &contents.home {
-            Some(home) => super::TextContent::OnDisk(home.real_path.join(relative)),
-            None => super::TextContent::Bytes(file.bytes.clone()),
+            Some(home) => Location::Disk(home.real_path.join(relative)),
+            None => Location::Memory(file.bytes.clone()),
         },
     };
-    files.map(file).collect()
+    contents.files.iter().filter(|(_, file)| file.role == role).map(file).collect()
 }

@@ -10,6 +10,7 @@ pub(crate) mod portable;
 pub(crate) mod register;
 #[cfg(test)]
 mod tests;
+mod unread;
 pub(crate) mod writing;
 
 use std::fmt;
@@ -28,6 +29,7 @@ pub(crate) use decode::{add_data, add_source, edited};
 use files::Contents;
 pub(crate) use gather::gather;
 pub(crate) use manifest::Format;
+pub(crate) use unread::UnreadFile;
 
 pub(crate) const REGISTER: &str = "keys.lock";
 
@@ -48,7 +50,7 @@ const NOT_PORTABLE: Code = Code("P012");
 /// A pack's scripts, data and manifest in memory, with those of the packs that it depends on.
 ///
 /// It does not see later changes on disk: open it again for those. Only a translation is read later, when
-/// its language is first asked for. Clones share the files.
+/// its language is first asked for, and a WebAssembly module when it is loaded. Clones share the files.
 #[derive(Clone)]
 pub struct Pack {
     /// The pack itself, and then all that it depends on.
@@ -85,25 +87,10 @@ pub(crate) struct LoadedPack {
     pub seed: Option<u64>,
     pub centres: Vec<manifest::Centre>,
     pub register: Option<Register>,
-    pub texts: Vec<TextFile>,
+    pub texts: Vec<UnreadFile>,
+    pub modules: Vec<UnreadFile>,
     /// The declared clauses that it wants translated.
     pub translated_clauses: Vec<(String, Span)>,
-}
-
-/// A file in `text/`.
-#[derive(Clone, Debug)]
-pub(crate) struct TextFile {
-    /// The path as messages show it.
-    pub path: String,
-    /// What follows `text/`, without the extension.
-    pub stem: String,
-    pub content: TextContent,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum TextContent {
-    Bytes(Arc<Vec<u8>>),
-    OnDisk(PathBuf),
 }
 
 /// A file that holds a table's rows, or looks as if it were meant to.

@@ -10,7 +10,6 @@ pub mod update;
 mod variables;
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::sync::{Arc, Mutex};
 
 use fief_lang::diagnostic::{Code, Diagnostic};
@@ -20,7 +19,7 @@ use unic_langid::LanguageIdentifier;
 
 use super::Loaded;
 use super::data::StartingData;
-use super::pack::{LoadedPack, TextContent, TextFile, about_file, add_source};
+use super::pack::{LoadedPack, UnreadFile, about_file, add_source};
 use crate::exec::Language;
 use crate::exec::blocks::lock;
 use crate::types::Diagnostics;
@@ -99,34 +98,25 @@ impl Loaded {
     }
 }
 
-impl TextFile {
-    fn bytes(&self, most: u64) -> Result<Arc<Vec<u8>>, Diagnostic> {
-        let unreadable =
-            |why: String| Diagnostic::error(UNREADABLE, format!("cannot read `{}`: {why}", self.path));
-        let too_large = || {
-            unreadable(format!("it is larger than the limit of {most} bytes"))
-                .help("move some messages to a second pack")
-        };
-        match &self.content {
-            TextContent::Bytes(bytes) if bytes.len() as u64 > most => Err(too_large()),
-            TextContent::Bytes(bytes) => Ok(bytes.clone()),
-            TextContent::OnDisk(path) => match fs::metadata(path) {
-                Ok(about) if about.len() > most => Err(too_large()),
-                // Opening a pipe would wait for ever.
-                Ok(about) if !about.is_file() => Err(unreadable("it is not a file".into())),
-                _ => fs::read(path).map(Arc::new).map_err(|error| unreadable(error.kind().to_string())),
-            },
-        }
-    }
+/// What follows `text/`, without the extension.
+fn stem(file: &UnreadFile) -> &str {
+    &file.relative["text/".len()..file.relative.len() - ".ftl".len()]
+}
+
+fn bytes(file: &UnreadFile, most: u64) -> Result<Arc<Vec<u8>>, Diagnostic> {
+    file.read(most).map_err(|why| {
+        Diagnostic::error(UNREADABLE, format!("cannot read `{}`: {why}", file.path))
+            .help("mend the file, or move some messages to a second pack")
+    })
 }
 
 impl<'a> Scripts<'a> {
-    fn files(self) -> impl Iterator<Item = (PackId, &'a TextFile)> {
+    fn files(self) -> impl Iterator<Item = (PackId, &'a UnreadFile)> {
         (0..).map(PackId).zip(self.packs).flat_map(|(id, pack)| pack.texts.iter().map(move |file| (id, file)))
     }
 
     pub fn languages(self) -> Vec<String> {
-        let tags = self.files().filter_map(|(_, file)| parse_tag(&file.stem).ok());
+        let tags = self.files().filter_map(|(_, file)| parse_tag(stem(file)).ok());
         tags.map(|tag| tag.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
@@ -139,11 +129,11 @@ impl<'a> Scripts<'a> {
     ) -> Vec<Opened> {
         let mut opened = vec![];
         for (pack, file) in self.files() {
-            let tag = parse_tag(&file.stem);
+            let tag = parse_tag(stem(file));
             if wanted.is_some_and(|wanted| !tag.as_ref().is_ok_and(|tag| covers(tag, wanted))) {
                 continue;
             }
-            match tag.and_then(|tag| Ok((tag, file.bytes(self.most_bytes)?))) {
+            match tag.and_then(|tag| Ok((tag, bytes(file, self.most_bytes)?))) {
                 Ok((tag, bytes)) => match add_source(&file.path, &bytes, sources) {
                     Ok(file) => opened.push(Opened { pack, tag, file }),
                     Err(error) => found.push(error),

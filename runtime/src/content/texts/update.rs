@@ -149,7 +149,8 @@ impl Scripts<'_> {
             .map(|(name, entry)| (catalogue.id_for(id, name, entry), source_of(&catalogue, entry)))
             .collect();
 
-        let on_disk = pack.texts.iter().find(|file| parse_tag(&file.stem).is_ok_and(|other| other == tag));
+        let on_disk =
+            pack.texts.iter().find(|file| parse_tag(super::stem(file)).is_ok_and(|other| other == tag));
         let path =
             on_disk.map_or(folder.join("text").join(format!("{tag}.ftl")), |file| file.path.clone().into());
         let mut update =
@@ -204,7 +205,8 @@ impl Scripts<'_> {
         }
         let new: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
         if new != *text {
-            let bytes = on_disk.map(|file| file.bytes(self.most_bytes)).transpose()?.unwrap_or_default();
+            let bytes =
+                on_disk.map(|file| super::bytes(file, self.most_bytes)).transpose()?.unwrap_or_default();
             let new = if bytes.contains(&b'\r') { new.replace('\n', "\r\n") } else { new };
             let whole = [(Span { file: own, start: 0, end: text.len() as u32 }, new)];
             update.bytes = edited(&bytes, encoding_rs::UTF_8, text, &whole);

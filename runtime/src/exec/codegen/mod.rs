@@ -40,7 +40,7 @@ fn obstacle_in(code: &[Instruction], is_body: bool) -> Option<&'static str> {
     (0..).zip(code).find_map(|(address, instruction)| {
         let is_in_reduction = is_body || address < end;
         match &instruction.opcode {
-            Opcode::Host(_) => return Some("it calls the host, which takes rows in batches"),
+            Opcode::Host(_) => return Some("it calls the host or a module, which takes rows in batches"),
             Opcode::Format(_) if is_in_reduction => return Some("it builds a text inside a selection"),
             Opcode::Reduce(reduction) => end = end.max(reduction.end),
             _ => {}

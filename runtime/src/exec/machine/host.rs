@@ -49,6 +49,12 @@ impl Machine<'_> {
         let place = match &host_call.routine {
             Routine::Registered(place) => *place,
             Routine::Absent(name) => return self.call_absent(name, host_call, instruction),
+            #[cfg(feature = "wasm")]
+            Routine::Formula(_, declared) => {
+                return self.call_formula(*declared, &host_call.types, instruction);
+            }
+            #[cfg(not(feature = "wasm"))]
+            Routine::Formula(..) => unreachable!("no such pack loads"),
         };
         let mut result_texts = vec![];
         let (Scratch { frame, texts, args, host_outputs, .. }, view) =
@@ -72,10 +78,7 @@ impl Machine<'_> {
             result_texts = call.result_texts;
             if let Err(message) = outcome {
                 result_texts.clear();
-                // The least of the messages is the same whichever thread comes first.
-                let mut errors = lock(&view.context.host_errors);
-                let known = errors.entry(instruction.span).or_insert_with(|| message.clone());
-                *known = message.min(std::mem::take(known));
+                view.context.note_host_error(instruction.span, message);
                 pack(frame, instruction, view, args);
                 frame.raise_in_all(instruction, FaultKind::HostFailed);
             }

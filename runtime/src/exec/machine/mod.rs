@@ -6,6 +6,8 @@
 mod amounts;
 mod buffers;
 mod compaction;
+#[cfg(feature = "wasm")]
+mod formulas;
 mod frame;
 mod groups;
 mod host;

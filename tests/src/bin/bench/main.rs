@@ -3,6 +3,7 @@
 mod compiling;
 mod contenders;
 mod event_costs;
+mod formula_costs;
 mod growth;
 mod host_costs;
 mod races;
@@ -20,14 +21,14 @@ use fief_tests::workloads::{Size, WORKLOADS, Workload};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-const SECTIONS: [&str; 9] =
-    ["layout", "store", "saves", "events", "texts", "host", "growth", "compiling", "scaling"];
+const SECTIONS: [&str; 10] =
+    ["layout", "store", "saves", "events", "texts", "host", "formulas", "growth", "compiling", "scaling"];
 
 #[derive(Parser)]
 struct Args {
     /// Workloads and sections to run [default: all but `scaling`]
     ///
-    /// The sections are `layout`; `store`, for removals, moves and variables; `saves`; `events`; `texts`; `host`; `growth`, for costs
+    /// The sections are `layout`; `store`, for removals, moves and variables; `saves`; `events`; `texts`; `host`; `formulas`; `growth`, for costs
     /// that could grow as the square; `compiling`; and `scaling`, which takes minutes. It plays the workloads that are
     /// named, or else all that it can, with ten times the rows.
     names: Vec<String>,
@@ -122,6 +123,9 @@ fn bench(args: &Args) -> Outcome {
     }
     if is_wanted("host") {
         host_costs::report(rounds)?;
+    }
+    if is_wanted("formulas") {
+        formula_costs::report(rounds)?;
     }
     if is_wanted("growth") {
         growth::report(rounds);

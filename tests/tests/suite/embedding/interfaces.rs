@@ -41,12 +41,13 @@ fn a_decision_its_choice_and_its_preview_are_data() -> Result<(), Error> {
     let mut world = world_of(&[REALMS, MORE]);
     let (all, gift) = (realms(&world), world.event("gift")?);
     let args = [("other", all[1].into())];
+    world.eval(r#"Realm[1].name = "Bree""#)?;
     assert!(world.decision(gift, all[1], &args)?.is_none());
     let checklist = |list: &[fief::Explanation]| list.iter().map(|it| it.reason.clone()).collect::<Vec<_>>();
     let closed = world.decision(gift, all[0], &args)?.unwrap();
     assert_eq!(
         (&*closed.title, checklist(&closed.conditions)),
-        ("5 for Realm[1]", vec![None, None, Some("Too grim".into())])
+        ("5 for Bree", vec![None, None, Some("Too grim".into())])
     );
     world.eval("Realm[0].mood = 70; control Realm[0]")?;
     world.fire(gift, all[0], &args)?;
