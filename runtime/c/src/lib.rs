@@ -29,3 +29,12 @@ fn the_header_is_current() {
     let kept = std::fs::read_to_string(folder.join("fief.h")).unwrap().replace("\r\n", "\n");
     assert!(kept.as_bytes() == generated, "run this test with FIEF_UPDATE_HEADER=1");
 }
+
+#[test]
+fn the_csharp_wrapper_has_every_function() {
+    let (header, wrapper) = (include_str!("../fief.h"), include_str!("../csharp/Native.cs"));
+    let declarations = header.split("\nenum FiefStatus ").skip(1);
+    let names = Vec::from_iter(declarations.filter_map(|rest| Some(rest.lines().next()?.split_once('(')?.0)));
+    assert!(names.len() > 50);
+    assert_eq!(Vec::from_iter(names.iter().filter(|name| !wrapper.contains(&format!(" {name}(")))), [&""; 0]);
+}
