@@ -2,6 +2,7 @@
 
 pub mod agreement;
 pub mod forgery;
+pub mod fuzzing;
 pub mod generator;
 pub mod oracle;
 pub mod tiers;
