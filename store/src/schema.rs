@@ -265,11 +265,6 @@ impl Schema {
         self[table].columns.iter().copied().find(|&column| self[column].name == name)
     }
 
-    /// Whether the column's cells take eight bytes, so that a kernel can work on them in place.
-    pub fn holds_words(&self, column: ColumnId) -> bool {
-        crate::cells::Width::of(&self[column], self) == crate::cells::Width::Word
-    }
-
     /// As a script writes it, without a `?`.
     pub fn type_name(&self, ty: ValueType) -> String {
         match ty {

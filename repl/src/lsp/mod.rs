@@ -23,7 +23,7 @@ use crate::failure::{Failure, Outcome};
 use workspace::Workspace;
 
 /// The files that a pack is made of.
-const WATCHED: [&str; 3] = ["**/*.{fief,csv,ftl,FIEF,CSV,FTL}", "**/pack.toml", "**/keys.lock"];
+const WATCHED: [&str; 3] = ["**/*.{fief,csv,ftl,wasm,wat,FIEF,CSV,FTL}", "**/pack.toml", "**/keys.lock"];
 
 #[derive(clap::Args)]
 pub struct Lsp {

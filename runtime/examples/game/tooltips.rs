@@ -41,6 +41,10 @@ fn value(world: &World, value: &Value) -> String {
 
 fn change(world: &World, change: &Change) -> String {
     let whose = change.entity.map_or(String::new(), |entity| format!("{}: ", world.translated_name(entity)));
+    let until = change.until.map_or(String::new(), |until| format!(" until {until}"));
+    if let (Some(member), Some(Value::Flag(is_in))) = (&change.key, &change.after) {
+        return format!("{whose}{} {}{until}", if *is_in { "gains" } else { "loses" }, value(world, member));
+    }
     let what = match change.field.as_str() {
         "Country.gold" => "gold",
         "Location.unrest" => "unrest",
@@ -52,8 +56,5 @@ fn change(world: &World, change: &Change) -> String {
         (None, Some(after)) => value(world, after),
         (None, None) => "changes".into(),
     };
-    format!(
-        "{whose}{what}{key} {how}{}",
-        change.until.map_or(String::new(), |until| format!(" until {until}"))
-    )
+    format!("{whose}{what}{key} {how}{until}")
 }

@@ -57,3 +57,9 @@ pub struct Tiers {
 
 /// What a logged line counts as beside its text, against the limit.
 pub const LINE_BYTES: usize = 32;
+
+/// In a game's debug build, Cranelift's frames are too large for a thread's own stack.
+#[cfg(any(feature = "native", feature = "wasm"))]
+fn with_compilers_stack<R>(compile: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(4 << 20, 8 << 20, compile)
+}

@@ -22,5 +22,8 @@ pub fn printed(world: &mut World, code: &str) -> String {
 }
 
 pub fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+    // A worker of another pool would take up other jobs while it waited, each deeper in its stack.
+    std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

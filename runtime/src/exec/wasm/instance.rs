@@ -47,7 +47,9 @@ impl Template {
         most_memory: usize,
     ) -> Result<Template, Failure> {
         let binary = instrumented(outline, most_memory).map_err(system)?;
-        let compiled = wasmtime::Module::new(ENGINE.as_ref().map_err(system)?, binary).map_err(system)?;
+        let engine = ENGINE.as_ref().map_err(system)?;
+        let compiled =
+            crate::exec::with_compilers_stack(|| wasmtime::Module::new(engine, binary)).map_err(system)?;
         Ok(Template {
             compiled,
             functions,

@@ -118,7 +118,7 @@ impl Batch {
 
 fn define(module: &mut JITModule, context: &mut cranelift_codegen::Context) -> Option<FuncId> {
     let id = module.declare_anonymous_function(&context.func.signature).ok()?;
-    let defined = module.define_function(id, context);
+    let defined = crate::exec::with_compilers_stack(|| module.define_function(id, context));
     debug_assert!(
         !matches!(defined, Err(cranelift_module::ModuleError::Compilation(_))),
         "{defined:?}\n{}",
