@@ -9,13 +9,13 @@ use crate::tables::Column::{Cost, Time};
 use crate::tables::Figures;
 use crate::timing::{median, medians, time, timed};
 
-const PETITION: &str = r#"event petition for Country {
+const PETITION: &str = r#"event plea for Country {
     when exists(capital)
     let town = capital
-    title "A petition from {town}"
+    title "A plea from {town}"
     asks self
     option grant "Grant it" { when gold >= 1; gold -= 1; town.unrest -= 0.1; gain(ModifierKind.rejoicing) }
-    option delay "Put it off" { one_of { 1 => { town.unrest += 0.05 }, 2 => { fire petition on self after 1 month } } }
+    option delay "Put it off" { one_of { 1 => { town.unrest += 0.05 }, 2 => { fire plea on self after 1 month } } }
     option refuse "Refuse" { town.unrest += 0.2; log "{name} turns {town} away." }
 }"#;
 
@@ -35,7 +35,7 @@ pub fn report(rounds: u16) -> crate::Outcome {
         |name, [this, beside, ratio]: [f64; 3]| figures.add(name, [1e3 * this, 1e3 * beside, ratio]);
     on_threads(1, || {
         (0..40).for_each(|_| world.step());
-        let (france, petition) = (world.entity(world.table("Country")?, "france")?, world.event("petition")?);
+        let (france, plea) = (world.entity(world.table("Country")?, "france")?, world.event("plea")?);
         let query = world.prepare(&[("c", "Country")], "c.gold")?;
         add(
             "a prepared query of one cell, beside `value`",
@@ -46,12 +46,12 @@ pub fn report(rounds: u16) -> crate::Outcome {
                 (asked / 1000.0, time(99, || drop(world.value("Country.france.gold").unwrap())))
             }),
         );
-        assert_eq!(world.preview_tree(petition, france, &[])?.parts.len(), 4);
+        assert_eq!(world.preview_tree(plea, france, &[])?.parts.len(), 4);
         add(
             "a preview of three options, beside `why`",
             medians(rounds, || {
-                let previewed = time(99, || drop(world.preview_tree(petition, france, &[]).unwrap()));
-                (previewed, time(99, || drop(world.why(petition, france, &[]).unwrap())))
+                let previewed = time(99, || drop(world.preview_tree(plea, france, &[]).unwrap()));
+                (previewed, time(99, || drop(world.why(plea, france, &[]).unwrap())))
             }),
         );
         let mut copy = world.clone();
