@@ -24,14 +24,9 @@ use crate::source::Span;
 
 id!(
     /// A pack's place in the order of loading.
+    #[derive(Default)]
     PackId
 );
-
-impl Default for PackId {
-    fn default() -> PackId {
-        PackId(0)
-    }
-}
 
 impl PackId {
     /// Stands for the REPL and the host, which see the names of every pack.

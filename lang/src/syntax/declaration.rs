@@ -14,7 +14,6 @@ pub struct Decl {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "declarations are few, and boxes would clutter every match")]
 pub enum DeclKind {
     Table(Table),
     Relation(Relation),

@@ -4,7 +4,6 @@
 //!
 //! Every function may be given null or a stale handle. Any other pointer must be good for its type and count.
 
-#![expect(clippy::missing_safety_doc, reason = "it is the same for all, and is said above")]
 #![expect(unsafe_op_in_unsafe_fn, reason = "each function only passes its caller's promise on")]
 
 mod cells;

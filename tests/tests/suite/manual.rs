@@ -42,7 +42,7 @@ fn check(page: &str, text: &str) {
                     answer.stderr
                 );
             }
-            "wat" => folder.write("formulas.wat", &block.join("\n")),
+            "wat" => folder.write("formulas.wat", block.join("\n")),
             "c" | "csharp" => {
                 let built =
                     format!("runtime/c/examples/{}", if kind == "c" { "first.c" } else { "First.cs" });

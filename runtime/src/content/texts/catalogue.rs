@@ -145,12 +145,11 @@ impl<'a> Catalogue<'a> {
                 Role::Log => by_words("log"),
                 Role::Passed => by_words("words"),
             };
-            if matches!(phrase.role, Role::Title | Role::Text | Role::Label(_) | Role::Clause(..)) {
-                if let count @ 2.. =
+            if matches!(phrase.role, Role::Title | Role::Text | Role::Label(_) | Role::Clause(..))
+                && let count @ 2.. =
                     *counts.entry((phrase.owner, id.clone())).and_modify(|count| *count += 1).or_insert(1)
-                {
-                    id += &format!("-{count}");
-                }
+            {
+                id += &format!("-{count}");
             }
             self.add(id, Subject::Phrase(span, phrase), namer, writer);
         }

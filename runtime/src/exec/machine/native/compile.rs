@@ -118,9 +118,11 @@ impl Batch {
 
 fn define(module: &mut JITModule, context: &mut cranelift_codegen::Context) -> Option<FuncId> {
     let id = module.declare_anonymous_function(&context.func.signature).ok()?;
-    let defined = crate::exec::with_compilers_stack(|| module.define_function(id, context));
+    let defined = crate::exec::with_compilers_stack(|| module.define_function(id, context).map_err(Box::new));
     debug_assert!(
-        !matches!(defined, Err(cranelift_module::ModuleError::Compilation(_))),
+        !defined
+            .as_ref()
+            .is_err_and(|error| matches!(**error, cranelift_module::ModuleError::Compilation(_))),
         "{defined:?}\n{}",
         context.func
     );
