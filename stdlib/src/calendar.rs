@@ -7,10 +7,10 @@ use fief_store::Word;
 
 use crate::{FaultKind, Outcome};
 
-const DAYS_IN_400_YEARS: u32 = 146_097;
+pub const DAYS_IN_400_YEARS: u32 = 146_097;
 /// The Gregorian sums count from 1 March of the year -10,000, which puts each leap day last in its year.
-const FIRST_MARCH: i64 = -10_000;
-const DAYS_FROM_MARCH: i64 = 306 + 25 * DAYS_IN_400_YEARS as i64;
+pub const FIRST_MARCH: i64 = -10_000;
+pub const DAYS_FROM_MARCH: i64 = 306 + 25 * DAYS_IN_400_YEARS as i64;
 
 /// Days since 0001-01-01.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -9,7 +9,7 @@ use crate::side::{KeyOrder, Slot};
 use crate::{Entity, Seats, Shape, Store, ValueType, VariableId, Word};
 
 /// A list up to this long is simply scanned.
-const LONGEST_SCANNED: usize = 64;
+pub const LONGEST_SCANNED: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Absent {

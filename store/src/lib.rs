@@ -43,6 +43,7 @@ mod timers;
 mod variables;
 mod verify;
 
+pub use absentees::LONGEST_SCANNED;
 pub use agenda::{Agenda, Entry, Lane, Ticket};
 pub use calendar::{Calendar, Months};
 pub use cells::{Cell, Cells, CellsMut, Width};

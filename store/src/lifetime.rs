@@ -3,7 +3,9 @@
 use crate::index::ALL_BUCKETS;
 use crate::journal::Undo;
 use crate::store::too_large;
-use crate::{ColumnId, Entity, MAX_ROWS, OnRemoval, Row, Store, StoreError, TableId, Word};
+use crate::{
+    CHUNK_ROWS, Column, ColumnId, Entity, MAX_ROWS, OnRemoval, Row, Store, StoreError, TableId, Word,
+};
 
 impl Store {
     /// Seats a new row on the lowest free seat. Cells that are not given hold their zero value, clamped.
@@ -24,15 +26,17 @@ impl Store {
         }
 
         let state = &mut self.tables[table.index()];
+        let is_appended = row.0 >= state.seats.rows();
         let entity = state.seats.take(seat, row);
         state.last_spawn = entity;
         self.journal.push(Undo::Spawn { table, entity, was_changed: state.changed.contains(row.0) });
-        state.changed.set(row.0);
-        self.fit_columns(table);
-        self.fill_row(table, row, |store, column| store.schema[column].bounds.clamp(0));
+        if is_appended {
+            self.fit_columns(table);
+        }
+        self.fill_row(table, row, |column| column.bounds.clamp(0));
         for &(column, value) in cells {
             if self.schema[column].table == table {
-                self.write(column, row, self.admit(column, value));
+                self.region.set(column, row, self.admit(column, value));
             }
         }
         self.orient(table, row);
@@ -119,11 +123,15 @@ impl Store {
         }
     }
 
-    fn fill_row(&mut self, table: TableId, row: Row, value: impl Fn(&Store, ColumnId) -> Word) {
-        for place in 0..self.schema[table].columns.len() {
-            let column = self.schema[table].columns[place];
-            self.write(column, row, value(self, column));
+    /// Writes and marks all its cells.
+    #[inline]
+    fn fill_row(&mut self, table: TableId, row: Row, value: impl Fn(&Column) -> Word) {
+        let (schema, region, columns) = (&*self.schema, &mut self.region, &mut self.columns[..]);
+        for &column in &schema[table].columns {
+            region.set(column, row, value(&schema[column]));
+            columns[column.index()].changed.set(row.0 / CHUNK_ROWS);
         }
+        self.tables[table.index()].changed.set(row.0);
     }
 
     /// Puts the lower seat first in each pair of a symmetric relation that is being loaded.
@@ -133,11 +141,12 @@ impl Store {
         }
     }
 
+    #[inline]
     fn orient(&mut self, table: TableId, row: Row) {
         let Some(relation) = self.schema[table].relation().filter(|relation| relation.symmetric) else {
             return;
         };
-        let [from, to] = [relation.from, relation.to].map(|end| Entity(self.cells(end).get(row)));
+        let [from, to] = [relation.from, relation.to].map(|end| Entity(self.region.get(end, row)));
         if from.seat() > to.seat() {
             self.write(relation.from, row, to.0);
             self.write(relation.to, row, from.0);
@@ -161,10 +170,12 @@ impl Store {
     /// Turns the entity's row into a hole, which it gives, and drops all that depends on it.
     fn unseat(&mut self, table: TableId, entity: Entity) -> Option<Row> {
         let row = self.seats(table).row_of(entity).filter(|_| self.schema[table].dynamic)?;
-        self.start_leaving(table, entity);
+        if self.seats(table).row_is_present(row) {
+            self.start_leaving(table, entity);
+        }
         self.for_each_index(table, row, |_, index, bucket, member| index.unfile(bucket, member));
         // A hole holds zeros, so that a column's bytes do not depend on who was there.
-        self.fill_row(table, row, |_, _| 0);
+        self.fill_row(table, row, |_| 0);
         self.tables[table.index()].seats.vacate(entity.seat(), row);
         if self.side.drop_owner(table, entity.seat()) {
             // The seat's next occupant must not find what was known of its lists.

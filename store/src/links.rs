@@ -183,12 +183,16 @@ impl Store {
     }
 
     /// Visits the index of each of the table's links, with the bucket that the row's link gives.
+    #[inline]
     pub(crate) fn for_each_index(
         &mut self,
         table: TableId,
         row: Row,
         mut visit: impl FnMut(ColumnId, &mut Index, u32, Member),
     ) {
+        if self.tables[table.index()].outgoing.is_empty() {
+            return;
+        }
         let member = self.member_at(table, row);
         for &link in &self.tables[table.index()].outgoing {
             let bucket = self.bucket_at(link, row);

@@ -1,5 +1,6 @@
 //! A sorted map that keeps its buffers, so that one of steady size allocates nothing.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 const LEAF_ENTRIES: usize = 256;
@@ -7,11 +8,11 @@ const LEAF_ENTRIES: usize = 256;
 /// Sorted entries, cut into leaves that are short enough to shift.
 #[derive(Clone, Debug)]
 pub(crate) struct Ordered<K, V = ()> {
-    /// None of them is empty.
-    leaves: Vec<Vec<(K, V)>>,
+    /// None of them is empty. Timers and agendas take from the front.
+    leaves: Vec<VecDeque<(K, V)>>,
     /// A key for each leaf but the first: above all before the leaf, and not above any in it.
     fences: Vec<K>,
-    spare: Vec<Vec<(K, V)>>,
+    spare: Vec<VecDeque<(K, V)>>,
     len: usize,
 }
 
@@ -59,11 +60,9 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
     #[inline]
     pub fn range(&self, keys: Range<K>) -> impl Iterator<Item = &(K, V)> {
         let (leaf, Ok(place) | Err(place)) = self.find(keys.start);
-        let (first, later) = match self.leaves[leaf..].split_first() {
-            Some((first, later)) => (&first[place..], later),
-            None => Default::default(),
-        };
-        first.iter().chain(later.iter().flatten()).take_while(move |entry| entry.0 < keys.end)
+        let mut leaves = self.leaves[leaf..].iter();
+        let first = leaves.next().map(|first| first.range(place..)).unwrap_or_default();
+        first.chain(leaves.flatten()).take_while(move |entry| entry.0 < keys.end)
     }
 
     /// Gives the value that the key had.
@@ -72,7 +71,7 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
         if let Some(last) =
             self.leaves.last_mut().filter(|last| last.len() < LEAF_ENTRIES && last[last.len() - 1].0 < key)
         {
-            last.push((key, value));
+            last.push_back((key, value));
             self.len += 1;
             return None;
         }
@@ -90,7 +89,7 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
             let mut upper = self.spare.pop().unwrap_or_default();
             upper.reserve_exact(LEAF_ENTRIES);
             upper.extend(self.leaves[leaf].drain(cut..));
-            self.fences.insert(leaf, upper.first().map_or(key, |entry| entry.0));
+            self.fences.insert(leaf, upper.front().map_or(key, |entry| entry.0));
             self.leaves.insert(leaf + 1, upper);
             if appending || place > cut {
                 (leaf, place) = (leaf + 1, place - cut);
@@ -103,10 +102,10 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
 
     pub fn remove(&mut self, key: K) -> Option<V> {
         let (leaf, Ok(place)) = self.find(key) else { return None };
-        let (_, value) = self.leaves[leaf].remove(place);
+        let (_, value) = self.leaves[leaf].remove(place)?;
         self.len -= 1;
         let length = self.leaves[leaf].len();
-        let fits = |other: &Vec<(K, V)>| length == 0 || length + other.len() <= LEAF_ENTRIES / 2;
+        let fits = |other: &VecDeque<(K, V)>| length == 0 || length + other.len() <= LEAF_ENTRIES / 2;
         if leaf > 0 && fits(&self.leaves[leaf - 1]) {
             self.join_next(leaf - 1);
         } else if self.leaves.get(leaf + 1).is_some_and(fits) {
@@ -131,16 +130,16 @@ impl<K: Copy + Ord, V> Ordered<K, V> {
     }
 
     pub fn clear(&mut self) {
-        self.leaves.iter_mut().for_each(Vec::clear);
+        self.leaves.iter_mut().for_each(VecDeque::clear);
         self.spare.append(&mut self.leaves);
         self.fences.clear();
         self.len = 0;
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let entries: usize = self.leaves.iter().chain(&self.spare).map(Vec::capacity).sum();
+        let entries: usize = self.leaves.iter().chain(&self.spare).map(VecDeque::capacity).sum();
         entries * size_of::<(K, V)>()
-            + (self.leaves.capacity() + self.spare.capacity()) * size_of::<Vec<(K, V)>>()
+            + (self.leaves.capacity() + self.spare.capacity()) * size_of::<VecDeque<(K, V)>>()
             + self.fences.capacity() * size_of::<K>()
     }
 }

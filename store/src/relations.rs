@@ -54,9 +54,9 @@ impl Edges {
 
 /// A relation's far ends as they lie in memory, by the near end's seat. The slices may stop short of the last seats.
 pub enum Ends<'a> {
-    /// `far` holds entities.
-    Fixed { starts: &'a [u32], far: &'a [u32] },
-    /// The keys are seats, whose occupants may be leaving.
+    /// `far` holds entities, and `pairs` the seat of the pair with each.
+    Fixed { starts: &'a [u32], far: &'a [u32], pairs: &'a [Seat] },
+    /// The keys are seats, whose occupants may be leaving, and the values those of the pairs.
     Changing { pieces: &'a [Piece], far: &'a [Item<u32, u32>] },
 }
 
@@ -169,7 +169,7 @@ impl Store {
     pub fn ends(&self, table: TableId, end: End) -> Option<Ends<'_>> {
         let (relation, pairs) = self.pairs(table)?;
         Some(match &pairs.sides[seen_from(relation, end).0] {
-            Side::Packed { starts, far, .. } => Ends::Fixed { starts, far },
+            Side::Packed { starts, far, pairs } => Ends::Fixed { starts, far, pairs },
             Side::Changing(edges) => Ends::Changing { pieces: &edges.pieces, far: edges.pool.items() },
         })
     }
@@ -188,8 +188,9 @@ impl Store {
         relation.is_some_and(|relation| column == relation.from || column == relation.to)
     }
 
+    #[inline]
     pub(crate) fn add_pair(&mut self, table: TableId, row: Row) {
-        if self.is_paired(table, row) {
+        if self.tables[table.index()].pairs.is_some() && self.is_paired(table, row) {
             self.change_edges(table, row, Edges::insert);
         }
     }
@@ -234,7 +235,7 @@ impl Store {
     }
 
     fn is_paired(&self, table: TableId, row: Row) -> bool {
-        let resolves = |end| self.end_seat(end, Entity(self.cells(end).get(row))).is_some();
+        let resolves = |end| self.end_seat(end, Entity(self.region.get(end, row))).is_some();
         self.schema[table].relation().is_some_and(|relation| resolves(relation.from) && resolves(relation.to))
             && self.seats(table).row_is_present(row)
     }
@@ -246,7 +247,7 @@ impl Store {
 
     fn edges(&self, table: TableId, row: Row) -> [Option<Edge>; 2] {
         let Some(relation) = self.schema[table].relation() else { return [None; 2] };
-        let [from, to] = [relation.from, relation.to].map(|end| Entity(self.cells(end).get(row)).seat().0);
+        let [from, to] = [relation.from, relation.to].map(|end| Entity(self.region.get(end, row)).seat().0);
         let pair = self.seats(table).seat_at(row);
         let back = Edge { side: usize::from(!relation.symmetric), near: to, far: from, pair };
         [

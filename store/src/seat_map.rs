@@ -31,7 +31,10 @@ impl Node {
 
     #[inline(always)]
     fn rank(self, bit: u32) -> usize {
-        (self.bits & !(!0 << (bit % 64))).count_ones() as usize
+        // The x86 that every build must run on has no instruction that counts bits, and many nodes are full.
+        let before =
+            if self.bits == u64::MAX { bit % 64 } else { (self.bits & !(!0 << (bit % 64))).count_ones() };
+        before as usize
     }
 
     #[inline(always)]

@@ -137,6 +137,17 @@ impl Store {
         self.side.holdings(variable)
     }
 
+    /// For a writer that changes held values where they lie, so that copies learn of it.
+    pub fn note_written(&mut self, variable: VariableId) {
+        self.side.note_written(variable);
+    }
+
+    /// Whether any of its values, members or entries will run out.
+    #[inline]
+    pub fn has_timers(&self, variable: VariableId) -> bool {
+        self.side.has_timers(variable)
+    }
+
     /// How many owners have it set.
     #[inline]
     pub fn holder_count(&self, variable: VariableId) -> usize {

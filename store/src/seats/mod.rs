@@ -1,9 +1,7 @@
 //! Who sits where in a table: generations, holes, leaving rows, and the map between seats and rows.
 
+mod free;
 mod occupancy;
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use bytemuck::allocation::try_zeroed_vec;
 use indexmap::IndexSet;
@@ -13,6 +11,7 @@ pub use occupancy::Occupancy;
 use crate::bits::{Bits, ones};
 use crate::shuffle::Shuffle;
 use crate::{Entity, Row, Seat, Table};
+use free::FreeSeats;
 
 /// The most rows, and the most seats, that a table can have.
 pub const MAX_ROWS: u32 = 1 << 30;
@@ -42,7 +41,7 @@ pub struct Seats {
     live: Bits,
     /// By row: live and not leaving.
     present: Bits,
-    free: BinaryHeap<Reverse<u32>>,
+    free: FreeSeats,
     /// Whether the two maps are in use. Until then a row is its seat.
     mapped: bool,
     row_by_seat: Vec<u32>,
@@ -91,7 +90,7 @@ impl Seats {
 
     /// It changes whenever a row starts or stops leaving, or is removed.
     #[inline]
-    pub(crate) fn departures(&self) -> u64 {
+    pub fn departures(&self) -> u64 {
         self.departures
     }
 
@@ -219,8 +218,8 @@ impl Seats {
 
     /// The seat and the row that the next spawn takes. A grouped table's new rows wait at its end.
     pub(crate) fn next_place(&self, grouped: bool) -> (Seat, Row) {
-        let seat = self.free.peek().map_or(self.seat_count, |lowest| lowest.0);
-        (Seat(seat), Row(if grouped { self.rows } else { seat }))
+        let seat = self.free.lowest().unwrap_or(Seat(self.seat_count));
+        (seat, Row(if grouped { self.rows } else { seat.0 }))
     }
 
     /// Takes the place that [`Seats::next_place`] gave.
@@ -228,7 +227,7 @@ impl Seats {
         if seat.0 != row.0 {
             self.start_mapping();
         }
-        if self.free.pop().is_some() {
+        if self.free.take_lowest().is_some() {
             self.generations[seat.index()] += 1;
         } else {
             self.generations.push(0);
@@ -261,10 +260,13 @@ impl Seats {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let lists =
-            self.generations.len() + self.free.len() + self.row_by_seat.len() + self.seat_by_row.len();
+        let lists = self.generations.len() + self.row_by_seat.len() + self.seat_by_row.len();
         let originals = 3 * size_of::<Entity>() * self.originals.len();
-        lists * size_of::<u32>() + self.live.heap_bytes() + self.present.heap_bytes() + originals
+        lists * size_of::<u32>()
+            + self.live.heap_bytes()
+            + self.present.heap_bytes()
+            + self.free.heap_bytes()
+            + originals
     }
 
     /// Makes a hole of a leaving row.
@@ -280,7 +282,7 @@ impl Seats {
     /// Offers a vacated seat again, unless its generation would wrap.
     pub(crate) fn release(&mut self, seat: Seat) {
         if self.generations[seat.index()] < u32::MAX {
-            self.free.push(Reverse(seat.0));
+            self.free.insert(seat);
         }
     }
 

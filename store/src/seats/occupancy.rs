@@ -95,7 +95,7 @@ impl Seats {
 
     /// A grouped table's free seats have no row to be hashed with.
     pub(crate) fn hash_of_free(&self, is_grouped: bool) -> u64 {
-        let free = self.free.iter().take_while(|_| is_grouped).map(|seat| self.last_occupant(Seat(seat.0)));
+        let free = self.free.iter().take_while(|_| is_grouped).map(|seat| self.last_occupant(seat));
         free.map(|entity| XxHash3_64::oneshot(bytes_of(&entity.0)))
             .fold(self.seat_count.into(), u64::wrapping_add)
     }

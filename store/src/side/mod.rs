@@ -192,6 +192,10 @@ impl SideStore {
         self.variables[variable.index()].is_same(&other.variables[variable.index()])
     }
 
+    pub fn note_written(&mut self, variable: VariableId) {
+        _ = &mut *self.variables[variable.index()];
+    }
+
     pub fn new(schema: &Schema) -> SideStore {
         let mut used = vec![Stamped::<Used>::default(); schema.tables.len()];
         let variables = (0..).map(VariableId).zip(&schema.variables).map(|(id, variable)| {
@@ -238,7 +242,9 @@ impl SideStore {
     #[inline]
     pub fn single(&self, slot: Slot) -> Option<Word> {
         match self.holdings(slot.variable) {
-            Holdings::Flags(flags) => flags.get(slot.seat).map(|()| 1),
+            Holdings::Flags(flags) => {
+                (flags.bits_from(slot.seat / 64 * 64) >> (slot.seat % 64) & 1 != 0).then_some(1)
+            }
             Holdings::Values(values) => values.get(slot.seat),
             _ => None,
         }

@@ -19,7 +19,18 @@ impl SideStore {
     }
 
     #[inline]
+    pub fn has_timers(&self, variable: VariableId) -> bool {
+        !self.variables[variable.index()].dates.is_empty() || self.has_timed_entries(variable)
+    }
+
+    #[inline]
     pub fn set_timer(&mut self, slot: Slot, date: Option<Word>) {
+        if date.is_some() || !self.variables[slot.variable.index()].dates.is_empty() {
+            self.change_timer(slot, date);
+        }
+    }
+
+    fn change_timer(&mut self, slot: Slot, date: Option<Word>) {
         let dates = &mut self.variables[slot.variable.index()].dates;
         let Some(date) = date.map(|date| date as Day) else {
             self.timers.running -= usize::from(dates.remove(slot.seat).is_some());
