@@ -189,7 +189,7 @@ impl State {
         let (shape, store) = (self.store.schema()[map].shape, &mut self.store);
         let is_number = matches!(shape.value(), ValueType::Int | ValueType::Num);
         let may_end_timer = combine.is_none() && store.has_timed_entries(map);
-        if !is_number || shape.key() == ValueType::Text || may_end_timer || !self.watches.is_empty() {
+        if !is_number || may_end_timer || !self.watches.is_empty() {
             return 0;
         }
         let is_num = shape.value() == ValueType::Num;

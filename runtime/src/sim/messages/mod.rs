@@ -25,10 +25,13 @@ pub struct Deliveries {
     pending: IndexMap<Target, Pending, foldhash::fast::FixedState>,
     /// Which of them have messages in this stage.
     open: Vec<usize>,
+    /// By `SentId`: which of them the letters of the outbox at hand go to.
+    by_sent: Vec<Option<usize>>,
 }
 
 impl Deliveries {
-    fn open(&mut self, target: Target, store: &Store) -> &mut Pending {
+    /// Gives its position.
+    fn open(&mut self, target: Target, store: &Store) -> usize {
         let entry = self.pending.entry(target);
         let index = entry.index();
         let pending = entry.or_default();
@@ -43,11 +46,9 @@ impl Deliveries {
                 }
             }
         }
-        pending
+        index
     }
-}
 
-impl Deliveries {
     /// Delivers the messages of a stage's rules. `mail` is by `RuleId`.
     pub fn deliver(&mut self, play: &mut Play, rules: &[RuleId], mail: &[Mail]) {
         for &rule in rules {
@@ -70,7 +71,8 @@ impl Deliveries {
             let Sent { kind: SentKind::Amount(addition), span, .. } = code[sent] else { continue };
             let (target, sign) =
                 (addition.target, Sign { number: addition.number, subtracts: addition.subtracts });
-            let (pending, state) = (self.open(target, &play.state.store), &mut *play.state);
+            let index = self.open(target, &play.state.store);
+            let (pending, state) = (&mut self.pending[index], &mut *play.state);
             let mut done = 0;
             while done < owners.len() {
                 if let Target::Column(column) = target {
@@ -85,7 +87,7 @@ impl Deliveries {
                 let Some((&seat, &amount)) = owners.get(done).zip(amounts.get(done)) else { break };
                 done += 1;
                 if pending
-                    .cell(target, seat, &state.store)
+                    .cell(target, seat, &state.store, true)
                     .is_some_and(|cell| !pending.add(cell, amount, sign, span))
                 {
                     let owner = owner_at(&state.store, target, seat);
@@ -97,13 +99,18 @@ impl Deliveries {
     }
 
     fn take_letters(&mut self, play: &mut Play, rule: RuleId, outbox: &Outbox) {
+        self.by_sent.clear();
+        self.by_sent.resize(play.content.compiled[rule].kernel().sent.len(), None);
         let mut next = 0;
         while let Some(letter) = outbox.letters.get(next) {
             let (kind, args, origin) = opened(play.content, rule, outbox, letter);
             next += 1;
             match *kind {
                 SentKind::Message(Effect::Write { target, combine }) => {
-                    let pending = self.open(target, &play.state.store);
+                    let index = self.by_sent[letter.sent.index()]
+                        .unwrap_or_else(|| self.open(target, &play.state.store));
+                    self.by_sent[letter.sent.index()] = Some(index);
+                    let pending = &mut self.pending[index];
                     write_pending(play.state, pending, target, combine, args, origin);
                     tell_watches(play, pending, target, origin.span);
                 }
@@ -187,16 +194,19 @@ fn write_pending(
     if is_lost(state, target, value, origin) {
         return;
     }
-    let Some(cell) = pending.cell(target, Entity(args[0]).seat(), &state.store) else { return };
-    let owner = owner_at(&state.store, target, Entity(args[0]).seat());
+    let seat = Entity(args[0]).seat();
+    let Some(cell) = pending.cell(target, seat, &state.store, combine.is_some()) else { return };
+    let raise = |state: &mut State, span, kind| {
+        raise_for_owner(state, span, kind, target, owner_at(&state.store, target, seat))
+    };
     if let Some((number, subtracts)) = combine.and_then(as_addition) {
         if !pending.add(cell, value, Sign { number, subtracts }, span) {
-            raise_for_owner(state, span, FaultKind::StoredNotFinite, target, owner);
+            raise(state, span, FaultKind::StoredNotFinite);
         }
         return;
     }
     if let Some(overflow) = pending.close_sum(cell).filter(|_| combine.is_some()) {
-        raise_for_owner(state, overflow, FaultKind::IntOverflow, target, owner);
+        raise(state, overflow, FaultKind::IntOverflow);
     }
     let held = &mut pending.values[cell as usize];
     let (new, fault) = combined(*held, combine, value, ty);

@@ -47,12 +47,12 @@ pub fn owner_at(store: &Store, target: Target, seat: Seat) -> Entity {
 }
 
 impl Pending {
-    /// An owner's cell, which starts with the stored value.
+    /// An owner's cell. It starts with the stored value if that `is_needed`, and is otherwise to be overwritten.
     #[inline(always)]
-    pub fn cell(&mut self, target: Target, seat: Seat, store: &Store) -> Option<u32> {
+    pub fn cell(&mut self, target: Target, seat: Seat, store: &Store, is_needed: bool) -> Option<u32> {
         match self.is_open.get(seat.index() / 64) {
             Some(bits) if bits >> (seat.0 % 64) & 1 != 0 => Some(seat.0),
-            _ => self.find_cell(target, seat, store),
+            _ => self.find_cell(target, seat, store, is_needed),
         }
     }
 
@@ -79,7 +79,7 @@ impl Pending {
     }
 
     #[inline(always)]
-    fn find_cell(&mut self, target: Target, seat: Seat, store: &Store) -> Option<u32> {
+    fn find_cell(&mut self, target: Target, seat: Seat, store: &Store, is_needed: bool) -> Option<u32> {
         let cell = match target {
             Target::Column(_) => {
                 *self.is_open.get_mut(seat.index() / 64)? |= 1 << (seat.0 % 64);
@@ -99,7 +99,9 @@ impl Pending {
             }
         };
         let owner = owner_at(store, target, seat);
-        self.values[cell as usize] = crate::exec::read(store, target, owner);
+        if is_needed {
+            self.values[cell as usize] = crate::exec::read(store, target, owner);
+        }
         self.open.push((cell, owner));
         Some(cell)
     }
