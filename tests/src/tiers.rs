@@ -29,20 +29,22 @@ pub fn compare(packs: &[Pack], days: usize, seed: u64) -> Result<Option<String>,
         on_threads(threads, || {
             let mut world = World::new(&content, &settings(seed, compiles_from.is_none()))?;
             seat_players(&mut world, internals::program(&content).schema());
-            let mut account = Account::new();
+            let (mut account, mut copy) = (Account::new(), world.clone());
             for day in 0..days {
                 if compiles_from == Some(day) {
                     internals::compile_all(&mut world);
                 }
                 world.step();
+                copy.clone_from(&world);
                 let mut facts = machines_account(&mut world, internals::program(&content).schema());
                 facts.extend(world.faults().map(|fault| Fact::Line(format!("{fault:?}"))));
                 facts.push(Fact::Line(format!("fingerprint {:x}", world.fingerprint())));
                 account.extend(facts);
             }
+            let marked = world.fingerprint();
             assert_eq!(
-                world.fingerprint(),
-                internals::full_fingerprint(&mut world),
+                [&mut world, &mut copy].map(internals::full_fingerprint),
+                [marked; 2],
                 "a change is not marked"
             );
             Ok::<_, Diagnostics>((account, content))

@@ -62,6 +62,11 @@ pub fn compile_all_in_every_world() {
     IS_EAGER.store(true, Ordering::Relaxed);
 }
 
+/// Waits for the kernel that is being compiled in the background.
+pub fn finish_compiling(world: &World) {
+    world.game.state.context.code.finish_compiling();
+}
+
 /// Whether this processor gets code for four rows at a time.
 #[cfg(feature = "native")]
 pub fn has_vector_code() -> bool {

@@ -62,6 +62,21 @@ fn it_rounds_as_the_interpreter_does_and_marks_what_it_changes() {
     });
 }
 
+#[test]
+fn members_that_die_and_dates_agree_with_the_oracle_and_under_limits() {
+    let court =
+        |kind, grain| include_str!("../../oracle/courts.fief").replace("KIND", kind).replace("GRAIN", grain);
+    let dates = include_str!("../../oracle/dates.fief").to_string();
+    [court("", "0.125"), court("grouped by port", "0.125"), dates].into_par_iter().for_each(|script| {
+        assert_eq!(compare(&[Pack::from_script("court", &script)], 4, &Setup::some(0)).unwrap(), None);
+    });
+    // The odd ones have tight limits.
+    [0, 1, 3, 7, 9, 11, 15].into_par_iter().for_each(|seed| {
+        let pack = Pack::from_script("court", &court(["", "grouped by port"][seed as usize / 8], "0.1"));
+        assert_eq!(fief_tests::tiers::compare(&[pack], 4, seed).unwrap(), None, "{seed}");
+    });
+}
+
 fn tiers_after_a_week(workload: &str, name: &str, settings: &Settings) -> Tiers {
     let mut world = World::new(&Workload::named(workload).content(Size::Tenth), settings).unwrap();
     (0..7).for_each(|_| world.step());
@@ -103,14 +118,35 @@ fn a_setting_turns_it_off_and_cold_code_gets_none() {
 #[test]
 #[cfg(feature = "native")]
 fn explain_says_what_is_never_compiled() {
-    let stores: String = (0..700).map(|n| format!("gold = gold * 0.5 + {n}\n")).collect();
+    let stores: String = (0..800).map(|n| format!("gold = gold * 0.5 + {n}\n")).collect();
     let script = format!(
         "table Town rows 3 {{ gold: num }}\nrule long for Town {{\n{stores}}}\nrule short for Town {{ gold += 1 }}"
     );
     let content = fief::Content::load(&[Pack::from_script("towns", &script)]).unwrap();
-    let note = "always interpreted, since it has more than 600 instructions";
+    let note = "always interpreted, since it has more than 3000 instructions";
     assert!(content.explain(Some("long")).unwrap().contains(note));
     assert!(!content.explain(Some("short")).unwrap().contains("interpreted"));
+}
+
+#[test]
+#[cfg(feature = "native")]
+fn a_long_event_is_compiled_in_the_background_with_the_same_results() {
+    let steps: String = (0..150).map(|n| format!("if gold mod {} == 1 {{ gold += {n} }}\n", n + 2)).collect();
+    let script = format!(
+        "table Town rows 2000 {{ gold: int = seat }}\nevent long for Town every day {{ do {{\n{steps}}} }}"
+    );
+    let content = fief::Content::load(&[Pack::from_script("towns", &script)]).unwrap();
+    let [compiled, interpreted] = [false, true].map(|interpret| {
+        let mut settings = Settings::default();
+        settings.interpret = interpret;
+        let mut world = World::new(&content, &settings).unwrap();
+        world.step();
+        internals::finish_compiling(&world);
+        (0..2).for_each(|_| world.step());
+        assert_eq!(internals::tiers(&world, "long").unwrap().has_scalar_code, !interpret);
+        world.fingerprint()
+    });
+    assert_eq!(compiled, interpreted);
 }
 
 /// No page of this process may be both, whatever the other tests have compiled.

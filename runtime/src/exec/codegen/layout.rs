@@ -46,9 +46,11 @@ pub mod slot {
     pub const BEGUN: usize = 16;
     /// An event's routine has its owners in place of lanes. This is the position of the one at hand.
     pub const OWNER: usize = 17;
+    /// `TURNS` and `SLOW_TURNS` together, as they were when that one's began to count.
+    pub const OWNERS_TURNS: usize = 18;
     /// For a helper: the lane, its results and its arguments.
-    pub const LANE: usize = 18;
-    pub const RESULTS: usize = 19;
+    pub const LANE: usize = 19;
+    pub const RESULTS: usize = 20;
     pub const ARGS: usize = RESULTS + 4;
     pub const BINDINGS: usize = ARGS + super::MOST_ARGS;
 }
@@ -93,6 +95,10 @@ pub enum Buffer {
     Letters,
 }
 
+/// The position of a buffer's binding in its plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferId(pub usize);
+
 macro_rules! fields {
     ($($(#[$doc:meta])* $module:ident: $($field:ident)*;)*) => {$(
         $(#[$doc])*
@@ -116,10 +122,10 @@ fields! {
     /// `PRESENT` is 0 if all rows are, and the two maps are 0 while each row is its seat.
     table: ROWS SEATS COUNT GENERATIONS LIVE PRESENT ROWS_BY_SEAT SEATS_BY_ROW;
     /// For `Variable` and `Members`.
-    variable: PAGES PAGE_COUNT LEAVES VALUES HAS_OUTLIERS ITEMS;
+    variable: PAGES PAGE_COUNT LEAVES VALUES HAS_OUTLIERS ITEMS HAS_TIMERS;
     /// For `Index` and `Ends`. Its heads are pieces, or starts with one more for the end. Groups that wait for a
-    /// tidy have no heads and are not `IS_WHOLE`.
-    lists: HEADS HEAD_COUNT ITEMS IS_WHOLE PRESENT_COUNTS PRESENT_COUNT_LEN;
+    /// tidy have no heads and are not `IS_WHOLE`. Only a fixed relation has `PAIRS`.
+    lists: HEADS HEAD_COUNT ITEMS PAIRS IS_WHOLE PRESENT_COUNTS PRESENT_COUNT_LEN;
     amounts: AMOUNTS OWNERS;
     loop_amounts: SUMS SUM_COUNT TOUCHED_LEN;
 }
@@ -178,11 +184,11 @@ pub enum Helper {
     /// `[row]`: gives its entity, or what a query says of that.
     OfRow(TableId, Option<Query>),
     /// `[first argument, most]`: lists a reduction's members. Gives their count, address or 0, first row, and turns.
-    Members(Address, Form),
+    Members(Address, Form, BufferId),
     /// `[words]`: makes a buffer at least so long.
-    Grow(Buffer),
+    Grow(BufferId),
     /// `[count, limit]`: sorts a reduction's records into its list. Gives its length.
-    Sort(Address),
+    Sort { reduce: Address, records: BufferId, list: BufferId },
     /// Gives the id of the faults that wait for this `Defer`.
     Deferred(Address),
     /// A routine's reduction has ended, so its faults go on.
@@ -206,6 +212,8 @@ pub struct Plan {
     pub values: usize,
     /// The own columns that a tile stores to.
     pub stored: Vec<ColumnId>,
+    /// The variables whose values a routine changes where they lie.
+    pub updated: Vec<VariableId>,
     /// Whether a tile may leave its work to the interpreter half-way.
     pub may_give_up: bool,
     /// Whether a routine changes the world.
@@ -229,6 +237,11 @@ impl Plan {
         // Long ones must not all start in the same cache set.
         self.slot_count = first + count + if count > 64 { 24 } else { 0 };
         first
+    }
+
+    pub fn buffer(&mut self, buffer: Buffer) -> BufferId {
+        self.bind(Binding::Buffer(buffer));
+        BufferId(self.bindings.get_index_of(&Binding::Buffer(buffer)).expect("it has just been bound"))
     }
 
     pub fn bind(&mut self, binding: Binding) -> usize {

@@ -11,8 +11,8 @@ pub mod vector;
 
 use fief_lang::bytecode::{Instruction, Kernel, Opcode};
 
-/// A longer kernel would take more than a day's share of time to compile.
-pub const MOST_INSTRUCTIONS: usize = 600;
+/// A longer kernel would take more than a day's share of time to be handed to Cranelift.
+pub const MOST_INSTRUCTIONS: usize = 3000;
 
 /// Why a kernel is always interpreted, if it is.
 pub fn obstacle(kernel: &Kernel) -> Option<String> {

@@ -32,6 +32,9 @@ impl CodeCache {
     }
 
     #[cfg(feature = "internals")]
+    pub fn finish_compiling(&self) {}
+
+    #[cfg(feature = "internals")]
     pub fn tiers(&self, _: &Kernel) -> crate::exec::Tiers {
         Default::default()
     }
@@ -41,6 +44,8 @@ impl Context {
     pub fn start_compiling_day<'a>(&mut self, _: &Store, _: impl Iterator<Item = &'a Kernel>) {}
 
     pub fn compile<'a>(&mut self, _: &Store, _: impl Iterator<Item = &'a Kernel>, _: u64) {}
+
+    pub fn expect_runs(&mut self, _: &Store, _: &Kernel, _: usize) {}
 }
 
 impl Machine<'_> {

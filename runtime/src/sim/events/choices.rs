@@ -65,14 +65,11 @@ impl Events {
 
     /// If no open option has a weight above 0, the first is taken.
     pub(super) fn take_by_weight(&mut self, play: &mut Play, occasion: &mut Occasion) {
-        let mut best: Option<(Option<i64>, usize)> = None;
-        for option in 0..play.content.compiled[occasion.event].options.len() {
+        let (options, mut best) = (&play.content.compiled[occasion.event].options, None);
+        for (option, code) in options.iter().enumerate() {
             if self.open_option(play, occasion, option).is_ok() {
-                let score = draw_score(
-                    play,
-                    occasion,
-                    play.content.compiled[occasion.event].options[option].draw_site,
-                );
+                let is_alone = best.is_none() && option + 1 == options.len();
+                let score = if is_alone { None } else { draw_score(play, occasion, code.draw_site) };
                 if best.is_none_or(|(best, _)| score > best) {
                     best = Some((score, option));
                 }

@@ -333,6 +333,13 @@ fn outcome(
         let has_started = play.state.context.history.all_runs(occasion.event) > runs;
         return if has_started { Ok(false) } else { Err(Refusal::NoAnswer) };
     }
+    if occasion.get(slot::VERDICT) != Verdict::Finished as Word {
+        return early_end(play, occasion, option);
+    }
+    Ok(true)
+}
+
+fn early_end(play: &mut Play, occasion: &Occasion, option: Option<usize>) -> Result<bool, Refusal> {
     match Verdict::from_word(occasion.get(slot::VERDICT)) {
         Verdict::Finished => Ok(true),
         Verdict::Returned => Ok(false),

@@ -58,6 +58,8 @@ impl Events {
                 }
                 rows.iter().map(|&row| play.state.store.seats(table).entity_at(row)).collect()
             });
+            let Engine { store, context, .. } = play.state.engine();
+            context.expect_runs(store, &content.compiled[event].run, owners.len());
             owners.into_iter().for_each(|owner| self.run_and_follow(play, event, owner, Cause::Started));
         }
     }
@@ -121,6 +123,8 @@ impl Events {
         let content = play.content;
         let (code, declared) = (&content.compiled[event], &content.program()[event]);
         let is_only_do = !declared.goes_on() && content.event_index.listeners[event.index()].is_empty();
+        let Engine { store, context, .. } = play.state.engine();
+        context.expect_runs(store, &code.run, owners.len());
         while let Some(&owner) = owners.first() {
             match declared.table {
                 _ if declared.is_decision => self.take_decision(play, event, owner),

@@ -24,6 +24,15 @@ fn hot_events(count: usize) -> Content {
         .unwrap()
 }
 
+/// One that is nearly too long to be compiled.
+fn long_event() -> Content {
+    let steps: String =
+        (0..450).map(|n| format!("if gold > {n} and pride != {n} {{ gold -= 1 }}\n")).collect();
+    let table = "table Noble rows 200 { gold: num = seat, pride: int }";
+    Content::load(&packs_of(&[table, &format!("event e for Noble every day {{ do {{\n{steps}}} }}")]))
+        .unwrap()
+}
+
 /// The most that any day takes beyond the same day without generated code.
 fn longest_stall(content: &Content, rounds: u16) -> f64 {
     let days = |interprets| {
@@ -48,6 +57,7 @@ pub fn report(rounds: u16) {
         ("earth", Workload::named("earth").content(Size::Usual)),
         ("omens", Workload::named("omens").content(Size::Usual)),
         ("100 hot events", hot_events(100)),
+        ("a long event", long_event()),
     ] {
         figures.add(name, [on_threads(1, || longest_stall(&content, rounds))]);
     }

@@ -141,3 +141,21 @@ fn a_stop_ends_the_day_and_leaves_the_world_half_played() -> Result<(), Error> {
     );
     Ok(())
 }
+
+#[test]
+fn a_copy_follows_variables_that_generated_code_writes_in_place() -> Result<(), Error> {
+    let mut world = world_of(&["table Town rows 3000 { }
+        var Town.age: int
+        var Town.stock: map<int, num>
+        var Town.mood: num
+        event grow for Town every day { do { age += 1; stock[2] += 0.5; mood = age } }"]);
+    let mut copy = world.clone();
+    for day in 1..=6 {
+        world.step();
+        let changes = world.changes_since(&copy, &["Town.age", "Town.stock", "Town.mood"])?;
+        assert_eq!(changes.written.len(), 9000, "day {day}");
+        copy.clone_from(&world);
+        assert!(bytes(&copy) == bytes(&world), "day {day}");
+    }
+    Ok(())
+}

@@ -275,6 +275,21 @@ impl Compiler<'_> {
         self.builder.seal_block(head);
     }
 
+    /// Runs `body` for each position below a count. It may leave for the block that it is given, to go on to the next.
+    pub fn each_position(&mut self, count: Value, body: impl FnOnce(&mut Self, Value, Block)) {
+        let (position, next, done) = (self.variable(0), self.block(), self.block());
+        self.require(count, done);
+        let head = self.start_loop();
+        let current = self.int(position);
+        body(self, current, next);
+        self.jump(next);
+        self.resume(next);
+        self.increase(position, 1);
+        let has_more = self.below(position, count);
+        self.repeat_while(has_more, head, done);
+        self.resume(done);
+    }
+
     /// Goes on only if this holds.
     pub fn require(&mut self, flag: Value, otherwise: Block) {
         let next = self.next_block();

@@ -148,21 +148,28 @@ impl Compiler<'_> {
     }
 
     /// The variable, if this write changes no more than a number once that is held.
-    fn held_number(&self, effect: &Effect, args: &[Operand]) -> Option<(VariableId, Op)> {
-        // Any other write sets or ends a timer.
+    fn held_number(&self, effect: &Effect, args: &[Operand]) -> Option<(VariableId, Option<Op>)> {
+        // One more argument would set a timer.
         let (id, op, query) = match (effect, args.len()) {
-            (&Effect::WriteEntry { map, combine: Some(op) }, 3) => (map, op, Query::Entry(map)),
-            (&Effect::Write { target: Target::Variable(id), combine: Some(op) }, 2) => {
-                (id, op, Query::Variable(id))
+            (&Effect::WriteEntry { map, combine }, 3) => (map, combine, Query::Entry(map)),
+            (&Effect::Write { target: Target::Variable(id), combine }, 2) => {
+                (id, combine, Query::Variable(id))
             }
             _ => return None,
         };
         let is_number = matches!(self.schema[id].shape.value(), ValueType::Int | ValueType::Num);
-        (is_number && self.is_inline(query) && is_inline(op)).then_some((id, op))
+        (is_number && self.is_inline(query) && op.is_none_or(is_inline)).then_some((id, op))
     }
 
-    /// It leaves where the number is not held, or would no longer be.
-    fn update_held(&mut self, id: VariableId, op: Op, args: &[Operand], slow: Block) {
+    /// It leaves where the number is not held, or would no longer be, and where `=` may have a timer to end.
+    fn update_held(&mut self, id: VariableId, op: Option<Op>, args: &[Operand], slow: Block) {
+        if !self.plan.updated.contains(&id) {
+            self.plan.updated.push(id);
+        }
+        if op.is_none() {
+            let has_timers = self.field(Binding::Variable(id), variable::HAS_TIMERS);
+            self.leave_if(has_timers, slow);
+        }
         let (declared, operand) = (&self.schema[id], args[args.len() - 1]);
         let ty = if declared.shape.value() == ValueType::Num { F64 } else { I64 };
         let (words, position) = if let Shape::Map { .. } = declared.shape {
@@ -175,7 +182,7 @@ impl Compiler<'_> {
             (self.field(map, variable::VALUES), position)
         };
         let (by, old) = (self.operand(operand, ty), self.read(Width::Word, words, position, ty));
-        let value = self.operate(op, &[old, by], Some(operand), slow);
+        let value = op.map_or(by, |op| self.operate(op, &[old, by], Some(operand), slow));
         let (value, zero) =
             (self.bounded(declared.shape.value(), declared.bounds, value, slow), self.constant(0, ty));
         let is_zero = if ty == F64 { self.fequal(value, zero) } else { self.equal(value, zero) };

@@ -5,6 +5,7 @@
 
 mod asm;
 mod control;
+mod dates;
 mod effects;
 mod found;
 mod operations;
@@ -168,11 +169,10 @@ fn type_of(ty: RegisterType) -> Type {
 }
 
 impl<'a> Compiler<'a> {
-    /// An event's routine goes on to its next owner by itself, until it is stopped or has called a helper.
+    /// An event's routine goes on to its next owner by itself, for as many as Rust allows.
     fn each_owner(&mut self) {
         let begins = |instruction: &Instruction| matches!(instruction.opcode, Opcode::Do(Effect::Begin(_)));
-        // Each owner's turns are counted apart.
-        if self.kernel.loops || !self.kernel.code.iter().any(begins) {
+        if !self.kernel.code.iter().any(begins) {
             return self.range(0, self.kernel.code.len());
         }
         let (head, done) = (self.start_loop(), self.block());
@@ -188,6 +188,11 @@ impl<'a> Compiler<'a> {
         self.write(Width::Word, values, i64::from(bytecode::slot::SUBJECT), owner);
         self.set_slot(slot::OWNER, next);
         self.set_slot(slot::BEGUN, 0);
+        if self.kernel.loops {
+            let (left, slow) = (self.slot(slot::TURNS), self.slot(slot::SLOW_TURNS));
+            let turns = self.add(left, slow);
+            self.set_slot(slot::OWNERS_TURNS, turns);
+        }
         self.end_loop(head);
         self.resume(done);
     }

@@ -1,15 +1,28 @@
 //! Operations and comparisons. Each is exact on its usual path, and leaves any other case to [`Op::apply`].
 
 use cranelift_codegen::ir::types::{F64, I32, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Signature, Value};
 use fief_lang::bytecode::Operand;
 use fief_stdlib::calendar::Calendar;
 use fief_stdlib::compare::Comparison;
-use fief_stdlib::{Kind, Op, dice};
+use fief_stdlib::{Kind, MOST_OPERANDS, Op, dice};
+use fief_store::Word;
 
 use super::Compiler;
+use super::dates::is_gregorian;
 
-/// Whether it has code of its own. The others take so long that a call adds little.
+/// What [`work_out`] gives in place of a fault. A true result of these bits only takes the slow way.
+const FAULTED: Word = 0x7ff4_0000_0000_0001;
+
+/// Generated code calls it directly, since an operation needs no world and cannot panic.
+extern "C" fn work_out(op: usize, a: Word, b: Word, c: Word, d: Word) -> Word {
+    match Op::ALL[op].apply([a, b, c, d]) {
+        (word, None) => word,
+        _ => FAULTED,
+    }
+}
+
+/// Whether [`Compiler::operate`] has code for it.
 pub fn is_inline(op: Op) -> bool {
     use Op::*;
     !matches!(
@@ -43,18 +56,52 @@ pub fn is_inline(op: Op) -> bool {
 impl Compiler<'_> {
     pub(super) fn apply(&mut self, op: Op, address: usize) {
         let instruction = &self.kernel.code[address];
-        if !is_inline(op) {
-            return self.ask(address, false);
+        if !is_inline(op) && !is_gregorian(op, &instruction.args) {
+            return self.when_live(instruction, |code| code.call_operation(op, address));
         }
         let (args, last) = (self.typed(op, &instruction.args), instruction.args.last().copied());
-        if !op.can_fault() && op != Op::RollBetween {
+        if is_inline(op) && !op.can_fault() && op != Op::RollBetween {
             let value = self.operate(op, &args, last, self.stop);
             return self.set(instruction, value);
         }
         self.attempt(
             |code, slow| {
-                let value = code.operate(op, &args, last, slow);
+                let value = if is_inline(op) {
+                    code.operate(op, &args, last, slow)
+                } else {
+                    code.on_dates(op, &args, slow)
+                };
                 code.set(instruction, value);
+            },
+            |code| code.ask(address, true),
+        );
+    }
+
+    fn call_operation(&mut self, op: Op, address: usize) {
+        let (instruction, word) = (&self.kernel.code[address], AbiParam::new(I64));
+        let mut args = vec![self.int(op as i64)];
+        for position in 0..MOST_OPERANDS {
+            args.push(
+                self.operand(instruction.args.get(position).copied().unwrap_or(Operand::Constant(0)), I64),
+            );
+        }
+        let call_conv = self.builder.func.signature.call_conv;
+        let signature = self.builder.import_signature(Signature {
+            params: vec![word; args.len()],
+            returns: vec![word],
+            call_conv,
+        });
+        let function = self.int((work_out as *const ()).expose_provenance() as i64);
+        let call = self.builder.ins().call_indirect(signature, function, &args);
+        let result = self.builder.inst_results(call)[0];
+        if !op.can_fault() {
+            return self.set(instruction, result);
+        }
+        self.attempt(
+            |code, slow| {
+                let has_faulted = code.equal(result, FAULTED as i64);
+                code.leave_if(has_faulted, slow);
+                code.set(instruction, result);
             },
             |code| code.ask(address, true),
         );
@@ -171,9 +218,7 @@ impl Compiler<'_> {
                 // No int is so far from the calendar that it wraps round into it.
                 let date = if op == Op::AddDays { self.add(a, b) } else { self.sub(a, b) };
                 let (first, last) = Calendar::GREGORIAN.days().into_inner();
-                let since_first = self.sub(date, first);
-                let is_date = self.not_above(since_first, last - first);
-                self.require(is_date, slow);
+                self.require_within(date, first, last, slow);
                 date
             }
             Op::DaysSince => self.sub(a, b),

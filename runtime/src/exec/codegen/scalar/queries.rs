@@ -6,7 +6,8 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
 use fief_lang::bytecode::{Opcode, Operand, Query, RowRead};
 use fief_store::{
-    Item, Key, KeyOrder, Node, PAGE_SEATS, Piece, Shape, TableId, ValueType, VariableId, Width, Word,
+    End, Ends, Item, Key, KeyOrder, LONGEST_SCANNED, Node, PAGE_SEATS, Piece, Shape, TableId, ValueType,
+    VariableId, Width, Word,
 };
 
 use super::Compiler;
@@ -63,8 +64,13 @@ impl Compiler<'_> {
         };
         match query {
             Query::Column(column) => is_plain(self.schema[column].table),
-            Query::Variable(id) | Query::Entry(id) | Query::Contains(id) => has_plain(id),
-            Query::MemberCount(id) => has_plain(id) && !self.has_mortal_keys(id),
+            Query::Variable(id) | Query::Entry(id) | Query::Contains(id) | Query::MemberCount(id) => {
+                has_plain(id)
+            }
+            Query::Pair(table) => {
+                self.store.ends(table, End::From).is_some()
+                    && self.ends_of(table, End::From).is_some_and(|ends| ends.into_iter().all(is_plain))
+            }
             Query::Exists(table)
             | Query::Present(table)
             | Query::Occupant(table)
@@ -76,8 +82,10 @@ impl Compiler<'_> {
         }
     }
 
-    pub(super) fn has_mortal_keys(&self, id: VariableId) -> bool {
-        matches!(self.schema[id].shape.key(), ValueType::Entity(table) if self.schema[table].dynamic)
+    /// The table of a list's members or a map's keys, if they can be removed.
+    pub(super) fn mortal_keys(&self, id: VariableId) -> Option<TableId> {
+        let ValueType::Entity(table) = self.schema[id].shape.key() else { return None };
+        self.schema[table].dynamic.then_some(table)
     }
 
     pub(super) fn query(&mut self, query: Query, address: usize) {
@@ -102,11 +110,8 @@ impl Compiler<'_> {
                         _ => code.truth(true),
                     }
                 }
-                Query::MemberCount(id) => {
-                    let Entries { len, .. } = code.entries(Binding::Variable(id), id, a);
-                    code.require_piece(len, slow);
-                    len
-                }
+                Query::MemberCount(id) => code.member_count(id, a, slow),
+                Query::Pair(table) => code.pair(table, [a, b], missing, slow)?,
                 Query::Exists(table) | Query::Present(table) => {
                     let [_, row] = code.resolve(table, a, missing);
                     if let Query::Present(_) = query {
@@ -138,6 +143,49 @@ impl Compiler<'_> {
             })
         };
         self.look_up(address, find, |code| code.ask(address, true));
+    }
+
+    fn member_count(&mut self, id: VariableId, owner: Value, slow: Block) -> Value {
+        let Entries { items, len } = self.entries(Binding::Variable(id), id, owner);
+        let Some(table) = self.mortal_keys(id) else {
+            self.require_piece(len, slow);
+            return len;
+        };
+        let (count, is_short) = (self.variable(0), self.not_above(len, LONGEST_SCANNED as i64));
+        self.require(is_short, slow);
+        self.each_position(len, |code, position, absent| {
+            let item = code.item(items, position, ITEM_BYTES);
+            let key = code.load(Width::Word, item, 0);
+            let member = code.flip(KeyOrder::BySeat, key);
+            code.require_present_entity(table, member, absent);
+            code.increase(count, 1);
+        });
+        self.int(count)
+    }
+
+    /// A relation's row for two entities.
+    fn pair(&mut self, table: TableId, [from, to]: [Value; 2], missing: Block, slow: Block) -> Option<Value> {
+        let (ends, tables) = (Binding::Ends(table, End::From), self.ends_of(table, End::From)?);
+        let (near, far) = (self.seat_of(tables[0], from, missing), self.seat_of(tables[1], to, missing));
+        let all = self.field(ends, lists::ITEMS);
+        let seat = if let Some(Ends::Fixed { .. }) = self.store.ends(table, End::From) {
+            let [start, end] = self.span(ends, near, missing);
+            let (items, len, entity) = (self.item(all, start, 4), self.sub(end, start), self.add(far, 1));
+            self.require(len, missing);
+            let item = self.search(Entries { items, len }, 4, Width::U32, entity, missing);
+            let (offset, pairs) = (self.sub(item, all), self.field(ends, lists::PAIRS));
+            let pair = self.add(pairs, offset);
+            self.load(Width::U32, pair, 0)
+        } else {
+            let pieces = self.heads(ends, near, missing);
+            let [start, len] = self.piece_at(pieces, near);
+            self.require(len, missing);
+            self.require_piece(len, slow);
+            let items = self.item(all, start, 8);
+            let item = self.search(Entries { items, len }, 8, Width::U32, far, missing);
+            self.load(Width::U32, item, 4)
+        };
+        Some(self.occupant(table, seat))
     }
 
     /// Of the rows that link to a seat.
@@ -316,14 +364,22 @@ impl Compiler<'_> {
             let is_built = self.less(key, 0);
             self.leave_if(is_built, slow);
         }
-        // A binary search without a branch on the keys.
-        let (wanted, first, left, found) =
-            (self.flip(KeyOrder::of(shape), key), self.variable(items), self.variable(len), self.block());
+        let wanted = self.flip(KeyOrder::of(shape), key);
+        let item = self.search(Entries { items, len }, ITEM_BYTES, Width::Word, wanted, missing);
+        if let Some(table) = self.mortal_keys(id) {
+            self.resolve(table, key, missing);
+        }
+        item
+    }
+
+    /// Finds one among at least one item of so many bytes, each of which starts with its key. It has no branch on the keys.
+    fn search(&mut self, sorted: Entries, bytes: usize, key: Width, wanted: Value, missing: Block) -> Value {
+        let (first, left, found) = (self.variable(sorted.items), self.variable(sorted.len), self.block());
         let head = self.start_loop();
         let half = self.shr(left, 1);
         self.require(half, found);
-        let middle = self.item(first, half, ITEM_BYTES);
-        let its_key = self.load(Width::Word, middle, 0);
+        let middle = self.item(first, half, bytes);
+        let its_key = self.load(key, middle, 0);
         let is_not_past = self.not_above(its_key, wanted);
         let (next, rest) = (self.select(is_not_past, middle, first), self.sub(left, half));
         self.assign(first, next);
@@ -331,12 +387,9 @@ impl Compiler<'_> {
         self.end_loop(head);
         self.resume(found);
         let item = self.int(first);
-        let its_key = self.load(Width::Word, item, 0);
+        let its_key = self.load(key, item, 0);
         let is_it = self.equal(its_key, wanted);
         self.require(is_it, missing);
-        if let (ValueType::Entity(table), true) = (shape.key(), self.has_mortal_keys(id)) {
-            self.resolve(table, key, missing);
-        }
         item
     }
 }

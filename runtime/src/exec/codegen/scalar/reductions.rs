@@ -395,16 +395,22 @@ impl Compiler<'_> {
         self.increase(tally.count, 1);
     }
 
-    /// Writes words from a position on, with the buffer made longer if it must be.
-    pub(super) fn append(&mut self, buffer: Buffer, first: Value, words: &[Value]) {
-        let (end, len) =
-            (self.add(first, words.len() as i64), self.field(Binding::Buffer(buffer), slice::LEN));
-        let is_full = self.below(len, end);
+    /// Makes a buffer at least so long, and gives its start.
+    pub(super) fn make_room(&mut self, buffer: Buffer, words: Value) -> Value {
+        let len = self.field(Binding::Buffer(buffer), slice::LEN);
+        let is_full = self.below(len, words);
         self.seldom(is_full, |code| {
-            code.call_seldom(Helper::Grow(buffer), &[end]);
+            let helper = Helper::Grow(code.plan.buffer(buffer));
+            code.call_seldom(helper, &[words]);
             code.give_up_if_stopped();
         });
-        let start = self.field(Binding::Buffer(buffer), slice::START);
+        self.field(Binding::Buffer(buffer), slice::START)
+    }
+
+    /// Writes words from a position on.
+    pub(super) fn append(&mut self, buffer: Buffer, first: Value, words: &[Value]) {
+        let end = self.add(first, words.len() as i64);
+        let start = self.make_room(buffer, end);
         let start = self.item(start, first, 8);
         (0..).zip(words).for_each(|(position, &word)| self.write(Width::Word, start, position, word));
     }
@@ -439,11 +445,12 @@ impl Compiler<'_> {
                     };
                     code.take_slow_turns(slow);
                 });
-                self.plan.bind(Binding::Buffer(Buffer::List(list)));
+                let (reduce, list) = (Address::new(address), self.plan.buffer(Buffer::List(list)));
                 if keys.is_empty() {
                     return count;
                 }
-                self.call(Helper::Sort(Address::new(address)), &[count, tally.limit]);
+                let records = self.plan.buffer(Buffer::Records(reduce));
+                self.call(Helper::Sort { reduce, records, list }, &[count, tally.limit]);
                 self.slot(slot::RESULTS)
             }
             _ => value,

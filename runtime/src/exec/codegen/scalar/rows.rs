@@ -123,6 +123,13 @@ impl Compiler<'_> {
         }
     }
 
+    /// The same for an entity, which may have been removed. Not for an archive.
+    pub(super) fn require_present_entity(&mut self, table: TableId, entity: Value, absent: Block) {
+        let seat = self.last_seat(table, entity, absent);
+        let row = self.row_at(table, seat, absent);
+        self.require_present(table, row, absent);
+    }
+
     pub(super) fn occupant(&mut self, table: TableId, seat: Value) -> Value {
         let low = self.add(seat, 1);
         if !self.schema[table].dynamic {

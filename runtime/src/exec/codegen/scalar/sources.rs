@@ -61,9 +61,7 @@ impl Compiler<'_> {
                 }
                 _ => Form::Words,
             },
-            Source::Variable(id)
-                if self.schema[id].owner.is_none_or(is_plain) && !self.has_mortal_keys(id) =>
-            {
+            Source::Variable(id) if self.schema[id].owner.is_none_or(is_plain) => {
                 match self.schema[id].shape {
                     Shape::List(_) => Form::Values,
                     shape @ Shape::Map { key, .. } if key != ValueType::Text => {
@@ -78,7 +76,7 @@ impl Compiler<'_> {
     }
 
     /// The tables at the near and the far end.
-    fn ends_of(&self, table: TableId, end: End) -> Option<[TableId; 2]> {
+    pub(super) fn ends_of(&self, table: TableId, end: End) -> Option<[TableId; 2]> {
         let relation = self.schema[table].relation()?;
         let [from, to] = [relation.from, relation.to].map(|link| self.schema[link].target());
         Some(if end == End::From { [from?, to?] } else { [to?, from?] })
@@ -102,11 +100,11 @@ impl Compiler<'_> {
                 self.open_table(&members, table, slow)
             }
             (Source::Linked(link), Some(target)) => self.open_linked(&members, link, target, empty, slow),
-            (Source::Related(table, end), Some(near)) if form != Form::Words => {
-                self.open_related(&members, (table, end), near, empty, slow)
+            (Source::Related(table, end), Some(near)) => {
+                self.open_related(&members, address, (table, end), near, [empty, slow])
             }
             (Source::Variable(id), Some(owner)) if form != Form::Words => {
-                self.open_variable(&members, id, owner, slow)
+                self.open_variable(&members, address, id, owner, slow)
             }
             (Source::Chain(link, table), Some(start)) => {
                 self.open_chain(&members, address, (link, table), start, slow)
@@ -148,11 +146,11 @@ impl Compiler<'_> {
 
     pub(super) fn list_members(&mut self, members: &Members, address: usize, is_seldom: bool) {
         let subject = self.kernel.code[address].args.first().copied().unwrap_or(Operand::Constant(0));
+        let reduce = Address::new(address);
         let (args, helper) = (
             [self.operand(subject, I64), self.int(members.most)],
-            Helper::Members(Address::new(address), members.form),
+            Helper::Members(reduce, members.form, self.plan.buffer(Buffer::Members(reduce))),
         );
-        self.plan.bind(Binding::Buffer(Buffer::Members(Address::new(address))));
         if is_seldom {
             self.call_seldom(helper, &args)
         } else {
@@ -189,7 +187,7 @@ impl Compiler<'_> {
     }
 
     /// Gives the heads, if there is one at this position.
-    fn heads(&mut self, lists: Binding, position: Value, empty: Block) -> Value {
+    pub(super) fn heads(&mut self, lists: Binding, position: Value, empty: Block) -> Value {
         let count = self.field(lists, lists::HEAD_COUNT);
         let is_there = self.below(position, count);
         self.require(is_there, empty);
@@ -197,7 +195,7 @@ impl Compiler<'_> {
     }
 
     /// The start and the end.
-    fn span(&mut self, lists: Binding, position: Value, empty: Block) -> [Value; 2] {
+    pub(super) fn span(&mut self, lists: Binding, position: Value, empty: Block) -> [Value; 2] {
         let starts = self.heads(lists, position, empty);
         let start = self.item(starts, position, 4);
         [0, 4].map(|offset| self.load(Width::U32, start, offset))
@@ -255,17 +253,17 @@ impl Compiler<'_> {
     fn open_related(
         &mut self,
         members: &Members,
+        address: usize,
         relation: (TableId, End),
         near: Value,
-        empty: Block,
-        slow: Block,
+        [empty, slow]: [Block; 2],
     ) -> bool {
-        let (ends, Some([table, _])) =
+        let (ends, Some([table, far])) =
             (Binding::Ends(relation.0, relation.1), self.ends_of(relation.0, relation.1))
         else {
             return false;
         };
-        if self.schema[table].is_archive() {
+        if self.schema[table].is_archive() || self.store.ends(relation.0, relation.1).is_none() {
             return false;
         }
         let seat = self.seat_of(table, near, empty);
@@ -277,15 +275,64 @@ impl Compiler<'_> {
         let pieces = self.heads(ends, seat, empty);
         let piece = self.piece_at(pieces, seat);
         self.require_piece(piece[1], slow);
-        self.open_items(members, ends, piece, 8)
+        self.open_items(members, ends, piece, 8);
+        if members.form == Form::Words {
+            self.keep_present(members, address, |code, items, position, absent| {
+                let pair = code.item(items, position, 8);
+                let seat = code.load(Width::U32, pair, 0);
+                code.require_seat(far, seat, absent);
+                let row = code.row_at(far, seat, absent);
+                code.require_present(far, row, absent);
+                [code.occupant(far, seat)]
+            });
+        }
+        true
     }
 
-    fn open_variable(&mut self, members: &Members, id: VariableId, owner: Value, slow: Block) -> bool {
+    fn open_variable(
+        &mut self,
+        members: &Members,
+        address: usize,
+        id: VariableId,
+        owner: Value,
+        slow: Block,
+    ) -> bool {
         let map = if members.form == Form::Values { Binding::Members(id) } else { Binding::Variable(id) };
         let Entries { items, len } = self.entries(map, id, owner);
         self.require_piece(len, slow);
         self.assign(members.items, items);
-        self.set_count(members, len)
+        self.set_count(members, len);
+        if let Some(table) = self.mortal_keys(id) {
+            self.keep_present(members, address, |code, items, position, absent| {
+                let item = code.item(items, position, ITEM_BYTES);
+                let [key, value] = [0, 8].map(|offset| code.load(Width::Word, item, offset));
+                let member = if let Form::Keys(order) = members.form { code.flip(order, key) } else { value };
+                code.require_present_entity(table, member, absent);
+                [key, value]
+            });
+        }
+        true
+    }
+
+    /// Replaces the members with a copy of those that are present, since positions and turns count only these. `copy`
+    /// is given the items and a position, and gives the new item or leaves.
+    fn keep_present<const WORDS: usize>(
+        &mut self,
+        members: &Members,
+        address: usize,
+        copy: impl FnOnce(&mut Self, Value, Value, Block) -> [Value; WORDS],
+    ) {
+        let (items, len, count) = (self.int(members.items), self.int(members.count), self.variable(0));
+        let room = self.mul(len, WORDS as i64);
+        let kept = self.make_room(Buffer::Members(Address::new(address)), room);
+        self.each_position(len, |code, position, absent| {
+            let (words, item) = (copy(code, items, position, absent), code.item(kept, count, 8 * WORDS));
+            (0..).zip(words).for_each(|(offset, word)| code.write(Width::Word, item, offset, word));
+            code.increase(count, 1);
+        });
+        self.assign(members.items, kept);
+        let count = self.int(count);
+        self.set_count(members, count);
     }
 
     /// A chain that ends within a buffer's least length has no ring.

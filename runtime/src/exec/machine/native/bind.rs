@@ -6,7 +6,7 @@ use fief_stdlib::tile::TILE;
 use fief_store::{Cells, Ends, Filed, Holdings, Maps, SeatMap, Word, with_slice};
 
 use crate::exec::View;
-use crate::exec::codegen::layout::{Binding, Buffer, LEAST_BUFFER, Plan};
+use crate::exec::codegen::layout::{Binding, Buffer, BufferId, LEAST_BUFFER, Plan, variable};
 use crate::exec::codegen::uniforms::Input;
 use crate::exec::machine::query::answer;
 use crate::exec::machine::{Scratch, Texts, uniform_value};
@@ -139,12 +139,15 @@ pub fn bind(binding: Binding, slots: &mut [Word], view: View, first_hoisted: usi
             ]);
         }
         Binding::Keys(table) => set(&[address(store.seated_keys(table)), count(store.seated_keys(table))]),
-        Binding::Variable(variable) | Binding::Members(variable) => set(&match store.held(variable) {
-            Holdings::Flags(flags) => seat_map(flags, 0),
-            Holdings::Values(values) => seat_map(values, 0),
-            Holdings::List { members, .. } if let Binding::Members(_) = binding => maps(members),
-            Holdings::List { numbers: entries, .. } | Holdings::Map(entries) => maps(entries),
-        }),
+        Binding::Variable(id) | Binding::Members(id) => {
+            set(&match store.held(id) {
+                Holdings::Flags(flags) => seat_map(flags, 0),
+                Holdings::Values(values) => seat_map(values, 0),
+                Holdings::List { members, .. } if let Binding::Members(_) = binding => maps(members),
+                Holdings::List { numbers: entries, .. } | Holdings::Map(entries) => maps(entries),
+            });
+            slots[variable::HAS_TIMERS] = store.has_timers(id).into();
+        }
         Binding::Index(link) => {
             let ([heads, head_count], items, is_whole, present_counts) =
                 match store.filed(link).expect("it had an index when it was compiled") {
@@ -158,15 +161,23 @@ pub fn bind(binding: Binding, slots: &mut [Word], view: View, first_hoisted: usi
                         ([address(pieces), count(pieces)], address(ranks), true, present_counts)
                     }
                 };
-            set(&[heads, head_count, items, is_whole.into(), address(present_counts), count(present_counts)]);
+            set(&[
+                heads,
+                head_count,
+                items,
+                0,
+                is_whole.into(),
+                address(present_counts),
+                count(present_counts),
+            ]);
         }
         Binding::Ends(table, end) => {
-            let ([heads, head_count], items) =
+            let ([heads, head_count], items, pairs) =
                 match store.ends(table, end).expect("it had pairs when it was compiled") {
-                    Ends::Fixed { starts, far } => (spans(starts), address(far)),
-                    Ends::Changing { pieces, far } => ([address(pieces), count(pieces)], address(far)),
+                    Ends::Fixed { starts, far, pairs } => (spans(starts), address(far), address(pairs)),
+                    Ends::Changing { pieces, far } => ([address(pieces), count(pieces)], address(far), 0),
                 };
-            set(&[heads, head_count, items]);
+            set(&[heads, head_count, items, pairs]);
         }
         Binding::Hoisted(id) => {
             let cells = view.context.hoisted[first_hoisted + id.index()].cells();
@@ -197,29 +208,19 @@ impl Scratch {
     pub(super) fn bind_buffer(
         &mut self,
         plan: &Plan,
-        buffer: Buffer,
+        BufferId(position): BufferId,
         len: usize,
         slots: &mut [Word],
     ) -> &mut Vec<Word> {
-        let (position, _, &first) =
-            plan.bindings.get_full(&Binding::Buffer(buffer)).expect("the code has asked for it");
-        self.bind_buffer_at(buffer, position, len, &mut slots[first..])
-    }
-
-    #[inline]
-    fn bind_buffer_at(
-        &mut self,
-        buffer: Buffer,
-        position: usize,
-        len: usize,
-        slots: &mut [Word],
-    ) -> &mut Vec<Word> {
+        let Some((&Binding::Buffer(buffer), &first)) = plan.bindings.get_index(position) else {
+            unreachable!("it is no buffer")
+        };
         let words = self.buffer(buffer, position);
         let len = len.max(if let Buffer::Yielded(_) = buffer { TILE } else { LEAST_BUFFER });
         if words.len() < len {
             words.resize(len.next_power_of_two(), 0);
         }
-        (slots[0], slots[1]) = (address_mut(words), count(words));
+        (slots[first], slots[first + 1]) = (address_mut(words), count(words));
         words
     }
 
@@ -228,7 +229,7 @@ impl Scratch {
     pub(super) fn bind_buffers(&mut self, plan: &Plan, slots: &mut [Word]) {
         for (position, (&binding, &first)) in plan.bindings.iter().enumerate() {
             match binding {
-                Binding::Buffer(buffer) => _ = self.bind_buffer_at(buffer, position, 0, &mut slots[first..]),
+                Binding::Buffer(_) => _ = self.bind_buffer(plan, BufferId(position), 0, slots),
                 Binding::Amounts(sent) => {
                     let site = self.site(sent);
                     site.open();

@@ -5,23 +5,25 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use fief_lang::bytecode::{Kernel, Opcode, Source};
 use fief_lang::optimisations::Pass;
 use fief_store::{Store, TableId};
 
+use super::background::Background;
 use super::compile::Batch;
 use super::executable::Function;
+use crate::exec::blocks::lock;
 use crate::exec::codegen::layout::Plan;
 use crate::exec::codegen::vector::{self, Program, Results};
 use crate::exec::codegen::{MOST_INSTRUCTIONS, obstacle};
 use crate::exec::{Context, IS_EAGER};
 
 /// In rows and turns of a tile's kernel.
-const HOT: u64 = 20_000;
-/// How many instructions Cranelift takes in a day, so that no day stalls.
-const DAILY_INSTRUCTIONS: usize = MOST_INSTRUCTIONS;
+pub const HOT: u64 = 20_000;
+/// How many instructions Cranelift takes in a day, so that no day stalls. A longer kernel goes to the background.
+const DAILY_INSTRUCTIONS: usize = 600;
 /// What any function costs beside its instructions, and what vector code does.
 const OVERHEAD: usize = 8;
 /// A shorter sum is quicker as a plain inner loop.
@@ -31,6 +33,9 @@ pub struct Scalar {
     pub function: Function,
     pub plan: Plan,
 }
+
+/// It holds `None` for a kernel that gets no scalar code.
+pub type ScalarCell = Arc<OnceLock<Option<Box<Scalar>>>>;
 
 pub struct Vector {
     pub function: Function,
@@ -59,7 +64,8 @@ pub struct Entry {
     /// What the interpreter has done for it, since it was last compiled.
     work: AtomicU64,
     vectors: OnceLock<Box<Vectors>>,
-    scalar: OnceLock<Option<Box<Scalar>>>,
+    /// It is there from when compiling starts.
+    scalar: OnceLock<ScalarCell>,
 }
 
 impl Entry {
@@ -70,7 +76,7 @@ impl Entry {
 
     #[inline]
     pub fn scalar(&self) -> Option<&Scalar> {
-        self.scalar.get()?.as_deref()
+        self.scalar.get()?.get()?.as_deref()
     }
 }
 
@@ -82,6 +88,7 @@ pub struct Shared {
     has_hot: AtomicBool,
     /// The system allows no executable memory.
     is_refused: AtomicBool,
+    background: Mutex<Background>,
 }
 
 impl Shared {
@@ -117,6 +124,11 @@ impl CodeCache {
     }
 
     #[cfg(feature = "internals")]
+    pub fn finish_compiling(&self) {
+        *lock(&self.shared.background) = Background::default();
+    }
+
+    #[cfg(feature = "internals")]
     pub fn tiers(&self, kernel: &Kernel) -> crate::exec::Tiers {
         self.shared.entry(kernel).map_or_else(Default::default, |entry| crate::exec::Tiers {
             has_vector_code: entry
@@ -148,10 +160,13 @@ impl Context {
             if entry.scalar.get().is_some() || work < HOT && !*is_eager || shared.is_refused.load(Relaxed) {
                 continue;
             }
-            let is_too_long = kernel.code.len() > 4 * MOST_INSTRUCTIONS;
+            let is_too_long = kernel.code.len() > MOST_INSTRUCTIONS;
+            let (has_scalar, is_long) =
+                (obstacle(kernel).is_none(), kernel.code.len() > DAILY_INSTRUCTIONS && !*is_eager);
             let cost =
-                OVERHEAD + if obstacle(kernel).is_some() { kernel.code.len() / 4 } else { kernel.code.len() };
-            if *instructions_today > 0 && *instructions_today + cost > DAILY_INSTRUCTIONS && !*is_eager {
+                OVERHEAD + if has_scalar && !is_long { kernel.code.len() } else { kernel.code.len() / 4 };
+            let is_day_full = *instructions_today > 0 && *instructions_today + cost > DAILY_INSTRUCTIONS;
+            if is_day_full && !*is_eager || has_scalar && is_long && lock(&shared.background).is_busy() {
                 shared.has_hot.store(true, Relaxed);
                 continue;
             }
@@ -172,8 +187,13 @@ impl Context {
                     .map(|reduction| reduction.0)
                     .collect(),
             };
+            if has_scalar && is_long && !is_enough {
+                let cell = Arc::clone(entry.scalar.get_or_init(ScalarCell::default));
+                *lock(&shared.background) =
+                    Background::start(kernel, store, &in_vectors, cell).unwrap_or_default();
+            }
             let scalar = (!is_enough).then(|| {
-                obstacle(kernel).is_none().then(|| batch.add_scalar(kernel, store, &in_vectors)).flatten()
+                (has_scalar && !is_long).then(|| batch.add_scalar(kernel, store, &in_vectors)).flatten()
             });
             *instructions_today += if is_enough { OVERHEAD + kernel.code.len() / 4 } else { cost };
             made.push((entry, programs, scalar));
@@ -188,9 +208,9 @@ impl Context {
                 _ = entry.vectors.set(Box::new(Vectors { tile: tile.map(vector), reductions, sources }));
             }
             if let Some(scalar) = scalar {
-                _ = entry
-                    .scalar
-                    .set(scalar.map(|(id, plan)| Box::new(Scalar { function: function(id, &plan), plan })));
+                let scalar =
+                    scalar.map(|(id, plan)| Box::new(Scalar { function: function(id, &plan), plan }));
+                entry.scalar.get_or_init(|| Arc::new(scalar.into()));
             }
             entry.work.store(0, Relaxed);
         }

@@ -76,6 +76,17 @@ impl Batch {
         store: &Store,
         in_vectors: &[usize],
     ) -> Option<(FuncId, Plan)> {
+        let plan = self.build_scalar(kernel, store, in_vectors)?;
+        Some((self.define_built()?, plan))
+    }
+
+    /// The slow half of that, which needs no world.
+    pub fn define_built(&mut self) -> Option<FuncId> {
+        define(lock(&self.pages.0).as_mut()?, &mut self.context)
+    }
+
+    /// The quick half.
+    pub fn build_scalar(&mut self, kernel: &Kernel, store: &Store, in_vectors: &[usize]) -> Option<Plan> {
         let Batch { pages, context, frontend, trampoline } = self;
         let mut module = lock(&pages.0);
         let module = module.as_mut()?;
@@ -97,7 +108,7 @@ impl Batch {
             in_vectors,
         );
         builder.finalize(target);
-        Some((define(module, context)?, plan))
+        Some(plan)
     }
 
     /// Makes its pages executable, unless the system refuses, and gives the way to its functions.

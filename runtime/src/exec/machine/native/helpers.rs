@@ -6,7 +6,7 @@ use fief_store::{Row, Word};
 
 use super::bind::address;
 use crate::exec::View;
-use crate::exec::codegen::layout::{Binding, Buffer, Form, Helper, Plan, Sink, slot};
+use crate::exec::codegen::layout::{BufferId, Form, Helper, Plan, Sink, slot};
 use crate::exec::machine::frame::merged;
 use crate::exec::machine::query::answer;
 use crate::exec::machine::reduce::{Found, members_of};
@@ -64,9 +64,12 @@ impl Helpers<'_> {
                 slots[slot::RESULTS] = query
                     .map_or(entity, |query| answer(query, [entity, 0], self.view, &self.scratch.texts, 0).0);
             }
-            Helper::Members(address, form) => self.list_members(address, form, slots),
+            Helper::Members(address, form, buffer) => self.list_members(address, form, buffer, slots),
             Helper::Grow(buffer) => _ = self.scratch.bind_buffer(self.plan, buffer, first as usize, slots),
-            Helper::Sort(address) => self.sort(address, first as usize, second as usize, slots),
+            Helper::Sort { reduce, records, list } => {
+                self.scratch.bind_buffer(self.plan, list, first.min(second) as usize, slots);
+                slots[slot::RESULTS] = self.sort(reduce, records, first as usize, second as usize) as Word;
+            }
             Helper::Deferred(address) => {
                 let faults = merged(self.scratch.take_waiting(address.index()..address.index() + 1, slots));
                 let faults: Vec<_> =
@@ -116,7 +119,7 @@ impl Helpers<'_> {
         }
     }
 
-    fn list_members(&mut self, reduce: Address, form: Form, slots: &mut [Word]) {
+    fn list_members(&mut self, reduce: Address, form: Form, buffer: BufferId, slots: &mut [Word]) {
         let Opcode::Reduce(reduction) = &self.kernel.code[reduce.index()].opcode else {
             unreachable!("only a reduction has members")
         };
@@ -125,7 +128,7 @@ impl Helpers<'_> {
             (std::mem::take(&mut self.scratch.native.rows), std::mem::take(&mut self.scratch.native.values));
         let (found, turns) = members_of(store, reduction.source, [subject, 0], most, &mut rows, &mut values);
         let count = rows.len() + values.len();
-        let words = self.scratch.bind_buffer(self.plan, Buffer::Members(reduce), 2 * count, slots);
+        let words = self.scratch.bind_buffer(self.plan, buffer, 2 * count, slots);
         match (&found, form) {
             (&Found::Rows(table), Form::Ranks) => words
                 .iter_mut()
@@ -159,23 +162,17 @@ impl Helpers<'_> {
         (self.scratch.native.rows, self.scratch.native.values) = (rows, values);
     }
 
-    fn sort(&mut self, reduce: Address, count: usize, limit: usize, slots: &mut [Word]) {
+    fn sort(&mut self, reduce: Address, BufferId(records): BufferId, count: usize, limit: usize) -> usize {
         let Opcode::Reduce(reduction) = &self.kernel.code[reduce.index()].opcode else {
             unreachable!("only a reduction sorts")
         };
         let Fold::Collect(list, ref keys, _) = reduction.fold else { unreachable!("only a list is sorted") };
-        let records = self
-            .plan
-            .bindings
-            .get_index_of(&Binding::Buffer(Buffer::Records(reduce)))
-            .expect("it has collected them");
-        self.scratch.bind_buffer(self.plan, Buffer::List(list), count.min(limit), slots);
         let (Scratch { native, lists, texts, .. }, store) = (&mut *self.scratch, self.view.store);
         let sorted =
             native.sorter.sort(&native.buffers[records][..count * (1 + keys.len())], keys, limit, |text| {
                 texts.get(store, text)
             });
         lists[list.index()].iter_mut().zip(sorted).for_each(|(item, member)| *item = member);
-        slots[slot::RESULTS] = count.min(limit) as Word;
+        count.min(limit)
     }
 }

@@ -1,5 +1,6 @@
 //! Runs generated code in place of the interpreter, with the same results.
 
+mod background;
 mod bind;
 mod cache;
 mod compile;

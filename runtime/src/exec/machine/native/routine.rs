@@ -2,26 +2,45 @@
 
 use std::sync::Arc;
 
-use fief_lang::bytecode::{Address, Effect, Opcode, Target};
-use fief_store::{Entity, Word};
+use fief_lang::bytecode::{Address, Effect, Kernel, Opcode, Target};
+use fief_store::{Entity, Store, Word};
 
 use super::bind::{address, address_mut, bind, bind_world};
-use super::cache::Scalar;
+use super::cache::{HOT, Scalar};
 use super::helpers::Helpers;
 use super::words_of;
 use crate::exec::codegen::layout::{Binding, Helper, Plan, Sink, slot};
 use crate::exec::codegen::scalar::FINISHED;
 use crate::exec::machine::{Ending, Routine};
-use crate::exec::{Effects, Origin};
+use crate::exec::{Context, Effects, Origin};
 
 /// What one run costs the interpreter, in rows of a tile.
 const RUN_WORK: u64 = 12;
+/// One run of so few steps is interpreted in less time than it takes to bind its code.
+const FEWEST_STEPS: usize = 16;
+
+impl Context {
+    /// Compiles a routine that is about to run often enough.
+    pub fn expect_runs(&mut self, store: &Store, routine: &Kernel, runs: usize) {
+        if RUN_WORK * runs as u64 >= HOT {
+            self.compile(store, [routine].into_iter(), HOT);
+        }
+    }
+}
 
 impl<E: Effects> Routine<'_, E> {
+    #[inline(always)]
+    fn is_brief(&self, runs: usize) -> bool {
+        runs < 2 && self.kernel.singles.len() < FEWEST_STEPS && !self.kernel.loops
+    }
+
     /// `None` if it has no code, or if the writes must be seen or kept to be undone.
     #[inline]
     pub(in crate::exec::machine) fn run_compiled(&mut self, owners: &mut &[Entity]) -> Option<Ending> {
         self.kernel.id?;
+        if self.is_brief(owners.len()) && !self.world.engine().context.code.is_eager {
+            return None;
+        }
         // A hoisted value writes nothing.
         let (sees_every_write, engine) = (self.world.sees_every_write(), self.world.engine());
         if engine.context.code.is_eager {
@@ -46,7 +65,11 @@ impl<E: Effects> Routine<'_, E> {
         ending
     }
 
+    #[inline]
     pub(in crate::exec::machine) fn note_work(&mut self, runs: u64, turns: u64) {
+        if self.is_brief(runs as usize) {
+            return;
+        }
         let shared = &self.world.engine().context.code.shared;
         shared
             .entry(self.kernel)
@@ -63,31 +86,34 @@ impl<E: Effects> Routine<'_, E> {
     ) -> Ending {
         let engine = self.world.engine();
         let for_entity = engine.context.turns_for_entity();
+        plan.updated.iter().for_each(|&variable| engine.store.note_written(variable));
         bind_world(plan, self.kernel, slots, engine.view(), self.first_hoisted);
         self.scratch.bind_buffers(plan, slots);
         assert!(plan.values <= self.values.len());
         (slots[slot::VALUES], slots[slot::LANE], slots[slot::DEFERRED]) = (address_mut(self.values), 0, 0);
         (slots[slot::BEGUN], slots[slot::OWNER]) = (0, 0);
         self.scratch.native.waiting.clear();
+        let mut look_ahead = 1;
         loop {
             self.start_run();
-            // Only the rows that are leaving can have gone since their heads were checked.
-            let are_present = owners.len() > 1
-                && self
-                    .subject
-                    .is_some_and(|(table, _)| !self.world.engine().store.seats(table).has_leaving_rows());
+            let (count, departures, mut has_begun) = (owners.len(), self.departures(), false);
             (slots[slot::SUBJECTS], slots[slot::LANE_COUNT]) =
-                (address(owners), if are_present { owners.len() as Word } else { 0 });
+                (address(owners), self.present_owners(owners, look_ahead) as Word);
             let (mut ending, mut granted) = (Ending::Finished, self.grant_turns(plan, for_entity, slots));
             let status = function.call_scalar(slots, &mut |slots, position| {
-                self.catch_up(plan, owners, slots);
-                match plan.helpers[position] {
-                    Helper::Effect(address) => self.perform(plan, address, slots),
+                let is_quiet = match plan.helpers[position] {
+                    Helper::Effect(address) => {
+                        self.catch_up(plan, owners, &mut has_begun, slots);
+                        self.perform(plan, address, slots);
+                        !self.world.has_queued_events() && self.departures() == departures
+                    }
                     Helper::Interpret(address, sink) => {
+                        self.catch_up(plan, owners, &mut has_begun, slots);
                         self.charge_turns(granted, slots);
                         ending = self.interpret(plan, address, sink, slots);
                         granted = self.grant_turns(plan, for_entity, slots);
                         slots[slot::STOP] = (ending != Ending::Finished).into();
+                        false
                     }
                     helper => {
                         let (engine, first_hoisted) = (self.world.engine(), self.first_hoisted);
@@ -99,33 +125,63 @@ impl<E: Effects> Routine<'_, E> {
                             first_hoisted,
                         }
                         .serve(helper, slots);
+                        true
                     }
+                };
+                if !is_quiet || !self.scratch.frame.faults.is_empty() {
+                    slots[slot::LANE_COUNT] = 0;
                 }
             });
-            self.catch_up(plan, owners, slots);
+            self.catch_up(plan, owners, &mut has_begun, slots);
             debug_assert_eq!(status == FINISHED, ending == Ending::Finished);
             self.charge_turns(granted, slots);
             if !self.goes_on(ending, owners) {
                 return ending;
             }
+            look_ahead = 2 * (count - owners.len());
         }
     }
 
-    /// Takes note of the runs that the code has made by itself, and has it end with the one at hand.
+    /// Those of the owners' table.
     #[inline(always)]
-    fn catch_up(&mut self, plan: &Plan, owners: &mut &[Entity], slots: &mut [Word]) {
+    fn departures(&mut self) -> u64 {
+        self.subject.map_or(0, |(table, _)| self.world.engine().store.seats(table).departures())
+    }
+
+    /// How many the code may run for by itself. Only rows that are leaving can have gone since their heads were
+    /// checked, and if there are any, no more than `look_ahead` are looked at.
+    #[inline(always)]
+    fn present_owners(&mut self, owners: &[Entity], look_ahead: usize) -> usize {
+        let ([_, later @ ..], Some((table, _))) = (owners, self.subject) else { return 0 };
+        let seats = self.world.engine().store.seats(table);
+        if !seats.has_leaving_rows() {
+            return owners.len();
+        }
+        1 + later.iter().take(look_ahead).take_while(|&&owner| seats.is_present(owner)).count()
+    }
+
+    /// Takes note of the runs that the code has made by itself, so that the owners start with the one at hand.
+    /// `has_begun` is whether the world has been told of the first.
+    #[inline(always)]
+    fn catch_up(&mut self, plan: &Plan, owners: &mut &[Entity], has_begun: &mut bool, slots: &mut [Word]) {
         let Some(event) = plan.event else { return };
         if let finished @ 1.. = std::mem::take(&mut slots[slot::OWNER]) as usize {
-            self.world.begin(event, &owners[..finished]);
+            if let untold @ [_, ..] = &owners[usize::from(std::mem::take(has_begun))..finished] {
+                self.world.begin(event, untold);
+            }
             *owners = &owners[finished..];
             self.subject = self.subject.map(|(table, _)| (table, owners[0]));
+            self.scratch.start_turns(self.kernel, 1);
+            (slots[slot::SUBJECTS], slots[slot::LANE_COUNT]) =
+                (address(owners), slots[slot::LANE_COUNT].saturating_sub(finished as Word));
         }
         if let owner @ 1.. = std::mem::take(&mut slots[slot::BEGUN]) {
             self.world.begin(event, &[Entity(owner)]);
+            *has_begun = true;
         }
-        slots[slot::LANE_COUNT] = 0;
     }
 
+    /// All the owners of one call share them, so that none can pass its own limit unseen.
     #[inline]
     fn grant_turns(&self, plan: &Plan, for_entity: u64, slots: &mut [Word]) -> u64 {
         let granted = if self.kernel.loops {
@@ -133,7 +189,7 @@ impl<E: Effects> Routine<'_, E> {
         } else {
             0
         };
-        (slots[slot::TURNS], slots[slot::SLOW_TURNS]) = (granted, 0);
+        (slots[slot::TURNS], slots[slot::OWNERS_TURNS], slots[slot::SLOW_TURNS]) = (granted, granted, 0);
         granted
     }
 
@@ -141,7 +197,7 @@ impl<E: Effects> Routine<'_, E> {
     fn charge_turns(&mut self, granted: u64, slots: &[Word]) {
         if self.kernel.loops {
             self.scratch.allowed.turns.spend(granted - slots[slot::TURNS]);
-            self.scratch.turns[0] += granted - slots[slot::TURNS] - slots[slot::SLOW_TURNS];
+            self.scratch.turns[0] += slots[slot::OWNERS_TURNS] - slots[slot::TURNS] - slots[slot::SLOW_TURNS];
         }
     }
 

@@ -173,12 +173,17 @@ impl Machine<'_> {
     fn post_letters(&mut self, words: usize) -> bool {
         let (Scratch { native, outbox, texts, allowed, .. }, store, kernel) =
             (&mut *self.scratch, self.access.store, self.kernel);
-        let mut rest = &native.letters[..words];
+        let (words, first_word, mut next) = (&native.letters[..words], outbox.args.len(), 0);
+        let mut last = (SentId(u32::MAX), 0);
+        // Each comes with the position of its arguments.
         let letters = std::iter::from_fn(move || {
-            let (&head, later) = rest.split_first()?;
-            let (sent, args);
-            sent = SentId((head >> 32) as u32);
-            (args, rest) = later.split_at(kernel[sent].args);
+            let (head, args) = (*words.get(next)?, next + 1);
+            let sent = SentId((head >> 32) as u32);
+            // Behind a branch, so that finding the next letter need not wait for this one to be read.
+            if sent != last.0 {
+                last = (sent, kernel[sent].args);
+            }
+            next = args + last.1;
             Some((sent, head as u32, args))
         });
         let effect = |sent| match &kernel[sent].kind {
@@ -187,23 +192,25 @@ impl Machine<'_> {
         };
         if kernel.sent.iter().any(|sent| matches!(sent.kind, SentKind::Request(Effect::Log))) {
             let lines = letters.clone().filter(|&(sent, ..)| *effect(sent) == Effect::Log);
-            let bytes = lines.map(|(.., args)| (texts.get(store, args[0]).len() + LINE_BYTES) as u64).sum();
+            let bytes =
+                lines.map(|(.., args)| (texts.get(store, words[args]).len() + LINE_BYTES) as u64).sum();
             if bytes > allowed.log_bytes.left() {
                 return false;
             }
             allowed.log_bytes.spend(bytes);
         }
-        for (sent, lane, args) in letters {
-            let first_arg = outbox.args.len();
-            outbox.letters.push(Letter { sender: Entity(lane.into()), sent, first_arg: first_arg as u32 });
-            // They are too few for a call of `memcpy`.
-            args.iter().for_each(|&arg| outbox.args.push(arg));
-            if !texts.is_empty()
-                && let Some(position) = effect(sent).built_text_arg(store.schema())
-            {
-                outbox.args[first_arg + position] = outbox.texts.adopt(args[position], texts);
+        // One copy of all, heads included, is quicker than one for each letter.
+        outbox.args.extend_from_slice(words);
+        for (sent, _, args) in letters.clone().take_while(|_| !texts.is_empty()) {
+            if let Some(text) = effect(sent).built_text_arg(store.schema()).map(|position| args + position) {
+                outbox.args[first_word + text] = outbox.texts.adopt(words[text], texts);
             }
         }
+        outbox.letters.extend(letters.map(|(sent, lane, args)| Letter {
+            sender: Entity(lane.into()),
+            sent,
+            first_arg: (first_word + args) as u32,
+        }));
         true
     }
 
