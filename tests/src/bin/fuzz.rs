@@ -18,5 +18,7 @@ libfuzzer_sys::fuzz_target!(
             fs::write(format!("{corpus}/sample-{number}"), sample).unwrap();
         }
     },
-    |bytes: &[u8]| _ = (TARGET.feed)(bytes)
+    |bytes: &[u8]| {
+        (TARGET.feed)(bytes);
+    }
 );
