@@ -80,7 +80,11 @@ impl<'a> Source<'a> {
     }
 
     fn explained(self, error: &ParserError) -> Diagnostic {
+        let found = self.text.get(error.pos.start..).and_then(|rest| rest.chars().next());
         let help = match error.kind {
+            _ if found.is_some_and(|found| found.is_whitespace() && !found.is_ascii()) => {
+                "this is a no-break or other special space; type a plain one"
+            }
             ErrorKind::ExpectedMessageField { .. }
             | ErrorKind::ExpectedTermField { .. }
             | ErrorKind::MissingValue => {

@@ -95,6 +95,8 @@ fn a_broken_or_hostile_file_has_an_error_at_its_line() {
     let cases = [
         ("strike-title = { $name".into(), "2:", "not valid Fluent"),
         ("strike-title =\nstrike-text = a".into(), "2:", "not valid Fluent"),
+        ("strike-title\u{a0}= a".into(), "2:13", "no-break"),
+        ("strike-title = a\n\u{a0}b".into(), "3:1", "no-break"),
         ("strike-title = a\n  { $ruler-sx }".into(), "3:6", "did you mean `ruler-sex`"),
         ("strike-title = { a }\na = { strike-title }".into(), "3:7", "refers to itself"),
         ("strike-title = { name }".into(), "2:18", "has no `name`"),
