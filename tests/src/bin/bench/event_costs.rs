@@ -3,7 +3,7 @@
 use fief::{Content, Pack, Settings, World};
 use fief_tests::workloads::{on_threads, printed, world_of};
 
-use crate::tables::Column::{Cost, Time};
+use crate::tables::Column::{Ratio, Time};
 use crate::tables::Figures;
 use crate::timing::{medians, time};
 
@@ -15,7 +15,7 @@ pub fn report(rounds: u16) {
     eprintln!("timing events");
     let mut figures = Figures::new(
         "Timers, factors and events for one row, on one thread, in microseconds a day.",
-        [Time("this"), Time("beside"), Cost("ratio")],
+        [Time("this"), Time("beside"), Ratio("ratio")],
     );
     let mut add = |name, mut worlds: [World; 2]| {
         let [this, beside, ratio] = on_threads(1, || {

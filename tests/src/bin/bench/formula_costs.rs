@@ -5,7 +5,7 @@ use std::hint::black_box;
 use fief::{Content, Pack, Settings, World};
 use fief_tests::workloads::on_threads;
 
-use crate::tables::Column::{Cost, Time};
+use crate::tables::Column::{Ratio, Time};
 use crate::tables::Figures;
 use crate::timing::{medians, time};
 
@@ -82,7 +82,7 @@ pub fn report(rounds: u16) -> crate::Outcome {
     eprintln!("timing formulas");
     let mut figures = Figures::new(
         "A formula in WebAssembly on 2,000,000 rows, on one thread.",
-        [Time("Fief"), Time("Rust"), Cost("÷ Rust"), Cost("gain of two threads")],
+        [Time("Fief"), Time("Rust"), Ratio("÷ Rust"), Ratio("gain of two threads")],
     );
     let market = include_bytes!("../../../../scripts/market_days/market.wasm").into();
     figures.add("a market, by bisection", race(rounds, HEAVY, ("f.wasm", market), 1, clearing_price)?);

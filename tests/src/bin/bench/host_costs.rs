@@ -5,7 +5,7 @@ use std::hint::black_box;
 use fief::{Content, Error, Pack, Settings, World};
 use fief_tests::workloads::{on_threads, world_of};
 
-use crate::tables::Column::{Cost, Time};
+use crate::tables::Column::{Ratio, Time};
 use crate::tables::Figures;
 use crate::timing::{median, medians, time, timed};
 
@@ -29,7 +29,7 @@ pub fn report(rounds: u16) -> crate::Outcome {
         World::new(&Content::load(&[earth, Pack::from_script("game", PETITION)])?, &Settings::default())?;
     let mut figures = Figures::new(
         "A host's calls, on one thread, in microseconds.",
-        [Time("this"), Time("beside"), Cost("ratio")],
+        [Time("this"), Time("beside"), Ratio("ratio")],
     );
     let mut add =
         |name, [this, beside, ratio]: [f64; 3]| figures.add(name, [1e3 * this, 1e3 * beside, ratio]);

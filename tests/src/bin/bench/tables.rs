@@ -20,12 +20,17 @@ pub enum Column {
     Cost(&'static str),
     /// A ratio that is better when higher.
     Gain(&'static str),
+    /// One whose rows compare unlike things, and so have no mean.
+    Ratio(&'static str),
 }
 
 impl Column {
     fn heading(self) -> &'static str {
-        let (Self::Time(heading) | Self::Kilobytes(heading) | Self::Cost(heading) | Self::Gain(heading)) =
-            self;
+        let (Self::Time(heading)
+        | Self::Kilobytes(heading)
+        | Self::Cost(heading)
+        | Self::Gain(heading)
+        | Self::Ratio(heading)) = self;
         heading
     }
 
