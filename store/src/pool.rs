@@ -8,7 +8,7 @@ use crate::ordered::Ordered;
 /// A longer piece would take too long to shift.
 const LONGEST_PIECE: usize = 512;
 
-/// Names one map of a [`Pool`]. The default is the empty one.
+/// Names one map of a pool. The default is the empty one.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 pub struct Piece {

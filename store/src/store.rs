@@ -196,7 +196,7 @@ impl Store {
         self.region.width(column)
     }
 
-    /// By row. None unless the column [holds words](Schema::holds_words).
+    /// By row. None unless its cells take eight bytes.
     #[inline]
     pub fn words(&self, column: ColumnId) -> &[Word] {
         self.region.words(column)
