@@ -81,10 +81,15 @@ impl<'a> Source<'a> {
 
     fn explained(self, error: &ParserError) -> Diagnostic {
         let found = self.text.get(error.pos.start..).and_then(|rest| rest.chars().next());
+        if found.is_some_and(|found| found.is_whitespace() && !found.is_ascii()) {
+            return Diagnostic::error(
+                BAD_SYNTAX,
+                "a no-break or other special space stands outside the words",
+            )
+            .label(self.span(error.pos.start..error.pos.start + 1), "here")
+            .help("type a plain space in its place");
+        }
         let help = match error.kind {
-            _ if found.is_some_and(|found| found.is_whitespace() && !found.is_ascii()) => {
-                "this is a no-break or other special space; type a plain one"
-            }
             ErrorKind::ExpectedMessageField { .. }
             | ErrorKind::ExpectedTermField { .. }
             | ErrorKind::MissingValue => {
