@@ -165,10 +165,12 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Such a chance is rolled before a polled head, which so can fault only where it comes up.
+    /// Such a chance is rolled before a polled head, which so can fault only where it comes up. One with factors
+    /// has its bound rolled first, even if their conditions fold.
     fn constant_chance(&mut self, id: EventId) -> Option<f64> {
         let event = &self.program[id];
-        let chance = event.chance.as_ref().filter(|_| matches!(event.timing, Timing::Every(_)))?;
+        let is_plain = matches!(event.timing, Timing::Every(_)) && event.most_chance.is_none();
+        let chance = event.chance.as_ref().filter(|_| is_plain)?;
         let mut value = Lowering::new(self, Mode::Rows).event_chance(id, chance);
         fold::fold(&mut value);
         // The head's other `let`s may still stand before it.

@@ -1,8 +1,7 @@
 //! Events.
 
 use fief_lang::program::{Event, EventId, Expr, ExprKind, HeadClause, LocalId, Timing};
-use fief_stdlib::Op;
-use fief_stdlib::dice;
+use fief_stdlib::{Kind, Op, dice};
 use fief_store::{Entity, TableId, Word};
 
 use super::{Oracle, Outcome, Scope};
@@ -110,8 +109,8 @@ impl Oracle<'_> {
 
     pub(super) fn passes_poll(&mut self, attempt: &Attempt) -> bool {
         let mut scope = self.event_scope(attempt, 0, None);
-        let most = match self.program[attempt.event].chance {
-            Some(Expr { kind: ExprKind::Constant(chance), .. }) => Some(f64::from_bits(chance)),
+        let most = match &self.program[attempt.event].chance {
+            Some(chance) if is_constant(chance) => self.value(chance, &mut scope).ok().map(f64::from_bits),
             _ => self.program[attempt.event].most_chance,
         };
         if most.is_some_and(|most| dice::unit(self.roll(&scope, CHANCE)) >= most) {
@@ -255,5 +254,12 @@ impl Oracle<'_> {
                 _ => self.queue.push_back(attempt),
             }
         }
+    }
+}
+
+fn is_constant(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Apply(op, args) => !op.params().contains(&Kind::Bits) && args.iter().all(is_constant),
+        kind => matches!(kind, ExprKind::Constant(_)),
     }
 }

@@ -55,6 +55,26 @@ fn on_every_three_operations_in_a_row() {
     assert!(failures.is_empty(), "{failures:?}");
 }
 
+#[test]
+fn on_the_faults_of_a_head_whose_constant_mean_time_is_rolled_first() {
+    for factor in ["", "factor 2 when true and true", "factor 2 when gold < 0"] {
+        let script = format!(
+            "table Realm rows 40 {{ gold: num }}
+            event windfall for Realm every day {{
+              mean_time 4 days
+              {factor}
+              when gold >= ln(gold)
+              do {{ gold -= 1 }}
+            }}"
+        );
+        assert_eq!(
+            compare(&[Pack::from_script("a", &script)], 3, &Setup::some(0)).unwrap(),
+            None,
+            "{factor}"
+        );
+    }
+}
+
 fn assert_agrees(script: &str, roads: String) {
     let pack =
         Generated { script: format!("relation Road fixed between Town as roads\n{script}"), roads }.pack();
