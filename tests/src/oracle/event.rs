@@ -1,7 +1,7 @@
 //! Events.
 
 use fief_lang::program::{Event, EventId, Expr, ExprKind, HeadClause, LocalId, Timing};
-use fief_stdlib::{Kind, Op, dice};
+use fief_stdlib::{Op, dice};
 use fief_store::{Entity, TableId, Word};
 
 use super::{Oracle, Outcome, Scope};
@@ -257,9 +257,10 @@ impl Oracle<'_> {
     }
 }
 
+/// Whether it is a constant `chance` or `mean_time`.
 fn is_constant(expr: &Expr) -> bool {
     match &expr.kind {
-        ExprKind::Apply(op, args) => !op.params().contains(&Kind::Bits) && args.iter().all(is_constant),
+        ExprKind::Apply(Op::MeanTime | Op::MulNum | Op::Widen, args) => args.iter().all(is_constant),
         kind => matches!(kind, ExprKind::Constant(_)),
     }
 }

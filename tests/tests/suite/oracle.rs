@@ -57,7 +57,7 @@ fn on_every_three_operations_in_a_row() {
 
 #[test]
 fn on_the_faults_of_a_head_whose_constant_mean_time_is_rolled_first() {
-    for factor in ["", "factor 2 when true and true", "factor 2 when gold < 0"] {
+    for factor in ["", "factor 2 when true and true", "factor 2 when gold < 0", "factor 2 + ln(-1)"] {
         let script = format!(
             "table Realm rows 40 {{ gold: num }}
             event windfall for Realm every day {{
