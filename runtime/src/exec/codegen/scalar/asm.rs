@@ -297,6 +297,12 @@ impl Compiler<'_> {
         self.resume(next);
     }
 
+    pub fn require_within(&mut self, int: Value, low: i64, high: i64, slow: Block) {
+        let above_low = self.sub(int, low);
+        let is_within = self.not_above(above_low, high - low);
+        self.require(is_within, slow);
+    }
+
     pub fn leave_if(&mut self, flag: Value, to: Block) {
         let next = self.next_block();
         self.builder.ins().brif(flag, to, &[], next, &[]);

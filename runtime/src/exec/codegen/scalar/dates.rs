@@ -55,12 +55,6 @@ impl Compiler<'_> {
         }
     }
 
-    pub(super) fn require_within(&mut self, int: Value, low: i64, high: i64, slow: Block) {
-        let above_low = self.sub(int, low);
-        let is_within = self.not_above(above_low, high - low);
-        self.require(is_within, slow);
-    }
-
     /// The quotient and the remainder, of ints from 0 to 2 to the 32nd.
     fn divide(&mut self, int: Value, by: i64) -> [Value; 2] {
         let quotient = self.high_product(int, (u64::MAX / by as u64 + 1) as i64);

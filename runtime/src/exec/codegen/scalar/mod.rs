@@ -4,6 +4,7 @@
 //! limit the code gives up: the interpreter then runs the tile again, or a routine's reduction, and makes the cut.
 
 mod asm;
+mod calls;
 mod control;
 mod dates;
 mod effects;
@@ -11,6 +12,7 @@ mod found;
 mod operations;
 mod queries;
 mod reductions;
+mod registers;
 mod rows;
 mod sources;
 
@@ -426,117 +428,6 @@ impl<'a> Compiler<'a> {
         if is_ended { Sink::Deferred(Address::new(address)) } else { Sink::Nowhere }
     }
 
-    fn variable_of(&self, register: Register) -> Variable {
-        match register {
-            Register::Word(index) => self.words[index as usize],
-            Register::Flag(index) => self.flags[index as usize],
-        }
-    }
-
-    fn result_type(&self, instruction: &Instruction) -> Type {
-        instruction.result.map_or(I64, |result| type_of(self.kernel.type_of(result)))
-    }
-
-    fn operand(&mut self, operand: Operand, ty: Type) -> Value {
-        match operand {
-            Operand::Constant(word) => self.constant(word, ty),
-            Operand::Register(Register::Flag(flag)) if let Some(known) = self.known[flag as usize] => {
-                self.constant(known.into(), ty)
-            }
-            Operand::Register(register) => {
-                let held = if let Register::Word(word) = register { self.held[word as usize] } else { None };
-                let value = held.unwrap_or_else(|| self.builder.use_var(self.variable_of(register)));
-                self.cast(value, ty)
-            }
-        }
-    }
-
-    /// In its own type, for a store that takes any.
-    fn bits(&mut self, operand: Operand) -> Value {
-        let is_num =
-            operand.register().is_some_and(|register| self.kernel.type_of(register) == RegisterType::Num);
-        self.operand(operand, if is_num { F64 } else { I64 })
-    }
-
-    fn words_of(&mut self, operands: &[Operand]) -> Vec<Value> {
-        operands.iter().map(|&operand| self.bits(operand)).collect()
-    }
-
-    /// `Err` if it is known.
-    fn flag(&mut self, operand: Operand) -> Result<Value, bool> {
-        match operand {
-            Operand::Constant(word) => Err(word != 0),
-            Operand::Register(Register::Flag(flag)) if let Some(known) = self.known[flag as usize] => {
-                Err(known)
-            }
-            _ => Ok(self.operand(operand, I8)),
-        }
-    }
-
-    fn live(&mut self, instruction: &Instruction) -> Result<Value, bool> {
-        if self.jumps { Err(true) } else { self.flag(Operand::Register(instruction.live)) }
-    }
-
-    fn set(&mut self, instruction: &Instruction, value: Value) {
-        let Some(result) = instruction.result else { return };
-        let value = self.cast(value, self.result_type(instruction));
-        self.builder.def_var(self.variable_of(result), value);
-        if let Register::Flag(flag) = result {
-            self.known[flag as usize] = None;
-        }
-    }
-
-    fn set_from_slot(&mut self, instruction: &Instruction, slot: usize) {
-        let value = self.read(Width::Word, self.slots, slot as i64, self.result_type(instruction));
-        self.set(instruction, value);
-    }
-
-    fn set_flag(&mut self, instruction: &Instruction, flag: Result<Value, bool>) {
-        let value = flag.unwrap_or_else(|known| self.truth(known));
-        self.set(instruction, value);
-        if let (Some(Register::Flag(result)), false) = (instruction.result, self.jumps) {
-            self.known[result as usize] = flag.err();
-        }
-    }
-
-    fn copy(&mut self, instruction: &Instruction) {
-        match self.result_type(instruction) {
-            I8 => {
-                let flag = self.flag(instruction.args[0]);
-                self.set_flag(instruction, flag);
-            }
-            ty => {
-                let value = self.operand(instruction.args[0], ty);
-                self.set(instruction, value);
-            }
-        }
-    }
-
-    fn logic(&mut self, instruction: &Instruction) {
-        let (a, mut b) = (self.flag(instruction.args[0]), self.flag(instruction.args[1]));
-        if instruction.opcode == Opcode::AndNot {
-            b = if instruction.args[0] == instruction.args[1] {
-                Err(false)
-            } else {
-                b.map(|b| self.not(b)).map_err(|known| !known)
-            };
-        }
-        // The value that decides it.
-        let decider = instruction.opcode == Opcode::Or;
-        let flag = match (a, b) {
-            (Err(known), other) | (other, Err(known)) => {
-                if known == decider {
-                    Err(decider)
-                } else {
-                    other
-                }
-            }
-            (Ok(a), Ok(b)) if decider => Ok(self.or(a, b)),
-            (Ok(a), Ok(b)) => Ok(self.and(a, b)),
-        };
-        self.set_flag(instruction, flag);
-    }
-
     /// Its result, if it has one, is 0 where it is not live.
     fn when_live(&mut self, instruction: &Instruction, emit: impl FnOnce(&mut Self)) {
         let live = self.live(instruction);
@@ -587,64 +478,5 @@ impl<'a> Compiler<'a> {
         self.require(is_within, missing);
         let start = self.field(binding, slice::START);
         self.read(Width::Word, start, index, ty)
-    }
-
-    fn prepare_call(&mut self, helper: Helper, args: &[Value]) -> [Value; 2] {
-        assert!(args.len() <= super::layout::MOST_ARGS, "that is an obstacle");
-        (slot::ARGS..).zip(args).for_each(|(slot, &arg)| self.set_slot(slot, arg));
-        self.lane.into_iter().for_each(|lane| self.set_slot(slot::LANE, lane));
-        self.plan.helpers.push(helper);
-        [self.slots, self.builder.ins().iconst(I32, self.plan.helpers.len() as i64 - 1)]
-    }
-
-    fn call(&mut self, helper: Helper, args: &[Value]) {
-        let (args, function) = (self.prepare_call(helper, args), self.slot(slot::HELPER));
-        self.builder.ins().call_indirect(self.helper, function, &args);
-    }
-
-    /// It takes longer, but moves nothing out of its register.
-    fn call_seldom(&mut self, helper: Helper, args: &[Value]) {
-        let args = self.prepare_call(helper, args);
-        self.builder.ins().call(self.trampoline, &args);
-    }
-
-    fn give_up_if_stopped(&mut self) {
-        let is_stopped = self.slot(slot::STOP);
-        self.leave_if(is_stopped, self.give_up);
-    }
-
-    /// Raises the one fault that an instruction has.
-    fn fault(&mut self, address: usize) {
-        self.call_seldom(Helper::Lane(Address::new(address), self.sink()), &[]);
-    }
-
-    /// Has Rust work out an `Apply` or a `Query`.
-    fn ask(&mut self, address: usize, is_seldom: bool) {
-        let instruction = &self.kernel.code[address];
-        self.when_live(instruction, |code| {
-            let (args, helper) =
-                (code.words_of(&instruction.args), Helper::Lane(Address::new(address), code.sink()));
-            if is_seldom {
-                code.call_seldom(helper, &args)
-            } else {
-                code.call(helper, &args)
-            }
-            code.set_from_slot(instruction, slot::RESULTS);
-        });
-    }
-
-    /// Only in a routine's own code.
-    fn interpret(&mut self, address: usize) {
-        let instruction = &self.kernel.code[address];
-        let mut args = self.words_of(&instruction.args);
-        if let Opcode::Reduce(reduction) = &instruction.opcode {
-            args.extend(
-                reduction.inputs.iter().map(|&input| self.bits(Operand::Register(input))).collect::<Vec<_>>(),
-            );
-        }
-        self.call_seldom(Helper::Interpret(Address::new(address), self.sink()), &args);
-        let is_stopped = self.slot(slot::STOP);
-        self.leave_if(is_stopped, self.stop);
-        self.set_from_slot(instruction, slot::RESULTS);
     }
 }

@@ -11,6 +11,7 @@
 //!    holds the whole world.
 //! 5. Pages are writable until they are finished, and then executable, and never both. A [`Function`] keeps its pages.
 //! 6. No panic unwinds through generated code: the helper catches it, and it goes on once that has returned.
+//!    The one other function that it calls, `work_out`, only does arithmetic.
 //!
 //! Points 2 to 4 rest on the modules beside this one, which alone can make a call.
 
